@@ -1,0 +1,1 @@
+"""netproof beside its peers. Run `python -m benchmarks`."""

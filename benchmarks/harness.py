@@ -1,0 +1,67 @@
+"""Times one job in a process of its own, so that memory is its own and a hang can be ended."""
+
+import multiprocessing
+import resource
+import time
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from typing import Any, NamedTuple
+
+# Called with a job's arguments, it does the untimed set-up (imports, inputs) and returns the work.
+Job = Callable[..., Callable[[], Any]]
+
+
+class Timing(NamedTuple):
+    seconds: float | None  # the best processor time of the repeats; None past the time limit
+    megabytes: float
+    answer: Any
+
+
+class Row(NamedTuple):
+    """One line of the table. `least_ratio` is the goal for the peer's time over ours."""
+
+    work: str
+    ours: Timing
+    peer_name: str = ""
+    peer: Timing | None = None
+    least_ratio: float | None = None
+    most_megabytes: float | None = None
+
+
+def _processor_time() -> float:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def _child(pipe: Connection, job: Job, args: tuple[Any, ...], repeats: int, wall: bool) -> None:
+    clock, times = time.perf_counter if wall else _processor_time, []
+    for _ in range(repeats):
+        work = job(*args)
+        start = clock()
+        answer = work()
+        times.append(clock() - start)
+    who = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    pipe.send(Timing(min(times), max(resource.getrusage(w).ru_maxrss for w in who) / 1024, answer))
+
+
+def measure(
+    job: Job, *args: Any, repeats: int = 3, limit: float = 60, wall: bool = False
+) -> Timing:
+    """The best of `repeats` runs of `job(*args)()`, given `limit` seconds in all."""
+    context = multiprocessing.get_context("spawn")
+    receiver, sender = context.Pipe(duplex=False)
+    process = context.Process(target=_child, args=(sender, job, args, repeats, wall))
+    process.start()
+    sender.close()
+    try:
+        timing: Timing = receiver.recv() if receiver.poll(limit) else Timing(None, 0, None)
+    finally:
+        process.kill()
+        process.join()
+    return timing
+
+
+def require(condition: object, message: str) -> None:
+    """A time counts only for a right answer."""
+    if not condition:
+        raise SystemExit(f"wrong answer: {message}")

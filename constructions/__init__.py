@@ -1,0 +1,1 @@
+"""The built-in suite: one file per result, written with the public names of `verify`."""

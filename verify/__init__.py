@@ -1,0 +1,21 @@
+"""netproof: hold a network exactly, and prove or refute what is claimed about it.
+
+The public names are those of `verify.api`. They load on first use, so that replaying a certificate
+imports the kernel alone.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from verify.api import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> object:
+        api = import_module("verify.api")
+        if name != "__all__" and name not in api.__all__:
+            raise AttributeError(f"module 'verify' has no attribute {name!r}")
+        return getattr(api, name)
+
+    def __dir__() -> list[str]:
+        return list(import_module("verify.api").__all__)

@@ -1,0 +1,70 @@
+"""Every public name. Users import them from `verify`."""
+
+from verify.api.builder import Expression, activate, inputs, maximum, minimum, relu
+from verify.api.claims import Claim, claim, construction, uncheckable
+from verify.api.domains import Box, Domain, Polytope, Reals
+from verify.api.exact import Exact, exact
+from verify.api.layers import layer
+from verify.api.network import Network
+from verify.api.numbers import Number
+from verify.api.operations import add, compose, pad, stack
+from verify.api.quantities import (
+    Quantity,
+    equal,
+    error_range,
+    max_error,
+    min_error,
+    sup_error,
+    vanishes,
+)
+from verify.api.statements import Statement, Undecided, all_of, prove
+from verify.kernel.errors import InputError
+from verify.kernel.verdict import Verdict
+
+__all__ = [
+    "Box",
+    "Claim",
+    "Domain",
+    "Exact",
+    "Expression",
+    "InputError",
+    "Network",
+    "Number",
+    "Polytope",
+    "Quantity",
+    "Reals",
+    "Statement",
+    "Undecided",
+    "Verdict",
+    "activate",
+    "add",
+    "all_of",
+    "claim",
+    "compose",
+    "construction",
+    "equal",
+    "error_range",
+    "exact",
+    "inputs",
+    "layer",
+    "max_error",
+    "maximum",
+    "min_error",
+    "minimum",
+    "pad",
+    "prove",
+    "relu",
+    "stack",
+    "sup_error",
+    "uncheckable",
+    "vanishes",
+]
+
+# TEMPORARY: names of modules that are still being written
+from verify.api import exchange, features, floats, rnorm
+from verify.api.exchange import *  # noqa
+from verify.api.features import *  # noqa
+from verify.api.floats import *  # noqa
+from verify.api.rnorm import *  # noqa
+
+__all__ += exchange.__all__ + features.__all__ + floats.__all__ + rnorm.__all__

@@ -1,0 +1,145 @@
+"""Declaring what a file claims and builds."""
+
+from __future__ import annotations
+
+import inspect
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from itertools import islice, product
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
+
+from verify.kernel.errors import InputError, located, quoted
+from verify.kernel.verdict import Status
+
+F = TypeVar("F", bound=Callable[..., Any])
+Parameters = dict[str, Any]
+ErratumKind = Literal["false as written", "missing hypothesis", "typo", "informal"]
+MOST_INSTANCES = 10**6
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Claim:
+    """A function from parameters to a statement, with the parameter values to try."""
+
+    function: Callable[..., object]
+    sweep: Mapping[str, tuple[Any, ...]]
+    cases: tuple[Mapping[str, Any], ...]
+    where: Callable[..., object] | None
+    expected: Status
+    source: str
+    covers: tuple[str, ...]
+    erratum: ErratumKind | None
+    corrected: str
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def text(self) -> str:
+        return inspect.getdoc(self.function) or ""
+
+    @property
+    def parameter_names(self) -> list[str]:
+        return list(inspect.signature(self.function).parameters)
+
+    def __call__(self, *args: Any, **parameters: Any) -> Any:
+        return self.function(*args, **parameters)
+
+    def instances(self, overrides: Mapping[str, tuple[Any, ...]] | None = None) -> list[Parameters]:
+        """Every combination of values, with `overrides` in place of the declared ones."""
+        names = self.parameter_names
+        changed = {name: values for name, values in (overrides or {}).items() if name in names}
+        sweep = {**self.sweep, **changed}
+        cases = [{k: v for k, v in case.items() if k not in changed} for case in self.cases]
+        cases = [case for i, case in enumerate(cases) if not changed or case not in cases[:i]]
+        if len(cases) * math.prod(map(len, sweep.values())) > MOST_INSTANCES:
+            raise InputError(f"{self.name}: a sweep may have at most {MOST_INSTANCES} instances")
+        combinations = (
+            {**case, **dict(zip(sweep, values))}
+            for case in cases
+            for values in product(*sweep.values())
+        )
+        chosen = [each for each in combinations if self.where is None or self.where(**each)]
+        if not chosen:
+            raise InputError(f"{self.name}: the sweep is empty, so nothing would be checked")
+        return [{name: each[name] for name in names if name in each} for each in chosen]
+
+
+def _values(given: object) -> tuple[Any, ...]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return (given,)
+    values = tuple(islice(given, MOST_INSTANCES + 1))
+    return tuple(sorted(values, key=str)) if isinstance(given, set | frozenset) else values
+
+
+def claim(
+    function: Callable[..., object] | None = None,
+    /,
+    *,
+    expect: Status | None = None,
+    cases: Iterable[Mapping[str, Any]] = ({},),
+    where: Callable[..., object] | None = None,
+    source: str = "",
+    covers: str = "",
+    erratum: ErratumKind | None = None,
+    corrected: str = "",
+    **sweep: object,
+) -> Any:
+    """Mark a function that returns, or yields, the statements to be proved.
+
+    Each other keyword is a parameter with the values to sweep. `cases` lists combinations that are
+    no product, and `where` filters. `covers` gives the labels of the `source`'s statements that the
+    claim checks. An `erratum` expects "refuted"; `corrected` names the claim that replaces it.
+    """
+    expected = expect or ("refuted" if erratum else "proved")
+    if expected not in ("proved", "refuted", "tested"):
+        raise InputError(f"expect must be proved, refuted or tested, not {quoted(expect)}")
+    if erratum is not None and erratum not in get_args(ErratumKind):
+        raise InputError(f"erratum must be one of: {', '.join(get_args(ErratumKind))}")
+
+    def declare(function: Callable[..., object]) -> Claim:
+        declared = Claim(
+            function=function,
+            sweep={name: _values(values) for name, values in sweep.items()},
+            cases=tuple(cases),
+            where=where,
+            expected=expected,
+            source=source,
+            covers=tuple(covers.split()),
+            erratum=erratum,
+            corrected=corrected,
+        )
+        declared.instances()
+        with located(declared.name):
+            for case in declared.cases:
+                check_arguments(function, [*case, *sweep])
+        return declared
+
+    return declare if function is None else declare(function)
+
+
+def check_arguments(function: Callable[..., object], names: Iterable[str]) -> None:
+    try:
+        inspect.signature(function).bind(**dict.fromkeys(names))
+    except TypeError as error:
+        wanted = ", ".join(inspect.signature(function).parameters) or "none"
+        raise InputError(f"{error}; its parameters are: {wanted}") from None
+
+
+def construction(function: F) -> F:
+    """Mark a function that builds a network for `netproof export`. The first is the default."""
+    function.is_construction = True  # type: ignore[attr-defined]
+    return function
+
+
+class Uncheckable(NamedTuple):
+    label: str
+    reason: str
+
+
+def uncheckable(label: str, reason: str) -> Uncheckable:
+    """A statement of the source that no finite computation settles. Reports list those that a
+    claim file holds in a top-level variable, alone or in a list."""
+    return Uncheckable(label, reason)

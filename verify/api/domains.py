@@ -1,0 +1,136 @@
+"""Domains as users write them."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+
+from gmpy2 import mpq
+
+from verify.api.numbers import to_real
+from verify.kernel.errors import Inapplicable, InputError, located, quoted
+from verify.kernel.formula import ZERO, Real
+from verify.kernel.parser import parse_formula
+from verify.kernel.piecewise.circuit import Circuit
+from verify.kernel.piecewise.polytope import cell_of
+from verify.kernel.region import Part, Region, Span, read_end
+
+_RELATION = re.compile(r"(<=|>=|==?|\N{LESS-THAN OR EQUAL TO}|\N{GREATER-THAN OR EQUAL TO}|<|>)")
+_DIRECTIONS = {
+    "<=": (-1,),
+    "\N{LESS-THAN OR EQUAL TO}": (-1,),
+    ">=": (1,),
+    "\N{GREATER-THAN OR EQUAL TO}": (1,),
+    "=": (1, -1),
+    "==": (1, -1),
+}
+
+
+def split_names(names: Sequence[str]) -> tuple[str, ...]:
+    """("x", "y"), ("x y",) and ("x, y",) all name two variables."""
+    if not all(isinstance(name, str) for name in names):
+        raise InputError(f'expected names such as "x", "y"; found {quoted(names)}')
+    return tuple(" ".join(names).replace(",", " ").split())
+
+
+class Domain:
+    """A closed, non-empty set of inputs. `a | b` is the union."""
+
+    def __init__(self, region: Region) -> None:
+        self.region = region
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return self.region.variables
+
+    def __repr__(self) -> str:
+        return str(self.region)
+
+    def __contains__(self, point: Sequence[object]) -> bool:
+        return self.region.contains([to_real(x) for x in point])
+
+    def __or__(self, other: Domain) -> Domain:
+        parts = other.ordered(self.variables).region.parts
+        return Domain(Region(self.variables, self.region.parts + parts))
+
+    def ordered(self, names: Sequence[str]) -> Domain:
+        """The same set, with its variables in the order of `names`."""
+        if sorted(names) != sorted(self.variables):
+            raise InputError(f"the variables differ: {tuple(names)} and {self.variables}")
+        position = {name: index for index, name in enumerate(self.variables)}
+        order = [position[name] for name in names]
+        parts = tuple(
+            Part(
+                tuple(spans[i] for i in order),
+                tuple((cut[0], *(cut[1 + i] for i in order)) for cut in cuts),
+            )
+            for spans, cuts in self.region.parts
+        )
+        return Domain(Region(tuple(names), parts))
+
+    def where(self, *conditions: str) -> Domain:
+        """The points that also meet linear `conditions`, such as "x + y <= 1" or "y == 0"."""
+        cuts = tuple(cut for each in conditions for cut in _cuts(each, self.variables))
+        parts = (Part(part.spans, part.cuts + cuts) for part in self.region.parts)
+        with located(f"where {', '.join(conditions)}"):
+            return Domain(Region(self.variables, tuple(filter(_may_have_points, parts))))
+
+
+def _may_have_points(part: Part) -> bool:
+    try:
+        return cell_of(part) is not None
+    except Inapplicable:
+        return True
+
+
+def _cuts(condition: str, variables: tuple[str, ...]) -> Iterator[tuple[mpq, ...]]:
+    sides = _RELATION.split(condition)
+    if len(sides) < 3 or not _DIRECTIONS.keys() >= set(sides[1::2]):
+        raise InputError(f"{quoted(condition)}: a domain is closed, so use <=, >= or ==")
+    circuit = Circuit(len(variables))
+    values, nodes = dict(zip(variables, circuit.inputs)), range(len(variables) + 1)
+    try:
+        forms = [circuit.formula(parse_formula(side, variables), values) for side in sides[::2]]
+    except Inapplicable:
+        forms = []
+    if not forms or len(circuit.nodes) > len(nodes):
+        raise InputError(f"{quoted(condition)} is not linear with rational coefficients")
+    for left, relation, right in zip(forms, sides[1::2], forms[1:]):
+        for sign in _DIRECTIONS[relation]:
+            yield tuple(sign * (left.get(node, ZERO) - right.get(node, ZERO)) for node in nodes)
+
+
+def _end(value: object, name: str, *, upper: bool) -> Real | None:
+    if isinstance(value, str) or (isinstance(value, float) and math.isinf(value)):
+        return read_end(str(value), name, upper=upper)
+    with located(name):
+        return to_real(value)
+
+
+class Box(Domain):
+    """Box(x=(0, 1), y=("-inf", "pi"), z=0): an interval or a single value for each input."""
+
+    def __init__(self, /, **ranges: object) -> None:
+        spans = []
+        for name, given in ranges.items():
+            ends = given if isinstance(given, tuple | list) else (given, given)
+            if len(ends) != 2:
+                raise InputError(f"{name}: expected (low, high), found {quoted(given)}")
+            spans.append(Span(_end(ends[0], name, upper=False), _end(ends[1], name, upper=True)))
+        super().__init__(Region(tuple(ranges), (Part(tuple(spans)),)))
+
+
+class Reals(Domain):
+    """Reals("x y z"): all of R^3."""
+
+    def __init__(self, *names: str) -> None:
+        variables = split_names(names)
+        super().__init__(Region(variables, (Part((Span(None, None),) * len(variables)),)))
+
+
+class Polytope(Domain):
+    """Polytope("x y", "0 <= x", "0 <= y", "x + y <= 1")"""
+
+    def __init__(self, names: str, *conditions: str) -> None:
+        super().__init__(Reals(names).where(*conditions).region)

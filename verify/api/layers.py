@@ -1,0 +1,58 @@
+"""Layers written out as matrices."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from verify.api.numbers import Number, to_real, to_reals
+from verify.kernel.errors import InputError, located
+from verify.kernel.formula import ZERO, Real
+from verify.kernel.network import Activation, Layer, Row
+from verify.kernel.network_file import activation_name
+
+
+class WrittenLayer(NamedTuple):
+    layer: Layer
+    columns: int | None  # unknown if every row is sparse
+
+
+def to_activation(name: str, slope: Number | None = None) -> Activation:
+    name = activation_name(name, "activation")
+    if name != "leaky_relu":
+        return Activation(name)
+    if slope is None:
+        raise InputError("leaky_relu needs a slope")
+    return Activation(name, to_real(slope))
+
+
+def to_row(weights: Mapping[int, Real]) -> Row:
+    return tuple((column, weights[column]) for column in sorted(weights) if weights[column] != 0)
+
+
+def layer(
+    weights: Iterable[Any],
+    bias: Iterable[Any] | None = None,
+    activation: str | Sequence[str] = "relu",
+    *,
+    slope: Number | None = None,
+) -> WrittenLayer:
+    """A layer with one row of `weights` per unit: a list, an array or a dict {column: weight}."""
+    rows, lengths = [], set()
+    for unit, given in enumerate(weights):
+        with located(f"weights[{unit}]"):
+            if isinstance(given, Mapping):
+                rows.append(to_row({int(j): to_real(weight) for j, weight in given.items()}))
+            elif isinstance(given, Iterable) and not isinstance(given, str):
+                entries = to_reals(given)
+                lengths.add(len(entries))
+                rows.append(tuple((j, w) for j, w in enumerate(entries) if w != 0))
+            else:
+                raise InputError("expected a row of weights")
+            if len(lengths) > 1:
+                raise InputError(f"the rows differ in length: {sorted(lengths)}")
+    with located("bias"):
+        biases = [ZERO] * len(rows) if bias is None else to_reals(bias)
+    if isinstance(activation, str):
+        activations = (to_activation(activation, slope),) * len(rows)
+    else:
+        activations = tuple(to_activation(name, slope) for name in activation)
+    return WrittenLayer(Layer(tuple(rows), tuple(biases), activations), min(lengths, default=None))

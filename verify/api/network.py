@@ -1,0 +1,193 @@
+"""The network as users hold it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
+
+from gmpy2 import mpq
+
+from verify.api.builder import Expression, Input, apply_network, as_expression
+from verify.api.domains import split_names
+from verify.api.exact import Count, Exact, count, exact, largest, magnitude
+from verify.api.layers import WrittenLayer
+from verify.api.layout import lay_out
+from verify.api.numbers import Number, to_reals
+from verify.formats.networks import load_network, save_network
+from verify.kernel.balls import Extended
+from verify.kernel.errors import InputError
+from verify.kernel.formula import ZERO, Real, call
+from verify.kernel.network import Layer, Net
+from verify.search.values import enclose_outputs, exact_outputs
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+
+class Network:
+    """An exact, immutable, fully connected network: `Network([x, y], [relu(x - y) + y])`."""
+
+    net: Net
+    names: tuple[str, ...] = ()  # empty if the inputs have no names
+
+    def __init__(
+        self, inputs: Iterable[Expression], outputs: Iterable[Expression | Number]
+    ) -> None:
+        if isinstance(inputs, Expression) or isinstance(outputs, Expression):
+            raise InputError("give the inputs and the outputs as lists: Network([x], [y])")
+        nodes = [_input_node(value) for value in inputs]
+        values = [as_expression(value) for value in outputs]
+        if len(set(nodes)) < len(nodes) or not values:
+            raise InputError("a network needs distinct inputs and at least one output")
+        self.net = lay_out(nodes, values)
+        names = tuple(node.name for node in nodes)
+        self.names = names if len(set(names)) == len(names) else ()
+
+    @classmethod
+    def of(cls, net: Net, names: tuple[str, ...] = ()) -> Network:
+        network = cls.__new__(cls)
+        network.net, network.names = net, names
+        return network
+
+    @classmethod
+    def from_layers(cls, layers: Iterable[WrittenLayer], *, inputs: int | None = None) -> Network:
+        """From `layer(...)`s, first to last. `inputs` is needed if the first one is sparse."""
+        written = list(layers)
+        if not written or not all(isinstance(each, WrittenLayer) for each in written):
+            raise InputError("expected a list of layer(weights, bias, activation)")
+        if (inputs := inputs or written[0].columns) is None:
+            raise InputError("the first layer is sparse, so give the number of inputs")
+        sizes = [inputs, *(len(each.layer.rows) for each in written)]
+        for index, (each, size) in enumerate(zip(written, sizes)):
+            if each.columns not in (None, size):
+                raise InputError(
+                    f"layers[{index}]: {each.columns} weight(s) a row for {size} incoming value(s)"
+                )
+        return cls.of(Net(inputs, tuple(each.layer for each in written)))
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Network:
+        return cls.of(load_network(Path(path)))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        save_network(self.net, Path(path))
+
+    def to_sympy(self, *names: str) -> Any:
+        """The output as a SymPy expression in real symbols; a list if there are several."""
+        from verify.search.symbolic import network_to_sympy
+
+        default = self.names or [f"x{index}" for index in range(self.net.inputs)]
+        outputs = network_to_sympy(self.net, self._checked(split_names(names) or default))
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def __repr__(self) -> str:
+        sizes = f"depth {self.depth}, width {self.width}"
+        return f"<Network: {self.inputs} input(s), {self.outputs} output(s), {sizes}>"
+
+    @overload
+    def __call__(self, *point: Number) -> Exact: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, *point: Expression | Number) -> Expression: ...
+    def __call__(self, *point: Expression | Number) -> Any:
+        """The output, exact at numbers and a part of a larger network at expressions.
+
+        Several outputs come as a tuple.
+        """
+        symbolic = any(isinstance(value, Expression) for value in point)
+        values = self.apply(point) if symbolic else self.evaluate(point)  # type: ignore[arg-type]
+        return values[0] if len(values) == 1 else tuple(values)
+
+    def _checked(self, point: Sequence[Any]) -> Sequence[Any]:
+        if len(point) != self.net.inputs:
+            raise InputError(f"the network has {self.net.inputs} input(s), not {len(point)}")
+        return point
+
+    def apply(self, arguments: Sequence[Expression | Number]) -> list[Expression]:
+        return apply_network(self.net, list(map(as_expression, self._checked(arguments))))
+
+    def evaluate(self, point: Sequence[Number]) -> list[Exact]:
+        """Every output at `point`, exactly; as a formula where it is irrational."""
+        values = exact_outputs(self.net, to_reals(self._checked(point)))
+        return [exact(value, "output") for value in values]
+
+    def enclose(self, point: Sequence[Number], digits: int = 15) -> list[tuple[Extended, Extended]]:
+        """Proved bounds below and above on every output at `point`."""
+        return enclose_outputs(self.net, to_reals(self._checked(point)), digits)
+
+    def evaluate_numpy(self, points: ArrayLike, dtype: DTypeLike = "float64") -> NDArray[Any]:
+        """Rounded outputs at many points: shape (n, inputs) gives (n, outputs)."""
+        from verify.search.floats import batch_outputs
+
+        return batch_outputs(self.net, points, dtype)
+
+    def evaluate_mpmath(self, point: Sequence[Any], digits: int = 50) -> list[Any]:
+        """Rounded outputs as `mpf`s, computed with `digits` decimal digits throughout."""
+        from verify.search.multiprecision import mpmath_outputs
+
+        given = [x if hasattr(x, "_mpf_") else to_reals([x])[0] for x in self._checked(point)]
+        return mpmath_outputs(self.net, given, digits)
+
+    @property
+    def inputs(self) -> Count:
+        return count(self.net.inputs, "inputs")
+
+    @property
+    def outputs(self) -> Count:
+        return count(self.net.outputs, "outputs")
+
+    @property
+    def widths(self) -> tuple[Count, ...]:
+        """The size of each hidden layer."""
+        return tuple(count(len(layer.rows), "layer width") for layer in self.net.hidden)
+
+    @property
+    def depth(self) -> Count:
+        """The number of hidden layers."""
+        return count(len(self.net.hidden), "depth")
+
+    @property
+    def width(self) -> Count:
+        """The size of the largest hidden layer."""
+        return count(max((len(layer.rows) for layer in self.net.hidden), default=0), "width")
+
+    @property
+    def units(self) -> Count:
+        return count(sum(len(layer.rows) for layer in self.net.hidden), "hidden units")
+
+    @property
+    def nonzero_parameters(self) -> Count:
+        return count(sum(1 for _ in self.net.parameters()), "non-zero parameters")
+
+    @property
+    def largest_parameter(self) -> Exact:
+        """The largest absolute value of a weight or bias."""
+        return exact(largest([ZERO, *map(magnitude, self.net.parameters())]), "largest parameter")
+
+    def layer_norms(self, norm: str = "inf") -> tuple[Exact, ...]:
+        """Per weight matrix: operator norm "inf" or "1", "frobenius", or "max" over the entries."""
+        label = f"{norm}-norm of layer"
+        layers = enumerate(self.net.layers)
+        return tuple(exact(_matrix_norm(layer, norm), f"{label} {i}") for i, layer in layers)
+
+
+def _input_node(value: Expression) -> Input:
+    if isinstance(value, Expression) and value.offset == 0 and len(value.terms) == 1:
+        ((node, weight),) = value.terms.items()
+        if isinstance(node, Input) and weight == 1:
+            return node
+    raise InputError("each input of a network must come unchanged from inputs(...)")
+
+
+def _matrix_norm(layer: Layer, norm: str) -> Real:
+    entries = [(i, j, weight) for i, row in enumerate(layer.rows) for j, weight in row]
+    if norm == "frobenius":
+        return call("sqrt", sum((weight * weight for _, _, weight in entries), mpq(0)))
+    if norm not in ("inf", "1", "max"):
+        raise InputError(f"unknown layer norm {norm!r}; known: inf, 1, frobenius, max")
+    sums: dict[object, Real] = {}
+    for i, j, weight in entries:
+        group = {"inf": i, "1": j, "max": (i, j)}[norm]
+        sums[group] = sums.get(group, ZERO) + magnitude(weight)
+    return largest([ZERO, *sums.values()])

@@ -1,0 +1,188 @@
+"""Statements: comparisons that wait to be proved."""
+
+from __future__ import annotations
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from gmpy2 import mpq
+
+from verify.api.numbers import to_real
+from verify.kernel import limits
+from verify.kernel.errors import InputError, quoted
+from verify.kernel.formula import Real
+from verify.kernel.problem import Problem
+from verify.kernel.verdict import Goal, Verdict, conjunction, decide_numbers
+from verify.search.options import DEFAULT_DIGITS, DEFAULT_TIMEOUT, Options
+from verify.search.solve import solve
+
+
+class Undecided(AssertionError):
+    """A statement was used as a truth value, but was neither proved nor refuted."""
+
+
+class Statement(ABC):
+    """As a truth value it is True only if proved, False only if refuted, and raises otherwise."""
+
+    _verdict: Verdict | None = None
+
+    @abstractmethod
+    def decide(self, options: Options) -> Verdict: ...
+
+    def __bool__(self) -> bool:
+        if self._verdict is None:
+            self._verdict = prove(self)
+        if self._verdict.status not in ("proved", "refuted"):
+            raise Undecided(repr(self._verdict))
+        return self._verdict.status == "proved"
+
+    def __and__(self, other: Statement) -> Statement:
+        return all_of([self, other])
+
+    def __repr__(self) -> str:
+        return (
+            f"<{type(self).__name__}, not yet decided>"
+            if self._verdict is None
+            else repr(self._verdict)
+        )
+
+    def trusting(self, theorem: str) -> Statement:
+        """The same statement, with a cited `theorem` listed among what its verdict trusts."""
+        return _Trusting(self, theorem)
+
+
+class Comparable:
+    """Something whose comparison with a bound is a statement."""
+
+    def _compared(self, relation: str, bound: object) -> Statement:
+        raise NotImplementedError
+
+    def __le__(self, bound: object) -> Statement:
+        return self._compared("<=", bound)
+
+    def __lt__(self, bound: object) -> Statement:
+        return self._compared("<", bound)
+
+    def __ge__(self, bound: object) -> Statement:
+        return self._compared(">=", bound)
+
+    def __gt__(self, bound: object) -> Statement:
+        return self._compared(">", bound)
+
+    def __eq__(self, bound: object) -> Statement:  # type: ignore[override]
+        return self._compared("==", bound)
+
+    def __ne__(self, bound: object) -> Statement:  # type: ignore[override]
+        return self._compared("!=", bound)
+
+
+@dataclass(eq=False, repr=False)
+class Comparison(Statement):
+    """The value of `problem` against `bound`; with no bound, a request for that value."""
+
+    problem: Problem
+    relation: str = "<="
+    bound: Real | None = None
+
+    def decide(self, options: Options) -> Verdict:
+        return solve(self.problem, Goal(self.relation, self.bound, options.digits), options)
+
+
+_OPERATORS: dict[str, Callable[[mpq, float], bool]] = {
+    "<=": operator.le,
+    "<": operator.lt,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">=": operator.ge,
+    ">": operator.gt,
+}
+
+
+@dataclass(eq=False, repr=False)
+class NumberComparison(Statement):
+    label: str
+    value: Real
+    relation: str
+    bound: object
+
+    def decide(self, options: Options) -> Verdict:
+        return decide_numbers(self.label, self.value, self.relation, to_real(self.bound))
+
+    def __bool__(self) -> bool:
+        # Libraries compare the numbers that they are given with floats, and sort them in bulk.
+        if isinstance(self.value, mpq) and isinstance(self.bound, int | float):
+            bound = int(self.bound) if isinstance(self.bound, int) else self.bound
+            return _OPERATORS[self.relation](self.value, bound)
+        return super().__bool__()
+
+    def __repr__(self) -> str:
+        return f"{self.label} = {self.value} {self.relation} {self.bound}"
+
+
+@dataclass(eq=False, repr=False)
+class _Conjunction(Statement):
+    parts: list[Statement]
+
+    def decide(self, options: Options) -> Verdict:
+        return conjunction([part.decide(options) for part in self.parts])
+
+
+@dataclass(eq=False, repr=False)
+class _Trusting(Statement):
+    statement: Statement
+    theorem: str
+
+    def decide(self, options: Options) -> Verdict:
+        verdict = self.statement.decide(options)
+        return replace(verdict, trusts=(*verdict.trusts, self.theorem))
+
+
+@dataclass(eq=False, repr=False)
+class _Reported(Statement):
+    """A bare truth value, which may have come from samples or floats."""
+
+    holds: bool
+
+    def decide(self, options: Options) -> Verdict:
+        return Verdict(
+            status="tested" if self.holds else "refuted",
+            statement=f"the claim's own code returned {self.holds}",
+            method="the claim's own code",
+            trusts=("the claim's own code",),
+            reason="a bare True is no proof; compare with exact(...)" if self.holds else "",
+        )
+
+
+def as_statement(value: object) -> Statement:
+    if isinstance(value, Statement):
+        return value
+    if isinstance(value, bool) or (
+        getattr(value, "dtype", None) == "bool" and not isinstance(value, Iterable)
+    ):
+        return _Reported(bool(value))
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return all_of(value)
+    raise InputError(
+        f"expected a statement, such as sup_error(...) <= bound; found {quoted(value)}"
+    )
+
+
+def all_of(statements: Iterable[object]) -> Statement:
+    """The statement that each of `statements` holds."""
+    parts = [as_statement(each) for each in statements]
+    if not parts:
+        raise InputError("there is no statement to prove")
+    return parts[0] if len(parts) == 1 else _Conjunction(parts)
+
+
+def prove(
+    statement: object, *, timeout: float = DEFAULT_TIMEOUT, digits: int = DEFAULT_DIGITS
+) -> Verdict:
+    """Decide a statement, or find a quantity to `digits` digits, within `timeout` seconds."""
+    if not 1 <= digits <= limits.DIGITS:
+        raise InputError(f"digits must be from 1 to {limits.DIGITS}")
+    if isinstance(problem := getattr(statement, "problem", None), Problem):
+        statement = statement if isinstance(statement, Statement) else Comparison(problem)
+    return as_statement(statement).decide(Options.within(timeout, digits=digits))

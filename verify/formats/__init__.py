@@ -1,0 +1,1 @@
+"""Files: JSON documents, network files and ONNX."""

@@ -1,0 +1,88 @@
+"""Reading and writing files, with errors that name the file."""
+
+import json
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from verify.kernel import limits
+from verify.kernel.errors import InputError, located, quoted
+
+_LFS_POINTER = b"version https://git-lfs"
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            if os.fstat(file.fileno()).st_size > limits.FILE_BYTES:
+                raise InputError(f"{path}: larger than the limit of {limits.FILE_BYTES} bytes")
+            data = file.read(limits.FILE_BYTES)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    if data.startswith(_LFS_POINTER):
+        raise InputError(f"{path}: a Git LFS pointer, not the file itself; run `git lfs pull`")
+    return data
+
+
+def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    document = dict(pairs)
+    if len(document) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise InputError(f"the key {quoted(key)} appears twice in one object")
+    return document
+
+
+def _integer(digits: str) -> int | str:
+    return int(digits) if len(digits) < 100 else digits
+
+
+def parse_json(data: bytes) -> Any:
+    """Parsed JSON in which decimals and long integers stay text, so that nothing is rounded."""
+    # An entry takes some 80 bytes once parsed, however short it is in the file.
+    if sum(map(data.count, (b",", b"[", b"{"))) > limits.JSON_ENTRIES:
+        raise InputError(f"more than the limit of {limits.JSON_ENTRIES} entries")
+    try:
+        return json.loads(
+            data,
+            parse_float=str,
+            parse_int=_integer,
+            parse_constant=str,
+            object_pairs_hook=_without_duplicates,
+        )
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise InputError(f"{place}: not valid JSON: {error.msg}") from None
+    except UnicodeDecodeError as error:
+        raise InputError(f"byte {error.start}: not UTF-8 text; save the file as UTF-8") from None
+    except RecursionError:
+        raise InputError("the JSON is nested too deeply") from None
+
+
+def read_json(path: Path) -> Any:
+    data = read_bytes(path)
+    with located(str(path)):
+        return parse_json(data)
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    """Write atomically: a reader sees the old file or the new one, never a part."""
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(data)  # a device or a pipe cannot be replaced
+            return
+        path = path.resolve()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
+        try:
+            draft.write_bytes(data)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def json_bytes(document: object, *, indent: int | None = None) -> bytes:
+    separators = None if indent else (",", ":")
+    return json.dumps(document, indent=indent, separators=separators).encode() + b"\n"

@@ -1,0 +1,157 @@
+"""Ball arithmetic. Each result encloses the true value, or is not finite if it may not exist.
+
+Everything here works at the precision of the enclosing `with precision(bits)`.
+"""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from functools import reduce
+from typing import Any, TypeAlias
+
+from flint import arb, ctx, fmpq
+from gmpy2 import mpq
+
+from verify.kernel import limits
+from verify.kernel.errors import TooLarge
+from verify.kernel.formula import ZERO, Call, Real, rational_value
+
+INFINITY = math.inf
+Extended: TypeAlias = mpq | float  # the only floats are the two infinities
+Value: TypeAlias = mpq | arb  # exact for as long as it can be
+
+RATIONALS = "exact rational arithmetic (GMP, FLINT)"
+BALLS = "ball arithmetic (Arb)"
+
+
+def precision(bits: int) -> AbstractContextManager[Any]:
+    manager: AbstractContextManager[Any] = ctx.workprec(bits)
+    return manager
+
+
+def to_fmpq(value: mpq) -> fmpq:
+    return fmpq(int(value.numerator), int(value.denominator))
+
+
+def from_fmpq(value: fmpq) -> mpq:
+    return mpq(int(value.p), int(value.q))
+
+
+def ball(value: Value) -> arb:
+    return arb(to_fmpq(value)) if isinstance(value, mpq) else value
+
+
+def ends(value: Value) -> tuple[Extended, Extended]:
+    """Rational bounds below and above; infinite where there are none."""
+    if isinstance(value, mpq):
+        return value, value
+    if not value.is_finite():
+        return -INFINITY, INFINITY
+    return -_rounded_up((-value).upper()), _rounded_up(value.upper())
+
+
+def _rounded_up(point: arb) -> Extended:
+    mantissa, exponent = map(int, point.man_exp())
+    size, limit = exponent + mantissa.bit_length(), limits.NUMBER_BITS // 2
+    if size > limit:
+        return INFINITY if mantissa > 0 else -(mpq(2) ** limit)
+    if size < -limit:
+        return mpq(2) ** -limit if mantissa > 0 else ZERO
+    return mantissa * mpq(2) ** exponent
+
+
+def enclose_constant(value: Real) -> Value:
+    if isinstance(value, Call):
+        return enclose_call(value.op, [enclose_constant(arg) for arg in value.constant_args])
+    return value
+
+
+def enclose_call(op: str, args: Sequence[Value]) -> Value:
+    rationals = [arg for arg in args if isinstance(arg, mpq)]
+    if len(rationals) == len(args):
+        try:
+            if (value := rational_value(op, rationals)) is not None:
+                return value
+        except TooLarge:
+            pass  # a ball can still hold it
+    balls = [ball(arg) for arg in args]
+    if not all(each.is_finite() for each in balls):
+        return arb.nan()
+    if op == "^":
+        return _power(balls[0], args[1])
+    if op == "*" and ZERO in rationals:
+        return ZERO
+    return _BALL[op](*balls)
+
+
+def _increasing(function: Callable[[arb], arb]) -> Callable[[arb], arb]:
+    """Through the ends, which stays tight on wide balls."""
+    return lambda x: function(x.lower()).union(function(x.upper()))
+
+
+def _magnitude(x: arb) -> arb:
+    return x.abs_lower().union(x.abs_upper()).nonnegative_part()
+
+
+def _power(base: arb, exponent: Value) -> arb:
+    # Arb's own power is NaN on a ball around zero.
+    if isinstance(exponent, mpq) and exponent.denominator == 1:
+        n = abs(int(exponent))
+        if n % 2:
+            power = _increasing(lambda end: end**n)(base)
+        else:
+            power = (base.abs_lower() ** n).union(base.abs_upper() ** n).nonnegative_part()
+        return power if exponent >= 0 else 1 / power
+    y = ball(exponent)
+    if base > 0:
+        return (y * base.log()).exp()
+    if base >= 0 and y > 0:
+        top = arb(0) if base.is_zero() else (y * base.upper().log()).exp()
+        return top.union(arb(0)).nonnegative_part()
+    return arb.nan()
+
+
+def _relu(x: arb) -> Value:
+    return ZERO if x <= 0 else x.nonnegative_part()
+
+
+def _heaviside(x: arb) -> Value:
+    return mpq(1) if x >= 0 else ZERO if x < 0 else arb(0).union(arb(1))
+
+
+def _whole(rounding: Callable[[arb], arb]) -> Callable[[arb], Value]:
+    def rounded(x: arb) -> Value:
+        result = _increasing(rounding)(x)
+        low, high = ends(result)
+        return low if isinstance(low, mpq) and low == high else result
+
+    return rounded
+
+
+_BALL: dict[str, Callable[..., Value]] = {
+    "pi": arb.pi,
+    "e": arb.const_e,
+    "+": lambda *args: reduce(operator.add, args),
+    "*": lambda *args: reduce(operator.mul, args),
+    "neg": operator.neg,
+    "/": operator.truediv,
+    "abs": _magnitude,
+    "min": lambda *args: reduce(arb.min, args),
+    "max": lambda *args: reduce(arb.max, args),
+    "relu": _relu,
+    "heaviside": _heaviside,
+    "floor": _whole(arb.floor),
+    "ceil": _whole(arb.ceil),
+    "sqrt": lambda x: _increasing(arb.sqrt)(x).nonnegative_part(),
+    "exp": _increasing(arb.exp),
+    "log": _increasing(arb.log),
+    "log2": lambda x: _increasing(arb.log)(x) / arb.const_log2(),
+    "sin": arb.sin,
+    "cos": arb.cos,
+    "tanh": _increasing(arb.tanh),
+    "sigmoid": _increasing(lambda x: (1 + (x / 2).tanh()) / 2),
+    # Defined on whole numbers only, and a ball is not known to be one.
+    "factorial": lambda _: arb.nan(),
+    "binomial": lambda *_: arb.nan(),
+}

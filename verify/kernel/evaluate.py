@@ -1,0 +1,40 @@
+"""Values of networks and formulas at a point or over balls: exact where they can be."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gmpy2 import mpq
+
+from verify.kernel.algebra import Algebra
+from verify.kernel.balls import Value, enclose_call
+from verify.kernel.formula import ZERO
+from verify.kernel.network import IDENTITY, RELU, Net
+
+
+class Values(Algebra[Value]):
+    """Use inside `with precision(bits)`."""
+
+    def rational(self, value: mpq) -> Value:
+        return value
+
+    def apply(self, op: str, args: Sequence[Value]) -> Value:
+        return enclose_call(op, args)
+
+    def network(self, net: Net, inputs: Sequence[Value]) -> list[Value]:
+        rational = net.is_rational and all(isinstance(value, mpq) for value in inputs)
+        if not (rational and net.activations <= {IDENTITY, RELU}):
+            return super().network(net, inputs)
+        # The common case, some ten times faster than the general walk.
+        values: list[Any] = list(inputs)
+        total: Any
+        for layer in net.layers:
+            outputs: list[Value] = []
+            for row, total, activation in zip(*layer):
+                for column, weight in row:
+                    total += weight * values[column]
+                outputs.append(ZERO if activation.name == "relu" and total < 0 else total)
+            values = outputs
+        return values
+
+
+VALUES = Values()

@@ -1,0 +1,119 @@
+"""The gate. Search and replay alike hand steps to a ledger, which keeps what they prove."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any, NamedTuple, TypeVar
+
+from gmpy2 import mpq
+
+from verify.kernel.balls import INFINITY, RATIONALS, Extended
+from verify.kernel.errors import Contradiction, Rejected, quoted
+from verify.kernel.fields import Json
+from verify.kernel.formula import ZERO, Real
+from verify.kernel.problem import Problem, Side
+
+T = TypeVar("T")
+Point = tuple[Real, ...]
+
+# Every proof rule: its name in a certificate, and the module of the kernel that has `check_<name>`.
+# Modules load on first use, to keep the command's start short.
+RULES = {
+    "witness": "witness",
+    "intervals": "intervals",
+    "fold": "piecewise.peel",
+    "pieces": "piecewise.pieces",
+    "integral": "piecewise.integrals",
+    "slopes": "piecewise.slopes",
+    "kinks": "piecewise.kinks",
+    "taylor": "smooth.rule",
+    "branch": "dense.rule",
+    "rnorm": "rnorm",
+    "blocks": "compose.rule",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """What one step proves, in terms of the problem's sides.
+
+    uppers: a bound on each side named. lower: some side is at least this, and is so at `witness` if
+    there is one. exact: the largest side has just this value; `lower` and `uppers` must enclose it.
+    notes: leads for the search, such as where to look for a witness; the kernel never reads them.
+    """
+
+    method: str
+    uppers: Mapping[Side, Extended] = field(default_factory=dict)
+    lower: Extended = -INFINITY
+    witness: Point | None = None
+    exact: Real | None = None
+    trusts: tuple[str, ...] = (RATIONALS,)
+    notes: Any = None
+
+
+class Entry(NamedTuple):
+    step: Json
+    finding: Finding
+
+
+class Ledger:
+    """Bounds `lower` <= largest side <= `upper`, with the steps that they rest on.
+
+    `tick` is called often during long steps, and may raise `OutOfTime`.
+    """
+
+    def __init__(self, problem: Problem, tick: Callable[[], None] = lambda: None) -> None:
+        self.problem = problem
+        self.tick = tick
+        self.lower: Extended = -INFINITY if problem.norm in ("max", "min") else ZERO
+        self.uppers: dict[Side, Extended] = dict.fromkeys(problem.sides, INFINITY)
+        self.witness: Point | None = None
+        self.exact: Real | None = None
+        self._support: dict[object, Entry] = {}
+        self._shared: dict[object, Any] = {}
+
+    @property
+    def upper(self) -> Extended:
+        return max(self.uppers.values())
+
+    @property
+    def entries(self) -> list[Entry]:
+        """The steps that the present bounds need. No step depends on another."""
+        return list({id(entry): entry for entry in self._support.values()}.values())
+
+    def shared(self, build: Callable[[Ledger], T]) -> T:
+        """`build(self)`, computed once for all steps."""
+        if build not in self._shared:
+            self._shared[build] = build(self)
+        result: T = self._shared[build]
+        return result
+
+    def apply(self, step: Json) -> Finding:
+        """Check `step` and record what it proves. Raises `Rejected` if it does not hold."""
+        rule = step.get("rule")
+        if not isinstance(rule, str) or rule not in RULES:
+            raise Rejected(f"unknown rule {quoted(rule)}")
+        check = getattr(import_module(f"verify.kernel.{RULES[rule]}"), f"check_{rule}")
+        finding: Finding = check(self, step)
+        self._record(Entry(step, finding))
+        return finding
+
+    def _record(self, entry: Entry) -> None:
+        finding = entry.finding
+        for bound in (finding.lower, *finding.uppers.values()):
+            if type(bound) is not mpq and bound not in (INFINITY, -INFINITY):
+                raise Contradiction(f"{finding.method} gave the inexact bound {bound!r}")
+        for side, upper in finding.uppers.items():
+            if side in self.uppers and upper < self.uppers[side]:
+                self.uppers[side], self._support[side] = upper, entry
+        first_witness = finding.witness is not None and self.witness is None
+        if finding.lower > self.lower or (finding.lower == self.lower and first_witness):
+            self.lower, self.witness, self._support["lower"] = finding.lower, finding.witness, entry
+        if finding.exact is not None:
+            self.exact, self._support["exact"] = finding.exact, entry
+        if self.lower > self.upper:
+            raise Contradiction(
+                f"{self.problem}: the lower bound {self.lower} exceeds the upper bound {self.upper}"
+            )

@@ -1,0 +1,176 @@
+"""The formula language. Text is only ever matched against this grammar, never run."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import NamedTuple, cast
+
+from gmpy2 import mpq
+
+from verify.kernel import limits
+from verify.kernel.errors import InputError, quoted
+from verify.kernel.formula import CONSTANTS, FUNCTIONS, Call, Formula, Real, Variable, call
+from verify.kernel.reals import simplified
+
+NAME = re.compile(r"[^\W\d]\w*")
+_TOKEN = re.compile(
+    r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+\N{MINUS SIGN}]?[0-9]+)?)"
+    rf"|(?P<name>{NAME.pattern})|(?P<symbol>\*\*|\S)"
+)
+_PLAIN_RATIONAL = re.compile(r"-?[0-9]{1,100000}(?:/[1-9][0-9]{0,100000})?")
+_TYPESET = {
+    "\N{MINUS SIGN}": "-",
+    "\N{EN DASH}": "-",
+    "\N{MULTIPLICATION SIGN}": "*",
+    "\N{MIDDLE DOT}": "*",
+    "\N{DOT OPERATOR}": "*",
+    "**": "^",
+}
+_ARITY = {"binomial": 2, "min": None, "max": None}
+
+
+def parse_formula(text: str, variables: Collection[str] = ()) -> Formula:
+    if _PLAIN_RATIONAL.fullmatch(text):
+        return mpq(text)
+    if len(text) > limits.FORMULA_LENGTH:
+        raise InputError(f"a formula may have at most {limits.FORMULA_LENGTH} characters")
+    parser = _Parser(text, variables)
+    try:
+        return parser.whole()
+    except InputError as error:
+        raise type(error)(f"in {quoted(text)}, column {parser.column}: {error}") from None
+
+
+def parse_constant(text: str) -> Real:
+    return cast(Real, parse_formula(text))
+
+
+class _Token(NamedTuple):
+    kind: str
+    text: str
+    column: int
+
+
+def _tokens(text: str) -> Iterator[_Token]:
+    for match in _TOKEN.finditer(text):
+        yield _Token(match.lastgroup or "", _TYPESET.get(match[0], match[0]), match.start() + 1)
+    while True:
+        yield _Token("end", "", len(text) + 1)
+
+
+def _decimal(text: str) -> Real:
+    mantissa, _, exponent = text.lower().replace("\N{MINUS SIGN}", "-").partition("e")
+    whole, _, fraction = mantissa.partition(".")
+    scale = call("^", mpq(10), mpq(exponent.lstrip("+") or 0) - len(fraction))
+    return call("*", mpq(whole + fraction), scale)
+
+
+class _Parser:
+    def __init__(self, text: str, variables: Collection[str]) -> None:
+        self._variables = variables
+        self._tokens = _tokens(text)
+        self._next = next(self._tokens)
+        self._depth = 0
+        self._symbolic: set[int] = set()  # ids of the subtrees that hold a variable
+        self.column = 1
+
+    def whole(self) -> Formula:
+        formula = self._sum()
+        self._expect("")
+        return formula
+
+    def _take(self) -> _Token:
+        token, self._next = self._next, next(self._tokens)
+        self.column = token.column
+        return token
+
+    def _expect(self, text: str) -> None:
+        token = self._take()
+        if token.text == text:
+            return
+        if token.text == ",":
+            raise InputError("unexpected ','; write decimals with a point and no separators")
+        if token.kind in ("name", "number") or token.text == "(":
+            raise InputError(f"missing operator before {quoted(token.text)}; write 2*x, not 2x")
+        raise InputError(f"missing {text!r}" if token.kind == "end" else _unexpected(token))
+
+    def _call(self, op: str, *args: Formula) -> Formula:
+        formula = call(op, *args)
+        if any(isinstance(arg, Variable) or id(arg) in self._symbolic for arg in args):
+            self._symbolic.add(id(formula))
+            return formula
+        return simplified(formula)
+
+    def _sum(self) -> Formula:
+        terms = [self._product()]
+        while self._next.text in ("+", "-"):
+            negated = self._take().text == "-"
+            terms.append(self._call("neg", self._product()) if negated else self._product())
+        return terms[0] if len(terms) == 1 else self._call("+", *terms)
+
+    def _product(self) -> Formula:
+        above, below = [self._signed()], list[Formula]()
+        while self._next.text in ("*", "/"):
+            (above if self._take().text == "*" else below).append(self._signed())
+        top, *bottom = (f[0] if len(f) == 1 else self._call("*", *f) for f in (above, below) if f)
+        return self._call("/", top, *bottom) if bottom else top
+
+    def _signed(self) -> Formula:
+        self._depth += 1
+        if self._depth > limits.FORMULA_DEPTH:
+            raise InputError(f"nested more than {limits.FORMULA_DEPTH} deep")
+        if self._next.text in ("+", "-"):
+            negated = self._take().text == "-"
+            formula = self._call("neg", self._signed()) if negated else self._signed()
+        else:
+            formula = self._atom()
+            if self._next.text == "^":
+                self._take()
+                formula = self._call("^", formula, self._signed())
+        self._depth -= 1
+        return formula
+
+    def _atom(self) -> Formula:
+        token = self._take()
+        if token.kind == "number":
+            return _decimal(token.text)
+        if token.kind == "name":
+            called = self._next.text == "(" and token.text in FUNCTIONS
+            return self._function(token.text) if called else self._name(token.text)
+        if token.text != "(":
+            raise InputError(_unexpected(token))
+        formula = self._sum()
+        self._expect(")")
+        return formula
+
+    def _name(self, name: str) -> Formula:
+        if name in self._variables:
+            return Variable(name)
+        if name == "\N{GREEK SMALL LETTER PI}" and "pi" not in self._variables:
+            return Call("pi")
+        if name in CONSTANTS:
+            return Call(name)
+        if name in FUNCTIONS:
+            raise InputError(f"{name} is a function; write {name}(...)")
+        if self._next.text == "(":
+            raise InputError(f"unknown function {quoted(name)}; known: {', '.join(FUNCTIONS)}")
+        if name.lower() in ("nan", "inf", "infinity"):
+            raise InputError(f"{name} is not a finite number")
+        known = ", ".join(self._variables)
+        hint = f"the variables are {known}" if known else "a constant is needed here"
+        raise InputError(f"unknown variable {quoted(name)}; {hint}")
+
+    def _function(self, name: str) -> Formula:
+        self._take()
+        args = [self._sum()]
+        while self._next.text == ",":
+            self._take()
+            args.append(self._sum())
+        self._expect(")")
+        arity = _ARITY.get(name, 1)
+        if arity not in (None, len(args)):
+            raise InputError(f"{name} takes {arity} argument(s), not {len(args)}")
+        return self._call(name, *args)
+
+
+def _unexpected(token: _Token) -> str:
+    return "the formula ends too soon" if token.kind == "end" else f"unexpected {token.text!r}"

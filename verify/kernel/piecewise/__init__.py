@@ -1,0 +1,1 @@
+"""Exact proof rules for piecewise-polynomial problems."""

@@ -1,0 +1,104 @@
+"""What is measured: a norm of network minus target over a region."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from verify.kernel.algebra import Algebra
+from verify.kernel.errors import InputError, quoted
+from verify.kernel.formula import Formula, variables_of
+from verify.kernel.network import Net
+from verify.kernel.region import Region
+
+T = TypeVar("T")
+
+# Each norm, as a statement shows it.
+NORMS = {
+    "sup": "sup |{}|",
+    "max": "max ({})",
+    "min": "min ({})",
+    "l1": "L1 norm of {}",
+    "l2": "L2 norm of {}",
+    "lipschitz": "Lipschitz constant of {}",
+    "partial": "largest partial derivative of {}",
+    "w1inf": "W^(1,inf) norm of {}",
+    "variation": "total variation of the derivative of {}",
+    "pieces": "number of pieces of {}",
+    "rnorm": "R-norm of {}",
+}
+_SIGNS = {"sup": (1, -1), "max": (1,), "min": (-1,)}
+
+
+class Side(NamedTuple):
+    """One quantity among those whose largest is sought: for an extremum, max of sign * residual."""
+
+    output: int
+    sign: int
+
+
+@dataclass(frozen=True)
+class Problem:
+    network: Net
+    target: tuple[Formula, ...] | Net  # one formula or network output per selected output
+    region: Region
+    norm: str
+    output: int | None = None
+
+    def __post_init__(self) -> None:
+        net, names = self.network, self.region.variables
+        if self.norm not in NORMS:
+            raise InputError(f"unknown norm {quoted(self.norm)}; known: {', '.join(NORMS)}")
+        if len(names) != net.inputs:
+            raise InputError(f"the network has {net.inputs} input(s), the domain {len(names)}")
+        if self.output is not None and not 0 <= self.output < net.outputs:
+            raise InputError(f"no output {self.output}: they run from 0 to {net.outputs - 1}")
+        if isinstance(self.target, Net):
+            given = self.target.outputs
+            if self.target.inputs != net.inputs:
+                raise InputError(
+                    f"the network has {net.inputs} input(s), the target {self.target.inputs}"
+                )
+        else:
+            given = len(self.target)
+            if unknown := set().union(*map(variables_of, self.target)) - set(names):
+                raise InputError(f"the target uses {min(unknown)}, which the domain does not name")
+        if given != self.outputs:
+            raise InputError(f"{self.outputs} output(s) need as many targets, not {given}")
+
+    @property
+    def outputs(self) -> int:
+        return self.network.outputs if self.output is None else 1
+
+    @property
+    def is_extremum(self) -> bool:
+        return self.norm in _SIGNS
+
+    @property
+    def sides(self) -> list[Side]:
+        """The value is the largest over these sides; for `min`, minus that."""
+        signs = _SIGNS.get(self.norm, (1,))
+        return [Side(output, sign) for output in range(self.outputs) for sign in signs]
+
+    def residuals(self, algebra: Algebra[T], inputs: Sequence[T]) -> list[T]:
+        """Network minus target, for each selected output."""
+        outputs = algebra.network(self.network, inputs)
+        if self.output is not None:
+            outputs = [outputs[self.output]]
+        if isinstance(self.target, Net):
+            targets = algebra.network(self.target, inputs)
+        else:
+            values = dict(zip(self.region.variables, inputs))
+            targets = [algebra.formula(formula, values) for formula in self.target]
+        return [
+            algebra.apply("+", [a, algebra.apply("neg", [b])]) for a, b in zip(outputs, targets)
+        ]
+
+    def __str__(self) -> str:
+        residual = "net" if self.output is None else f"net[{self.output}]"
+        if isinstance(self.target, Net):
+            residual += " - other net"
+        elif any(formula != 0 for formula in self.target):
+            targets = ", ".join(map(str, self.target))
+            bare = not any(symbol in targets for symbol in "+-,")
+            residual += f" - {targets}" if bare else f" - ({targets})"
+        return f"{NORMS[self.norm].format(residual)} over {self.region}"

@@ -1,0 +1,151 @@
+"""Verdicts, and the only functions that can make one say "proved" or "refuted"."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+from gmpy2 import mpq
+
+from verify.kernel.balls import BALLS, INFINITY, RATIONALS, Extended
+from verify.kernel.fields import Json
+from verify.kernel.formula import Real
+from verify.kernel.ledger import Ledger, Point
+from verify.kernel.problem import Problem
+from verify.kernel.reals import compare, enclose_real, is_narrow
+
+Status = Literal["proved", "refuted", "tested", "undecided"]
+WORST_FIRST: tuple[Status, ...] = ("refuted", "undecided", "tested", "proved")
+
+# The signs of value - bound under which each relation holds.
+RELATIONS = {"<=": {-1, 0}, "<": {-1}, "==": {0}, "!=": {-1, 1}, ">=": {0, 1}, ">": {1}}
+
+
+class Goal(NamedTuple):
+    """`value relation bound`; with no bound, to find the value to `digits` significant digits."""
+
+    relation: str = "<="
+    bound: Real | None = None
+    digits: int = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    """The outcome of a statement, with lower <= value <= upper."""
+
+    status: Status
+    statement: str
+    method: str
+    lower: Extended = -INFINITY
+    upper: Extended = INFINITY
+    exact: Real | None = None
+    relation: str | None = None
+    bound: Real | None = None
+    witness: Point | None = None
+    trusts: tuple[str, ...] = ()
+    reason: str = ""
+    scope: Literal["instances", "all"] = "instances"
+    problem: Problem | None = None
+    steps: tuple[Json, ...] = ()
+    parts: tuple[Verdict, ...] = ()
+
+    def __bool__(self) -> bool:
+        return self.status == "proved"
+
+    def __repr__(self) -> str:
+        value = self.exact if self.exact is not None else f"[{self.lower}, {self.upper}]"
+        text = f"{self.status}: {self.statement}; value {value}"
+        if self.witness is not None:
+            text += f" at ({', '.join(map(str, self.witness))})"
+        return f"{text} ({self.reason})" if self.reason else text
+
+
+def _sign(value: Extended | Real, bound: Real) -> int | None:
+    if isinstance(value, float):
+        return 1 if value > 0 else -1
+    return compare(value, bound)
+
+
+def _status(least: int | None, most: int | None, relation: str) -> Status:
+    """From the signs of lower - bound and upper - bound; None is an unknown sign."""
+    possible = set(range(-1 if least is None else least, (1 if most is None else most) + 1))
+    if possible and possible <= RELATIONS[relation]:
+        return "proved"
+    return "refuted" if possible and possible.isdisjoint(RELATIONS[relation]) else "undecided"
+
+
+def _enclosure(ledger: Ledger) -> tuple[Extended, Extended, Real | None]:
+    lower, upper, exact = ledger.lower, ledger.upper, ledger.exact
+    if isinstance(lower, mpq) and lower == upper:
+        exact = lower
+    if ledger.problem.norm == "min":
+        return -upper, -lower, None if exact is None else -exact
+    return lower, upper, exact
+
+
+def status_of(ledger: Ledger, goal: Goal) -> Status:
+    lower, upper, exact = _enclosure(ledger)
+    if goal.bound is None:
+        return "proved" if is_narrow(lower, upper, goal.digits) else "undecided"
+    if exact is not None and (sign := compare(exact, goal.bound)) is not None:
+        return _status(sign, sign, goal.relation)
+    return _status(_sign(lower, goal.bound), _sign(upper, goal.bound), goal.relation)
+
+
+def decide(ledger: Ledger, goal: Goal, reason: str = "") -> Verdict:
+    """The verdict that the ledger supports. `reason` is kept if that is "undecided"."""
+    lower, upper, exact = _enclosure(ledger)
+    status, entries = status_of(ledger, goal), ledger.entries
+    methods = [entry.finding.method for entry in entries if entry.finding.method != "witness"]
+    trusts = {name for entry in entries for name in entry.finding.trusts}
+    if goal.bound is not None and not isinstance(goal.bound, mpq):
+        trusts.add(BALLS)
+    problem = ledger.problem
+    return Verdict(
+        status=status,
+        statement=str(problem) + ("" if goal.bound is None else f" {goal.relation} {goal.bound}"),
+        method="; ".join(dict.fromkeys(methods)) or ("witness" if entries else "none"),
+        lower=lower,
+        upper=upper,
+        exact=exact,
+        relation=None if goal.bound is None else goal.relation,
+        bound=goal.bound,
+        witness=ledger.witness,
+        trusts=tuple(sorted(trusts, reverse=True)),
+        reason=reason if status == "undecided" else "",
+        problem=problem,
+        steps=tuple(entry.step for entry in entries),
+    )
+
+
+def decide_numbers(name: str, value: Real, relation: str, bound: Real) -> Verdict:
+    """Compare two exact numbers."""
+    sign = compare(value, bound)
+    lower, upper = enclose_real(value, 15)
+    rational = isinstance(value, mpq) and isinstance(bound, mpq)
+    return Verdict(
+        status=_status(sign, sign, relation),
+        statement=f"{name} {relation} {bound}",
+        method="exact computation, which needs no certificate",
+        lower=lower,
+        upper=upper,
+        exact=value,
+        relation=relation,
+        bound=bound,
+        trusts=(RATIONALS,) if rational else (RATIONALS, BALLS),
+        reason="" if sign is not None else "the two sides agree to the highest precision tried",
+    )
+
+
+def conjunction(parts: Sequence[Verdict]) -> Verdict:
+    """The verdict of all `parts` together. Its figures are those of the first of the worst."""
+    if len(parts) == 1:
+        return parts[0]
+    worst = min(parts, key=lambda part: WORST_FIRST.index(part.status))
+    return replace(
+        worst,
+        trusts=tuple(dict.fromkeys(name for part in parts for name in part.trusts)),
+        scope="all" if all(part.scope == "all" for part in parts) else "instances",
+        parts=tuple(leaf for part in parts for leaf in part.parts or (part,)),
+    )

@@ -1,0 +1,1 @@
+"""Untrusted search: it chooses proof steps, and the kernel checks them."""

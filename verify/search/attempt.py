@@ -1,0 +1,39 @@
+"""One attempt at a goal: what every engine is handed."""
+
+import time
+
+from verify.kernel.errors import OutOfTime, Rejected
+from verify.kernel.ledger import Ledger, Point
+from verify.kernel.problem import Problem
+from verify.kernel.reals import is_narrow
+from verify.kernel.verdict import Goal, status_of
+from verify.kernel.witness import DEFAULT_BITS, witness_step
+from verify.search.options import Options
+
+
+class Attempt:
+    """A ledger, the goal that it should settle, and the time left."""
+
+    def __init__(self, problem: Problem, goal: Goal, options: Options) -> None:
+        self.problem, self.goal, self.options = problem, goal, options
+        self.deadline = options.deadline
+        self.ledger = Ledger(problem, self.tick)
+
+    def tick(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise OutOfTime
+
+    @property
+    def decided(self) -> bool:
+        return status_of(self.ledger, self.goal) != "undecided"
+
+    @property
+    def has_value(self) -> bool:
+        return is_narrow(self.ledger.lower, self.ledger.upper, self.goal.digits)
+
+    def offer(self, point: Point, bits: int = DEFAULT_BITS) -> None:
+        """Submit a candidate witness. One outside the region is ignored."""
+        try:
+            self.ledger.apply(witness_step(point, bits))
+        except Rejected:
+            return

@@ -1,0 +1,20 @@
+"""What a caller may ask of the search."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+
+DEFAULT_TIMEOUT = 300.0
+DEFAULT_DIGITS = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    deadline: float  # on the clock of time.monotonic
+    digits: int = DEFAULT_DIGITS
+    sharpen: bool = True  # go on to the value once the bound is decided, where that is cheap
+
+    @staticmethod
+    def within(seconds: float, *, digits: int = DEFAULT_DIGITS, sharpen: bool = True) -> Options:
+        return Options(deadline=time.monotonic() + seconds, digits=digits, sharpen=sharpen)

@@ -1,0 +1,57 @@
+"""Tries the engines in turn until the goal is settled or time is up."""
+
+from contextlib import suppress
+from importlib import import_module
+
+from verify.kernel.balls import INFINITY
+from verify.kernel.errors import OutOfTime, Rejected
+from verify.kernel.problem import Problem
+from verify.kernel.verdict import Goal, Verdict, decide
+from verify.search.attempt import Attempt
+from verify.search.options import Options
+from verify.search.sampling import offer_samples
+
+# "module.function" under verify.search, best first. An engine takes an Attempt and applies steps to
+# its ledger. It raises Rejected, with the reason, if the problem is not for it or it gives up.
+_EXTREMUM_ENGINES = (
+    "folding.find_by_folding",
+    "enumeration.find_by_enumeration",
+    "dense.find_by_branching",
+    "smooth.find_by_taylor_models",
+)
+_OTHER_ENGINES: dict[str, tuple[str, ...]] = {
+    "rnorm": ("rnorm.find_rnorm",),
+    **dict.fromkeys(
+        ("l1", "l2", "lipschitz", "partial", "w1inf", "variation", "pieces"),
+        ("norms.find_norm", "smooth.find_norm_by_taylor_models"),
+    ),
+}
+_LAST_WORD_SECONDS = 1.0
+
+
+def solve(problem: Problem, goal: Goal, options: Options) -> Verdict:
+    attempt, reasons = Attempt(problem, goal, options), []
+    engines = _EXTREMUM_ENGINES if problem.is_extremum else _OTHER_ENGINES[problem.norm]
+    for engine in engines:
+        module, function = engine.rsplit(".", 1)
+        try:
+            getattr(import_module(f"verify.search.{module}"), function)(attempt)
+        except Rejected as refusal:
+            reasons.append(str(refusal))
+        except OutOfTime:
+            reasons = ["the time limit was reached"]
+            break
+        if attempt.decided:
+            break
+    if problem.is_extremum and not attempt.decided:
+        _best_enclosure(attempt)
+    reason = "; ".join(dict.fromkeys(reasons)) or "the enclosure could not be narrowed enough"
+    return decide(attempt.ledger, goal, reason)
+
+
+def _best_enclosure(attempt: Attempt) -> None:
+    attempt.deadline = Options.within(_LAST_WORD_SECONDS).deadline
+    with suppress(OutOfTime):
+        if attempt.ledger.upper == INFINITY:
+            attempt.ledger.apply({"rule": "intervals"})
+        offer_samples(attempt)
