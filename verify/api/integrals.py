@@ -1,0 +1,143 @@
+"""Exact integrals, inner products and distances to the span of given features."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+from gmpy2 import mpq
+
+from verify.api.domains import Domain
+from verify.api.exact import Count, Exact, count, exact
+from verify.api.network import Network
+from verify.api.numbers import Number, to_formula, to_reals
+from verify.kernel.errors import InputError, located, quoted
+from verify.kernel.formula import ZERO, Formula
+from verify.kernel.integration.closed import Closed, rational
+from verify.kernel.integration.pieces import Piecewise, Space
+from verify.kernel.integration.projection import Basis, Projection
+from verify.kernel.integration.waves import Wave, Waves
+from verify.kernel.piecewise.polytope import dot
+
+# A formula, a network with one output or, where there is no domain, a table of values.
+Function: TypeAlias = Number | Network | Sequence[Number]
+
+
+class Functions:
+    """Users' functions on one domain, numbered, so that each inner product is worked out once."""
+
+    def __init__(self, on: Domain) -> None:
+        if not isinstance(on, Domain):
+            raise InputError(f"on: expected a domain such as Box(x=(0, 1)), found {quoted(on)}")
+        self.space, self._variables = Space(on.region), on.variables
+        self.pieces: list[Piecewise] = []
+        self._numbers: dict[Formula | Network, int] = {}
+        self._products: dict[tuple[int, int], Closed] = {}
+
+    def number(self, function: Function) -> int:
+        given = function if isinstance(function, Network) else to_formula(function, self._variables)
+        if given not in self._numbers:
+            self.pieces += self.space.functions(lambda waves: [self._wave(given, waves)])
+            self._numbers[given] = len(self.pieces) - 1
+        return self._numbers[given]
+
+    def _wave(self, function: Formula | Network, waves: Waves) -> Wave:
+        named = dict(zip(self._variables, waves.inputs))
+        if not isinstance(function, Network):
+            return waves.formula(function, named)
+        if (function.net.inputs, function.net.outputs) != (len(named), 1):
+            raise InputError(f"expected {len(named)} input(s) and one output, found {function}")
+        order = function.names if set(function.names) == set(named) else self._variables
+        return waves.network(function.net, [named[name] for name in order])[0]
+
+    def inner(self, i: int, j: int) -> Closed:
+        key = min(i, j), max(i, j)
+        if key not in self._products:
+            self._products[key] = self.space.inner(self.pieces[i], self.pieces[j])
+        return self._products[key]
+
+
+class _Tables:
+    """Functions on a finite set, each given by its rational values."""
+
+    def __init__(self) -> None:
+        self._tables: list[list[mpq]] = []
+
+    def number(self, function: Function) -> int:
+        if isinstance(function, str) or not isinstance(function, Iterable):
+            raise InputError("without a domain `on`, a function is the list of its values")
+        values = to_reals(function)
+        table = [value for value in values if isinstance(value, mpq)]
+        if not table or len(table) < len(values):
+            raise InputError("a table needs at least one value, and rational ones alone")
+        if self._tables and len(table) != len(self._tables[0]):
+            raise InputError(f"expected {len(self._tables[0])} values, found {len(table)}")
+        self._tables.append(table)
+        return len(self._tables) - 1
+
+    def inner(self, i: int, j: int) -> Closed:
+        return rational(dot(self._tables[i], self._tables[j]) / len(self._tables[i]))
+
+
+def numbered(space: Functions | _Tables, features: Iterable[Function]) -> list[int]:
+    if isinstance(features, str) or not isinstance(features, Iterable):
+        raise InputError(f"expected a list of functions, found {quoted(features)}")
+    numbers = []
+    for index, feature in enumerate(features):
+        with located(f"features[{index}]"):
+            numbers.append(space.number(feature))
+    return numbers
+
+
+def integral(function: Function, *, on: Domain) -> Exact:
+    """The Lebesgue integral, in closed form.
+
+    Between its kinks the function must be a sum of products of polynomials and of sines, cosines
+    and exponentials of affine functions.
+    """
+    functions = Functions(on)
+    number, space = functions.number(function), functions.space
+    return exact(space.integral(functions.pieces[number], space.one).formula(), "integral")
+
+
+def inner_product(f: Function, g: Function, *, on: Domain | None = None) -> Exact:
+    """The mean of f * g at a uniform point of the domain, or over two tables of values."""
+    space = _Tables() if on is None else Functions(on)
+    return exact(space.inner(space.number(f), space.number(g)).formula(), "inner product")
+
+
+def gram_matrix(features: Iterable[Function], *, on: Domain | None = None) -> list[list[Exact]]:
+    """The `inner_product` of each two features."""
+    space = _Tables() if on is None else Functions(on)
+    numbers = numbered(space, features)
+    return [[exact(space.inner(i, j).formula(), "Gram entry") for j in numbers] for i in numbers]
+
+
+class FeatureSpan:
+    """The linear span of `features`, with the norm of `inner_product`.
+
+    Their Gram matrix must be rational, as it is for ReLUs with rational weights. They may depend on
+    each other, and there is no free constant: list 1 among them for that.
+    """
+
+    def __init__(self, features: Iterable[Function], *, on: Domain | None = None) -> None:
+        self._space = _Tables() if on is None else Functions(on)
+        self._basis = Basis(self._space.inner)
+        self._is_kept = [self._basis.add(number) for number in numbered(self._space, features)]
+
+    @property
+    def dimension(self) -> Count:
+        return count(len(self._basis.vectors), "dimension of the span")
+
+    def _projection(self, target: Function) -> Projection[int]:
+        with located("target"):
+            return Projection(self._basis, self._space.number(target))
+
+    def squared_distance(self, target: Function) -> Exact:
+        """The least mean-square error of any combination of the features."""
+        return exact(self._projection(target).squared_distance(), "squared distance to the span")
+
+    def coefficients(self, target: Function) -> list[Exact]:
+        """A best combination. A feature that depends on earlier ones gets weight 0."""
+        weights = iter(self._projection(target).coefficients())
+        return [exact(next(weights) if kept else ZERO, "weight") for kept in self._is_kept]

@@ -1,0 +1,1 @@
+"""Exact integrals over polytopes, and the inner products and projections built on them."""
