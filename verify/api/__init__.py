@@ -1,7 +1,7 @@
 """Every public name. Users import them from `verify`."""
 
 from verify.api.builder import Expression, activate, inputs, maximum, minimum, relu
-from verify.api.claims import Claim, claim, construction, uncheckable
+from verify.api.claims import Claim, claim, construction, theorem, uncheckable
 from verify.api.domains import Box, Domain, Polytope, Reals
 from verify.api.exact import Exact, exact
 from verify.api.layers import layer
@@ -10,10 +10,17 @@ from verify.api.numbers import Number
 from verify.api.operations import add, compose, pad, stack
 from verify.api.quantities import (
     Quantity,
+    derivative_error,
+    derivative_variation,
     equal,
     error_range,
+    l1_error,
+    l2_error,
+    linear_pieces,
+    lipschitz,
     max_error,
     min_error,
+    sobolev_error,
     sup_error,
     vanishes,
 )
@@ -42,11 +49,17 @@ __all__ = [
     "claim",
     "compose",
     "construction",
+    "derivative_error",
+    "derivative_variation",
     "equal",
     "error_range",
     "exact",
     "inputs",
+    "l1_error",
+    "l2_error",
     "layer",
+    "linear_pieces",
+    "lipschitz",
     "max_error",
     "maximum",
     "min_error",
@@ -54,8 +67,10 @@ __all__ = [
     "pad",
     "prove",
     "relu",
+    "sobolev_error",
     "stack",
     "sup_error",
+    "theorem",
     "uncheckable",
     "vanishes",
 ]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
+from verify.api.statements import Statement, as_statement
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.verdict import Status
 
@@ -31,6 +32,7 @@ class Claim:
     covers: tuple[str, ...]
     erratum: ErratumKind | None
     corrected: str
+    general: bool = False  # the sweep is over free parameters of the statement: see `theorem`
 
     @property
     def name(self) -> str:
@@ -42,10 +44,17 @@ class Claim:
 
     @property
     def parameter_names(self) -> list[str]:
-        return list(inspect.signature(self.function).parameters)
+        return list(self.sweep if self.general else inspect.signature(self.function).parameters)
 
     def __call__(self, *args: Any, **parameters: Any) -> Any:
         return self.function(*args, **parameters)
+
+    def statement(self, parameters: Parameters | None) -> Statement:
+        """The statement at `parameters`; with None, that of a theorem for all their values."""
+        if not self.general:
+            return as_statement(self.function(**(parameters or {})))
+        statement = as_statement(self.function())
+        return statement if parameters is None else statement.at(**parameters)
 
     def instances(self, overrides: Mapping[str, tuple[Any, ...]] | None = None) -> list[Parameters]:
         """Every combination of values, with `overrides` in place of the declared ones."""
@@ -85,6 +94,7 @@ def claim(
     covers: str = "",
     erratum: ErratumKind | None = None,
     corrected: str = "",
+    general: bool = False,
     **sweep: object,
 ) -> Any:
     """Mark a function that returns, or yields, the statements to be proved.
@@ -110,14 +120,23 @@ def claim(
             covers=tuple(covers.split()),
             erratum=erratum,
             corrected=corrected,
+            general=general,
         )
         declared.instances()
         with located(declared.name):
             for case in declared.cases:
-                check_arguments(function, [*case, *sweep])
+                check_arguments(function, [] if general else [*case, *sweep])
         return declared
 
     return declare if function is None else declare(function)
+
+
+def theorem(function: Callable[..., object] | None = None, /, **options: Any) -> Any:
+    """As `claim`, for a function of no arguments whose statement has free parameters.
+
+    The statement is proved for all their values, and once more from the weights at each swept one.
+    """
+    return claim(function, general=True, **options)
 
 
 def check_arguments(function: Callable[..., object], names: Iterable[str]) -> None:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, cast, runtime_checkable
 
 from verify.api.domains import Domain
 from verify.api.exact import Exact, exact
 from verify.api.network import Network
 from verify.api.numbers import Number, to_formula, to_real
-from verify.api.statements import Comparable, Comparison, Statement, Undecided, prove
+from verify.api.statements import Comparable, Comparison, Statement, Undecided, all_of, prove
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.formula import Formula
 from verify.kernel.network import Net
@@ -24,6 +24,10 @@ class Quantity(Comparable):
     def _compared(self, relation: str, bound: object) -> Statement:
         with located("bound"):
             return Comparison(self.problem, relation, to_real(bound))
+
+    def request(self) -> Statement:
+        """What `prove` decides for a quantity with no bound: its value."""
+        return Comparison(self.problem)
 
     def __bool__(self) -> bool:
         raise InputError("a quantity is not a statement; compare it with a bound")
@@ -56,9 +60,18 @@ def _target(
     return (formula,) * (outputs if formula == 0 else 1)
 
 
+@runtime_checkable
+class MeasuresItself(Protocol):
+    """A domain that is no union of polyhedra, such as a ball or a finite set."""
+
+    def measure(self, norm: str, network: Any, target: Any, output: int | None) -> Any: ...
+
+
 def measure(
-    norm: str, network: Network, target: object, on: Domain, output: int | None
+    norm: str, network: object, target: object, on: Domain | MeasuresItself, output: int | None
 ) -> Quantity:
+    if isinstance(on, MeasuresItself):
+        return cast(Quantity, on.measure(norm, network, target, output))
     if not isinstance(network, Network):
         raise InputError(f"expected a Network, found {quoted(network)}")
     if not isinstance(on, Domain):
@@ -73,13 +86,22 @@ def measure(
 
 class Measure(Protocol):
     def __call__(
-        self, network: Network, target: object = 0, *, on: Domain, output: int | None = None
+        self,
+        network: object,
+        target: object = 0,
+        *,
+        on: Domain | MeasuresItself,
+        output: int | None = None,
     ) -> Quantity: ...
 
 
 def _measure(norm: str, meaning: str) -> Measure:
     def quantity(
-        network: Network, target: object = 0, *, on: Domain, output: int | None = None
+        network: object,
+        target: object = 0,
+        *,
+        on: Domain | MeasuresItself,
+        output: int | None = None,
     ) -> Quantity:
         return measure(norm, network, target, on, output)
 
@@ -93,6 +115,13 @@ def _measure(norm: str, meaning: str) -> Measure:
 sup_error = _measure("sup", "The supremum of |network - target| on the domain.")
 max_error = _measure("max", "The supremum of network - target on the domain.")
 min_error = _measure("min", "The infimum of network - target on the domain.")
+l1_error = _measure("l1", "The integral of |network - target|, by Lebesgue measure.")
+l2_error = _measure("l2", "The square root of the integral of (network - target)^2.")
+lipschitz = _measure("lipschitz", "The Euclidean Lipschitz constant of network - target.")
+derivative_error = _measure("partial", "The essential supremum of any |partial derivative|.")
+sobolev_error = _measure("w1inf", "The larger of `sup_error` and `derivative_error`.")
+derivative_variation = _measure("variation", "The total variation of the derivative, in one input.")
+linear_pieces = _measure("pieces", "The number of maximal linear pieces, in one input.")
 
 
 class Range(NamedTuple):
@@ -105,14 +134,14 @@ class Range(NamedTuple):
     def __eq__(self, ends: object) -> Statement:  # type: ignore[override]
         if not (isinstance(ends, tuple | list) and len(ends) == 2):
             raise InputError("compare a range with a pair (low, high)")
-        return (self.high == ends[1]) & (self.low == ends[0])
+        return all_of([self.high == ends[1], self.low == ends[0]])
 
     def __bool__(self) -> bool:
         raise InputError("a range is not a statement; use .within(low, high) or ==")
 
 
 def error_range(
-    network: Network, target: object = 0, *, on: Domain, output: int | None = None
+    network: object, target: object = 0, *, on: Domain | MeasuresItself, output: int | None = None
 ) -> Range:
     """The signed range of network - target."""
     return Range(*(measure(norm, network, target, on, output) for norm in ("min", "max")))

@@ -48,6 +48,10 @@ class Statement(ABC):
             else repr(self._verdict)
         )
 
+    def at(self, **parameters: int) -> Statement:
+        """The statement with values for its free parameters."""
+        raise InputError(f"the statement has no free parameter {', '.join(parameters)}")
+
     def trusting(self, theorem: str) -> Statement:
         """The same statement, with a cited `theorem` listed among what its verdict trusts."""
         return _Trusting(self, theorem)
@@ -128,6 +132,9 @@ class _Conjunction(Statement):
     def decide(self, options: Options) -> Verdict:
         return conjunction([part.decide(options) for part in self.parts])
 
+    def at(self, **parameters: int) -> Statement:
+        return _Conjunction([part.at(**parameters) for part in self.parts])
+
 
 @dataclass(eq=False, repr=False)
 class _Trusting(Statement):
@@ -137,6 +144,9 @@ class _Trusting(Statement):
     def decide(self, options: Options) -> Verdict:
         verdict = self.statement.decide(options)
         return replace(verdict, trusts=(*verdict.trusts, self.theorem))
+
+    def at(self, **parameters: int) -> Statement:
+        return _Trusting(self.statement.at(**parameters), self.theorem)
 
 
 @dataclass(eq=False, repr=False)
@@ -183,6 +193,6 @@ def prove(
     """Decide a statement, or find a quantity to `digits` digits, within `timeout` seconds."""
     if not 1 <= digits <= limits.DIGITS:
         raise InputError(f"digits must be from 1 to {limits.DIGITS}")
-    if isinstance(problem := getattr(statement, "problem", None), Problem):
-        statement = statement if isinstance(statement, Statement) else Comparison(problem)
+    if callable(request := getattr(statement, "request", None)):
+        statement = request()
     return as_statement(statement).decide(Options.within(timeout, digits=digits))

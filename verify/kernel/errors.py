@@ -24,8 +24,12 @@ class OutOfTime(Exception):
     """Raised by a `tick` callback to abandon the step in progress."""
 
 
-class Contradiction(Exception):
-    """Two results exclude each other: a bug in netproof, never a verdict."""
+class InternalError(Exception):
+    """A bug in netproof, never a verdict."""
+
+
+class Contradiction(InternalError):
+    """Two results exclude each other."""
 
 
 @contextmanager

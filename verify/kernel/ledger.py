@@ -30,6 +30,7 @@ RULES = {
     "kinks": "piecewise.kinks",
     "taylor": "smooth.rule",
     "branch": "dense.rule",
+    "lattice": "dense.lattice",
     "rnorm": "rnorm",
     "blocks": "compose.rule",
 }

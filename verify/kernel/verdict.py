@@ -43,6 +43,8 @@ class Verdict:
     relation: str | None = None
     bound: Real | None = None
     witness: Point | None = None
+    simple_witness: Point | None = None  # a short point that breaks the bound too
+    variables: tuple[str, ...] = ()
     trusts: tuple[str, ...] = ()
     reason: str = ""
     scope: Literal["instances", "all"] = "instances"
@@ -112,6 +114,7 @@ def decide(ledger: Ledger, goal: Goal, reason: str = "") -> Verdict:
         relation=None if goal.bound is None else goal.relation,
         bound=goal.bound,
         witness=ledger.witness,
+        variables=problem.region.variables,
         trusts=tuple(sorted(trusts, reverse=True)),
         reason=reason if status == "undecided" else "",
         problem=problem,

@@ -2,10 +2,13 @@
 
 import time
 
+from gmpy2 import mpq
+
+from verify.kernel.balls import Extended
 from verify.kernel.errors import OutOfTime, Rejected
 from verify.kernel.ledger import Ledger, Point
 from verify.kernel.problem import Problem
-from verify.kernel.reals import is_narrow
+from verify.kernel.reals import compare, is_narrow
 from verify.kernel.verdict import Goal, status_of
 from verify.kernel.witness import DEFAULT_BITS, witness_step
 from verify.search.options import Options
@@ -30,6 +33,15 @@ class Attempt:
     @property
     def has_value(self) -> bool:
         return is_narrow(self.ledger.lower, self.ledger.upper, self.goal.digits)
+
+    def within_bound(self, upper: Extended) -> bool:
+        """Whether a side that is at most `upper` can no longer spoil the claimed bound."""
+        relation, bound, _ = self.goal
+        flipped = self.problem.norm == "min"
+        if bound is None or not isinstance(upper, mpq) or relation[0] != (">" if flipped else "<"):
+            return False
+        sign = compare(upper, -bound if flipped else bound)
+        return sign == -1 or (sign == 0 and relation.endswith("="))
 
     def offer(self, point: Point, bits: int = DEFAULT_BITS) -> None:
         """Submit a candidate witness. One outside the region is ignored."""

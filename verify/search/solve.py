@@ -4,7 +4,7 @@ from contextlib import suppress
 from importlib import import_module
 
 from verify.kernel.balls import INFINITY
-from verify.kernel.errors import OutOfTime, Rejected
+from verify.kernel.errors import InputError, InternalError, OutOfTime, Rejected
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal, Verdict, decide
 from verify.search.attempt import Attempt
@@ -14,9 +14,11 @@ from verify.search.sampling import offer_samples
 # "module.function" under verify.search, best first. An engine takes an Attempt and applies steps to
 # its ledger. It raises Rejected, with the reason, if the problem is not for it or it gives up.
 _EXTREMUM_ENGINES = (
+    "dense.find_by_structure",
+    "dense.find_if_dense",
     "folding.find_by_folding",
-    "enumeration.find_by_enumeration",
     "dense.find_by_branching",
+    "folding.find_by_enumeration",
     "smooth.find_by_taylor_models",
 )
 _OTHER_ENGINES: dict[str, tuple[str, ...]] = {
@@ -41,6 +43,13 @@ def solve(problem: Problem, goal: Goal, options: Options) -> Verdict:
         except OutOfTime:
             reasons = ["the time limit was reached"]
             break
+        except MemoryError:
+            reasons.append("memory ran out")
+        except (InputError, InternalError):
+            raise
+        except Exception as error:
+            # Otherwise it could pass for a mistake in the user's claim, which may have called us.
+            raise InternalError(f"{function} failed on {problem}: {error!r}") from error
         if attempt.decided:
             break
     if problem.is_extremum and not attempt.decided:

@@ -188,13 +188,7 @@ def cell_of(part: Part) -> Cell | None:
         raise Inapplicable(f"the domain has more than {limits.CELL_VERTICES} corners")
     axes = [[ONE if i == j else ZERO for j in range(size + 1)] for i in range(size + 1)]
     cell: Cell | None = Cell([axes[0]], [0], size, axes[1:])
-    bounds = [
-        [-sign * cast(mpq, end), *(sign * a for a in axis[1:])]
-        for span, axis in zip(part.spans, axes[1:])
-        for end, sign in zip(span, (1, -1))
-        if end is not None
-    ]
-    for inequality in (*bounds, *part.cuts):
+    for inequality in inequalities(part):
         cell = cell and keep(cell, inequality)
     return cell
 
@@ -222,3 +216,59 @@ def simplices(cell: Cell) -> Iterator[tuple[int, ...]]:
                     yield (face[0], *simplex)
 
     return pulled(tuple(range(len(cell.rows))), cell.dimension)
+
+
+def mixed(rows: Sequence[Sequence[mpq]], weights: Sequence[mpq]) -> Point:
+    return [dot(weights, column) for column in zip(*rows)]
+
+
+def inner_point(cell: Cell) -> Point:
+    """A point in the relative interior."""
+    return mixed(cell.rows, [1 / sum((row[0] for row in cell.rows), ZERO)] * len(cell.rows))
+
+
+def pointed(cell: Cell) -> Iterator[Cell]:
+    """`cell`, cut into pieces that hold no line."""
+    if not cell.lines:
+        yield cell
+        return
+    values = [ONE if i == len(cell.rows) else ZERO for i in range(len(cell.rows) + len(cell.lines))]
+    for half in _split_line(cell, values):
+        yield from pointed(half)
+
+
+def inequalities(part: Part) -> list[Sequence[mpq]]:
+    """The affine functions that are >= 0 exactly on `part`, whose ends must be rational."""
+    size = len(part.spans)
+    bounds = [
+        [-sign * cast(mpq, end), *(mpq(sign * (i == j)) for j in range(size))]
+        for i, span in enumerate(part.spans)
+        for end, sign in zip(span, (1, -1))
+        if end is not None
+    ]
+    return [*bounds, *part.cuts]
+
+
+def disjoint_cells(region: Region) -> list[Cell]:
+    """Cells of full dimension that cover the region once, up to a null set."""
+    size = len(region.variables)
+    covered: list[list[Sequence[mpq]]] = []
+    cells: list[Cell] = []
+    for part in region.parts:
+        if (whole := cell_of(part)) is not None and whole.dimension == size:
+            fresh = [whole]
+            for earlier in covered:
+                fresh = [piece for cell in fresh for piece in _outside(cell, earlier)]
+            cells += fresh
+            covered.append([row for row in inequalities(part) if any(row[1:])])
+    return cells
+
+
+def _outside(cell: Cell, functions: list[Sequence[mpq]]) -> Iterator[Cell]:
+    for function in functions:
+        below, above = split(cell, values_on(cell, function))
+        if below is not None:
+            yield below
+        if above is None:
+            return
+        cell = above

@@ -1,0 +1,128 @@
+"""`netproof check`"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from verify.cli.common import (
+    Progress,
+    json_option,
+    print_json,
+    print_lines,
+    split_assignment,
+    timeout_option,
+)
+from verify.formats.files import json_bytes, write_bytes
+from verify.formats.networks import load_network
+from verify.kernel import limits
+from verify.kernel.certificate import write_certificate
+from verify.kernel.errors import InputError, located
+from verify.kernel.formula import ZERO, Formula
+from verify.kernel.network import Net
+from verify.kernel.parser import parse_constant, parse_formula
+from verify.kernel.problem import NORMS, Problem
+from verify.kernel.region import Part, Region, Span, read_end
+from verify.kernel.verdict import Goal
+from verify.report.verdicts import verdict_json, verdict_lines
+from verify.search.options import DEFAULT_DIGITS, DEFAULT_TIMEOUT, Options
+from verify.search.solve import solve
+
+_EXIT_CODES = {"proved": 0, "refuted": 1}
+
+
+def parse_region(domains: Sequence[str]) -> Region:
+    names, spans = [], []
+    for domain in domains:
+        with located(f"--domain {domain}"):
+            name, text = split_assignment(domain, "x=0:1")
+            ends = text.split(":")
+            if len(ends) > 2 or "," in text.partition("(")[0]:
+                raise InputError("expected the form x=0:1, with decimal points rather than commas")
+            low = read_end(ends[0], "lower end", upper=False)
+            spans.append(Span(low, read_end(ends[-1], "upper end", upper=True)))
+            names.append(name)
+    with located("--domain"):
+        return Region(tuple(names), (Part(tuple(spans)),))
+
+
+def _is_file(target: str) -> bool:
+    return target.strip().lower().endswith((".json", ".onnx"))
+
+
+def _parse_target(
+    targets: Sequence[str], region: Region, outputs: int
+) -> tuple[Formula, ...] | Net:
+    with located("--target"):
+        if len(targets) == 1 and _is_file(targets[0]):
+            return load_network(Path(targets[0]))
+        return tuple(parse_formula(text, region.variables) for text in targets) or (ZERO,) * outputs
+
+
+def _one_output(target: tuple[Formula, ...] | Net, output: int) -> tuple[Formula, ...] | Net:
+    """Of a target for every output, the part for the chosen one."""
+    if not isinstance(target, Net):
+        return target[output : output + 1]
+    last = target.layers[-1]
+    chosen = type(last)(*(field[output : output + 1] for field in last))  # type: ignore[arg-type]
+    return Net(target.inputs, (*target.layers[:-1], chosen))
+
+
+def build_problem(
+    net: Net, targets: Sequence[str], domains: Sequence[str], norm: str, output: int | None
+) -> Problem:
+    region = parse_region(domains)
+    target = _parse_target(targets, region, net.outputs)
+    given = target.outputs if isinstance(target, Net) else len(target)
+    if output is not None and output < given == net.outputs:
+        target = _one_output(target, output)
+    return Problem(net, target, region, norm, output)
+
+
+@click.command("check")
+@click.argument("network", type=click.Path(path_type=Path))
+@click.option("--target", "targets", multiple=True, help="A formula per output, or a network file.")
+@click.option("--domain", "domains", multiple=True, required=True, help="x=0:1, for each input.")
+@click.option("--bound", help="Claim value <= BOUND (for min, >=). Without it, find the value.")
+@click.option("--norm", default="sup", type=click.Choice(list(NORMS), case_sensitive=False))
+@click.option("--output", type=click.IntRange(min=0), help="Only this output, counted from 0.")
+@click.option("--digits", default=DEFAULT_DIGITS, type=click.IntRange(1, limits.DIGITS))
+@click.option("--certificate", type=click.Path(dir_okay=False, path_type=Path), help="Write one.")
+@timeout_option(DEFAULT_TIMEOUT, "Seconds after which the verdict is undecided.")
+@json_option
+def command(
+    network: Path,
+    targets: tuple[str, ...],
+    domains: tuple[str, ...],
+    bound: str | None,
+    norm: str,
+    output: int | None,
+    digits: int,
+    certificate: Path | None,
+    timeout: float,
+    as_json: bool,
+) -> int:
+    """Measure NETWORK - target in a norm, or decide a bound on it."""
+    options = Options.within(timeout, digits=digits, sharpen=False)
+    problem = build_problem(load_network(network), targets, domains, norm, output)
+    with located("--bound"):
+        goal = Goal(
+            ">=" if norm == "min" else "<=",
+            None if bound is None else parse_constant(bound),
+            digits,
+        )
+    sources = [network, *map(Path, filter(_is_file, targets))]
+    if certificate is not None and certificate.exists() and any(map(certificate.samefile, sources)):
+        raise InputError(f"--certificate {certificate} would overwrite a network")
+    with Progress("searching"):
+        verdict = solve(problem, goal, options)
+    if certificate is not None:
+        if (document := write_certificate(verdict)) is None:
+            click.echo("No certificate was written, as nothing was decided.", err=True)
+        else:
+            write_bytes(certificate, json_bytes(document))
+    if as_json:
+        print_json(verdict_json(verdict))
+    else:
+        print_lines(verdict_lines(verdict, digits))
+    return _EXIT_CODES.get(verdict.status, 3)

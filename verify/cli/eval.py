@@ -1,0 +1,36 @@
+"""`netproof eval`"""
+
+from pathlib import Path
+
+import click
+
+from verify.cli.common import json_option, print_json, print_lines, split_list
+from verify.formats.networks import load_network
+from verify.kernel import limits
+from verify.kernel.errors import InputError, located
+from verify.kernel.parser import parse_constant
+from verify.report.numbers import interval
+from verify.search.values import enclose_outputs
+
+
+@click.command("eval")
+@click.argument("network", type=click.Path(path_type=Path))
+@click.option("--at", required=True, metavar="POINT", help="One value per input: 1/2,1/3.")
+@click.option("--digits", default=20, type=click.IntRange(1, limits.DIGITS), show_default=True)
+@json_option
+def command(network: Path, at: str, digits: int, as_json: bool) -> int:
+    """Evaluate NETWORK exactly, or enclose each output where it is irrational."""
+    net = load_network(network)
+    with located("--at"):
+        point = [parse_constant(text) for text in split_list(at)]
+        if len(point) != net.inputs:
+            raise InputError(f"{len(point)} value(s) for a network with {net.inputs} input(s)")
+    bounds = enclose_outputs(net, point, digits)
+    if as_json:
+        lower, upper = ([str(end) for end in ends] for ends in zip(*bounds))
+        print_json({"lower": lower, "upper": upper})
+    else:
+        print_lines(
+            str(low) if low == high else interval(low, high, digits) for low, high in bounds
+        )
+    return 0

@@ -1,0 +1,266 @@
+"""The supremum of polynomials over cells.
+
+Exact up to degree two. Above that, by the critical points in one variable and by Bernstein
+coefficients in several, which give an enclosure.
+"""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import combinations, count
+from typing import Any, NamedTuple
+
+from flint import arb, arb_poly, fmpq_poly
+from gmpy2 import mpq
+
+from verify.kernel.balls import (
+    BALLS,
+    INFINITY,
+    RATIONALS,
+    Extended,
+    ends,
+    from_fmpq,
+    precision,
+    to_fmpq,
+)
+from verify.kernel.errors import Inapplicable
+from verify.kernel.formula import ONE, ZERO
+from verify.kernel.piecewise.polynomial import (
+    Polynomial,
+    columns_of,
+    degree,
+    homogenised,
+    on_line,
+    on_simplex,
+    value_at,
+)
+from verify.kernel.piecewise.polytope import Cell, Point, mixed, pointed, simplices, solve_linear
+from verify.kernel.reals import is_narrow
+
+_SUBDIVISIONS_PER_DIGIT = 400
+
+
+class Peak(NamedTuple):
+    """Where the lower bound was met: at or near `row`, or far along `direction` from it."""
+
+    cell: Cell
+    tag: Any
+    row: Point
+    direction: Point | None = None
+
+
+class _Task(NamedTuple):
+    cell: Cell
+    tag: Any
+    polynomial: Polynomial
+    offset: mpq
+
+
+class Supremum:
+    """lower <= sup <= upper, over all that was added. Call `finish` before reading them."""
+
+    def __init__(self, digits: int, tick: Callable[[], None]) -> None:
+        self.lower: Extended = -INFINITY
+        self.upper: Extended = -INFINITY
+        self.peak: Peak | None = None
+        self.trusts: tuple[str, ...] = (RATIONALS,)
+        self._digits, self._tick = digits, tick
+        self._open: list[tuple[mpq, int, _Task, list[Point]]] = []
+        self._order = count()
+
+    def add(self, cell: Cell, polynomial: Polynomial, offset: mpq = ZERO, tag: Any = None) -> None:
+        order = degree(polynomial)
+        for piece in pointed(cell):
+            if self.lower == INFINITY:
+                return
+            task = _Task(piece, tag, polynomial, offset)
+            for row in piece.rows:
+                if row[0]:
+                    self._attained(task, row)
+            if order <= 1:
+                self._affine(task)
+            elif order == 2:
+                self._quadratic(task)
+            else:
+                self._higher(task)
+
+    def finish(self) -> Supremum:
+        budget = _SUBDIVISIONS_PER_DIGIT * self._digits
+        while self._open and -self._open[0][0] > self.lower:
+            self._tick()
+            bound, _, task, rows = self._open[0]
+            if len(rows) > 2 and (budget == 0 or is_narrow(self.lower, -bound, self._digits)):
+                self.upper = max(self.upper, -bound)
+                break
+            heapq.heappop(self._open)
+            if len(rows) == 2:
+                self._univariate(task, rows[0], [b - a for a, b in zip(*rows)], bounded=True)
+            else:
+                budget -= 1
+                self._bisect(task, rows)
+        self._open, self.upper = [], max(self.upper, self.lower)
+        return self
+
+    def _reached(self, value: Extended, task: _Task, row: Point, far: Point | None = None) -> None:
+        if value > self.lower:
+            self.lower, self.peak = value, Peak(task.cell, task.tag, row, far)
+
+    def _attained(self, task: _Task, row: Point) -> None:
+        self._reached(value_at(task.polynomial, row) + task.offset, task, row)
+
+    def _affine(self, task: _Task) -> None:
+        for ray in task.cell.rows:
+            if not ray[0] and value_at(homogenised(task.polynomial, 1), ray) > 0:
+                self._reached(INFINITY, task, next(row for row in task.cell.rows if row[0]), ray)
+
+    def _quadratic(self, task: _Task) -> None:
+        rows, form = task.cell.rows, homogenised(task.polynomial, 2)
+        for row in _stationary_points(task.cell, form, self._tick):
+            self._attained(task, row)
+        if task.cell.is_bounded or not isinstance(self.lower, mpq):
+            return
+        # A quadratic that is bounded on a polyhedron attains its supremum (Frank and Wolfe), at one
+        # of the points above. So it is unbounded if it exceeds them anywhere, which homogenising
+        # turns into a question about a polytope: the hull of the generators.
+        excess = {**form, (0, 0): form.get((0, 0), ZERO) + task.offset - self.lower}
+        shifted = {tuple(j + 1 for j in monomial): c for monomial, c in excess.items() if c}
+        hull = Supremum(self._digits, self._tick)
+        for simplex in simplices(task.cell):
+            size = len(simplex)
+            masks = [(2 << size) - 2 - (2 << i) for i in range(size)]
+            hull.add(Cell([[ONE, *rows[i]] for i in simplex], masks, size - 1), shifted)
+        if hull.peak is not None and hull.lower > 0:
+            weight, *far = hull.peak.row[1:]
+            vertex = next(row for row in rows if row[0])
+            direction = [ZERO, *(a - weight * b for a, b in zip(far, vertex[1:]))]
+            self._reached(INFINITY, task, vertex, direction)
+
+    def _higher(self, task: _Task) -> None:
+        cell, columns = task.cell, columns_of(task.polynomial)
+        vertices = [row for row in cell.rows if row[0]]
+        rays = [row for row in cell.rows if not row[0]]
+        if len(columns) == 1:
+            vertices.sort(key=lambda row: row[columns[0]])
+            self._push(task, [vertices[0], vertices[-1]])
+        elif not rays:
+            for simplex in simplices(cell):
+                self._push(task, [cell.rows[i] for i in simplex])
+        if not rays:
+            return
+        spread = mixed(rays, [mpq(i + 1) for i in range(len(rays))])
+        for start in vertices:
+            for ray in (*rays, spread):
+                self._univariate(task, start, ray, bounded=False)
+        if len(columns) == 1 or cell.dimension == 1 or not isinstance(self.lower, mpq):
+            return
+        excess = {**task.polynomial, (): task.polynomial.get((), ZERO) + task.offset - self.lower}
+        for simplex in simplices(cell):
+            form = on_simplex(excess, [cell.rows[i] for i in simplex], degree(excess))
+            if any(c > 0 for c in form.coeffs()):
+                raise Inapplicable("degree three or more, in several unbounded variables")
+
+    def _push(self, task: _Task, rows: list[Point]) -> None:
+        """Queue a simplex under its largest Bernstein coefficient, which bounds the polynomial."""
+        self._tick()
+        order = degree(task.polynomial)
+        form = on_simplex(task.polynomial, rows, order)
+        coefficients = [
+            from_fmpq(c) * math.prod(math.factorial(int(p)) for p in powers)
+            for powers, c in form.terms()
+        ]
+        if len(coefficients) < math.comb(order + len(rows) - 1, order):
+            coefficients.append(ZERO)
+        bound = max(coefficients) / math.factorial(order) + task.offset
+        if bound > self.lower and len(rows) > 1:
+            heapq.heappush(self._open, (-bound, next(self._order), task, rows))
+
+    def _bisect(self, task: _Task, rows: list[Point]) -> None:
+        columns = columns_of(task.polynomial)
+        i, j = max(
+            combinations(range(len(rows)), 2),
+            key=lambda edge: sum((rows[edge[0]][c] - rows[edge[1]][c]) ** 2 for c in columns),
+        )
+        middle = [(a + b) / 2 for a, b in zip(rows[i], rows[j])]
+        self._attained(task, middle)
+        for replaced in (i, j):
+            self._push(task, [middle if k == replaced else row for k, row in enumerate(rows)])
+
+    def _univariate(self, task: _Task, start: Point, step: Point, *, bounded: bool) -> None:
+        """On start + t * step for t in [0, 1], or in [0, inf). The ends were already tried."""
+        line = on_line(task.polynomial, start, step) + to_fmpq(task.offset)
+        if not bounded and line.degree() > 0 and line[line.degree()] > 0:
+            self._reached(INFINITY, task, start, step)
+            return
+        end: Extended = ONE if bounded else INFINITY
+        with precision(4 * self._digits + 64 + 2 * line.numer().height_bits()):
+            for factor, low, high in real_roots(line.derivative()):
+                if high < 0 or low > end:
+                    continue
+                t = max(low, ZERO)
+                row = [a + t * b for a, b in zip(start, step)]
+                self._attained(task, row)
+                remainder = line % factor  # equal to `line` at the root
+                if remainder.degree() <= 0 and low >= 0 and high <= end:
+                    self._reached(from_fmpq(remainder[0]), task, row)
+                else:
+                    root = arb(to_fmpq(low)).union(arb(to_fmpq(high)))
+                    self.upper = max(self.upper, ends(arb_poly(remainder)(root))[1])
+                if low != high:
+                    self.trusts = (RATIONALS, BALLS)
+
+
+def real_roots(polynomial: fmpq_poly) -> Iterator[tuple[fmpq_poly, mpq, mpq]]:
+    """Each real root's irreducible factor and bounds, which coincide if it is rational."""
+    for factor, _ in polynomial.factor()[1] if polynomial.degree() > 0 else []:
+        if factor.degree() == 1:
+            yield factor, (root := from_fmpq(-factor[0] / factor[1])), root
+            continue
+        roots: list[Any] = factor.complex_roots()
+        for ball, _ in roots:
+            if ball.imag.is_zero():  # FLINT gives real roots, and only those, an exact zero here
+                low, high = ends(ball.real)
+                if not (isinstance(low, mpq) and isinstance(high, mpq)):
+                    raise Inapplicable("a root is too large")
+                yield factor, low, high
+
+
+def _stationary_points(cell: Cell, form: Polynomial, tick: Callable[[], None]) -> Iterator[Point]:
+    """Points of the cell that include, with its vertices, a maximiser of the quadratic `form`.
+
+    Take a maximiser in the least face of a triangulation. The quadratic is strictly concave on
+    that face, or it could be moved to a smaller one; so it is the face's only stationary point.
+    """
+    rows = cell.rows
+
+    @cache
+    def polar(i: int, j: int) -> mpq:
+        u, v = rows[i], rows[j]
+        return sum([c * (u[a] * v[b] + u[b] * v[a]) for (a, b), c in form.items()], ZERO)
+
+    @cache
+    def concave(i: int, j: int) -> bool:
+        a, b = rows[j][0], rows[i][0]
+        return not (a or b) or a * polar(i, i) + b * polar(j, j) < 2 * a * b * polar(i, j)
+
+    def faces(chosen: tuple[int, ...], rest: Sequence[int]) -> Iterator[tuple[int, ...]]:
+        for k, i in enumerate(rest):
+            yield (*chosen, i)
+            yield from faces((*chosen, i), [j for j in rest[k + 1 :] if concave(i, j)])
+
+    if not any(concave(i, j) for i, j in combinations(range(len(rows)), 2)):
+        return
+    seen: set[tuple[int, ...]] = set()
+    for simplex in simplices(cell):
+        tick()
+        for face in faces((), sorted(simplex)):
+            if len(face) == 1 or face in seen:
+                continue
+            seen.add(face)
+            weights = [rows[i][0] for i in face]
+            system = [[*(polar(min(i, j), max(i, j)) for j in face), rows[i][0]] for i in face]
+            solved = solve_linear([*system, [*weights, ZERO]], [[ZERO] * len(face) + [ONE]])
+            if solved and min(shares := solved[0][:-1]) > 0:
+                yield mixed([rows[i] for i in face], shares)

@@ -1,0 +1,53 @@
+"""The output folder. Each file that netproof writes says so at its top; no other is touched."""
+
+import re
+import zlib
+from itertools import count
+from pathlib import Path
+
+from verify.formats.files import write_bytes
+from verify.suite.results import Outcome
+
+_MARK = re.compile(rb"generator\W{1,12}netproof")
+_LONGEST_NAME = 60
+
+
+def file_name(text: str) -> str:
+    """A safe name for `text`; different texts get different names, even where case is ignored."""
+    name = re.sub(r"[^a-z0-9_.=,+-]", "_", text.lower())[:_LONGEST_NAME].lstrip(".-")
+    return (
+        name if name == text and name else f"{name}_{zlib.crc32(text.encode(errors='replace')):08x}"
+    )
+
+
+def _is_ours(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return _MARK.search(file.read(512)) is not None
+
+
+class OutputFolder:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.certificates: dict[int, list[str]] = {}
+
+    def write(self, name: str, data: bytes) -> Path:
+        """Write under `name`, or under a numbered name if someone else's file has that one."""
+        wanted = self.root / name
+        paths = (wanted.with_stem(f"{wanted.stem}-{n}") if n > 1 else wanted for n in count(1))
+        path = next(p for p in paths if not (p.exists() or p.is_symlink()) or _is_ours(p))
+        write_bytes(path, data)
+        return path
+
+    def keep_certificates(self, outcome: Outcome) -> None:
+        for instance in outcome.everything:
+            label = instance.label.replace(" ", "") or ("all" if outcome.general else "proof")
+            stem = f"certificates/{file_name(outcome.entry.id)}/{file_name(label)}"
+            several = len(instance.certificates) > 1
+            self.certificates[id(instance)] = [
+                self.write(f"{stem}.{number}.json" if several else f"{stem}.json", data)
+                .relative_to(self.root)
+                .as_posix()
+                for number, data in enumerate(instance.certificates, 1)
+            ]

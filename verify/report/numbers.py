@@ -1,0 +1,98 @@
+"""Numbers that can be read at a glance. What is rounded is rounded outward, and marked."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal
+
+from gmpy2 import mpq
+
+from verify.kernel.balls import Extended
+from verify.kernel.formula import Call, Real
+from verify.kernel.reals import enclose_real
+from verify.kernel.verdict import Verdict
+
+_SHORT = 16  # characters
+
+
+def decimal(value: Extended, digits: int, rounding: Literal["down", "up"]) -> str:
+    if not isinstance(value, mpq) or value == 0:
+        return str(value)
+    if value < 0:
+        return "-" + decimal(-value, digits, "up" if rounding == "down" else "down")
+    exponent = int((value.numerator.bit_length() - value.denominator.bit_length()) * math.log10(2))
+    exponent -= 2
+    while mpq(10) ** (exponent + 1) <= value:
+        exponent += 1
+    scaled = value / mpq(10) ** (exponent + 1 - digits)
+    figures = str(math.floor(scaled) if rounding == "down" else math.ceil(scaled))
+    exponent += len(figures) - digits
+    if not -4 <= exponent < 9:
+        return f"{figures[0]}.{figures[1:]}".rstrip("0").rstrip(".") + f"e{exponent}"
+    figures = ("0" * -exponent + figures).ljust(exponent + 1, "0")
+    point = max(exponent, 0) + 1
+    return f"{figures[:point]}.{figures[point:]}".rstrip("0").rstrip(".")
+
+
+def short_exact(value: Real) -> str | None:
+    """The value in a few characters, such as 3/8, 4^-258 or 2*sqrt(3), if it has such a form."""
+    text = str(value)
+    if isinstance(value, Call):
+        return text if len(text) <= 2 * _SHORT else None
+    if len(text) <= _SHORT - 6:
+        return text
+    top, bottom = value.numerator, value.denominator
+    twos = (top & -top).bit_length() - (bottom & -bottom).bit_length()
+    odd = value / mpq(2) ** twos
+    if abs(twos) >= 12 and len(str(odd)) <= 8:
+        power = f"2^{twos}" if twos % 2 else f"4^{twos // 2}"
+        return {"1": "", "-1": "-"}.get(str(odd), f"{odd}*") + power
+    return text if len(text) <= _SHORT + 6 else None
+
+
+def interval(lower: Extended, upper: Extended, digits: int = 4) -> str:
+    low, high = decimal(lower, digits, "down"), decimal(upper, digits, "up")
+    return low if low == high else f"[{low}, {high}]"
+
+
+def readable(value: Real, digits: int = 4) -> str:
+    return short_exact(value) or interval(*enclose_real(value, digits + 2), digits)
+
+
+def true_value(verdict: Verdict, digits: int = 4) -> str:
+    if verdict.exact is not None:
+        return readable(verdict.exact, digits)
+    unknown = (verdict.lower, verdict.upper) == (-math.inf, math.inf)
+    return "" if unknown else interval(verdict.lower, verdict.upper, digits)
+
+
+def stated_bound(verdict: Verdict) -> str:
+    return "" if verdict.bound is None else f"{verdict.relation} {readable(verdict.bound)}"
+
+
+def slack(verdict: Verdict) -> str:
+    """By how much the bound is met at least; negative where it is broken."""
+    bound, relation = verdict.bound, verdict.relation or ""
+    if bound is None or relation == "!=":
+        return ""
+    if verdict.exact is not None and verdict.exact == bound:
+        return "0"
+    if relation == "==":
+        return "0" if verdict.status == "proved" else ""
+    low, high = enclose_real(bound, 20)
+    ends = (low, verdict.upper) if relation[0] == "<" else (verdict.lower, high)
+    if not (isinstance(ends[0], mpq) and isinstance(ends[1], mpq)):
+        return ""
+    gap = ends[0] - ends[1]
+    is_exact = low == high and verdict.lower == verdict.upper
+    return (short_exact(gap) if is_exact else None) or f">= {decimal(gap, 4, 'down')}"
+
+
+def point_text(variables: Sequence[str], point: Sequence[Real]) -> str:
+    """A long coordinate is cut short, behind `~`."""
+
+    def coordinate(x: Real) -> str:
+        return short_exact(x) or "~" + decimal(enclose_real(x, 12)[0], 12, "down")
+
+    if len(variables) != len(point):
+        return f"({', '.join(map(coordinate, point))})"
+    return ", ".join(f"{name} = {coordinate(x)}" for name, x in zip(variables, point))

@@ -1,0 +1,66 @@
+"""One verdict, as JSON and as text."""
+
+from collections.abc import Sequence
+
+from verify.kernel.fields import Json
+from verify.kernel.formula import Real
+from verify.kernel.verdict import Verdict
+from verify.report.numbers import decimal, point_text, short_exact, slack, stated_bound, true_value
+
+
+def printable(text: str) -> str:
+    """One line, with nothing in it that a terminal would act on."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def _texts(point: Sequence[Real] | None) -> list[str] | None:
+    return None if point is None else list(map(str, point))
+
+
+def verdict_json(verdict: Verdict) -> Json:
+    document: Json = {
+        "verdict": verdict.status,
+        "lower": str(verdict.lower),
+        "upper": str(verdict.upper),
+        "bound": None if verdict.bound is None else str(verdict.bound),
+        "relation": verdict.relation,
+        "witness": _texts(verdict.witness),
+        "method": verdict.method,
+        "trusts": list(verdict.trusts),
+        "statement": verdict.statement,
+    }
+    extras = {
+        "exact": None if verdict.lower == verdict.upper else verdict.exact and str(verdict.exact),
+        "simple_witness": _texts(verdict.simple_witness),
+        "reason": verdict.reason,
+        "parts": list(map(verdict_json, verdict.parts)),
+    }
+    return document | {name: value for name, value in extras.items() if value}
+
+
+def brief(verdict: Verdict) -> str:
+    """The statement, with a long bound shortened."""
+    full = f"{verdict.relation} {verdict.bound}"
+    if verdict.bound is None or not verdict.statement.endswith(full):
+        return verdict.statement
+    return verdict.statement.removesuffix(full) + stated_bound(verdict)
+
+
+def verdict_lines(verdict: Verdict, digits: int = 10) -> list[str]:
+    value = true_value(verdict, digits + 1)
+    if verdict.exact is not None and short_exact(verdict.exact) and not value.lstrip("-").isdigit():
+        low, high = decimal(verdict.lower, digits, "down"), decimal(verdict.upper, digits, "up")
+        value += f" = {low}" if low == high else f", in [{low}, {high}]"
+    details = {
+        "value": value,
+        "slack": slack(verdict),
+        "witness": point_text(verdict.variables, verdict.witness) if verdict.witness else "",
+        "also fails": point_text(verdict.variables, verdict.simple_witness)
+        if verdict.simple_witness
+        else "",
+        "reason": verdict.reason,
+        "method": verdict.method,
+        "trusts": "; ".join(verdict.trusts),
+    }
+    lines = [f"  {name:<11}{text}" for name, text in details.items() if text]
+    return [printable(line) for line in (f"{verdict.status}: {brief(verdict)}", *lines)]

@@ -1,0 +1,184 @@
+"""Plans cell merging: which units to assume stable, and which to peel off first."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
+
+from gmpy2 import mpq
+
+from verify.kernel.balls import INFINITY, Extended
+from verify.kernel.errors import Inapplicable
+from verify.kernel.fields import Json
+from verify.kernel.formula import ONE, ZERO
+from verify.kernel.piecewise.circuit import Form, Relu
+from verify.kernel.piecewise.fold import TooManyCells
+from verify.kernel.piecewise.peel import Folder, GuardsFailed, tainted, write_assumptions
+from verify.kernel.piecewise.polytope import cells_of
+from verify.kernel.piecewise.stages import check_foldable, opened
+from verify.kernel.problem import Side
+from verify.search.attempt import Attempt
+from verify.search.peaks import apply_with_witnesses, offer_peak
+from verify.search.sampling import corners
+from verify.search.signs import Samples, form_value, node_values
+
+_BUDGETS = (150, 2000)  # cells at once
+_LONGEST_TAIL = 8  # units
+_REPAIRS = 12
+
+
+def find_by_folding(attempt: Attempt) -> None:
+    """Succeeds if the cells stay few."""
+    planner = _Planner(attempt)
+    for budget in _BUDGETS:
+        planner.folder.most_cells = budget
+        with suppress(TooManyCells):
+            return planner.settle()
+        planner.assumed = planner.samples.guess(bold=True) if planner.is_deep else {}
+    raise TooManyCells("the cells do not merge")
+
+
+def find_by_enumeration(attempt: Attempt) -> None:
+    """Visits every cell that does not merge, however many there are."""
+    try:
+        planner = _Planner(attempt)
+    except Inapplicable:
+        for digits in digits_to_try(attempt):
+            sides = (side._asdict() for side in attempt.problem.sides)
+            steps = ({"rule": "pieces", **side, "digits": digits} for side in sides)
+            apply_with_witnesses(attempt, steps, jumps=True)
+        return
+    planner.folder.most_cells, planner.assumed = None, {}
+    planner.settle()
+
+
+def digits_to_try(attempt: Attempt) -> Iterator[int]:
+    """The digits asked for; then more, while an enclosure is all that keeps a bound undecided."""
+    yield (digits := attempt.goal.digits)
+    ledger = attempt.ledger
+    while not attempt.decided and digits < 500 and ledger.lower < ledger.upper < INFINITY:
+        before = ledger.lower, ledger.upper
+        yield (digits := 3 * digits)
+        if before == (ledger.lower, ledger.upper):
+            return
+
+
+class _Planner:
+    def __init__(self, attempt: Attempt) -> None:
+        self._attempt = attempt
+        self.folder = attempt.ledger.shared(Folder)
+        self._circuit = circuit = self.folder.circuit
+        self._cone = circuit.cone(node for form in self.folder.residuals for node in form)
+        self._units = [index for index in self._cone if type(circuit.nodes[index]) is Relu]
+        check_foldable(circuit, self._cone)
+        if any(self.folder.residuals):
+            cells_of(attempt.problem.region)  # declines before any sampling is spent
+        self.samples = Samples(circuit, attempt.problem.region)
+        self.is_deep = max((circuit.nodes[unit].stage for unit in self._units), default=0) > 3
+        self.assumed = self.samples.guess(bold=False) if self.is_deep else {}
+        self._tail: set[int] = set()  # units to peel, once that has worked for one side
+
+    def settle(self) -> None:
+        attempt = self._attempt
+        for digits in digits_to_try(attempt):
+            for side in attempt.problem.sides:
+                self._bound(side, digits)
+                if (
+                    attempt.decided
+                    and attempt.goal.bound is not None
+                    and not attempt.options.sharpen
+                ):
+                    return
+
+    def _step(self, side: Side, digits: int, tree: Json | None) -> Json:
+        step = {"rule": "fold", **side._asdict(), "digits": digits}
+        step |= write_assumptions(self.assumed) if self.assumed else {}
+        return step if tree is None else {**step, "peel": tree}
+
+    def _bound(self, side: Side, digits: int) -> None:
+        if self._tail and self._peel(side, digits, self._tail):
+            return
+        for repair in range(_REPAIRS + 1):
+            try:
+                apply_with_witnesses(self._attempt, [self._step(side, digits, None)])
+                return
+            except GuardsFailed as failure:
+                tail = tainted(self._circuit, self._cone, failure.units).intersection(self._units)
+                if len(tail) <= _LONGEST_TAIL and self._peel(side, digits, tail):
+                    return
+                self._switch(failure.units if repair + 1 < _REPAIRS else frozenset(self.assumed))
+            except TooManyCells:
+                if not any(self._peel(side, digits, tail) for tail in self._tails()):
+                    raise
+                return
+
+    def _switch(self, units: frozenset[int]) -> None:
+        self.assumed = {unit: active for unit, active in self.assumed.items() if unit not in units}
+
+    def _tails(self) -> Iterator[set[int]]:
+        """The units of the last one, two, three... stages, while they are few."""
+        nodes = self._circuit.nodes
+        stages = sorted({nodes[unit].stage for unit in self._units}, reverse=True)
+        for stage in stages[:4] if self.is_deep else ():
+            tail = {unit for unit in self._units if nodes[unit].stage >= stage}
+            if len(tail) <= _LONGEST_TAIL:
+                yield tail
+
+    def _peel(self, side: Side, digits: int, tail: set[int]) -> bool:
+        """Whether peeling `tail` bounds the side well enough."""
+        attempt, before = self._attempt, self.assumed
+        self.assumed = {**self.samples.guess(bold=False, without=tail), **before}
+        self._switch(frozenset(tail))
+        objective = opened(self._circuit, self.folder.objective(side), {})
+        tree, upper = self._best_tree(objective, tail, digits)
+        if upper < INFINITY:
+            apply_with_witnesses(attempt, [self._step(side, digits, tree)])
+            if upper > attempt.ledger.lower:
+                best = max(self._probes, key=lambda values: form_value(objective, values))
+                attempt.offer(tuple(best[1 : 1 + len(self._circuit.inputs)]))
+            if upper <= attempt.ledger.lower or attempt.within_bound(upper):
+                self._tail = tail
+                return True
+        self.assumed = before
+        return False
+
+    @cached_property
+    def _probes(self) -> list[list[mpq]]:
+        points = islice(
+            (c for part in self._attempt.problem.region.parts for c in corners(part)), 8
+        )
+        return [*self.samples.first(), *(node_values(self._circuit, point) for point in points)]
+
+    def _best_tree(
+        self, objective: Form, tail: set[int], digits: int
+    ) -> tuple[Json | None, Extended]:
+        folder, nodes = self.folder, self._circuit.nodes
+        if not (present := tail.intersection(objective)):
+            return None, self._leaf(objective, digits)
+        # Exact case splits come first, so that each case can choose its own slopes.
+        unit = max(present, key=lambda unit: (nodes[unit].stage, objective[unit] > 0, unit))
+        options = {slope: folder.replaced(objective, unit, slope) for slope in (ZERO, ONE)}
+        if objective[unit] > 0:
+            trees, uppers = zip(*(self._best_tree(form, tail, digits) for form in options.values()))
+            return {"unit": unit, "cases": list(trees)}, max(uppers)
+        best: tuple[Json | None, Extended] = (None, INFINITY)
+        seen = {s: max(form_value(form, v) for v in self._probes) for s, form in options.items()}
+        for slope in sorted(options, key=seen.__getitem__):
+            if seen[slope] < best[1] and best[1] > self._attempt.ledger.lower:
+                tree, upper = self._best_tree(options[slope], tail, digits)
+                if upper < best[1]:
+                    best = {"unit": unit, "slope": str(slope), "then": tree}, upper
+        return best
+
+    def _leaf(self, objective: Form, digits: int) -> Extended:
+        for _ in range(_REPAIRS):
+            try:
+                found = self.folder.supremum(objective, self.assumed, digits)
+            except GuardsFailed as failure:
+                self._switch(failure.units)
+            except TooManyCells:
+                break
+            else:
+                offer_peak(self._attempt, found)
+                return found.upper
+        return INFINITY

@@ -1,0 +1,66 @@
+"""Guesses, from samples, which units never switch. The kernel's guards check each guess."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import islice
+
+from gmpy2 import mpq
+
+from verify.kernel.formula import ONE, ZERO
+from verify.kernel.piecewise.circuit import Circuit, Form, Linear, Product, Relu
+from verify.kernel.region import Region
+from verify.search.sampling import scattered
+
+_FEW, _MANY = 3, 48
+
+
+def form_value(form: Form, values: Sequence[mpq]) -> mpq:
+    total = ZERO
+    for node, c in form.items():
+        total += c * values[node]
+    return total
+
+
+def node_values(circuit: Circuit, point: Sequence[mpq]) -> list[mpq]:
+    values = [ONE, *point]
+    for node in circuit.nodes[len(values) :]:
+        if type(node) is Linear:
+            values.append(form_value(node.form, values))
+        elif type(node) is Product:
+            values.append(form_value(node.left, values) * form_value(node.right, values))
+        else:
+            _, argument, threshold, sign = node  # type: ignore[misc]
+            z = values[argument] - threshold if sign > 0 else threshold - values[argument]
+            values.append((z if z > 0 else ZERO) if type(node) is Relu else mpq(z >= 0))
+    return values
+
+
+class Samples:
+    """The circuit's values at a growing list of generic points."""
+
+    def __init__(self, circuit: Circuit, region: Region) -> None:
+        self._circuit, self._points = circuit, scattered(region)
+        self._values: list[list[mpq]] = []
+
+    def first(self, count: int = _FEW) -> list[list[mpq]]:
+        more = islice(self._points, max(0, count - len(self._values)))
+        self._values += [node_values(self._circuit, point) for point in more]
+        return self._values[:count]
+
+    def guess(self, *, bold: bool, without: Collection[int] = ()) -> dict[int, bool]:
+        """Units that kept one sign, and whether it was positive.
+
+        A wrong guess costs a whole run, and one about a unit that feeds a switching unit seldom
+        gains anything. So only a `bold` guess, from more samples, makes those. Units in
+        `without` are treated as absent.
+        """
+        nodes, samples = self._circuit.nodes, self.first(_MANY if bold else _FEW)
+        units = {i: node for i, node in enumerate(nodes) if type(node) is Relu and i not in without}
+        readers = Counter(unit.argument for unit in units.values())
+        guesses = {}
+        for index, unit in units.items():
+            active = {values[index] > 0 for values in samples}
+            if len(active) == 1 and (bold or readers[unit.argument] == 1):
+                guesses[index] = active.pop()
+        feeding = set() if bold else set(self._circuit.cone(units.keys() - guesses.keys()))
+        return {index: active for index, active in guesses.items() if index not in feeding}

@@ -1,0 +1,142 @@
+"""From files, folders and ids to claims."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import pkgutil
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
+
+from verify.api import Claim, Network, Undecided
+from verify.api.claims import Uncheckable
+from verify.formats.files import read_bytes
+from verify.kernel.errors import InputError, quoted
+from verify.suite.user_code import user_code
+
+BUILT_IN = "constructions"
+Origin = str | Path  # a module's name, or a user's file
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """One file's claims and constructions."""
+
+    name: str
+    origin: Origin
+    module: ModuleType
+
+    @property
+    def text(self) -> str:
+        return inspect.getdoc(self.module) or ""
+
+    @property
+    def claims(self) -> dict[str, Claim]:
+        members = vars(self.module).items()
+        return {n: c for n, c in members if isinstance(c, Claim) and self._owns(c, c.function)}
+
+    @property
+    def constructions(self) -> dict[str, Callable[..., Network]]:
+        members = vars(self.module).items()
+        marked = ((n, f) for n, f in members if getattr(f, "is_construction", False) is True)
+        return {name: build for name, build in marked if self._owns(build, build)}
+
+    @property
+    def uncheckable(self) -> list[Uncheckable]:
+        groups = (v if type(v) in (list, tuple) else [v] for v in vars(self.module).values())
+        return list(dict.fromkeys(e for g in groups for e in g if isinstance(e, Uncheckable)))
+
+    def _owns(self, member: object, function: Callable[..., object]) -> bool:
+        """False for what was merely imported from another family."""
+        home = f"{function.__module__}."
+        namespace = getattr(function, "__globals__", {})
+        imported = namespace.get(function.__name__) is member
+        return home.startswith(f"{self.module.__name__}.") or not imported
+
+    def running(self, what: str) -> AbstractContextManager[None]:
+        """The context in which to call this family's code."""
+        file = Path(self.module.__file__ or "")
+        return user_code(file, what, standalone=isinstance(self.origin, Path))
+
+
+class Entry(NamedTuple):
+    family: Family
+    name: str
+    claim: Claim
+
+    @property
+    def id(self) -> str:
+        return f"{self.family.name}.{self.name}"
+
+
+@cache
+def load_family(origin: Origin) -> Family:
+    if isinstance(origin, str):
+        return Family(origin.rpartition(".")[2], origin, import_module(origin))
+    # Under a name of its own, so that a file called verify.py hides nothing.
+    module = ModuleType(f"netproof_claims_{len(sys.modules)}_{origin.stem}")
+    module.__file__ = str(origin)
+    sys.modules[module.__name__] = module
+    source, family = read_bytes(origin), Family(origin.stem, origin, module)
+    try:
+        with family.running("while loading"):
+            exec(compile(source, origin, "exec", dont_inherit=True), vars(module))  # noqa: S102
+    except Undecided as error:
+        raise InputError(f"{origin}: while loading: {error}") from None
+    return family
+
+
+def built_in_names() -> list[str]:
+    modules = pkgutil.iter_modules(import_module(BUILT_IN).__path__)
+    return sorted(module.name for module in modules if not module.name.startswith("_"))
+
+
+def _claim_files(folder: Path) -> Iterator[Path]:
+    """Python files that speak of claims; other scripts in the folder are not run."""
+    for parent, folders, names in os.walk(folder):
+        here = Path(parent)
+        skipped = [n for n in folders if n[0] in "._" or (here / n / "pyvenv.cfg").exists()]
+        folders[:] = sorted(set(folders) - set(skipped))
+        for name in sorted(names):
+            if name.endswith(".py") and name[0] != ".":
+                source = read_bytes(here / name)
+                if b"claim" in source or b"theorem" in source:
+                    yield here / name
+
+
+def locate(target: str) -> tuple[list[Family], str]:
+    """The families that `target` names, and the member that it picks, if any."""
+    if not target.endswith(".py") and (name := target.partition("."))[0] in built_in_names():
+        return [load_family(f"{BUILT_IN}.{name[0]}")], name[2]
+    file, _, member = target.partition("::")
+    path = Path(file)
+    if path.is_dir():
+        return [load_family(each.resolve()) for each in _claim_files(path)], member
+    if path.suffix == ".py":
+        return [load_family(path.resolve())], member
+    known = ", ".join(built_in_names())
+    raise InputError(f"{quoted(target)} is no Python file, folder or family; families: {known}")
+
+
+def select(targets: Sequence[str]) -> list[Entry]:
+    """The claims that `targets` name; with none, the built-in suite."""
+    entries: dict[str, Entry] = {}
+    for target in targets or built_in_names():
+        families, member = locate(target)
+        known = [Entry(f, name, claim) for f in families for name, claim in f.claims.items()]
+        chosen = [entry for entry in known if member in ("", entry.name)]
+        if not chosen and (targets or member):
+            hint = f"known: {', '.join(e.id for e in known)}" if known else "mark one with @claim"
+            raise InputError(f"{target}: no such claim; {hint}")
+        for entry in chosen:
+            if (other := entries.setdefault(entry.id, entry)).family is not entry.family:
+                origins = f"{other.family.origin} and {entry.family.origin}"
+                raise InputError(f"{origins} both define {entry.id}; rename one of them")
+    return list(entries.values())
