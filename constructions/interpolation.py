@@ -1,0 +1,106 @@
+"""Shallow ReLU networks that interpolate data, or that are Riemann sums of an integral."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from itertools import count, pairwise, product
+from typing import NamedTuple
+
+from verify import (
+    Box,
+    Network,
+    Statement,
+    claim,
+    construction,
+    exact,
+    inputs,
+    integral,
+    relu,
+    sup_error,
+    uncheckable,
+)
+
+LECTURES = 'Schmidt-Hieber, lectures "Statistical theory for deep neural networks"'
+UNIT = Box(x=(0, 1))
+
+
+class Curve(NamedTuple):
+    """For a g with g(0) = g'(0) = 0: g'' as a formula in {u}, and sup |g''| + sup |g'''|."""
+
+    curvature: str
+    size: int
+
+
+CURVES = {
+    "x^2": Curve("2", 2),
+    "x^3": Curve("6*{u}", 12),
+    "x^4 - x^2": Curve("12*{u}^2 - 2", 34),
+}
+
+
+@construction
+def riemann(m: int = 10, g: str = "x^2", shift: str = "0") -> Network:
+    """(1/m) sum g''(u_j) relu(x - u_j), with knots u_j = (j - shift)/m for j = 1, ..., m."""
+    (x,) = inputs("x")
+    knots = [(j - exact(shift)) / m for j in range(1, m + 1)]
+    terms = (relu(x - u) * exact(CURVES[g].curvature.format(u=f"({u})")) / m for u in knots)
+    return Network([x], [sum(terms)])
+
+
+@claim(g=CURVES, x=("0", "1/3", "1"), source=LECTURES, covers="RIEMANN")
+def integral_of_relus(g: str, x: str) -> Statement:
+    """If g(0) = g'(0) = 0, then g(x) is the integral of g''(u) relu(x - u) over u in [0, 1], for x
+    in [0, 1]."""
+    mixture = f"({CURVES[g].curvature.format(u='u')})*relu({x} - u)"
+    return integral(mixture, on=Box(u=(0, 1))) == g.replace("x", f"({x})")
+
+
+@claim(g=CURVES, m=(1, 2, 5, 10, 50), source=LECTURES, covers="RIEMANN")
+def riemann_error(g: str, m: int) -> Statement:
+    """The Riemann sum with m units is within (sup |g''| + sup |g'''|)/(2m) of g on [0, 1]."""
+    return sup_error(riemann(m, g), g, on=UNIT) <= Fraction(CURVES[g].size, 2 * m)
+
+
+@claim(m=(1, 2, 3, 5, 10), source=LECTURES, covers="RIEMANN")
+def riemann_error_is_sharp(m: int) -> Statement:
+    """For g = x^2 the error is exactly that bound, 1/m."""
+    return sup_error(riemann(m), "x^2", on=UNIT) == Fraction(1, m)
+
+
+@claim(m=(1, 2, 3, 5, 10), source=LECTURES, covers="RIEMANN")
+def midpoint_error(m: int) -> Statement:
+    """With knots at the midpoints, the error for g = x^2 falls to exactly 1/(4 m^2)."""
+    return sup_error(riemann(m, shift="1/2"), "x^2", on=UNIT) == Fraction(1, 4 * m * m)
+
+
+def interpolant(points: Sequence[Sequence[int]], values: Sequence[Fraction]) -> Network:
+    """One unit for each of the distinct `points`, all along a direction that separates them."""
+    x = inputs(*(f"x{i}" for i in range(len(points[0]))))
+    # Two points are level along (1, t, t^2, ...) only at the roots of a non-zero polynomial.
+    for t in count(1):
+        heights = [sum(a * t**i for i, a in enumerate(point)) for point in points]
+        if len(set(heights)) == len(set(map(tuple, points))):
+            break
+    along = sum(x_i * t**i for i, x_i in enumerate(x))
+    data = [(min(heights) - 1, Fraction(0)), *sorted(zip(heights, values))]
+    slopes = [0, *((y - v) / (z - u) for (u, v), (z, y) in pairwise(data))]
+    bends = zip(data, pairwise(slopes))
+    return Network(x, [sum(relu(along - z) * (new - old) for (z, _), (old, new) in bends)])
+
+
+@claim(d=(1, 2, 3), side=(1, 2, 3), source=LECTURES, covers="INTERP")
+def interpolation(d: int, side: int) -> Iterator[Statement]:
+    """One layer of n ReLUs takes given values at n distinct points. Here the points are a grid,
+    and the values alternate in sign."""
+    points = list(product(range(side), repeat=d))
+    values = [Fraction((-1) ** j * (j + 2), j + 1) for j in range(len(points))]
+    net = interpolant(points, values)
+    yield net.depth == 1
+    yield net.units <= len(points)
+    misfit = sum(abs(net(*point) - value) for point, value in zip(points, values))
+    yield exact(misfit, "sum of the errors at the points") == 0
+
+
+UNCHECKABLE = uncheckable(
+    "INTERP, for every activation",
+    "It ranges over all continuous activations that are no polynomial. The ReLU case is built.",
+)
