@@ -1,5 +1,6 @@
 """From the numbers that users write to the kernel's exact ones."""
 
+import sys
 from collections.abc import Collection, Iterable
 from decimal import Decimal
 from fractions import Fraction
@@ -33,6 +34,11 @@ def to_real(value: object) -> Real:
 def to_formula(value: object, variables: Collection[str]) -> Formula:
     if isinstance(value, str | Decimal):
         return parse_formula(str(value), variables)
+    # Whoever holds a SymPy expression has imported SymPy already.
+    if (sympy := sys.modules.get("sympy")) and isinstance(value, sympy.Basic):
+        from verify.search.symbolic import formula_from_sympy
+
+        return formula_from_sympy(value, variables)
     if isinstance(value, Rational):
         return mpq(int(value.numerator), int(value.denominator))
     if isinstance(constant := getattr(value, "constant", value), mpq | Call):

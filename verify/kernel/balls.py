@@ -116,6 +116,13 @@ def _relu(x: arb) -> Value:
     return ZERO if x <= 0 else x.nonnegative_part()
 
 
+def _sigmoid(x: arb) -> arb:
+    """For an exact x, whose sign is known."""
+    # The exponential is kept at most 1: it cannot overflow, and the lower tail keeps its digits.
+    small = (-abs(x)).exp()
+    return (1 if x >= 0 else small) / (1 + small)
+
+
 def _heaviside(x: arb) -> Value:
     return mpq(1) if x >= 0 else ZERO if x < 0 else arb(0).union(arb(1))
 
@@ -150,7 +157,7 @@ _BALL: dict[str, Callable[..., Value]] = {
     "sin": arb.sin,
     "cos": arb.cos,
     "tanh": _increasing(arb.tanh),
-    "sigmoid": _increasing(lambda x: (1 + (x / 2).tanh()) / 2),
+    "sigmoid": _increasing(_sigmoid),
     # Defined on whole numbers only, and a ball is not known to be one.
     "factorial": lambda _: arb.nan(),
     "binomial": lambda *_: arb.nan(),

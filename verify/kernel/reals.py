@@ -153,7 +153,7 @@ class _NormalForm:
     def _power(self, base: _Terms, exponent: mpq) -> _Terms | None:
         count = abs(int(exponent.numerator))
         size = sum(c.numerator.bit_length() + c.denominator.bit_length() for c in base.values())
-        if count > 1024 or count * size > limits.NUMBER_BITS:
+        if count > (1024 if len(base) == 1 else 32) or count * size > limits.NUMBER_BITS:
             return None
         if exponent.denominator == 2 and base.keys() == {_UNIT} and base[_UNIT] > 0:
             top, bottom = base[_UNIT].numerator, base[_UNIT].denominator

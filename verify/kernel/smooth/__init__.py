@@ -1,0 +1,1 @@
+"""Taylor models in ball arithmetic: the rule `taylor`. docs/smooth.md describes the method."""

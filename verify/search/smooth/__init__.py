@@ -1,0 +1,52 @@
+"""The search for Taylor-model proofs: the last resort, for any network and any target."""
+
+from verify.kernel import limits
+from verify.kernel.balls import precision
+from verify.kernel.errors import Inapplicable, OutOfTime
+from verify.kernel.smooth.study import INTEGRALS, study_of
+from verify.search.attempt import Attempt
+from verify.search.options import Options
+from verify.search.smooth.definedness import require_defined
+from verify.search.smooth.integrals import IntegralSearch
+from verify.search.smooth.refinement import NeedsPrecision, first_precision
+from verify.search.smooth.suprema import SupremumSearch
+
+__all__ = ["find_by_taylor_models", "find_norm_by_taylor_models", "require_defined"]
+
+_LAST_WORD_SECONDS = 2.0
+
+
+def find_by_taylor_models(attempt: Attempt) -> None:
+    require_defined(attempt)
+    study = attempt.ledger.shared(study_of)
+    bits, size = first_precision(study, attempt.goal.digits)
+    kind = IntegralSearch if attempt.problem.norm in INTEGRALS else SupremumSearch
+    while True:
+        with precision(bits):
+            search = kind(attempt, bits, size)
+            try:
+                reason = search.run()
+            except NeedsPrecision:
+                reason = f"{bits} bits of precision were not enough"
+                if bits < limits.PRECISION_BITS:
+                    bits = min(2 * bits, limits.PRECISION_BITS)
+                    search.submit()
+                    continue
+            except OutOfTime:
+                # The cells remember their bounds, so handing in what there is takes little time.
+                late, attempt.deadline = (
+                    attempt.deadline,
+                    Options.within(_LAST_WORD_SECONDS).deadline,
+                )
+                try:
+                    search.submit()
+                finally:
+                    attempt.deadline = late
+                raise
+            search.submit()
+        if not attempt.decided:
+            raise Inapplicable(reason or "Taylor models did not settle it")
+        return
+
+
+find_norm_by_taylor_models = find_by_taylor_models

@@ -1,0 +1,204 @@
+"""Branch and bound for an extremum, or for the supremum of a derivative."""
+
+import math
+from contextlib import suppress
+from typing import cast
+
+from flint import arb
+from gmpy2 import mpq
+
+from verify.kernel.balls import INFINITY, Extended, ball, ends
+from verify.kernel.errors import Inapplicable, Rejected
+from verify.kernel.formula import ONE, ZERO, Real
+from verify.kernel.region import Part, Span
+from verify.kernel.smooth.cells import Cell, Move
+from verify.kernel.smooth.models import Model, clipped
+from verify.kernel.smooth.rule import probe, taylor_step
+from verify.kernel.smooth.study import inner_box
+from verify.search.attempt import Attempt
+from verify.search.sampling import corners, mixture
+from verify.search.smooth.numbers import along, finite, log_gap, log_size, simplest
+from verify.search.smooth.progress import Search
+from verify.search.smooth.refinement import NeedsPrecision
+
+_GRID = 2**40  # points are multiples of this share of a cell
+_NEAR_END = 1 - mpq(1, _GRID)
+
+
+class SupremumSearch(Search):
+    def __init__(self, attempt: Attempt, bits: int, size: float) -> None:
+        super().__init__(attempt, bits, size)
+        self._best: Extended = -INFINITY  # a model's lower bound at `_point`
+        self._point: tuple[Cell, list[mpq]] | None = None
+        self._stuck: Extended = -INFINITY
+
+    def enclosure(self) -> tuple[Extended, Extended]:
+        ledger = self.attempt.ledger
+        return max(self._best, ledger.lower), min(max(self.most_urgent, self._stuck), ledger.upper)
+
+    def admit(self, cell: Cell) -> None:
+        upper = max(high for _, high in cell.enclose())
+        if upper > self._best and (found := self._peak(cell)) is not None:
+            self._consider(cell, *found)
+        self.push(cell, upper)
+        if upper < self._best:
+            cell.release()
+
+    def retire(self, cell: Cell, *, stuck: bool) -> None:
+        if stuck:
+            self._stuck = max(self._stuck, *(high for _, high in cell.enclose()))
+
+    def _peak(self, cell: Cell) -> tuple[Model, list[arb]] | None:
+        """The model of the objective with the highest bound, and where it peaks."""
+        bounds = cell.enclose()
+        index = max(range(len(bounds)), key=lambda i: bounds[i][1])
+        objective = self.study.objectives[index]
+        model, peak = cell.model(objective.quantity), cell.peaks and cell.peaks[index]
+        return None if model is None or not peak else (model * objective.sign, peak)
+
+    def _consider(self, cell: Cell, model: Model, peak: list[arb]) -> None:
+        space = self.refiner.space
+        if not ends(space.value(model, peak))[0] > self._best:
+            return
+        for where in self._feasible(cell, peak):
+            value = ends(space.value(model, list(map(ball, where))))[0]
+            if value > self._best:
+                self._best, self._point = value, (cell, list(map(along, cell.box, where)))
+
+    def _feasible(self, cell: Cell, peak: list[arb]) -> list[list[mpq]]:
+        """Points of the cell near `peak`, in the cell's own coordinates."""
+        space, slacks = self.refiner.space, cell.slacks()
+        if len(slacks) < len(cell.limits) - len(peak):
+            return []
+        for slack in slacks:
+            short, slopes = space.value(slack, peak).lower(), space.slopes(slack)
+            length = sum((slope * slope for slope in slopes), arb(0))
+            if short <= 0 < length:
+                step = (arb(1) / 2**20 * length.sqrt() - short * 1.01) / length
+                peak = [clipped((t + step * slope).mid()) for t, slope in zip(peak, slopes)]
+        where = []
+        for axis, t in enumerate(peak):
+            (_, low_open), (_, high_open) = cell.limits[axis]
+            share = mpq(int((t * _GRID).mid().floor().unique_fmpz() or 0), _GRID)
+            where.append(
+                min(max(share, -_NEAR_END if low_open else -ONE), _NEAR_END if high_open else ONE)
+            )
+        if all(space.value(slack, list(map(ball, where))) > 0 for slack in slacks):
+            return [where]
+        return self._vertices(cell)
+
+    def _vertices(self, cell: Cell) -> list[list[mpq]]:
+        """Where closed linear limits leave no room around the peak, the corners that they cut."""
+        graph, dimension, cuts = self.study.graph, self.study.dimension, []
+        if self.study.almost_everywhere or any(
+            n for limit in cell.limits.values() for _, n in limit
+        ):
+            return []
+        box = list(map(finite, cell.box))
+        for gauge in list(cell.limits)[dimension:]:
+            terms, offset = graph.forms[gauge]
+            row = [offset, *(dict(terms).get(axis, ZERO) for axis in range(dimension))]
+            if not (graph.is_affine(gauge) and all(isinstance(c, mpq) for c in row)):
+                return []
+            for end, sign in zip(cell.limits[gauge].ends, (1, -1)):
+                if isinstance(end, mpq):
+                    cuts.append(tuple(cast(mpq, c) * sign for c in (row[0] - end, *row[1:])))
+        return [
+            [(2 * x - a - b) / (b - a) if a < b else ZERO for x, (a, b) in zip(point, box)]
+            for point in corners(Part(tuple(Span(*side) for side in box), tuple(cuts)))
+        ]
+
+    def choose(self, cell: Cell, wanted: float) -> Move | None:
+        if self.most_urgent < self._best:
+            return None
+        if self.study.almost_everywhere:
+            return self._refining(cell, wanted)
+        # Interval evaluation has exact ends, which may settle a tie that no ball can.
+        move = None if self.is_stalled and not cell.ranged else self._refining(cell, wanted)
+        if move is None and not cell.ranged:
+            return Move("ranges")
+        if move is None or not cell.is_bounded:
+            # No model sees a value that is taken at an isolated point, or far out.
+            self.attempt.offer(tuple(simplest(*finite(side)) for side in cell.box), self.bits)
+        return move
+
+    def _refining(self, cell: Cell, wanted: float) -> Move | None:
+        refiner, upper = self.refiner, self.most_urgent
+        if (found := self._peak(cell)) is None:
+            return refiner.move_for(cell, wanted)
+        model, peak = found
+        value = refiner.space.value(model, peak)
+        error, middle = log_size(value.rad()), ends(value.mid())[0]
+        if middle < self._best:
+            # This cell only has to get below the best value so far.
+            wanted = max(wanted, min(log_gap(middle, self._best), self.size) - 4)
+        if error > wanted:
+            is_fresh = all(notes is None or notes.limits is cell.limits for notes in cell.notes)
+            if is_fresh or error > log_gap(max(middle, self._best), upper) - 3:
+                return refiner.move_for(cell, wanted)
+        move = refiner.halving(cell, self._bent_axes(cell, model))
+        if move is None:
+            refiner.require_precision(cell, wanted)
+            if self.is_stalled and any(low < high for low, high in cell.box):
+                raise NeedsPrecision
+        return move
+
+    def _bent_axes(self, cell: Cell, model: Model) -> list[int]:
+        """The axis with the largest share in the nonlinear terms, which the bound overestimates."""
+        space, dimension = self.refiner.space, self.study.dimension
+        if dimension == 1 or len(cell.limits) > dimension or len(model) <= 1 + dimension:
+            return []
+        shares = [arb(0)] * dimension
+        for index in range(1 + dimension, min(len(model), space.size(4))):
+            size = abs(model[index])
+            for axis in space.monomials[index]:
+                shares[axis] += size
+        # A mixed term shrinks with either axis, so the wider one is preferred.
+        sizes = [log_size(share) for share in shares]
+        return [axis for axis, size in enumerate(sizes) if size >= max(sizes) - 1 > -math.inf]
+
+    def on_stall(self) -> None:
+        if self._point is not None and self.attempt.problem.is_extremum:
+            cell, point = self._point
+            for play in (ONE, ONE / 2**12):
+                reaches = ((high - low) * play for low, high in map(finite, cell.box))
+                tidy = [simplest(x - reach, x + reach) for x, reach in zip(point, reaches)]
+                self.attempt.offer(tuple(tidy), self.bits)
+            self._offer(cell, point)
+
+    def _offer(self, cell: Cell, point: list[mpq]) -> None:
+        """A coordinate that is not surely inside an irrational end is moved onto that end."""
+        for part in self.study.problem.region.parts:
+            if inner_box(part, self.bits) == cell.inner:
+                inside = [
+                    cast(Real, span.low if x < least else span.high if x > most else x)
+                    for x, span, (least, most) in zip(point, part.spans, cell.inner)
+                ]
+                self.attempt.offer(tuple(inside), self.bits)
+
+    def submit(self) -> None:
+        step = taylor_step(self.roots, self.bits)
+        if self.study.almost_everywhere:
+            step["probe"] = [[str(low), str(high)] for low, high in self._probe()]
+        elif self._point is not None:
+            self._offer(*self._point)
+        self.attempt.ledger.apply(step)
+
+    def _probe(self) -> list[tuple[mpq, mpq]]:
+        """A tiny box inside the domain, at the best point if that can be."""
+        (part,) = self.study.problem.region.parts
+        hull = corners(part)
+        points = [list(mixture(hull, [1] * len(hull)))] if hull else []
+        if self._point is not None:
+            points.insert(0, self._point[1])
+        for point in points:
+            for nudge in (ZERO, ONE / 2 ** (self.bits // 2)):
+                moved = mixture([tuple(point), tuple(points[-1])], [1 - nudge, nudge])
+                reaches = [
+                    (b - a) / 2 ** (self.bits - 8) for a, b in map(finite, self.roots[0].box)
+                ]
+                box = [(x - reach, x + reach) for x, reach in zip(moved, reaches)]
+                with suppress(Rejected):
+                    probe(self.study, self.bits, box)
+                    return box
+        raise Inapplicable("no box of full dimension was found inside the domain")
