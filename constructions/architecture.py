@@ -6,6 +6,7 @@ from itertools import pairwise
 from math import prod
 from random import Random
 
+from constructions._sources import LECTURES
 from verify import (
     Box,
     Network,
@@ -20,8 +21,6 @@ from verify import (
     relu,
     sup_error,
 )
-
-LECTURES = 'Schmidt-Hieber, lectures "Statistical theory for deep neural networks"'
 
 
 def ones(rows: int, columns: int) -> list[list[int]]:

@@ -6,6 +6,7 @@ from functools import cache
 from itertools import product
 from math import prod
 
+from constructions._sources import LECTURES, SYMPY
 from verify import (
     Box,
     Exact,
@@ -22,8 +23,6 @@ from verify import (
     uncheckable,
 )
 
-LECTURES = 'Schmidt-Hieber, lectures "Statistical theory for deep neural networks"'
-SYMPY = "SymPy's symbolic calculus"
 UNIT = Box(x=(0, 1))
 BUMP = "x*exp(-x^2/2)"
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import product
 
+from constructions._sources import LECTURES
 from verify import Exact, Statement, claim, exact
 
-LECTURES = 'Schmidt-Hieber, lectures "Statistical theory for deep neural networks"'
 WEIGHTS = (Fraction(-1), Fraction(1, 2), Fraction(2))
 
 # Equally likely values of (sqrt(m) c, w), for one unit.

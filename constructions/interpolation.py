@@ -5,6 +5,7 @@ from fractions import Fraction
 from itertools import count, pairwise, product
 from typing import NamedTuple
 
+from constructions._sources import LECTURES
 from verify import (
     Box,
     Network,
@@ -19,7 +20,6 @@ from verify import (
     uncheckable,
 )
 
-LECTURES = 'Schmidt-Hieber, lectures "Statistical theory for deep neural networks"'
 UNIT = Box(x=(0, 1))
 
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from math import prod
 
-from constructions.interpolation import LECTURES, UNIT, riemann
+from constructions._sources import LECTURES
+from constructions.interpolation import UNIT, riemann
 from verify import (
     Exact,
     Network,
@@ -98,7 +99,7 @@ UNCHECKABLE = [
     ),
     uncheckable(
         "Lower bound on the number of parameters",
-        "That s <= c eta^(-d/beta)/(L log(1/eta)) parameters force a worst-case error of eta ranges "
-        "over all networks and functions, and its small constant c is not given.",
+        "That s <= c eta^(-d/beta)/(L log(1/eta)) parameters force a worst-case error of eta "
+        "ranges over all networks and functions, and its small constant c is not given.",
     ),
 ]

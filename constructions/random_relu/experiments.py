@@ -40,18 +40,17 @@ def best_fit(f: str = "x1^2") -> Network:
     return Network([x], [sum(relu(x - b) * w for b, w in zip(THRESHOLDS, weights))])
 
 
-@claim(
-    cases=(
-        {"f": "x1^2", "value": "1/2880"},
-        {"f": "sqrt(2)*sin(pi*x1)", "value": "1 - 96/(7*pi^2) + 576/(7*pi^3) - 1536/(7*pi^4)"},
-    ),
-    source=TALK,
-    covers="W-EXP",
-)
-def distance_on_the_line(f: str, value: str) -> Iterator[Statement]:
-    """The squared distance from f to the span of relu(x - b), b = -2, -1, -1/2, 0, 1/2, has this
-    value, and the best network attains it."""
-    domain, net = cube(1), best_fit(f)
+DISTANCES = {
+    "x1^2": "1/2880",
+    "sqrt(2)*sin(pi*x1)": "1 - 96/(7*pi^2) + 576/(7*pi^3) - 1536/(7*pi^4)",
+}
+
+
+@claim(f=DISTANCES, source=TALK, covers="W-EXP")
+def distance_on_the_line(f: str) -> Iterator[Statement]:
+    """The squared distance from x^2 to the span of relu(x - b), b = -2, -1, -1/2, 0, 1/2, is
+    1/2880. That from sqrt(2) sin(pi x) is a polynomial in 1/pi. The best network attains each."""
+    domain, net, value = cube(1), best_fit(f), DISTANCES[f]
     yield FeatureSpan(FIVE_FEATURES, on=domain).squared_distance(f) == value
     error = inner_product(net, net, on=domain) - 2 * inner_product(net, f, on=domain)
     yield exact(error + inner_product(f, f, on=domain), "mean-square error") == value
@@ -84,7 +83,8 @@ def calibration_experiment() -> Estimate:
 
 @claim(expect="tested", source=TALK, covers="W-EXP")
 def measured_min_width() -> Statement:
-    """100 seeded trials of that case give a confidence interval that holds the exact value, 14."""
+    """For f = x^2, eps = 1/10 and the five features, 100 seeded trials give a confidence interval
+    that holds the exact MinWidth, 14."""
     return calibration_experiment().is_consistent_with(14)
 
 

@@ -57,9 +57,10 @@ def dimension_lemma(r: int) -> Iterator[Statement]:
     """The squared distances from N orthonormal functions to a space W sum to at least N - dim W,
     so one of them is at least 1 - dim W/N. Here W is spanned by r ReLUs, and N = 9."""
     span = relu_span(r)
+    rank = int(span.dimension)
     distances = [span.squared_distance(wave(alpha)) for alpha in lattice_points("sqrt(2)", 2)]
-    yield exact(sum(distances), "sum of squared distances") > len(distances) - span.dimension
-    yield max(distances) >= 1 - span.dimension / len(distances)
+    yield exact(sum(distances), "sum of squared distances") >= len(distances) - rank
+    yield max(distances) >= 1 - Fraction(rank, len(distances))
 
 
 @claim(r=(1, 2, 3, 4), source=TALK, covers="W-DIM")

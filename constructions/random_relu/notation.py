@@ -8,7 +8,6 @@ TALK = (
     "Hsu, Sanford, Servedio and Vlatakis-Gkaragkounis, talk "
     '"On the approximation power of two-layer networks of random ReLUs"'
 )
-SYMPY = "SymPy's symbolic calculus"
 PI = exact("pi")
 
 Frequency = Sequence[int]

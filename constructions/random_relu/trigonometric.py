@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from fractions import Fraction
 from itertools import product
 
+from constructions._sources import SYMPY
 from constructions.random_relu.notation import (
     PI,
-    SYMPY,
     TALK,
     Frequency,
     are_orthonormal,

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
+from constructions._sources import SYMPY
 from constructions.random_relu.notation import (
     PI,
-    SYMPY,
     TALK,
     Frequency,
     cube,

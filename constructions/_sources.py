@@ -1,0 +1,4 @@
+"""What several families cite or trust."""
+
+LECTURES = 'Schmidt-Hieber, lectures "Statistical theory for deep neural networks"'
+SYMPY = "SymPy's symbolic calculus"
