@@ -2,10 +2,12 @@
 
 import re
 import zlib
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
-from verify.formats.files import write_bytes
+from verify.formats.files import json_bytes, write_bytes
+from verify.report.runs import run_json, run_markdown
 from verify.suite.results import Outcome
 
 _MARK = re.compile(rb"generator\W{1,12}netproof")
@@ -51,3 +53,21 @@ class OutputFolder:
                 .as_posix()
                 for number, data in enumerate(instance.certificates, 1)
             ]
+
+
+def file_stem(command: str, targets: Sequence[str], settings: Sequence[str]) -> str:
+    """Each command and selection has files of its own, so that none replaces another's."""
+    selection = (Path(target).name.removesuffix(".py") for target in targets)
+    return file_name("-".join([command, *selection, *settings]))
+
+
+def write_run(
+    folder: OutputFolder,
+    outcomes: Sequence[Outcome],
+    targets: Sequence[str],
+    settings: Sequence[str],
+) -> Path:
+    """Write the JSON and the Markdown of `netproof run`, and return the latter's path."""
+    stem = file_stem("run", targets, settings)
+    folder.write(f"{stem}.json", json_bytes(run_json(outcomes, folder.certificates), indent=1))
+    return folder.write(f"{stem}.md", run_markdown(outcomes).encode())
