@@ -1,3 +1,155 @@
-"""Placeholder."""
+"""What floating point does to a network and to the statements about it."""
 
-__all__: list[str] = []
+from __future__ import annotations
+
+import time
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from verify.api.exact import Exact, exact
+from verify.api.network import Network
+from verify.api.numbers import Number, to_reals
+from verify.api.quantities import Quantity
+from verify.api.statements import Comparison, Statement, _Conjunction, all_of, as_statement
+from verify.kernel import limits
+from verify.kernel.balls import Extended
+from verify.kernel.errors import InputError, quoted
+from verify.kernel.float_run import reference_run
+from verify.kernel.rounding import MOST_BITS, FloatFormat, float_format, round_network
+from verify.kernel.verdict import Goal, Status, Verdict
+from verify.search.float_run import FloatSearch
+from verify.search.options import DEFAULT_DIGITS, DEFAULT_TIMEOUT, Options
+
+__all__ = [
+    "BitsNeeded",
+    "FloatReport",
+    "bits_needed",
+    "float_outputs",
+    "float_report",
+    "float_run",
+    "float_weights",
+    "round_weights",
+]
+
+
+def round_weights(network: Network, dtype: str | int) -> Network:
+    """`network` with its parameters rounded to "float16", "bfloat16", "float32" or "float64", or to
+    a number of significant bits."""
+    return Network.of(round_network(network.net, float_format(dtype)), network.names)
+
+
+def float_outputs(network: Network, point: Sequence[Number], dtype: str | int) -> list[Exact]:
+    """The outputs of the reference run at `point`, rounded: it repeats a witness."""
+    form = float_format(dtype)
+    if len(point) != network.net.inputs:
+        raise InputError(f"the network has {network.net.inputs} input(s), not {len(point)}")
+    inputs = list(map(form.round, to_reals(point)))
+    outputs = reference_run(round_network(network.net, form), inputs, form)
+    return [exact(value, "output") for value in outputs]
+
+
+def conjuncts(statement: object) -> list[Statement]:
+    whole = as_statement(statement)
+    if isinstance(whole, _Conjunction):
+        return [leaf for part in whole.parts for leaf in conjuncts(part)]
+    return [whole]
+
+
+def _comparison(statement: object) -> Comparison:
+    if not (isinstance(statement, Comparison) and statement.problem.is_extremum):
+        found = statement.problem.norm if isinstance(statement, Comparison) else statement
+        raise InputError(
+            "a float run needs a bound on sup_error, max_error or min_error "
+            f"(the norms sup, max and min); found {quoted(found)}"
+        )
+    return statement
+
+
+@dataclass(eq=False, repr=False)
+class _InFloats(Statement):
+    comparison: Comparison
+    form: FloatFormat
+    weights_only: bool
+
+    def decide(self, options: Options) -> Verdict:
+        search = FloatSearch(self.comparison.problem, self.form, options)
+        goal = Goal(self.comparison.relation, self.comparison.bound, options.digits)
+        return search.weights_verdict(goal) if self.weights_only else search.run_verdict(goal)
+
+
+def _in_floats(statement: object, dtype: str | int, *, weights_only: bool) -> Statement:
+    form = float_format(dtype)
+    return all_of(_InFloats(_comparison(each), form, weights_only) for each in conjuncts(statement))
+
+
+def float_weights(statement: Statement, dtype: str | int) -> Statement:
+    """`statement` for the network with rounded weights, evaluated exactly."""
+    return _in_floats(statement, dtype, weights_only=True)
+
+
+def float_run(statement: Statement, dtype: str | int) -> Statement:
+    """`statement` for the worst run in floats: rounded weights, inputs of that format, sums in any
+    order. An overflow counts as an infinite error."""
+    return _in_floats(statement, dtype, weights_only=False)
+
+
+class FloatReport(NamedTuple):
+    dtype: str
+    weights: Verdict  # rounded weights in exact arithmetic
+    evaluation_error: Extended  # no run is further than this from those exact outputs
+    run: Verdict
+
+
+def float_report(
+    subject: Statement | Quantity,
+    dtype: str | int,
+    *,
+    timeout: float = DEFAULT_TIMEOUT,
+    digits: int = DEFAULT_DIGITS,
+) -> FloatReport:
+    """Both verdicts on a comparison, or the best bounds on a quantity."""
+    if not 1 <= digits <= limits.DIGITS:
+        raise InputError(f"digits must be from 1 to {limits.DIGITS}")
+    given = _comparison(Comparison(subject.problem) if isinstance(subject, Quantity) else subject)
+    form, goal = float_format(dtype), Goal(given.relation, given.bound, digits)
+    # Half of the time is kept for the run, which one observation may settle.
+    last = Options.within(timeout, digits=digits)
+    search = FloatSearch(given.problem, form, Options.within(timeout / 2, digits=digits))
+    weights = search.weights_verdict(goal)
+    search.options = last
+    run = search.run_verdict(goal, weights)
+    return FloatReport(form.name, weights, search.ledger.drift, run)
+
+
+class BitsNeeded(NamedTuple):
+    """The float run is refuted at `too_few` significant bits, and proved at `enough`."""
+
+    too_few: int | None
+    enough: int | None
+
+
+def bits_needed(statement: Statement, *, timeout: float = DEFAULT_TIMEOUT) -> BitsNeeded:
+    """Bracket the precision at which `statement` starts to hold in floats.
+
+    Rounding is not monotone in the precision, so each figure speaks of that precision alone.
+    """
+    options = Options.within(timeout, sharpen=False)
+
+    @cache
+    def status(bits: int) -> Status:
+        return float_run(statement, bits).decide(options).status
+
+    top = 16
+    while status(top) != "proved" and top < MOST_BITS and time.monotonic() < options.deadline:
+        top *= 2
+    enough = None
+    if status(top) == "proved":
+        start = 2 if top == 16 else top // 2 + 1
+        top = enough = bisect_left(range(top), True, start, key=lambda b: status(b) == "proved")
+    if status(top) == "refuted":
+        return BitsNeeded(top, None)
+    too_few = bisect_left(range(top), True, 2, key=lambda bits: status(bits) != "refuted") - 1
+    return BitsNeeded(too_few if too_few >= 2 else None, enough)

@@ -1,0 +1,99 @@
+"""The bound on evaluation error holds for runs in other orders, and is not far above them."""
+
+from random import Random
+
+import numpy as np
+import pytest
+from gmpy2 import mpq
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from verify import Box, Network, from_arrays, layer, round_weights
+from verify.kernel.balls import INFINITY, ends, precision
+from verify.kernel.drift import enclose_drift
+from verify.kernel.evaluate import VALUES
+from verify.kernel.network import ACTIVATIONS
+from verify.kernel.rounding import FORMATS, FloatFormat, round_network
+
+
+def drift(net, box, form, splits=0):
+    return enclose_drift(net, box.region, form, splits, lambda: None)
+
+
+def shuffled_sum(terms, form, random):
+    """A random tree of additions. A product that is left unrounded is fused into its sum."""
+    terms = [random.choice([term, form.round(term)]) for term in terms]
+    while len(terms) > 1:
+        random.shuffle(terms)
+        terms.append(form.round(terms.pop() + terms.pop()))
+    return form.round(terms[0])
+
+
+def shuffled_run(net, values, form, random):
+    for each in net.layers:
+        outputs = []
+        for row, bias, activation in zip(*each):
+            z = shuffled_sum([bias, *(w * values[j] for j, w in row)], form, random)
+            value = ends(VALUES.activate(activation, z))[0]
+            if activation.name in ("sigmoid", "tanh", "gaussian", "exp", "cos"):
+                value += random.choice([-6, 6]) * form.roundoff * max(1, abs(value))
+            outputs.append(form.round(value))
+        values = outputs
+    return values
+
+
+@settings(max_examples=300, derandomize=True, database=None, deadline=None)
+@given(
+    form=st.builds(FloatFormat, st.just("small"), st.integers(4, 12), st.sampled_from([4, 6, 15])),
+    names=st.lists(st.sampled_from(list(ACTIVATIONS)), min_size=1, max_size=3),
+    scale=st.sampled_from([1, 8, 512]),
+    width=st.sampled_from([0, 0, 1]),
+    seed=st.integers(0, 2**32),
+)
+def test_no_run_leaves_the_bound(form, names, scale, width, seed):
+    random, sizes = Random(seed), [2, *(1 + (seed >> 2 * k) % 3 for k in range(len(names)))]
+
+    def numbers(count):
+        options = [0, 1, -1, *(mpq(random.randint(-200, 200), 97 * scale) for _ in range(9))]
+        return random.choices(options, k=count)
+
+    layers = [
+        layer([numbers(columns) for _ in range(rows)], numbers(rows), name, slope=numbers(1)[0])
+        for columns, rows, name in zip(sizes, sizes[1:], names)
+    ]
+    net = round_network(Network.from_layers(layers).net, form)
+    x, y = map(form.round, map(mpq, numbers(2)))
+    bounds = drift(net, Box(x=(x - width, x), y=(y, y + width)), form, 3 * width)
+    if INFINITY in bounds:
+        return
+    with precision(200):
+        exact = list(map(ends, VALUES.network(net, [x, y])))
+        for _ in range(5):
+            for run, (low, high), bound in zip(
+                shuffled_run(net, [x, y], form, random), exact, bounds
+            ):
+                assert low - bound <= run <= high + bound
+
+
+@pytest.mark.parametrize("activation", ["relu", "tanh", "sigmoid"])
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_numpy_stays_within_the_bound_and_comes_near_it(activation, dtype):
+    random = np.random.default_rng(0)
+    weights = [random.normal(size=shape) for shape in [(6, 1), (1, 6)]]
+    biases = [random.normal(size=len(matrix)) for matrix in weights]
+    network = round_weights(from_arrays(weights, biases, activation), dtype)
+    points = random.uniform(-1, 1, 2000).astype(dtype)
+    seen = abs(network.evaluate_numpy(points, dtype) - network.evaluate_numpy(points)).max()
+    (bound,) = drift(network.net, Box(x=(-1, 1)), FORMATS[dtype], 16)
+    assert bound / 100 < seen < bound
+
+
+def test_underflow_is_counted():
+    net = Network.from_layers([layer([["1/2"]], None, "identity")]).net
+    assert drift(net, Box(x="2^-24"), FORMATS["float16"]) >= [mpq(1, 2**25)]
+
+
+def test_overflow_in_just_one_order_gives_no_bound():
+    net = Network.from_layers([layer([[1, -1, 1]], None, "identity")]).net
+    assert drift(net, Box(x=40000, y=40000, z=40000), FORMATS["float16"]) == [INFINITY]
+    assert drift(net, Box(x=20000, y=20000, z=20000), FORMATS["float16"]) < [INFINITY]

@@ -1,0 +1,121 @@
+"""Binary floating-point formats, and rounding to them in exact arithmetic."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gmpy2 import mpq
+
+from verify.kernel.balls import INFINITY, Extended
+from verify.kernel.errors import InputError, located, quoted
+from verify.kernel.formula import Real
+from verify.kernel.network import Activation, Layer, Net
+from verify.kernel.reals import enclose_at, precisions
+
+MOST_BITS = 2**13
+_WIDEST_EXPONENT = 2**14 - 1  # that of IEEE quadruple precision
+_TWO = mpq(2)
+
+
+class Overflow(InputError):
+    """A number is too large for a format."""
+
+
+class FloatFormat(NamedTuple):
+    """An IEEE 754 binary format, subnormals included. `bits` counts the leading bit too."""
+
+    name: str
+    bits: int
+    most_exponent: int
+
+    @property
+    def roundoff(self) -> mpq:
+        """u: rounding moves a number x by at most u*|x| + `underflow`."""
+        return _TWO**-self.bits
+
+    @property
+    def underflow(self) -> mpq:
+        """Half of the least positive number."""
+        return _TWO ** (1 - self.most_exponent - self.bits)
+
+    @property
+    def largest(self) -> mpq:
+        return (1 - self.roundoff) * _TWO ** (self.most_exponent + 1)
+
+    def spacing(self, value: mpq) -> mpq:
+        """The gap between the numbers of the format in the binade of `value`."""
+        return _TWO ** (self._exponent(value) + 1 - self.bits)
+
+    def _exponent(self, value: mpq) -> int:
+        top, bottom = abs(value.numerator), value.denominator
+        exponent = top.bit_length() - bottom.bit_length()
+        below = top < bottom << exponent if exponent > 0 else top << -exponent < bottom
+        return max(exponent - below, 1 - self.most_exponent) if top else 1 - self.most_exponent
+
+    def _nearest(self, value: Extended) -> Extended:
+        if isinstance(value, float) or value == 0:
+            return value
+        spacing = self.spacing(value)
+        steps = value / spacing
+        whole, rest = steps.numerator // steps.denominator, steps.numerator % steps.denominator
+        # Adding the parity breaks a tie towards the even neighbour, and changes nothing else.
+        nearest = spacing * (whole + (2 * rest + whole % 2 > steps.denominator))
+        if nearest.numerator.bit_length() - nearest.denominator.bit_length() > self.most_exponent:
+            return INFINITY if value > 0 else -INFINITY
+        return nearest
+
+    def round_enclosed(self, enclose: Callable[[int], tuple[Extended, Extended]]) -> mpq:
+        """Round the number that `enclose(precision)` encloses. Rounding is monotone, so it is
+        enough that both ends round alike."""
+        for bits in precisions(self.bits + 32):
+            low, high = enclose(bits)
+            if (nearest := self._nearest(low)) == self._nearest(high):
+                return self._finite(nearest)
+        raise InputError(f"cannot be told from a point midway between two {self.name} numbers")
+
+    def round(self, value: Real) -> mpq:
+        """The nearest number of the format, ties to even. Raises `Overflow` if that is infinite."""
+        if isinstance(value, mpq):
+            return self._finite(self._nearest(value))
+        return self.round_enclosed(lambda bits: enclose_at(value, bits))
+
+    def _finite(self, value: Extended) -> mpq:
+        if isinstance(value, float):
+            raise Overflow(f"a number overflows {self.name}")
+        return value
+
+
+FORMATS = {
+    each.name: each
+    for each in (
+        FloatFormat("float16", 11, 15),
+        FloatFormat("bfloat16", 8, 127),
+        FloatFormat("float32", 24, 127),
+        FloatFormat("float64", 53, 1023),
+    )
+}
+
+
+def float_format(given: object) -> FloatFormat:
+    """A format by name, or by its number of significant bits with a 15-bit exponent."""
+    if isinstance(given, str) and given in FORMATS:
+        return FORMATS[given]
+    if isinstance(given, int) and 2 <= int(given) <= MOST_BITS:
+        return FloatFormat(f"{int(given)}-bit precision", int(given), _WIDEST_EXPONENT)
+    raise InputError(
+        f"unknown float format {quoted(given)}; known: {', '.join(FORMATS)}, "
+        f"or a number of bits from 2 to {MOST_BITS}"
+    )
+
+
+def round_network(net: Net, form: FloatFormat) -> Net:
+    """`net` with each weight, bias and slope rounded. `Overflow` names the unit."""
+    layers = []
+    for index, layer in enumerate(net.layers):
+        units = []
+        for unit, (row, bias, (name, slope)) in enumerate(zip(*layer)):
+            with located(f"the parameters of layers[{index}], unit {unit}"):
+                weights = ((column, form.round(weight)) for column, weight in row)
+                kept = tuple(pair for pair in weights if pair[1] != 0)
+                units.append((kept, form.round(bias), Activation(name, form.round(slope))))
+        layers.append(Layer(*zip(*units)))
+    return Net(net.inputs, tuple(layers))
