@@ -1,0 +1,1 @@
+"""Rules for piecewise-linear networks in any number of inputs, which list no vertices."""

@@ -1,0 +1,116 @@
+"""The rule `branch`: a tree of splits covers each part, and one side is bounded on every leaf."""
+
+from typing import Any
+
+import numpy as np
+from gmpy2 import mpq
+
+from verify.kernel import limits
+from verify.kernel.balls import BALLS, RATIONALS
+from verify.kernel.dense.exact import enclose_exactly, exact_cell
+from verify.kernel.dense.graph import Floats, Graph, Indices, float_above, graph_of
+from verify.kernel.dense.rounded import Batch, halves, root_cell
+from verify.kernel.errors import Inapplicable, InputError, Rejected, quoted
+from verify.kernel.fields import Json, fields, integer, items, rational
+from verify.kernel.ledger import Finding, Ledger
+from verify.kernel.problem import Side
+
+FLOATS = "IEEE 754 floats, with their rounding bounded"
+MOST_NODES = limits.JSON_ENTRIES // 4
+_BATCH_ENTRIES = 2**16
+
+
+def _unit(graph: Graph, text: str) -> int:
+    if not graph.inputs < (variable := int(text)) < graph.size:
+        raise ValueError
+    return variable
+
+
+def _read_splits(graph: Graph, nodes: list[Any]) -> Indices:
+    """The variable that each node splits, or 0 for a leaf, once the list is known to be a tree."""
+    if len(nodes) > MOST_NODES:
+        raise InputError(f"branch: a tree may have at most {MOST_NODES} nodes")
+    for node in nodes:
+        if not (0 < node < graph.size if type(node) is int else isinstance(node, str | dict)):
+            raise InputError(f"branch: {quoted(node)} is neither a variable nor a leaf")
+    splits = np.array([node if type(node) is int else 0 for node in nodes], np.intp)
+    waiting = 1 + np.cumsum(np.where(splits, 1, -1))
+    if not (nodes and waiting[-1] == 0 and waiting[:-1].all()):
+        raise InputError("branch: the nodes are not a complete tree in breadth-first order")
+    return splits
+
+
+def _read_rounded(graph: Graph, leaves: list[str]) -> Floats | None:
+    """Any multiplier is sound, so these need not be read exactly."""
+    if not any(leaves):
+        return None
+    given = np.full((len(leaves), graph.size), np.nan)
+    for row, leaf in zip(given, leaves):
+        for pair in leaf.split():
+            try:
+                variable, value = pair.split(":")
+                row[_unit(graph, variable)] = float(value)
+            except ValueError:
+                raise InputError(f"branch: {quoted(pair)} is not unit:multiplier") from None
+    return given
+
+
+def _read_exact(graph: Graph, leaf: Json) -> dict[int, mpq]:
+    try:
+        units = [_unit(graph, variable) for variable in leaf]
+    except ValueError:
+        raise InputError(f"branch: not all of {quoted(list(leaf))} are units") from None
+    return {unit: rational(value, "branch") for unit, value in zip(units, leaf.values())}
+
+
+def _check_tree(ledger: Ledger, part: int, side: Side, upper: mpq, nodes: list[Any]) -> None:
+    graph = ledger.shared(graph_of)
+    splits, rounded_upper = _read_splits(graph, nodes), -float_above(-upper)
+    first_child = 2 * np.cumsum(splits > 0) - 1
+    most = max(1, _BATCH_ENTRIES // graph.size)
+    # Batches are taken depth first, so memory follows the tree's depth and not its width.
+    waiting = [(np.zeros(1, np.intp), root_cell(graph, part)[None])]
+    while waiting:
+        ledger.tick()
+        numbers, cells = waiting.pop()
+        batch, entries = Batch(graph, cells, ledger.tick), [nodes[n] for n in numbers.tolist()]
+        if rows := [row for row, entry in enumerate(entries) if isinstance(entry, str)]:
+            given = _read_rounded(graph, [entries[row] for row in rows])
+            output, sign = np.full(len(rows), side.output), np.full(len(rows), float(side.sign))
+            bounds = batch.enclose_residuals(np.array(rows), output, sign, given).upper
+            if not (bounds <= rounded_upper).all():
+                node = numbers[rows[bounds.argmax()]]
+                raise Rejected(f"at node {node} the bound is {bounds.max()}, above {upper}")
+        for node, cell, entry in zip(numbers, cells, entries):
+            if isinstance(entry, dict):
+                ledger.tick()
+                multipliers = _read_exact(graph, entry)
+                bound = enclose_exactly(graph, exact_cell(graph, part, cell), *side, multipliers)
+                if not bound <= upper:
+                    raise Rejected(f"at node {node} the bound is {bound}, above {upper}")
+        inner = np.flatnonzero(splits[numbers])
+        children = (first_child[numbers[inner], None] + (0, 1)).ravel()
+        cells = halves(graph, cells[inner], splits[numbers[inner]])
+        waiting += [
+            (children[i : i + most], cells[i : i + most]) for i in range(0, len(cells), most)
+        ]
+
+
+def check_branch(ledger: Ledger, step: Json) -> Finding:
+    problem = ledger.problem
+    fields(step, "branch", "rule output sign upper trees")
+    if not problem.is_extremum:
+        raise Inapplicable(f"branch and bound does not bound the norm {problem.norm}")
+    output = integer(step["output"], "branch.output", 0, problem.outputs - 1)
+    side = Side(output, integer(step["sign"], "branch.sign", -1, 1))
+    if side not in problem.sides:
+        raise Rejected(f"the norm {problem.norm} has no side of sign {side.sign}")
+    upper = rational(step["upper"], "branch.upper")
+    for part, nodes in enumerate(items(step["trees"], "branch.trees", len(problem.region.parts))):
+        _check_tree(ledger, part, side, upper, items(nodes, "branch.trees"))
+    rational_ends = all(part.is_rational for part in problem.region.parts)
+    return Finding(
+        method="branch and bound",
+        uppers={side: upper},
+        trusts=(RATIONALS, FLOATS) if rational_ends else (RATIONALS, FLOATS, BALLS),
+    )

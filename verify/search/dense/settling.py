@@ -1,0 +1,118 @@
+"""A cell's linear program in rationals, for where floats cannot tell the bound from the best."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from gmpy2 import mpq
+
+from verify.kernel.balls import INFINITY, Extended
+from verify.kernel.dense.exact import (
+    ExactCell,
+    chord_slope,
+    enclose_exactly,
+    exact_cell,
+    substitute,
+)
+from verify.kernel.dense.graph import Graph
+from verify.kernel.formula import ONE, ZERO
+from verify.kernel.problem import Side
+from verify.search.dense.relaxation import Program, solve, undecided_units
+from verify.search.dense.simplex import Array
+
+_CLEAR = 1e-6  # the share of its range by which a float must miss a kink or an end to be believed
+
+
+class Settlement(NamedTuple):
+    upper: Extended
+    multipliers: dict[int, mpq]
+    point: list[mpq]  # where the program peaks; empty if the cell is
+    split: int  # the unit that the program gets most wrong there, or 0
+
+
+class Lead(NamedTuple):
+    """The solution in floats: the inputs, and every argument there."""
+
+    point: Array
+    arguments: Array
+
+
+def settlements(
+    graph: Graph,
+    part: int,
+    side: Side,
+    rounded: Array,
+    lead: Lead,
+    enough: mpq,
+    tick: Callable[[], None],
+) -> Iterator[Settlement]:
+    """First a small program, of what floats left in doubt; then, if asked, the whole one."""
+    cell = exact_cell(graph, part, rounded)
+    if cell.is_empty:
+        yield Settlement(-INFINITY, {}, [], 0)
+        return
+    units = np.flatnonzero(undecided_units(graph, rounded[None])[0]).tolist()
+    units = [unit for unit in units if cell.low[unit] <= 0 <= cell.high[unit]]
+    margin = _CLEAR * (rounded[1] - rounded[0])
+    sides = {
+        unit: ONE if lead.arguments[unit] > 0 else ZERO
+        for unit in units
+        if abs(lead.arguments[unit]) > margin[unit]
+    }
+    ends = {
+        variable: cell[end][variable]
+        for variable, x in enumerate(lead.point, 1)
+        for end in (0, 1)
+        if abs(x - rounded[end, variable]) <= margin[variable]
+    }
+    doubtful = [unit for unit in units if unit not in sides]
+    yield _settle(graph, cell, side, doubtful, sides, ends, enough, tick)
+    if sides or ends:
+        yield _settle(graph, cell, side, units, {}, {}, enough, tick)
+
+
+def _settle(
+    graph: Graph,
+    cell: ExactCell,
+    side: Side,
+    units: list[int],
+    assumed_slopes: dict[int, mpq],
+    assumed_inputs: dict[int, mpq],
+    enough: mpq,
+    tick: Callable[[], None],
+) -> Settlement:
+    """What is assumed only guides the choice of multipliers; the bound holds on the whole cell."""
+    slopes = [chord_slope(graph, cell, variable) for variable in range(graph.size)]
+    for unit, slope in assumed_slopes.items():
+        slopes[unit] = slope
+    inputs = [variable for variable in range(1, graph.inputs + 1) if variable not in assumed_inputs]
+    objective, forms = (graph.size + side.output, side.sign), []
+    for top, sign in (objective, *((unit, 1) for unit in units)):
+        tick()
+        c, _ = substitute(graph, top, sign, lambda variable, c: c * slopes[variable])
+        constant = sum((c[variable] * x for variable, x in assumed_inputs.items()), c[0])
+        forms.append([constant, *(c[variable] for variable in inputs + units)])
+
+    def picked(values: list[mpq], variables: list[int]) -> Array:
+        return np.array([[values[variable] for variable in variables]], object)
+
+    box = (picked(ends, inputs) for ends in cell)
+    program = Program(
+        np.array([forms], object), *box, *(picked(each, units) for each in (*cell, slopes))
+    )
+    relaxed = solve(program, np.array([enough], object), tick)
+    shifts = dict(zip(units, relaxed.shift[0]))
+    _, m = substitute(graph, *objective, lambda v, c: c * slopes[v] + shifts.get(v, ZERO))
+    multipliers = {unit: m[unit] for unit in (*units, *assumed_slopes)}
+    point = {**assumed_inputs, **dict(zip(inputs, relaxed.point[0]))}
+    faults = [
+        (error * abs(price), error, unit)
+        for unit, error, price in zip(units, relaxed.error[0], relaxed.price[0])
+        if cell.low[unit] < 0 < cell.high[unit]
+    ]
+    return Settlement(
+        upper=enclose_exactly(graph, cell, *side, multipliers),
+        multipliers=multipliers,
+        point=[point[variable] for variable in sorted(point)],
+        split=max(faults)[-1] if faults else 0,
+    )
