@@ -93,6 +93,8 @@ def run_claims(
     *,
     jobs: int | None = None,
     timeout: float = DEFAULT_TIMEOUT,
+    scheduler: str | None = None,
+    cache: bool = False,
     finished: Callable[[Outcome], None] = lambda outcome: None,
 ) -> list[Outcome]:
     """`timeout` is per instance. `finished` is shown each outcome as soon as it is complete."""
