@@ -153,3 +153,8 @@ def test_the_kernel_rejects_what_is_no_evidence():
         ledger.apply({"rule": "intervals"})
     with pytest.raises(Contradiction, match="not about the rounded network"):
         ledger.add_drift_to(prove(sup_error(THIRD, on=UNIT)))
+
+
+def test_a_target_with_a_pole_is_an_error_even_if_a_weight_overflows():
+    with pytest.raises(InputError, match="target is undefined"):
+        prove(float_run(sup_error(CANCELLING, "1/(3*x - 1)", on=UNIT) <= 1, "float16"))

@@ -187,7 +187,13 @@ class Grower:
         del self.g.nodes[sizes[0] :], self.g.tensors[sizes[1] :]
 
 
-STEPS = ["unary", "unary", "unary", "leaky", "cast", "add", "scale", "extreme", "clip", "matmul", "gemm", "gemm", "conv", "conv", "normalise", "flatten", "reshape", "reshape_by_shape", "squeeze", "unsqueeze", "transpose", "concat", "gather", "slice"]
+STEPS = [
+    *["unary"] * 3,
+    *("leaky", "cast", "add", "scale", "extreme", "clip", "normalise"),
+    *("matmul", "gemm", "conv") * 2,
+    *("flatten", "reshape", "reshape_by_shape", "squeeze", "unsqueeze", "transpose"),
+    *("concat", "gather", "slice"),
+]
 SHAPES = [[3], [1, 2], ["N", 3], [2, 2], [3, 2], [None, 2, 4], [1, 2, 3, 4], [2, 1, 2, 2, 3]]
 
 

@@ -35,6 +35,10 @@ if TYPE_CHECKING:
 
 __all__ = ["OnnxExport", "VnnlibExport", "export_onnx", "export_vnnlib", "from_arrays"]
 
+VNNLIB_STATEMENTS = (
+    "VNN-LIB states an upper bound on sup_error or max_error, or a lower one on min_error"
+)
+
 
 def from_arrays(
     weights: Sequence[ArrayLike],
@@ -148,7 +152,7 @@ class VnnlibExport:
     verdict: Verdict
 
     def __str__(self) -> str:
-        return f"{self.model}\n{self.path}: known answer {self.answer}"
+        return f"{self.path}: known answer {self.answer}"
 
 
 class _Expressions(Algebra[Expression]):
@@ -217,9 +221,7 @@ def export_vnnlib(
     is proved within `timeout` seconds.
     """
     if not is_safety_property(statement) or statement.bound is None:
-        raise InputError(
-            "VNN-LIB states an upper bound on sup_error or max_error, or a lower one on min_error"
-        )
+        raise InputError(VNNLIB_STATEMENTS)
     path, norm = Path(path), statement.problem.norm
     if is_onnx(path) or not path.name:
         raise InputError(f"{path}: name the .vnnlib file; the .onnx file is written beside it")

@@ -15,12 +15,11 @@ from verify.api.numbers import Number, to_reals
 from verify.api.quantities import Quantity
 from verify.api.statements import Comparison, Statement, _Conjunction, all_of, as_statement
 from verify.kernel import limits
-from verify.kernel.balls import Extended
 from verify.kernel.errors import InputError, quoted
 from verify.kernel.float_run import reference_run
 from verify.kernel.rounding import MOST_BITS, FloatFormat, float_format, round_network
 from verify.kernel.verdict import Goal, Status, Verdict
-from verify.search.float_run import FloatSearch
+from verify.search.float_run import FloatReport, FloatSearch, find_float_report
 from verify.search.options import DEFAULT_DIGITS, DEFAULT_TIMEOUT, Options
 
 __all__ = [
@@ -96,13 +95,6 @@ def float_run(statement: Statement, dtype: str | int) -> Statement:
     return _in_floats(statement, dtype, weights_only=False)
 
 
-class FloatReport(NamedTuple):
-    dtype: str
-    weights: Verdict  # rounded weights in exact arithmetic
-    evaluation_error: Extended  # no run is further than this from those exact outputs
-    run: Verdict
-
-
 def float_report(
     subject: Statement | Quantity,
     dtype: str | int,
@@ -114,14 +106,11 @@ def float_report(
     if not 1 <= digits <= limits.DIGITS:
         raise InputError(f"digits must be from 1 to {limits.DIGITS}")
     given = _comparison(Comparison(subject.problem) if isinstance(subject, Quantity) else subject)
-    form, goal = float_format(dtype), Goal(given.relation, given.bound, digits)
-    # Half of the time is kept for the run, which one observation may settle.
-    last = Options.within(timeout, digits=digits)
-    search = FloatSearch(given.problem, form, Options.within(timeout / 2, digits=digits))
-    weights = search.weights_verdict(goal)
-    search.options = last
-    run = search.run_verdict(goal, weights)
-    return FloatReport(form.name, weights, search.ledger.drift, run)
+    goal, options = (
+        Goal(given.relation, given.bound, digits),
+        Options.within(timeout, digits=digits),
+    )
+    return find_float_report(given.problem, goal, float_format(dtype), options)
 
 
 class BitsNeeded(NamedTuple):

@@ -18,13 +18,17 @@ from verify.formats.networks import load_network
 from verify.kernel import limits
 from verify.kernel.certificate import write_certificate
 from verify.kernel.errors import InputError, located
+from verify.kernel.fields import Json
 from verify.kernel.formula import ZERO, Formula
 from verify.kernel.network import Net
 from verify.kernel.parser import parse_constant, parse_formula
 from verify.kernel.problem import NORMS, Problem
 from verify.kernel.region import Part, Region, Span, read_end
-from verify.kernel.verdict import Goal
+from verify.kernel.rounding import FORMATS
+from verify.kernel.verdict import Goal, Verdict, conjunction
+from verify.report.numbers import decimal
 from verify.report.verdicts import verdict_json, verdict_lines
+from verify.search.float_run import FloatReport, find_float_report, first_half
 from verify.search.options import DEFAULT_DIGITS, DEFAULT_TIMEOUT, Options
 from verify.search.solve import solve
 
@@ -79,6 +83,36 @@ def build_problem(
     return Problem(net, target, region, norm, output)
 
 
+def _decide(
+    problem: Problem, goal: Goal, dtype: str | None, options: Options
+) -> tuple[Verdict, FloatReport | None]:
+    if dtype is None:
+        return solve(problem, goal, options), None
+    exact = solve(problem, goal, first_half(options))
+    return exact, find_float_report(problem, goal, FORMATS[dtype], options)
+
+
+def _float_json(report: FloatReport) -> Json:
+    return verdict_json(report.run) | {
+        "format": report.dtype,
+        "evaluation_error": str(report.evaluation_error),
+        "weights": verdict_json(report.weights),
+    }
+
+
+def _float_lines(report: FloatReport, digits: int) -> list[str]:
+    drift = (
+        f"  {'rounding':<11}moves an output by at most {decimal(report.evaluation_error, 4, 'up')}"
+    )
+    return [
+        "",
+        *verdict_lines(report.weights, digits),
+        "",
+        *verdict_lines(report.run, digits),
+        drift,
+    ]
+
+
 @click.command("check")
 @click.argument("network", type=click.Path(path_type=Path))
 @click.option("--target", "targets", multiple=True, help="A formula per output, or a network file.")
@@ -88,6 +122,12 @@ def build_problem(
 @click.option("--output", type=click.IntRange(min=0), help="Only this output, counted from 0.")
 @click.option("--digits", default=DEFAULT_DIGITS, type=click.IntRange(1, limits.DIGITS))
 @click.option("--certificate", type=click.Path(dir_okay=False, path_type=Path), help="Write one.")
+@click.option(
+    "--float",
+    "dtype",
+    type=click.Choice(list(FORMATS), case_sensitive=False),
+    help="Also decide the claim for a run in this format.",
+)
 @timeout_option(DEFAULT_TIMEOUT, "Seconds after which the verdict is undecided.")
 @json_option
 def command(
@@ -99,6 +139,7 @@ def command(
     output: int | None,
     digits: int,
     certificate: Path | None,
+    dtype: str | None,
     timeout: float,
     as_json: bool,
 ) -> int:
@@ -114,15 +155,19 @@ def command(
     sources = [network, *map(Path, filter(_is_file, targets))]
     if certificate is not None and certificate.exists() and any(map(certificate.samefile, sources)):
         raise InputError(f"--certificate {certificate} would overwrite a network")
+    if dtype is not None and not problem.is_extremum:
+        raise InputError(f"--float needs the norm sup, max or min, not {norm}")
     with Progress("searching"):
-        verdict = solve(problem, goal, options)
+        verdict, floats = _decide(problem, goal, dtype, options)
     if certificate is not None:
         if (document := write_certificate(verdict)) is None:
             click.echo("No certificate was written, as nothing was decided.", err=True)
         else:
             write_bytes(certificate, json_bytes(document))
     if as_json:
-        print_json(verdict_json(verdict))
+        print_json(verdict_json(verdict) | ({"float": _float_json(floats)} if floats else {}))
     else:
-        print_lines(verdict_lines(verdict, digits))
-    return _EXIT_CODES.get(verdict.status, 3)
+        print_lines(
+            verdict_lines(verdict, digits) + (_float_lines(floats, digits) if floats else [])
+        )
+    return _EXIT_CODES.get(conjunction([verdict, floats.run] if floats else [verdict]).status, 3)

@@ -4,11 +4,17 @@ from pathlib import Path
 
 import click
 
-from verify.api import Network
+from verify.api import Network, Statement, Undecided
 from verify.api.claims import check_arguments
-from verify.cli.common import parse_settings, print_lines, set_option
+from verify.api.exchange import VNNLIB_STATEMENTS, export_onnx, export_vnnlib, is_safety_property
+from verify.api.floats import conjuncts
+from verify.cli.common import Progress, parse_settings, print_lines, set_option, timeout_option
+from verify.formats.networks import is_onnx
 from verify.kernel.errors import InputError, located
-from verify.suite.loading import locate
+from verify.kernel.rounding import FORMATS
+from verify.report.verdicts import printable
+from verify.search.options import DEFAULT_TIMEOUT
+from verify.suite.loading import locate, select
 
 
 def build_network(target: str, settings: tuple[str, ...]) -> Network:
@@ -30,13 +36,70 @@ def build_network(target: str, settings: tuple[str, ...]) -> Network:
     return network
 
 
+def build_properties(target: str, settings: tuple[str, ...]) -> list[Statement]:
+    """The statements of one instance of a claim that VNN-LIB can express."""
+    entries = select([target])
+    if len(entries) != 1:
+        raise InputError(f"{target}: name one claim: {', '.join(entry.id for entry in entries)}")
+    (family, _, claim), values = entries[0], parse_settings(settings)
+    if unknown := values.keys() - set(claim.parameter_names):
+        raise InputError(f"--set {min(unknown)}: the claim has no such parameter")
+    with family.running(target):
+        instances = claim.instances(values)
+        if len(instances) != 1:
+            raise InputError(f"--set: give one value for each of {', '.join(instances[0])}")
+        statements = conjuncts(claim.statement(instances[0]))
+    properties: list[Statement] = [each for each in statements if is_safety_property(each)]
+    if not properties:
+        raise InputError(f"{target}: {VNNLIB_STATEMENTS}")
+    return properties
+
+
+def _export_claim(statements: list[Statement], out: Path, dtype: str | None, timeout: float) -> int:
+    for number, statement in enumerate(statements, 1):
+        path = out if len(statements) == 1 else out.with_stem(f"{out.stem}-{number}")
+        try:
+            with Progress("proving the answer"):
+                export = export_vnnlib(statement, path, dtype=dtype, timeout=timeout)
+        except Undecided as error:
+            print_lines([printable(f"{path}: {error}")])
+            return 3
+        print_lines(printable(f"Wrote {each}.") for each in (export.model, export))
+    return 0
+
+
 @click.command("export")
 @click.argument("target", metavar="FAMILY")
 @set_option
-@click.option("--out", required=True, type=click.Path(dir_okay=False, path_type=Path))
-def command(target: str, settings: tuple[str, ...], out: Path) -> int:
-    """Write a network: a family's first construction, FAMILY.NAME, or FILE.py::NAME."""
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A file ending in .json, .onnx or .vnnlib.",
+)
+@click.option(
+    "--float",
+    "dtype",
+    type=click.Choice(list(FORMATS), case_sensitive=False),
+    help="The ONNX model's type.  [default: float64; beside .vnnlib, float32 if that is exact]",
+)
+@timeout_option(DEFAULT_TIMEOUT, "Seconds for each proof of a VNN-LIB answer.")
+def command(
+    target: str, settings: tuple[str, ...], out: Path, dtype: str | None, timeout: float
+) -> int:
+    """Write a network: a family's first construction, FAMILY.NAME, or FILE.py::NAME.
+
+    For a .vnnlib file, name a claim instead: it is written with its model and its known answer.
+    """
+    if out.suffix.lower() == ".vnnlib":
+        return _export_claim(build_properties(target, settings), out, dtype, timeout)
+    if dtype is not None and not is_onnx(out):
+        raise InputError("--float is for .onnx and .vnnlib; a network file is always exact")
     network = build_network(target, settings)
-    network.save(out)
-    print_lines([f"Wrote {out}: depth {network.depth}, width {network.width}."])
+    if is_onnx(out):
+        written = str(export_onnx(network, out, dtype=dtype or "float64"))
+    else:
+        network.save(out)
+        written = f"{out}: exact"
+    print_lines([printable(f"Wrote {written}; depth {network.depth}, width {network.width}.")])
     return 0

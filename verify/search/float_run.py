@@ -5,16 +5,19 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
+from typing import NamedTuple
 
 from gmpy2 import mpq
 
-from verify.kernel.balls import Extended
+from verify.kernel.balls import INFINITY, Extended
 from verify.kernel.errors import OutOfTime, Rejected
 from verify.kernel.float_run import RunLedger
+from verify.kernel.formula import Call
 from verify.kernel.ledger import Point
 from verify.kernel.problem import Problem
 from verify.kernel.rounding import FloatFormat, Overflow
 from verify.kernel.verdict import Goal, Verdict, status_of
+from verify.search.attempt import Attempt
 from verify.search.options import Options
 from verify.search.sampling import corners, scattered
 from verify.search.solve import solve
@@ -26,12 +29,40 @@ _MOST_SPLITS = 64
 _NUDGES = (0, 1, -1, 2, -2, 3, -3)
 
 
+class FloatReport(NamedTuple):
+    dtype: str
+    weights: Verdict  # rounded weights in exact arithmetic
+    evaluation_error: Extended  # no run is further than this from those exact outputs
+    run: Verdict
+
+
+def find_float_report(
+    problem: Problem, goal: Goal, form: FloatFormat, options: Options
+) -> FloatReport:
+    # Half of the time is kept for the run, which one observation may settle.
+    search = FloatSearch(problem, form, first_half(options))
+    weights = search.weights_verdict(goal)
+    search.options = options
+    run = search.run_verdict(goal, weights)
+    return FloatReport(form.name, weights, search.drift(), run)
+
+
+def first_half(options: Options) -> Options:
+    return replace(options, deadline=(time.monotonic() + options.deadline) / 2)
+
+
 class FloatSearch:
     """One problem in one format. The verdicts share the rounded network and what was observed."""
 
     def __init__(self, problem: Problem, form: FloatFormat, options: Options) -> None:
         self.form, self.options = form, options
         self.ledger = RunLedger(problem, form, self._tick)
+        if isinstance(problem.target, tuple) and any(isinstance(f, Call) for f in problem.target):
+            from verify.search.smooth import require_defined
+
+            # An overflow or one observation would give a verdict without ever meeting a pole.
+            with suppress(Rejected, OutOfTime):
+                require_defined(Attempt(problem, Goal(), options))
         layers = problem.network.layers
         self._work = sum(len(row) + _UNIT_WORK for layer in layers for row in layer.rows)
         region = problem.region
@@ -53,7 +84,8 @@ class FloatSearch:
     def drift(self) -> Extended:
         """The best bound found on |run - exact outputs of the rounded network|."""
         with suppress(OutOfTime):
-            self.ledger.bound_drift(min(_DRIFT_WORK // self._work, _MOST_SPLITS))
+            if self.ledger.drift == INFINITY and not self.ledger.overflow:
+                self.ledger.bound_drift(min(_DRIFT_WORK // self._work, _MOST_SPLITS))
         return self.ledger.drift
 
     def run_verdict(self, goal: Goal, known: Verdict | None = None) -> Verdict:
