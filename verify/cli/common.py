@@ -44,9 +44,6 @@ set_option = click.option(
     metavar="NAME=VALUES",
     help="A parameter's values: m=64, m=1,2,4 or m=1..8.",
 )
-jobs_option = click.option(
-    "--jobs", type=click.IntRange(min=1), help="Worker processes.  [default: all cores]"
-)
 
 
 def split_list(text: str) -> list[str]:

@@ -1,28 +1,17 @@
 """`netproof run`"""
 
 from pathlib import Path
+from typing import Unpack
 
 import click
 
-from verify.cli.common import (
-    Progress,
-    jobs_option,
-    json_option,
-    parse_settings,
-    print_json,
-    print_lines,
-    set_option,
-    targets_argument,
-    timeout_option,
-)
-from verify.formats.files import json_bytes
-from verify.report.folder import OutputFolder, file_name
-from verify.report.runs import run_json, run_markdown
+from verify.cli.common import json_option, print_json, print_lines, set_option, targets_argument
+from verify.cli.sweep import Sweep, run_selection, sweep_options
+from verify.report.folder import OutputFolder, write_run
+from verify.report.runs import run_json
 from verify.report.terminal import run_lines
-from verify.search.options import DEFAULT_TIMEOUT
 from verify.suite.loading import select
-from verify.suite.results import Outcome, worst_exit_code
-from verify.suite.runner import run_claims
+from verify.suite.results import worst_exit_code
 
 
 @click.command("run")
@@ -31,35 +20,21 @@ from verify.suite.runner import run_claims
 @click.option(
     "--out", default="reports", type=click.Path(file_okay=False, path_type=Path), show_default=True
 )
-@jobs_option
-@timeout_option(DEFAULT_TIMEOUT, "Seconds for each instance, after which it is undecided.")
+@sweep_options
 @json_option
 def command(
     targets: tuple[str, ...],
     settings: tuple[str, ...],
     out: Path,
-    jobs: int | None,
-    timeout: float,
     as_json: bool,
+    **sweep: Unpack[Sweep],
 ) -> int:
     """Prove or refute claims, and write a report. With no target, the built-in suite."""
-    overrides, entries = parse_settings(settings), select(targets)
-    folder, done = OutputFolder(out), []
-    with Progress(f"0 of {len(entries)} claims done") as progress:
-
-        def finished(outcome: Outcome) -> None:
-            folder.keep_certificates(outcome)
-            done.append(outcome)
-            progress.status = f"{len(done)} of {len(entries)} claims done"
-
-        outcomes = run_claims(entries, overrides, jobs=jobs, timeout=timeout, finished=finished)
-    selection = [*(Path(target).name.removesuffix(".py") for target in targets), *settings]
-    stem = file_name("-".join(["report", *selection]))
-    document = run_json(outcomes, folder.certificates)
-    folder.write(f"{stem}.json", json_bytes(document, indent=1))
-    report = folder.write(f"{stem}.md", run_markdown(outcomes).encode())
+    folder = OutputFolder(out)
+    outcomes = run_selection(select(targets), settings, folder.keep_certificates, **sweep)
+    report = write_run(folder, outcomes, targets, settings)
     if as_json:
-        print_json(document)
+        print_json(run_json(outcomes, folder.certificates))
     else:
         print_lines([*run_lines(outcomes), f"Report: {report}"])
     return worst_exit_code(outcome.exit_code for outcome in outcomes)

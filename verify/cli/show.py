@@ -8,7 +8,7 @@ import click
 from verify.cli.common import print_lines
 from verify.report.verdicts import printable
 from verify.suite.loading import Entry, select
-from verify.suite.runner import parameter_texts
+from verify.suite.tasks import parameter_texts
 
 
 def _described(entry: Entry) -> Iterator[str]:

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from random import Random
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from hypothesis import HealthCheck, Phase, Verbosity, configuration, find, settings
+from hypothesis import HealthCheck, Phase, Verbosity, find, settings
 from hypothesis import strategies as st
 from hypothesis.errors import NoSuchExample, Unsatisfiable
+from hypothesis.internal.conjecture.providers import HypothesisProvider
 
 from verify.kernel.balls import Extended
 from verify.kernel.certificate import replay_steps
@@ -31,19 +31,21 @@ _WORK = 2_000_000  # weights evaluated in one attack, which keeps it short on la
 
 
 @contextmanager
-def _no_stray_folder() -> Iterator[None]:
-    previous = configuration.storage_directory(intent_to_write=False)
-    with TemporaryDirectory(prefix="netproof-") as home:
-        configuration.set_hypothesis_home_dir(home)
-        try:
-            yield
-        finally:
-            configuration.set_hypothesis_home_dir(previous.path)
+def _without_source_constants() -> Iterator[None]:
+    """Hypothesis mixes the literals of all loaded modules into its draws, and has no setting for
+    it. Results would depend on what a process ran before, and the scan is slow and leaves files."""
+    provider: Any = HypothesisProvider
+    original, provider._maybe_draw_constant = provider._maybe_draw_constant, lambda *_, **__: None
+    try:
+        yield
+    finally:
+        provider._maybe_draw_constant = original
 
 
 def _find(strategy: st.SearchStrategy[Any], fails: Callable[[Any], bool], examples: int) -> Any:
     options = settings(
         max_examples=examples,
+        backend="hypothesis",
         database=None,
         deadline=None,
         phases=(Phase.generate, Phase.shrink),
@@ -114,7 +116,7 @@ def attack(verdicts: Sequence[Verdict]) -> list[Verdict]:
     if not targets:
         return list(verdicts)
     results = list(verdicts)
-    with _no_stray_folder():
+    with _without_source_constants():
         cases = st.one_of([st.tuples(st.just(t), t.points) for t in targets.values()])
         if case := _find(cases, lambda case: case[0].escapes(case[1]), _EXAMPLES):
             target, point = case

@@ -1,6 +1,7 @@
 """Tries the engines in turn until the goal is settled or time is up."""
 
 from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
 
 from verify.kernel.balls import INFINITY
@@ -32,6 +33,8 @@ _LAST_WORD_SECONDS = 1.0
 
 
 def solve(problem: Problem, goal: Goal, options: Options) -> Verdict:
+    if options.known is not None:
+        return options.known.solve(problem, goal, replace(options, known=None))
     attempt, reasons = Attempt(problem, goal, options), []
     engines = _EXTREMUM_ENGINES if problem.is_extremum else _OTHER_ENGINES[problem.norm]
     for engine in engines:
@@ -59,7 +62,9 @@ def solve(problem: Problem, goal: Goal, options: Options) -> Verdict:
 
 
 def _best_enclosure(attempt: Attempt) -> None:
-    attempt.deadline = Options.within(_LAST_WORD_SECONDS).deadline
+    # All the parts of a claim share one deadline, so their last words must not add up.
+    latest = attempt.options.deadline + 2 * _LAST_WORD_SECONDS
+    attempt.deadline = min(Options.within(_LAST_WORD_SECONDS).deadline, latest)
     with suppress(OutOfTime):
         if attempt.ledger.upper == INFINITY:
             attempt.ledger.apply({"rule": "intervals"})

@@ -25,6 +25,10 @@ BUILT_IN = "constructions"
 Origin = str | Path  # a module's name, or a user's file
 
 
+class NoSuchClaim(InputError):
+    """A target names nothing. To an audit that knows the target, it is a deletion."""
+
+
 @dataclass(frozen=True, eq=False)
 class Family:
     """One file's claims and constructions."""
@@ -75,6 +79,14 @@ class Entry(NamedTuple):
     def id(self) -> str:
         return f"{self.family.name}.{self.name}"
 
+    @property
+    def place(self) -> tuple[Path, int]:
+        """The file and the line at which the claim is defined."""
+        code = getattr(inspect.unwrap(self.claim.function), "__code__", None)
+        if code is None:
+            return Path(self.family.module.__file__ or ""), 1
+        return Path(code.co_filename), code.co_firstlineno
+
 
 @cache
 def load_family(origin: Origin) -> Family:
@@ -120,9 +132,11 @@ def locate(target: str) -> tuple[list[Family], str]:
     if path.is_dir():
         return [load_family(each.resolve()) for each in _claim_files(path)], member
     if path.suffix == ".py":
+        if not path.exists():
+            raise NoSuchClaim(f"{path}: cannot be read: No such file or directory")
         return [load_family(path.resolve())], member
     known = ", ".join(built_in_names())
-    raise InputError(f"{quoted(target)} is no Python file, folder or family; families: {known}")
+    raise NoSuchClaim(f"{quoted(target)} is no Python file, folder or family; families: {known}")
 
 
 def select(targets: Sequence[str]) -> list[Entry]:
@@ -134,7 +148,7 @@ def select(targets: Sequence[str]) -> list[Entry]:
         chosen = [entry for entry in known if member in ("", entry.name)]
         if not chosen and (targets or member):
             hint = f"known: {', '.join(e.id for e in known)}" if known else "mark one with @claim"
-            raise InputError(f"{target}: no such claim; {hint}")
+            raise NoSuchClaim(f"{target}: no such claim; {hint}")
         for entry in chosen:
             if (other := entries.setdefault(entry.id, entry)).family is not entry.family:
                 origins = f"{other.family.origin} and {entry.family.origin}"

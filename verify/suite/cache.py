@@ -1,0 +1,78 @@
+"""Proof steps from earlier runs. Nothing here is trusted: the kernel replays them every time."""
+
+import hashlib
+import os
+import shutil
+import time
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from verify.formats.files import json_bytes, read_json, write_bytes
+from verify.kernel.certificate import replay_steps
+from verify.kernel.errors import InputError, OutOfTime, Rejected
+from verify.kernel.fields import fields
+from verify.kernel.problem import Problem
+from verify.kernel.verdict import Goal, Verdict
+from verify.search.attempt import Attempt
+from verify.search.options import Options
+from verify.search.solve import solve
+
+_PACKAGE = Path(__file__).parents[1]
+_IDLE_SECONDS = 14 * 24 * 3600
+
+
+def digest(*things: object) -> str:
+    return hashlib.sha256(repr(things).encode()).hexdigest()
+
+
+@cache
+def source_digest(*folders: Path) -> str:
+    """A version that changes with every edit, as a release number does not."""
+    files = (file for folder in folders for file in sorted(folder.rglob("*.py")))
+    return digest([hashlib.sha256(file.read_bytes()).digest() for file in files])[:16]
+
+
+def cache_folder(root: Path | None = None) -> Path:
+    """This version's folder. Those of versions that have long been idle are removed."""
+    if root is None:
+        from platformdirs import user_cache_dir
+
+        root = Path(os.environ.get("NETPROOF_CACHE") or user_cache_dir("netproof"))
+    version = source_digest(_PACKAGE / "kernel", _PACKAGE / "search")
+    folder = root.absolute() / f"netproof-{version}"
+    with suppress(OSError, InputError):  # a cache that cannot be written only costs time
+        write_bytes(folder / ".gitignore", b"*\n")
+        for other in root.glob("netproof-" + "[0-9a-f]" * 16):
+            if time.time() - other.stat().st_mtime > _IDLE_SECONDS:
+                shutil.rmtree(other)
+    return folder
+
+
+def _figures(verdict: Verdict) -> str:
+    shown = verdict.lower, verdict.upper, verdict.exact, verdict.witness, verdict.method
+    return digest(verdict.status, *shown, verdict.trusts, json_bytes(verdict.steps))
+
+
+class ProofCache:
+    """One file for each statement, weights included. Files are replaced whole, so runs may share
+    the folder, and an interrupted one keeps every proof that it found."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def solve(self, problem: Problem, goal: Goal, options: Options) -> Verdict:
+        path = self._folder / f"{digest(problem, goal, options.sharpen)[:32]}.json"
+        with suppress(InputError, Rejected, OutOfTime):
+            known = fields(read_json(path), "cache", "steps figures")
+            tick = Attempt(problem, goal, options).tick
+            verdict = replay_steps(problem, goal, known["steps"], tick)
+            # Damaged steps may still prove something, but a run must not depend on the cache.
+            if verdict.status != "undecided" and _figures(verdict) == known["figures"]:
+                return verdict
+        verdict = solve(problem, goal, options)
+        # A search that was cut short may have a wider enclosure than the next would find.
+        if verdict.status != "undecided" and time.monotonic() < options.deadline:
+            with suppress(InputError):
+                write_bytes(path, json_bytes({"steps": verdict.steps, "figures": _figures(verdict)}))
+        return verdict

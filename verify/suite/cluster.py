@@ -1,0 +1,103 @@
+"""Tasks on a Dask cluster. Each of its threads watches a worker process, as a local thread does."""
+
+import os
+import shutil
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from tempfile import mkdtemp
+
+from verify.formats.files import write_bytes
+from verify.kernel.errors import InputError
+from verify.suite.cache import cache_folder, source_digest
+from verify.suite.loading import BUILT_IN
+from verify.suite.pool import Pool
+from verify.suite.results import Instance
+from verify.suite.shipping import needed_files
+from verify.suite.tasks import Task
+
+try:
+    from distributed import Client, KilledWorker, get_worker
+    from joblib import Parallel, delayed, parallel_config
+except ImportError:
+    raise InputError('--scheduler needs Dask: pip install "netproof[dask]"') from None
+
+_WAIT_SECONDS = 10
+
+
+def _version() -> str:
+    packages = (import_module(name) for name in ("verify", BUILT_IN))
+    return source_digest(*(Path(package.__path__[0]) for package in packages))
+
+
+@dataclass(frozen=True)
+class _Shipment:
+    """What all the tasks of one run share."""
+
+    run: str
+    version: str
+    working_folder: Path
+    files: dict[Path, bytes]
+
+
+class _Site:
+    """A run's copy of the user's files on one Dask worker, at their own paths under `root`."""
+
+    def __init__(self, shipment: _Shipment) -> None:
+        self.root = Path(mkdtemp(prefix="netproof-", dir=get_worker().local_directory)).resolve()
+        for path, data in shipment.files.items():
+            write_bytes(self.copy_of(path), data)
+        self.copy_of(shipment.working_folder).mkdir(parents=True, exist_ok=True)
+        self.pool = Pool(self.copy_of(shipment.working_folder))
+
+    def copy_of(self, path: Path) -> Path:
+        return self.root.joinpath(*path.parts[1:])
+
+
+_sites: dict[str, _Site] = {}
+_sites_lock = threading.Lock()
+
+
+def _run_there(task: Task, shipment: _Shipment) -> list[Instance] | Exception:
+    if shipment.version != _version():
+        return InputError("--scheduler: the cluster has another version of netproof than this one")
+    with _sites_lock:
+        site = _sites[shipment.run] = _sites.get(shipment.run) or _Site(shipment)
+    origin = site.copy_of(task.origin) if isinstance(task.origin, Path) else task.origin
+    result = site.pool.run(task._replace(origin=origin, cache=task.cache and cache_folder()))
+    if isinstance(result, InputError):
+        return InputError(str(result).replace(str(site.root), ""))
+    return result
+
+
+def _release(run: str) -> None:
+    with _sites_lock:
+        if site := _sites.pop(run, None):
+            site.pool.close()
+            shutil.rmtree(site.root, ignore_errors=True)
+
+
+@contextmanager
+def cluster_results(
+    tasks: Sequence[Task], address: str
+) -> Iterator[Iterator[list[Instance] | Exception]]:
+    files = needed_files({task.origin for task in tasks if isinstance(task.origin, Path)})
+    shipment = _Shipment(os.urandom(8).hex(), _version(), Path.cwd(), files)
+    try:
+        client = Client(address, timeout=_WAIT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"--scheduler {address}: {error}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=6 * _WAIT_SECONDS)
+            with parallel_config(backend="dask", client=client):
+                parallel = Parallel(n_jobs=-1, return_as="generator", batch_size=1)
+                yield parallel(delayed(_run_there)(task, shipment) for task in tasks)
+        except (OSError, KilledWorker) as error:
+            raise InputError(f"--scheduler {address}: {error}") from None
+        finally:
+            with suppress(OSError):
+                client.run(_release, shipment.run, on_error="ignore")
