@@ -1,12 +1,14 @@
 """Every public name. Users import them from `verify`."""
 
+from verify.api.blocks import block, good_region, median, median_smoothing, trifling_region
 from verify.api.builder import Expression, activate, inputs, maximum, minimum, relu
 from verify.api.claims import Claim, claim, construction, theorem, uncheckable
 from verify.api.domains import Box, Domain, Polytope, Reals
 from verify.api.exact import Exact, exact
+from verify.api.figures import Curve, ErrorMap, Plot, error_map, figure, graph
 from verify.api.layers import layer
 from verify.api.network import Network
-from verify.api.numbers import Number
+from verify.api.numbers import Number, sympy_formula
 from verify.api.operations import add, compose, pad, stack
 from verify.api.quantities import (
     Quantity,
@@ -31,12 +33,15 @@ from verify.kernel.verdict import Verdict
 __all__ = [
     "Box",
     "Claim",
+    "Curve",
     "Domain",
+    "ErrorMap",
     "Exact",
     "Expression",
     "InputError",
     "Network",
     "Number",
+    "Plot",
     "Polytope",
     "Quantity",
     "Reals",
@@ -46,14 +51,19 @@ __all__ = [
     "activate",
     "add",
     "all_of",
+    "block",
     "claim",
     "compose",
     "construction",
     "derivative_error",
     "derivative_variation",
     "equal",
+    "error_map",
     "error_range",
     "exact",
+    "figure",
+    "good_region",
+    "graph",
     "inputs",
     "l1_error",
     "l2_error",
@@ -62,6 +72,8 @@ __all__ = [
     "lipschitz",
     "max_error",
     "maximum",
+    "median",
+    "median_smoothing",
     "min_error",
     "minimum",
     "pad",
@@ -70,7 +82,9 @@ __all__ = [
     "sobolev_error",
     "stack",
     "sup_error",
+    "sympy_formula",
     "theorem",
+    "trifling_region",
     "uncheckable",
     "vanishes",
 ]

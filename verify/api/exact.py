@@ -97,6 +97,10 @@ class Exact(Comparable):
     __rpow__ = _arithmetic(lambda a, b: _power(b, a))
 
 
+class Irrational(Exact):
+    """An `Exact` that is held as a formula."""
+
+
 class Count(Exact, int):  # type: ignore[misc]
     """A whole `Exact`."""
 
@@ -110,7 +114,7 @@ def exact(value: Number, label: str = "value") -> Exact:
     constant = to_real(value)
     number: Exact
     if not isinstance(constant, mpq):
-        number = Exact()
+        number = Irrational()
     elif constant.denominator == 1:
         number = Count(constant.numerator)
     else:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 from gmpy2 import mpq
 
+from verify.api.blueprints import origin_of
 from verify.api.builder import Expression, Input, apply_network, as_expression
 from verify.api.domains import split_names
 from verify.api.exact import Count, Exact, count, exact, largest, magnitude
@@ -42,6 +44,8 @@ class Network:
         if len(set(nodes)) < len(nodes) or not values:
             raise InputError("a network needs distinct inputs and at least one output")
         self.net = lay_out(nodes, values)
+        if (origin := origin_of(nodes, values)) is not None:
+            self.net = replace(self.net, origin=origin)
         names = tuple(node.name for node in nodes)
         self.names = names if len(set(names)) == len(names) else ()
 

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from gmpy2 import mpq
 
+from verify.kernel import limits
 from verify.kernel.balls import INFINITY, RATIONALS, Extended
 from verify.kernel.errors import Contradiction, Rejected, quoted
-from verify.kernel.fields import Json
+from verify.kernel.fields import Json, items
 from verify.kernel.formula import ZERO, Real
 from verify.kernel.problem import Problem, Side
 
@@ -33,6 +34,7 @@ RULES = {
     "lattice": "dense.lattice",
     "rnorm": "rnorm",
     "blocks": "compose.rule",
+    "median": "compose.median",
 }
 
 
@@ -42,6 +44,7 @@ class Finding:
 
     uppers: a bound on each side named. lower: some side is at least this, and is so at `witness` if
     there is one. exact: the largest side has just this value; `lower` and `uppers` must enclose it.
+    outline: the tree of a proof that rests on lemmas, as indented lines.
     notes: leads for the search, such as where to look for a witness; the kernel never reads them.
     """
 
@@ -51,6 +54,7 @@ class Finding:
     witness: Point | None = None
     exact: Real | None = None
     trusts: tuple[str, ...] = (RATIONALS,)
+    outline: tuple[str, ...] = ()
     notes: Any = None
 
 
@@ -74,6 +78,8 @@ class Ledger:
         self.exact: Real | None = None
         self._support: dict[object, Entry] = {}
         self._shared: dict[object, Any] = {}
+        self._lemmas: dict[Problem, Ledger] = {}
+        self._nesting = 0
 
     @property
     def upper(self) -> Extended:
@@ -83,6 +89,38 @@ class Ledger:
     def entries(self) -> list[Entry]:
         """The steps that the present bounds need. No step depends on another."""
         return list({id(entry): entry for entry in self._support.values()}.values())
+
+    @property
+    def methods(self) -> list[str]:
+        methods = {entry.finding.method: None for entry in self.entries}
+        return [method for method in methods if method != "witness"] or list(methods)
+
+    @property
+    def trusts(self) -> tuple[str, ...]:
+        return tuple(
+            sorted({name for e in self.entries for name in e.finding.trusts}, reverse=True)
+        )
+
+    @property
+    def outline(self) -> list[str]:
+        """What is shown from above, then the trees of the steps that show it."""
+        bound = f">= {-self.upper}" if self.problem.norm == "min" else f"<= {self.upper}"
+        methods = "; ".join(self.methods) or "nothing"
+        below = (f"  {line}" for entry in self.entries for line in entry.finding.outline)
+        return [f"{self.problem} {bound}, by {methods}", *below]
+
+    def lemma(self, problem: Problem, steps: object) -> Ledger:
+        """The ledger of another problem, once `steps` have been applied to it."""
+        if self._nesting == limits.LEMMA_DEPTH:
+            raise Rejected(f"lemmas are nested more than {limits.LEMMA_DEPTH} deep")
+        lemma = self._lemmas.setdefault(problem, Ledger(problem))
+        lemma.tick, lemma._nesting = self.tick, self._nesting + 1
+        for step in items(steps, "lemma"):
+            if not isinstance(step, dict):
+                raise Rejected("a step is not an object")
+            if all(step is not entry.step for entry in lemma.entries):
+                lemma.apply(step)
+        return lemma
 
     def shared(self, build: Callable[[Ledger], T]) -> T:
         """`build(self)`, computed once for all steps."""

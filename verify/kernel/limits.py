@@ -8,6 +8,7 @@ FILE_BYTES = 2**28
 JSON_ENTRIES = 10**7
 UNITS = 10**6
 DIGITS = 1000
+LEMMA_DEPTH = 16
 PRECISION_BITS = 2**16
 
 # Past these a proof rule declines, and another is tried.

@@ -1,7 +1,7 @@
 """A fully connected network as exact, sparse data."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -58,6 +58,7 @@ class Net:
 
     inputs: int
     layers: tuple[Layer, ...]
+    origin: object = field(default=None, compare=False, repr=False)  # a lead for the search only
 
     def __post_init__(self) -> None:
         if self.inputs < 1 or not self.layers:
@@ -95,6 +96,10 @@ class Net:
     def is_rational(self) -> bool:
         slopes = (activation.slope for activation in self.activations)
         return Call not in {*map(type, self.parameters()), *map(type, slopes)}
+
+
+def zero_network(inputs: int, outputs: int) -> Net:
+    return Net(inputs, (Layer(((),) * outputs, (ZERO,) * outputs, (IDENTITY,) * outputs),))
 
 
 def _fault(layer: Layer, columns: int) -> str | None:

@@ -48,6 +48,8 @@ class Verdict:
     trusts: tuple[str, ...] = ()
     reason: str = ""
     scope: Literal["instances", "all"] = "instances"
+    outline: tuple[str, ...] = ()  # the tree of a composed or inductive proof
+    document: Json | None = None  # the certificate of a proof by induction
     problem: Problem | None = None
     steps: tuple[Json, ...] = ()
     parts: tuple[Verdict, ...] = ()
@@ -99,15 +101,14 @@ def decide(ledger: Ledger, goal: Goal, reason: str = "") -> Verdict:
     """The verdict that the ledger supports. `reason` is kept if that is "undecided"."""
     lower, upper, exact = _enclosure(ledger)
     status, entries = status_of(ledger, goal), ledger.entries
-    methods = [entry.finding.method for entry in entries if entry.finding.method != "witness"]
-    trusts = {name for entry in entries for name in entry.finding.trusts}
+    trusts = set(ledger.trusts)
     if goal.bound is not None and not isinstance(goal.bound, mpq):
         trusts.add(BALLS)
     problem = ledger.problem
     return Verdict(
         status=status,
         statement=str(problem) + ("" if goal.bound is None else f" {goal.relation} {goal.bound}"),
-        method="; ".join(dict.fromkeys(methods)) or ("witness" if entries else "none"),
+        method="; ".join(ledger.methods) or "none",
         lower=lower,
         upper=upper,
         exact=exact,
@@ -117,6 +118,7 @@ def decide(ledger: Ledger, goal: Goal, reason: str = "") -> Verdict:
         variables=problem.region.variables,
         trusts=tuple(sorted(trusts, reverse=True)),
         reason=reason if status == "undecided" else "",
+        outline=tuple(line for entry in entries for line in entry.finding.outline),
         problem=problem,
         steps=tuple(entry.step for entry in entries),
     )

@@ -17,10 +17,13 @@ from verify.search.options import Options
 class Attempt:
     """A ledger, the goal that it should settle, and the time left."""
 
-    def __init__(self, problem: Problem, goal: Goal, options: Options) -> None:
+    def __init__(
+        self, problem: Problem, goal: Goal, options: Options, ledger: Ledger | None = None
+    ) -> None:
         self.problem, self.goal, self.options = problem, goal, options
         self.deadline = options.deadline
-        self.ledger = Ledger(problem, self.tick)
+        self.ledger = ledger or Ledger(problem)
+        self.ledger.tick = self.tick
 
     def tick(self) -> None:
         if time.monotonic() > self.deadline:
@@ -38,8 +41,10 @@ class Attempt:
         """Whether a side that is at most `upper` can no longer spoil the claimed bound."""
         relation, bound, _ = self.goal
         flipped = self.problem.norm == "min"
-        if bound is None or not isinstance(upper, mpq) or relation[0] != (">" if flipped else "<"):
+        if bound is None or relation[0] != (">" if flipped else "<"):
             return False
+        if not isinstance(upper, mpq):
+            return upper < 0
         sign = compare(upper, -bound if flipped else bound)
         return sign == -1 or (sign == 0 and relation.endswith("="))
 

@@ -22,15 +22,15 @@ from verify.search.peaks import apply_with_witnesses, offer_peak
 from verify.search.sampling import corners
 from verify.search.signs import Samples, form_value, node_values
 
-_BUDGETS = (150, 2000)  # cells at once
+BUDGETS = (150, 2000)  # cells at once
 _LONGEST_TAIL = 8  # units
-_REPAIRS = 12
+REPAIRS = 12
 
 
 def find_by_folding(attempt: Attempt) -> None:
     """Succeeds if the cells stay few."""
     planner = _Planner(attempt)
-    for budget in _BUDGETS:
+    for budget in BUDGETS:
         planner.folder.most_cells = budget
         with suppress(TooManyCells):
             return planner.settle()
@@ -71,7 +71,7 @@ class _Planner:
         self._cone = circuit.cone(node for form in self.folder.residuals for node in form)
         self._units = [index for index in self._cone if type(circuit.nodes[index]) is Relu]
         check_foldable(circuit, self._cone)
-        if any(self.folder.residuals):
+        if any(node for form in self.folder.residuals for node in form):
             cells_of(attempt.problem.region)  # declines before any sampling is spent
         self.samples = Samples(circuit, attempt.problem.region)
         self.is_deep = max((circuit.nodes[unit].stage for unit in self._units), default=0) > 3
@@ -98,7 +98,7 @@ class _Planner:
     def _bound(self, side: Side, digits: int) -> None:
         if self._tail and self._peel(side, digits, self._tail):
             return
-        for repair in range(_REPAIRS + 1):
+        for repair in range(REPAIRS + 1):
             try:
                 apply_with_witnesses(self._attempt, [self._step(side, digits, None)])
                 return
@@ -106,7 +106,7 @@ class _Planner:
                 tail = tainted(self._circuit, self._cone, failure.units).intersection(self._units)
                 if len(tail) <= _LONGEST_TAIL and self._peel(side, digits, tail):
                     return
-                self._switch(failure.units if repair + 1 < _REPAIRS else frozenset(self.assumed))
+                self._switch(failure.units if repair + 1 < REPAIRS else frozenset(self.assumed))
             except TooManyCells:
                 if not any(self._peel(side, digits, tail) for tail in self._tails()):
                     raise
@@ -171,7 +171,7 @@ class _Planner:
         return best
 
     def _leaf(self, objective: Form, digits: int) -> Extended:
-        for _ in range(_REPAIRS):
+        for _ in range(REPAIRS):
             try:
                 found = self.folder.supremum(objective, self.assumed, digits)
             except GuardsFailed as failure:

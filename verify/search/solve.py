@@ -4,8 +4,11 @@ from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 
+from gmpy2 import mpq
+
 from verify.kernel.balls import INFINITY
 from verify.kernel.errors import InputError, InternalError, OutOfTime, Rejected
+from verify.kernel.formula import Call, Formula, variables_of
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal, Verdict, decide
 from verify.search.attempt import Attempt
@@ -35,16 +38,47 @@ _LAST_WORD_SECONDS = 1.0
 def solve(problem: Problem, goal: Goal, options: Options) -> Verdict:
     if options.known is not None:
         return options.known.solve(problem, goal, replace(options, known=None))
-    attempt, reasons = Attempt(problem, goal, options), []
+    attempt = Attempt(problem, goal, options)
+    reason = settle(attempt)
+    return decide(attempt.ledger, goal, reason)
+
+
+def _engines(attempt: Attempt) -> tuple[str, ...]:
+    problem = attempt.problem
     engines = _EXTREMUM_ENGINES if problem.is_extremum else _OTHER_ENGINES[problem.norm]
-    for engine in engines:
+    if problem.is_extremum and problem.network.origin is not None:
+        # Composition gives upper bounds only, so it goes first just when one is asked for.
+        place = 0 if attempt.within_bound(-INFINITY) else 3
+        engines = (*engines[:place], "composition.find_by_composition", *engines[place:])
+    if isinstance(problem.target, tuple) and any(map(_may_be_undefined, problem.target)):
+        engines = ("smooth.require_defined", *engines)
+    return engines
+
+
+def _may_be_undefined(formula: Formula) -> bool:
+    if not (isinstance(formula, Call) and variables_of(formula)):
+        return False
+    last = formula.args[-1]
+    if formula.op == "/":
+        risky = bool(variables_of(last))
+    elif formula.op == "^":
+        risky = not (isinstance(last, mpq) and last >= 0 and last.denominator == 1)
+    else:
+        risky = formula.op in ("sqrt", "log", "log2", "factorial", "binomial")
+    return risky or any(map(_may_be_undefined, formula.args))
+
+
+def settle(attempt: Attempt) -> str:
+    """Returns why the goal is undecided, in case it is."""
+    problem, reasons = attempt.problem, []
+    for engine in _engines(attempt):
         module, function = engine.rsplit(".", 1)
         try:
             getattr(import_module(f"verify.search.{module}"), function)(attempt)
         except Rejected as refusal:
             reasons.append(str(refusal))
         except OutOfTime:
-            reasons = ["the time limit was reached"]
+            reasons.insert(0, "the time limit was reached")
             break
         except MemoryError:
             reasons.append("memory ran out")
@@ -57,8 +91,7 @@ def solve(problem: Problem, goal: Goal, options: Options) -> Verdict:
             break
     if problem.is_extremum and not attempt.decided:
         _best_enclosure(attempt)
-    reason = "; ".join(dict.fromkeys(reasons)) or "the enclosure could not be narrowed enough"
-    return decide(attempt.ledger, goal, reason)
+    return "; ".join(dict.fromkeys(reasons)) or "the enclosure could not be narrowed enough"
 
 
 def _best_enclosure(attempt: Attempt) -> None:

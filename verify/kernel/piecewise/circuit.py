@@ -72,6 +72,16 @@ def combined(terms: Iterable[tuple[mpq, Form]]) -> Form:
     return total if all(total.values()) else {node: c for node, c in total.items() if c}
 
 
+def weighted_sum(row: Row, bias: Real, values: Sequence[Form]) -> Form:
+    """For a row of a network that `is_rational`."""
+    total: Form = {CONSTANT: bias} if bias else {}  # type: ignore[dict-item]
+    weight: mpq
+    for column, weight in row:  # type: ignore[assignment]
+        for node, c in values[column].items():
+            total[node] = total[node] + weight * c if node in total else weight * c
+    return total if all(total.values()) else {node: c for node, c in total.items() if c}
+
+
 def scaled(scale: mpq | int, form: Form) -> Form:
     return {node: scale * c for node, c in form.items()} if scale else {}
 
@@ -238,12 +248,7 @@ class Circuit(Algebra[Form]):
         raise Inapplicable(f"this use of {op} is not piecewise polynomial")
 
     def affine(self, row: Row, bias: Real, values: Sequence[Form]) -> Form:
-        total: Form = {CONSTANT: bias} if bias else {}  # type: ignore[dict-item]
-        weight: mpq
-        for column, weight in row:  # type: ignore[assignment]  # `network` admits rationals only
-            for node, c in values[column].items():
-                total[node] = total[node] + weight * c if node in total else weight * c
-        return total if all(total.values()) else {node: c for node, c in total.items() if c}
+        return weighted_sum(row, bias, values)
 
     def activate(self, activation: Activation, z: Form) -> Form:
         if activation.name == "relu":

@@ -32,6 +32,7 @@ from verify.kernel.piecewise.polynomial import (
     Polynomial,
     columns_of,
     degree,
+    derivative,
     homogenised,
     on_line,
     on_simplex,
@@ -73,6 +74,9 @@ class Supremum:
 
     def add(self, cell: Cell, polynomial: Polynomial, offset: mpq = ZERO, tag: Any = None) -> None:
         order = degree(polynomial)
+        if cell.lines:
+            lines = [line for line in cell.lines if derivative(polynomial, line)]
+            cell = Cell(cell.rows, cell.masks, cell.dimension - len(cell.lines) + len(lines), lines)
         for piece in pointed(cell):
             if self.lower == INFINITY:
                 return
@@ -120,7 +124,8 @@ class Supremum:
         rows, form = task.cell.rows, homogenised(task.polynomial, 2)
         for row in _stationary_points(task.cell, form, self._tick):
             self._attained(task, row)
-        if task.cell.is_bounded or not isinstance(self.lower, mpq):
+        varies = any(derivative(task.polynomial, row) for row in rows if not row[0])
+        if not varies or not isinstance(self.lower, mpq):
             return
         # A quadratic that is bounded on a polyhedron attains its supremum (Frank and Wolfe), at one
         # of the points above. So it is unbounded if it exceeds them anywhere, which homogenising

@@ -86,7 +86,7 @@ def rewritten(stage: Stage, row: Point, outputs: list[mpq]) -> Point:
     return result
 
 
-def _switched(stage: Stage, row: Point) -> Point:
+def switched(stage: Stage, row: Point) -> Point:
     outputs = []
     for column, threshold, sign in stage.switches:
         z = row[column] - threshold if threshold and row[0] else row[column]
@@ -132,9 +132,9 @@ class Fold(Generic[T]):
             pieces = self._pieces(stage, cell)
             # ReLUs are continuous, so a vertex has the same new row in every piece that it is in.
             rows = {id(row): row for piece in pieces for row in piece.rows}
-            rows = {key: _switched(stage, row) for key, row in rows.items()}
+            rows = {key: switched(stage, row) for key, row in rows.items()}
             for old_rows, masks, dimension, old_lines in pieces:
-                lines = old_lines and [_switched(stage, line) for line in old_lines]
+                lines = old_lines and [switched(stage, line) for line in old_lines]
                 piece = Cell([rows[id(row)] for row in old_rows], masks, dimension, lines)
                 if merger is None or not piece.is_bounded:
                     following.append((piece, tally))

@@ -31,7 +31,13 @@ from verify.kernel.piecewise.extrema import Peak, Supremum
 from verify.kernel.piecewise.fold import ExtremeTallies, Fold
 from verify.kernel.piecewise.polynomial import weighted
 from verify.kernel.piecewise.polytope import cells_of
-from verify.kernel.piecewise.stages import Assumptions, check_foldable, compile_stages, opened
+from verify.kernel.piecewise.stages import (
+    Assumptions,
+    check_foldable,
+    compile_stages,
+    opened,
+    without_identities,
+)
 from verify.kernel.problem import Problem, Side
 
 MOST_PEELED = 32
@@ -63,7 +69,8 @@ class Folder:
     """Suprema of forms over the problem's circuit. What one run proves serves the later ones."""
 
     def __init__(self, ledger: Ledger) -> None:
-        self.circuit, self.residuals = ledger.shared(residuals_of)
+        self.circuit, forms = ledger.shared(residuals_of)
+        self.residuals = [without_identities(self.circuit, form) for form in forms]
         self.most_cells: int | None = None  # a search may lower this, to give up early
         self._ledger = ledger
         self._held: dict[int, bool] = {}

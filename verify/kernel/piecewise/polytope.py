@@ -12,9 +12,10 @@ from typing import NamedTuple, TypeAlias, cast
 from gmpy2 import mpq
 
 from verify.kernel import limits
+from verify.kernel.balls import INFINITY, Extended
 from verify.kernel.errors import Inapplicable, InputError
 from verify.kernel.formula import ONE, ZERO
-from verify.kernel.region import Part, Region
+from verify.kernel.region import Part, Region, Span
 
 Point: TypeAlias = list[mpq]
 
@@ -272,3 +273,21 @@ def _outside(cell: Cell, functions: list[Sequence[mpq]]) -> Iterator[Cell]:
         if above is None:
             return
         cell = above
+
+
+def intervals_of(region: Region) -> list[Cell]:
+    """The connected components of a region in one variable."""
+
+    def reach(cell: Cell, sign: int) -> Extended:
+        if cell.lines or any(not row[0] and sign * row[1] > 0 for row in cell.rows):
+            return sign * INFINITY
+        return sign * max(sign * row[1] for row in cell.rows if row[0])
+
+    joined: list[list[Extended]] = []
+    for low, high in sorted((reach(cell, -1), reach(cell, 1)) for cell in cells_of(region)):
+        if joined and low <= joined[-1][1]:
+            joined[-1][1] = max(joined[-1][1], high)
+        else:
+            joined.append([low, high])
+    spans = (Span(*(end if isinstance(end, mpq) else None for end in ends)) for ends in joined)
+    return cells_of(Region(region.variables, tuple(Part((span,)) for span in spans)))

@@ -26,6 +26,7 @@ from verify.kernel.piecewise.circuit import (
     Relu,
     Step,
     argument_of,
+    combined,
 )
 from verify.kernel.piecewise.polynomial import Polynomial, times, weighted
 
@@ -131,6 +132,21 @@ class _Products:
                 column = 1 + inputs + self.factors.index(unit)
             parts.append((affine[first], {(column,): ONE}))
         return weighted(parts)
+
+
+def without_identities(circuit: Circuit, form: Form) -> Form:
+    """`form` without its products, if they add up to a constant as polynomials."""
+    if circuit.degree(form) <= 1:
+        return form
+    products = [node for node in form if circuit.degree([node]) > 1]
+    try:
+        check_foldable(circuit, cone := circuit.cone(products))
+        curved, rest = _Products(circuit, cone).split(form)
+    except Inapplicable:
+        return form
+    if any(curved.keys() - {()}):
+        return form
+    return combined([(ONE, rest), (curved.get((), ZERO), {CONSTANT: ONE})])
 
 
 class _Cut:

@@ -1,0 +1,120 @@
+"""Products of many numbers and monomials, from Mult_m."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from functools import cache
+from itertools import product as grid
+
+from constructions.mult import SOURCE, SQUARE, mult
+from verify import (
+    Box,
+    Expression,
+    Network,
+    Statement,
+    block,
+    claim,
+    construction,
+    exact,
+    inputs,
+    relu,
+    sup_error,
+    vanishes,
+)
+
+
+@cache
+def mult_block(m: int) -> Network:
+    return block(mult(m), "x*y", on=SQUARE, name=f"Mult_{m}")
+
+
+def multiply(values: Sequence[Expression], m: int) -> Expression:
+    """Multiply neighbours, carry an unpaired last value, and repeat. The values lie in [0, 1]."""
+    while len(values) > 1:
+        paired = [mult_block(m)(a, b) for a, b in zip(values[::2], values[1::2])]
+        values = [*paired, *map(relu, values[2 * len(paired) :])]
+    return values[0]
+
+
+def names(r: int) -> list[str]:
+    return [f"x{j}" for j in range(1, r + 1)]
+
+
+def cube(r: int, **fixed: int) -> Box:
+    return Box(**{name: fixed.get(name, (0, 1)) for name in names(r)})
+
+
+@construction
+def product(r: int, m: int) -> Network:
+    factors = inputs(*names(r))
+    return Network(factors, [multiply(factors, m)])
+
+
+def monomial(alpha: Sequence[int], m: int) -> Network:
+    """One layer copies x_j alpha_j times, and the copies are multiplied."""
+    point = inputs(*names(len(alpha)))
+    copies = [relu(x) for x, power in zip(point, alpha) for _ in range(power)]
+    return Network(point, [multiply(copies, m) if copies else 1])
+
+
+def rounds(r: int) -> int:
+    return (r - 1).bit_length()
+
+
+def sharp(m: int) -> Fraction:
+    return Fraction(1, 4 ** (m + 2))
+
+
+@claim(cases=[{"r": 3, "m": 1}, {"r": 5, "m": 4}, {"r": 64, "m": 40}], source=SOURCE, covers="PROD")
+def error(r: int, m: int) -> Statement:
+    """The product of r numbers in [0, 1] errs by at most (r - 1) 4^(-m-2)."""
+    return sup_error(product(r, m), "*".join(names(r)), on=cube(r)) <= (r - 1) * sharp(m)
+
+
+@claim(r=(2, 3, 8), m=(1, 6), source=SOURCE, covers="PROD")
+def stated_error(r: int, m: int) -> Statement:
+    """It errs by at most r^2 2^-m, as stated."""
+    return sup_error(product(r, m), "*".join(names(r)), on=cube(r)) <= Fraction(r * r, 2**m)
+
+
+@claim(r=(2, 3, 5, 7, 16), m=(1, 5), source=SOURCE, covers="PROD")
+def size(r: int, m: int) -> Iterator[Statement]:
+    """It has (m + 4) ceil(log2 r) layers, width at most 6r, and parameters in [-1, 1].
+
+    The stated depth is (m + 5) ceil(log2 r); here each output layer is folded into the next one.
+    """
+    network = product(r, m)
+    yield network.depth == (m + 4) * rounds(r)
+    yield network.width <= 6 * r
+    yield network.largest_parameter <= 1
+
+
+@claim(r=(3, 6), m=(1, 8), source=SOURCE, covers="PROD")
+def zero_factor(r: int, m: int) -> Iterator[Statement]:
+    """It is exactly zero wherever a factor is."""
+    network = product(r, m)
+    return (vanishes(network, on=cube(r, **{name: 0})) for name in names(r))
+
+
+@claim(gamma=(3, 5), m=(6,), source=SOURCE, covers="MONO")
+def monomials(gamma: int, m: int) -> Iterator[Statement]:
+    """Each monomial x^alpha in two variables of degree below gamma errs by at most
+    (|alpha| - 1) 4^(-m-2), within 1 + (m + 5) ceil(log2 gamma) layers."""
+    for alpha in grid(range(gamma), repeat=2):
+        if sum(alpha) < gamma:
+            network, bound = monomial(alpha, m), max(sum(alpha) - 1, 0) * sharp(m)
+            yield sup_error(network, "x1^{}*x2^{}".format(*alpha), on=cube(2)) <= bound
+            yield network.depth <= 1 + (m + 5) * rounds(gamma)
+
+
+@claim(m=(1, 2, 16), source=SOURCE, covers="MONO")
+def square_is_sharp(m: int) -> Statement:
+    """For x^2 that bound is attained."""
+    return sup_error(monomial([2], m), "x1^2", on=cube(1)) == sharp(m)
+
+
+@claim(source=SOURCE, covers="MONO")
+def cube_is_not_sharp() -> Iterator[Statement]:
+    """For x^3 and m = 1 it is not: the error is 5 sqrt(30)/18 - 3/2, to 30 decimal places."""
+    distance, value = sup_error(monomial([3], 1), "x1^3", on=cube(1)), exact("5*sqrt(30)/18 - 3/2")
+    yield distance >= value - Fraction(1, 10**30)
+    yield distance <= value + Fraction(1, 10**30)

@@ -1,0 +1,91 @@
+"""Parts whose errors are proved once, and then composed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gmpy2 import mpq
+
+from verify.api.blueprints import Declared
+from verify.api.builder import Expression, inputs, relu
+from verify.api.domains import Domain, split_names
+from verify.api.network import Network
+from verify.api.numbers import Number, to_real
+from verify.api.quantities import sup_error
+from verify.kernel.compose import median as lemma
+from verify.kernel.compose.rule import boxes
+from verify.kernel.compose.wiring import Block
+from verify.kernel.errors import Inapplicable, InputError
+from verify.kernel.formula import ONE, ZERO
+from verify.kernel.region import Part, Region, Span
+from verify.search.composition import Smoothed
+
+
+def block(network: Network, formula: object, *, on: Domain, name: str = "a block") -> Network:
+    """`network`, remembering that it approximates `formula` (a list for several outputs) on a box.
+
+    Nothing is assumed: a proof that uses the block first proves how well it does.
+    """
+    problem = sup_error(network, formula, on=on).problem
+    region = problem.region
+    try:
+        (box,) = boxes(region, [[]] * len(region.variables))
+    except (Inapplicable, ValueError):
+        box = None
+    if box is None or region.parts[0].cuts or not isinstance(problem.target, tuple):
+        raise InputError("a block needs formulas, and one bounded box with rational ends")
+    origin = Declared(Block(name, network.net, region.variables, problem.target), box)
+    return Network.of(replace(network.net, origin=origin), network.names)
+
+
+def median(x: Expression, y: Expression, z: Expression) -> Expression:
+    """The middle one of three values, in two layers: z clamped between x and y."""
+    least, most = x - relu(x - y), x + relu(y - x)
+    return least + relu(z - least) - relu(z - most)
+
+
+def _width(delta: Number) -> mpq:
+    width = to_real(delta)
+    if not (isinstance(width, mpq) and width > 0):
+        raise InputError(f"delta must be a positive rational number, not {width}")
+    return width
+
+
+def median_smoothing(network: Network, *, cells: int, delta: Number) -> Network:
+    """The median of the values at x - delta, x and x + delta, along each input in turn.
+
+    In d inputs this takes 3^d copies and 2d more layers. With delta <= 1/(3*cells) it repairs
+    whatever the network does on the `trifling_region`.
+    """
+    if network.inputs > lemma.MOST_INPUTS:
+        raise InputError(f"median smoothing takes at most {lemma.MOST_INPUTS} inputs")
+    width = _width(delta)
+
+    def smoothed(point: Sequence[Expression], axes: int) -> list[Expression]:
+        if axes == 0:
+            return network.apply(point)
+        moved = (
+            [*point[: axes - 1], point[axes - 1] + k * width, *point[axes:]] for k in (-1, 0, 1)
+        )
+        return [median(*values) for values in zip(*(smoothed(each, axes - 1) for each in moved))]
+
+    point = inputs(*(f"x{index}" for index in range(network.inputs)))
+    net = Network(point, smoothed(point, len(point))).net
+    return Network.of(replace(net, origin=Smoothed(network.net, int(cells), width)), network.names)
+
+
+def good_region(*names: str, cells: int, delta: Number) -> Domain:
+    """The unit cube without the open strips (k/cells - delta, k/cells), 0 < k < cells."""
+    return Domain(lemma.good_region(split_names(names), int(cells), _width(delta)))
+
+
+def trifling_region(*names: str, cells: int, delta: Number) -> Domain:
+    """The points of the unit cube with a coordinate in one of those strips, ends included."""
+    variables, whole, width = split_names(names), Span(ZERO, ONE), _width(delta)
+    lemma.good_region(["x"], int(cells), width)  # for its check of the two numbers
+    strips = [Span(mpq(k, cells) - width, mpq(k, cells)) for k in range(1, cells)]
+    parts = (
+        Part(tuple(strip if name == cut else whole for name in variables))
+        for cut in variables
+        for strip in strips
+    )
+    return Domain(Region(variables, tuple(parts)))

@@ -1,0 +1,1 @@
+"""Proof rules that build on lemmas about parts of a network."""

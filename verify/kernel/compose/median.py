@@ -1,0 +1,104 @@
+"""The rule `median`: an upper bound for a network smoothed by medians.
+
+Cut [0, 1] into K cells, with the open strip (k/K - delta, k/K) at the end of all but the last, and
+delta <= 1/(3K). Of x - delta, x and x + delta, at most one lies in a strip or outside [0, 1]. The
+median of three numbers lies between any two of them. So a median along one input turns an error e
+outside its strips into at most e + delta * sup|partial derivative of the target| everywhere.
+"""
+
+from collections.abc import Sequence
+from itertools import product
+
+from gmpy2 import mpq
+
+from verify.kernel.compose.sameness import Namer
+from verify.kernel.errors import Inapplicable, InputError, Rejected, located
+from verify.kernel.fields import Json, fields, integer, rational
+from verify.kernel.formula import ONE, ZERO
+from verify.kernel.ledger import Finding, Ledger
+from verify.kernel.network import RELU, Net, zero_network
+from verify.kernel.network_file import read_network
+from verify.kernel.piecewise.circuit import Form, combined
+from verify.kernel.problem import Problem
+from verify.kernel.region import Part, Region, Span
+
+MOST_CELLS = 10**5
+MOST_INPUTS = 6
+
+
+def good_region(variables: Sequence[str], cells: int, delta: mpq) -> Region:
+    """The unit cube without the strips."""
+    if not (cells >= 1 and 0 < delta * cells < 1):
+        raise InputError("needs at least one cell, and 0 < delta < 1/cells")
+    if cells ** len(variables) > MOST_CELLS:
+        raise InputError(f"more than {MOST_CELLS} cells")
+    spans = [Span(mpq(k, cells), mpq(k + 1, cells) - delta * (k + 1 < cells)) for k in range(cells)]
+    return Region(tuple(variables), tuple(map(Part, product(spans, repeat=len(variables)))))
+
+
+def lemma_problems(problem: Problem, inner: Net, cells: int, delta: mpq) -> tuple[Problem, Problem]:
+    """The inner network's error on the good cells, and the target's slopes on the cube."""
+    variables = problem.region.variables
+    cube = Part((Span(ZERO, ONE),) * len(variables))
+    if not (problem.is_extremum and isinstance(problem.target, tuple)):
+        raise Inapplicable("the smoothing lemma bounds the distance from a formula")
+    if delta * cells * 3 > 1:
+        raise Rejected(f"the smoothing lemma needs delta <= 1/{3 * cells}, not {delta}")
+    for part in problem.region.parts:
+        if not part.is_bounded_box or not all(map(cube.contains, zip(*part.spans))):
+            raise Rejected("the smoothing lemma covers the unit cube only")
+    good = good_region(variables, cells, delta)
+    blank = zero_network(len(variables), problem.outputs)
+    return (
+        Problem(inner, problem.target, good, problem.norm, problem.output),
+        Problem(blank, problem.target, Region(variables, (cube,)), "partial"),
+    )
+
+
+def _median(namer: Namer, x: Form, y: Form, z: Form) -> Form:
+    def excess(a: Form, b: Form) -> Form:
+        return namer.unit(RELU, combined([(ONE, a), (-ONE, b)]))
+
+    least = combined([(ONE, x), (-ONE, excess(x, y))])
+    most = combined([(ONE, x), (ONE, excess(y, x))])
+    return combined([(ONE, least), (ONE, excess(z, least)), (-ONE, excess(z, most))])
+
+
+def _smoothed(namer: Namer, inner: Net, point: list[Form], axes: int, delta: mpq) -> list[Form]:
+    if axes == 0:
+        return namer.network(inner, point)
+    axis = axes - 1
+    moved = (
+        [*point[:axis], namer.shifted(point[axis], k * delta), *point[axes:]] for k in (-1, 0, 1)
+    )
+    copies = [_smoothed(namer, inner, each, axis, delta) for each in moved]
+    return [_median(namer, *values) for values in zip(*copies)]
+
+
+def check_median(ledger: Ledger, step: Json) -> Finding:
+    fields(step, "median", "rule network cells delta good slopes")
+    problem, inputs = ledger.problem, ledger.problem.network.inputs
+    if inputs > MOST_INPUTS:
+        raise Inapplicable(f"smoothing is followed in at most {MOST_INPUTS} inputs")
+    with located("median.network"):
+        inner = read_network(step["network"])
+    cells, delta = integer(step["cells"], "cells", 1, MOST_CELLS), rational(step["delta"], "delta")
+    on_good, of_target = lemma_problems(problem, inner, cells, delta)
+    namer = Namer(inputs, ledger.tick)
+    smoothed = _smoothed(namer, inner, namer.inputs, inputs, delta)
+    namer.require_same(problem.network, smoothed, "the medians of shifted copies")
+    good, slopes = ledger.lemma(on_good, step["good"]), ledger.lemma(of_target, step["slopes"])
+    if not isinstance(slope := slopes.upper, mpq):
+        raise Rejected("no bound is shown on the target's slopes")
+    moved = inputs * delta * slope
+    return Finding(
+        method="the median smoothing lemma",
+        uppers={side: e + moved for side, e in good.uppers.items() if isinstance(e, mpq)},
+        trusts=tuple(dict.fromkeys((*good.trusts, *slopes.trusts))),
+        outline=(
+            f"the network is the median of {3**inputs} copies of an inner one, {delta} apart",
+            f"on the {cells**inputs} good cell(s), the inner network errs by at most {good.upper}",
+            *(f"  {line}" for line in good.outline[1:]),
+            f"the target's partial derivatives are at most {slope}, which adds {moved}",
+        ),
+    )

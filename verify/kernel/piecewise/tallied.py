@@ -1,0 +1,67 @@
+"""The cells of one output's residual, each with a tally of the cells that were merged into it."""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+from verify.kernel.errors import Inapplicable
+from verify.kernel.fields import Json
+from verify.kernel.ledger import Ledger
+from verify.kernel.piecewise.circuit import Step
+from verify.kernel.piecewise.fold import Fold, Tallies
+from verify.kernel.piecewise.peel import Folder, GuardsFailed, read_assumptions, read_side
+from verify.kernel.piecewise.pieces import pieces_of
+from verify.kernel.piecewise.polynomial import Polynomial
+from verify.kernel.piecewise.polytope import Cell
+from verify.kernel.piecewise.stages import Program, check_foldable, compile_stages, opened
+
+T = TypeVar("T")
+
+
+def require_norm(ledger: Ledger, *norms: str) -> None:
+    if ledger.problem.norm not in norms:
+        raise Inapplicable(f"this rule does not bound the norm {ledger.problem.norm}")
+
+
+def require_continuous(ledger: Ledger, step: Json) -> None:
+    folder = ledger.shared(Folder)
+    cone = folder.circuit.cone(folder.objective(read_side(ledger.problem, step)))
+    if any(isinstance(folder.circuit.nodes[node], Step) for node in cone):
+        raise Inapplicable("the function may jump, so its slopes do not tell how it varies")
+
+
+def program_of(ledger: Ledger, step: Json) -> Program:
+    folder = ledger.shared(Folder)
+    circuit, objective = folder.circuit, folder.objective(read_side(ledger.problem, step))
+    cone, assumptions = circuit.cone(objective), read_assumptions(circuit, step)
+    check_foldable(circuit, cone)
+    assumed = {unit: assumptions[unit] for unit in cone if unit in assumptions}
+    return compile_stages(circuit, opened(circuit, objective, assumed), cone, assumed)
+
+
+def folded_cells(
+    ledger: Ledger, program: Program, start: Sequence[Cell], tallies: Tallies[T]
+) -> Iterator[tuple[Cell, T]]:
+    """Raises at the end if a guard failed, so it must be read to the end."""
+    fold = Fold(program, tallies, ledger.tick, ledger.shared(Folder).most_cells)
+    for state in fold.cells(start):
+        ledger.tick()
+        if not fold.failed:
+            yield state
+    if fold.failed:
+        raise GuardsFailed(fold.failed)
+
+
+def tallied_cells(
+    ledger: Ledger, step: Json, start: Sequence[Cell], tallies: Tallies[T]
+) -> Iterator[tuple[Cell, Polynomial, T]]:
+    """By folding where that applies, and otherwise piece by piece."""
+    try:
+        program = program_of(ledger, step)
+    except Inapplicable:
+        folder = ledger.shared(Folder)
+        objective = folder.objective(read_side(ledger.problem, step))
+        for cell, polynomial in pieces_of(folder.circuit, objective, start, ledger.tick):
+            yield cell, polynomial, tallies.initial
+        return
+    for cell, tally in folded_cells(ledger, program, start, tallies):
+        yield cell, program.polynomial, tally

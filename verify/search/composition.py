@@ -1,0 +1,187 @@
+"""Plans composed proofs, for networks that remember how they were built."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import NamedTuple
+
+from gmpy2 import mpq
+
+from verify.kernel.compose.median import lemma_problems
+from verify.kernel.compose.propagation import Guarantee, Interval, Pair, Pairs, propagate
+from verify.kernel.compose.rule import (
+    Box,
+    Lemma,
+    best_lemma,
+    boxes,
+    ideal_problem,
+    lemma_problem,
+    proved_lemma,
+)
+from verify.kernel.compose.wiring import Wiring, write_wiring
+from verify.kernel.errors import Inapplicable, Rejected
+from verify.kernel.fields import Json
+from verify.kernel.formula import ZERO
+from verify.kernel.ledger import Ledger
+from verify.kernel.network import Net
+from verify.kernel.network_file import write_network
+from verify.kernel.problem import Problem
+from verify.kernel.verdict import Goal
+from verify.search.attempt import Attempt
+from verify.search.options import Options
+from verify.search.sampling import offer_samples
+from verify.search.solve import settle
+
+_SECONDS_FOR_A_RANGE = 10.0
+
+
+class Blueprint(NamedTuple):
+    wiring: Wiring
+    boxes: list[Box]  # on which each block is meant to be used
+
+
+class Assembled(ABC):
+    """A `Net.origin` that can say which blocks the network is made of."""
+
+    @abstractmethod
+    def blueprint(self) -> Blueprint: ...
+
+
+class Smoothed(NamedTuple):
+    """A `Net.origin`."""
+
+    inner: Net
+    cells: int
+    delta: mpq
+
+
+def _settled(
+    attempt: Attempt, problem: Problem, goal: Goal, seconds: float | None = None
+) -> Ledger:
+    ledger = attempt.ledger.lemma(problem, [])
+    deadline = (
+        min(attempt.deadline, Options.within(seconds).deadline) if seconds else attempt.deadline
+    )
+    inner = Attempt(
+        problem, goal, replace(attempt.options, deadline=deadline, sharpen=False), ledger
+    )
+    if not inner.decided:
+        settle(inner)
+    attempt.tick()
+    return ledger
+
+
+def _steps(ledger: Ledger) -> list[Json]:
+    """Only upper bounds pass through a composition."""
+    return [entry.step for entry in ledger.entries if entry.finding.uppers]
+
+
+class _Composer:
+    def __init__(self, attempt: Attempt, blueprint: Blueprint) -> None:
+        self._attempt, (self._wiring, self._boxes) = attempt, blueprint
+        self._lemmas: dict[tuple[int, Box], tuple[Json, Lemma]] = {}
+        self._with_ranges = False
+
+    def _lemma(self, index: int, box: Box) -> tuple[Json, Lemma]:
+        attempt, block, outputs = self._attempt, self._wiring.blocks[index], []
+        for output, formula in enumerate(block.formulas):
+            goals = {"error": Goal(digits=attempt.goal.digits)}
+            if self._with_ranges and box == self._boxes[index]:
+                span = Pairs().formula(formula, dict(zip(block.variables, map(Pair, box)))).span
+                goals |= {"min": Goal(">=", span.low), "max": Goal("<=", span.high)}
+            problems = {kind: lemma_problem(block, box, kind, output) for kind in goals}
+            limits = {"error": None, "min": _SECONDS_FOR_A_RANGE, "max": _SECONDS_FOR_A_RANGE}
+            outputs.append(
+                {k: _steps(_settled(attempt, problems[k], goals[k], limits[k])) for k in goals}
+            )
+        document = {
+            "block": index,
+            "box": [list(map(str, span)) for span in box],
+            "outputs": outputs,
+        }
+        return document, proved_lemma(attempt.ledger, self._wiring, document)
+
+    def _guarantees(self, use: int, index: int, given: list[Interval]) -> list[Guarantee]:
+        whole = self._boxes[index]
+        # Where an argument is 0, many blocks are exact, and a lemma on that face says so.
+        face = tuple(
+            fed if fed == (ZERO, ZERO) and span.holds(fed) else span
+            for fed, span in zip(given, whole)
+        )
+        for box in (whole, face):
+            if (index, box) not in self._lemmas:
+                self._lemmas[index, box] = self._lemma(index, box)
+        lemmas = [lemma for _, lemma in self._lemmas.values()]
+        return best_lemma(lemmas, self._wiring, use, index, given).guarantees
+
+    def _ideal_problems(self, grid: list[list[mpq]]) -> list[Problem]:
+        problem = self._attempt.problem
+        names, cover = problem.region.variables, boxes(problem.region, grid)
+        return [
+            ideal_problem(problem, box, propagate(self._wiring, names, box, self._guarantees))
+            for box in cover
+        ]
+
+    def compose(self, grid: list[list[mpq]]) -> None:
+        attempt = self._attempt
+        try:
+            self._ideal_problems(grid)
+        except Rejected:
+            if self._with_ranges:
+                raise
+            self._with_ranges, self._lemmas = True, {}
+            self._ideal_problems(grid)
+        # Once more, now that every lemma is known, to see just what the kernel will.
+        goal = Goal(digits=min(attempt.goal.digits, 3))
+        ideal = [_steps(_settled(attempt, each, goal)) for each in self._ideal_problems(grid)]
+        attempt.ledger.apply(
+            {
+                "rule": "blocks",
+                "wiring": write_wiring(self._wiring),
+                "lemmas": [document for document, _ in self._lemmas.values()],
+                "grid": [list(map(str, cuts)) for cuts in grid],
+                "ideal": ideal,
+            }
+        )
+
+    def kinks(self) -> list[list[mpq]]:
+        """For each input, where a unit that reads it alone switches."""
+        grid: list[set[mpq]] = [set() for _ in range(self._attempt.problem.network.inputs)]
+        for block, (argument, *_) in self._wiring.uses:
+            wires = argument.keys() - {0}
+            if block is None and len(wires) == 1 and (wire := wires.pop()) <= len(grid):
+                grid[wire - 1].add(-argument.get(0, ZERO) / argument[wire])
+        return list(map(sorted, grid))
+
+
+def _by_blocks(attempt: Attempt, origin: Assembled) -> None:
+    if not attempt.problem.network.is_rational:
+        raise Inapplicable("a weight is irrational")
+    composer = _Composer(attempt, origin.blueprint())
+    composer.compose(composer.kinks())
+
+
+def _by_smoothing(attempt: Attempt, origin: Smoothed) -> None:
+    goal = Goal(digits=min(attempt.goal.digits, 3))
+    good, slopes = (_settled(attempt, p, goal) for p in lemma_problems(attempt.problem, *origin))
+    inner = {
+        "network": write_network(origin.inner),
+        "cells": origin.cells,
+        "delta": str(origin.delta),
+    }
+    attempt.ledger.apply(
+        {"rule": "median", **inner, "good": _steps(good), "slopes": _steps(slopes)}
+    )
+
+
+def find_by_composition(attempt: Attempt) -> None:
+    origin = attempt.problem.network.origin
+    if not isinstance(origin, Assembled | Smoothed):
+        return
+    try:
+        if isinstance(origin, Assembled):
+            _by_blocks(attempt, origin)
+        else:
+            _by_smoothing(attempt, origin)
+    except RecursionError:
+        raise Inapplicable("the blocks are nested too deeply") from None
+    offer_samples(attempt, 1 if attempt.decided else 8)
