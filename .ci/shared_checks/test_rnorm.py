@@ -1,0 +1,69 @@
+"""The R-norm and parity results against separately computed values."""
+
+import ast
+import json
+import re
+from fractions import Fraction
+from itertools import count, product
+from pathlib import Path
+
+import pytest
+
+from constructions import parity, rnorm
+from verify import (
+    Ball,
+    Claim,
+    Cube,
+    Reals,
+    SignSum,
+    exact,
+    kink_count,
+    l2_error,
+    least_norm_spline,
+    r_norm,
+    shallow,
+)
+
+CLAIMS = Path(__file__).parents[3] / "shared" / "claims"
+VALUES = json.loads((CLAIMS / "r-norm-and-random-relu.values.json").read_text())
+NETWORKS = {
+    "R-RIDGE": parity._ridge,
+    "R-SAW": lambda d: SignSum(parity._hat(d, 1), d, {(1,) * d: 1}),
+    "R-AVG": parity._average,
+    "R-OPT": parity._optimal,
+}
+
+
+def computed(label, given):
+    d = given.get("d")
+    if label in NETWORKS:
+        f, quantity = NETWORKS[label](d), r_norm if given["quantity"] == "norm" else kink_count
+        return [quantity(g, on=parity._ball(d)) for g in ([f, f.network()] if d <= 8 else [f])]
+    if label == "R-NET":
+        units = ast.literal_eval(given["units(a,b,c)"])
+        return [r_norm(shallow(units), on=Ball(len(units[0][1])))]
+    if label == "R-CORR":
+        return [parity._unit_correlation((1,) * d, -(d % 2)), parity._dual_bound(d)]
+    if label == "R-RIDGE-LB":
+        return [r_norm(parity._ridge(d, 1 - Fraction(given["eps"])), on=parity._ball(d))]
+    if label == "R-SPLINE":
+        return [r_norm(least_norm_spline(ast.literal_eval(given["data"])), on=Reals("x"))]
+    if "delta" in given:
+        return [exact(next(k for k in count(1) if parity._risk(d, k) <= Fraction(given["delta"])))]
+    draws, cube = list(product(parity._signs(d), repeat=given["k"])), Cube(d)
+    errors = (l2_error(parity._subsample(d, list(w)), cube.parity, on=cube) for w in draws)
+    return [sum(error.value() ** 2 for error in errors) / len(draws)]
+
+
+@pytest.mark.parametrize(
+    "entry", [e for e in VALUES if e["id"].startswith("R-")], ids=lambda e: e["id"]
+)
+def test_value(entry):
+    for quantity in computed(entry["id"], entry["parameters"]):
+        assert quantity == entry["value"]
+
+
+def test_every_label_is_covered():
+    labels = set(re.findall(r"\*\*(R-[A-Z-]+)", (CLAIMS / "r-norm.md").read_text()))
+    claims = [v for m in (rnorm, parity) for v in vars(m).values() if isinstance(v, Claim)]
+    assert {label for claim in claims for label in claim.covers} == labels

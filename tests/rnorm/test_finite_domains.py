@@ -1,0 +1,241 @@
+"""The cube by three methods, and lists of points, against plain evaluation in fractions."""
+
+import subprocess
+import sys
+from fractions import Fraction
+from itertools import product
+from math import prod
+from random import Random
+
+import numpy as np
+import pytest
+import sympy
+
+from verify import (
+    Ball,
+    Cube,
+    InputError,
+    Network,
+    Points,
+    SignSum,
+    activate,
+    correlation,
+    equal,
+    inputs,
+    kink_count,
+    l1_error,
+    l2_error,
+    lipschitz,
+    max_error,
+    min_error,
+    prove,
+    r_norm,
+    relu,
+    shallow,
+    stack,
+    sup_error,
+)
+
+METHODS = ("units", "transform", "symmetry")
+RAMP = shallow([(1, [1], 0)])
+
+
+def corners(d):
+    """In the order of an array of weights."""
+    return [signs[::-1] for signs in product((1, -1), repeat=d)]
+
+
+def check_all_norms(f, target, on, values):
+    """`values` maps each point to the pair (f, target)."""
+    errors = {x: a - b for x, (a, b) in values.items()}
+    for quantity, pick, shape in ((sup_error, max, abs), (max_error, max, Fraction)):
+        verdict = prove(quantity(f, target, on=on) == pick(map(shape, errors.values())))
+        assert verdict.status == "proved"
+        assert shape(errors[tuple(map(Fraction, verdict.witness))]) == verdict.exact
+    verdict = prove(min_error(f, target, on=on))
+    assert errors[verdict.witness] == verdict.exact == min(errors.values())
+    size = Fraction(len(errors))
+    assert l1_error(f, target, on=on) == sum(map(abs, errors.values())) / size
+    assert l2_error(f, target, on=on) == f"sqrt({sum(e * e for e in errors.values()) / size})"
+    assert correlation(f, target, on=on) == sum(a * b for a, b in values.values()) / size
+
+
+def random_sum(random, d, kind, scale=1):
+    units = [
+        (Fraction(scale * random.randint(-5, 5), 3), [random.randint(-2, 2)], Fraction(c, 2))
+        for c in random.choices(range(-6, 7), k=4)
+    ]
+    slope, constant = random.randint(-2, 2), Fraction(random.randint(-2, 2), 5)
+    if kind == "parity":
+        weights, c = "parity", {w: prod(w) for w in corners(d)}
+    elif kind == "array":
+        weights = np.array([random.randint(-3, 3) for _ in range(2**d)])
+        c = dict(zip(corners(d), weights.tolist()))
+    else:
+        chosen = [(1,) * d, (-1,) * d] if kind == "ridge" else random.choices(corners(d), k=5)
+        weights = c = {w: Fraction(random.randint(-3, 3), 7) for w in chosen}
+
+    def value(x):
+        sums = ((sum(a * b for a, b in zip(w, x)), weight) for w, weight in c.items())
+        return sum(
+            weight * (constant + slope * t + sum(a * max(b * t + c, 0) for a, (b,), c in units))
+            for t, weight in sums
+        )
+
+    return SignSum(shallow(units, linear=[slope], constant=constant), d, weights), value
+
+
+@pytest.mark.parametrize("kind", ["parity", "ridge", "array", "dict"])
+@pytest.mark.parametrize("scale", [1, 2**50, 2**58, 10**40])  # around the end of 64 bits
+def test_the_methods_agree_with_plain_evaluation(kind, scale):
+    random = Random(scale)
+    for d in (1, 2, 3, 4):
+        f, value = random_sum(random, d, kind, scale)
+        values = {x: (value(x), prod(x)) for x in corners(d)}
+        for method in METHODS if kind in ("parity", "ridge") else METHODS[:2]:
+            check_all_norms(f, Cube(d).parity, Cube(d, method=method), values)
+        for method in METHODS if kind == "ridge" else METHODS[:2]:
+            check_all_norms(f.network(), Cube(d).parity, Cube(d, method=method), values)
+
+
+@pytest.mark.parametrize("kind", ["parity", "ridge", "array", "dict"])
+def test_the_norm_of_a_sum_is_that_of_its_network(kind):
+    random = Random(1)
+    for d, radius in product(range(1, 6), (1, "sqrt(2)", 3)):
+        f, _ = random_sum(random, d, kind)
+        for quantity in (r_norm, kink_count):
+            ball = Ball(d, radius)
+            assert quantity(f, on=ball) == quantity(f.network(), on=ball).value()
+        assert r_norm(f, f, on=ball) == 0
+
+
+@pytest.mark.parametrize("top", [2**31, 2**62 - 1, 2**62, 2**63 - 1, 2**63, 2**64])
+@pytest.mark.parametrize("method", METHODS)
+def test_values_at_the_end_of_64_bits_do_not_wrap(top, method):
+    cube, net = Cube(2, method=method), shallow([(top, [1, 1], 0)])
+    assert sup_error(net, -top, on=cube) == 3 * top
+    assert l1_error(net, on=cube) == Fraction(top, 2)
+    assert l2_error(net, on=cube) == top
+
+
+def test_one_wrong_point_among_many_is_found():
+    d, spot = 17, (1, -1, -1) * 5 + (1, -1)
+    cube, tiny = Cube(d), Fraction(1, 2**20)
+    net = shallow([(tiny, spot, 1 - d)])
+    for method in METHODS[:2]:
+        verdict = prove(equal(net, 0, on=Cube(d, method=method)))
+        assert (verdict.status, verdict.exact, verdict.witness) == ("refuted", tiny, spot)
+    assert l1_error(net, on=cube) == tiny / 2**d
+
+
+def test_symmetry_finds_one_wrong_level_in_thousands_of_dimensions():
+    d = 3000
+    spike = shallow([(1, [1], -9), (-2, [1], -10), (1, [1], -11)])
+    verdict = prove(equal(SignSum(spike, d, {(1,) * d: 1}), 0, on=Cube(d)))
+    assert (verdict.status, verdict.exact, sum(verdict.witness)) == ("refuted", 1, 10)
+
+
+@pytest.mark.parametrize(
+    ("net", "target"),
+    [
+        (shallow([(1, [1, 1, 2], 0)]), 0),
+        (shallow([(1, [1, 1, 0], 0)]), 0),
+        (shallow([(1, [1, 1, 1], 0)]), "x1*x2"),
+        (shallow([(1, [1, 1, 1], 0)]), "x1 + x2 + x2"),
+        (shallow([(1, [1, 1, 1], 0)]), "x1"),
+        (SignSum(RAMP, 3, {(1, 1, -1): 1}), 0),
+    ],
+)
+def test_symmetry_is_never_assumed(net, target):
+    assert prove(sup_error(net, target, on=Cube(3, method="symmetry")) <= 99).status == "undecided"
+    by_units = l2_error(net, target, on=Cube(3, method="units")).value()
+    assert l2_error(net, target, on=Cube(3)) == by_units
+
+
+@pytest.mark.parametrize(
+    "target",
+    ["max(x, y, z/3)", "min(x, y)^3", "floor((x + y + z)/4)", "abs(x - y)*z", "1/(x^2 + 1)", "2^z"],
+)
+def test_deep_networks_and_formulas_at_points(target):
+    x, y, z = inputs("x y z")
+    step = activate("heaviside", x + y)
+    net = Network([x, y, z], [activate("relu2", relu(x - y / 3) - z) - step])
+    points = [(Fraction(1, 3), 2, -1), (0, 0, 0), (-5, Fraction(1, 7), 2)]
+
+    def goal(point):
+        named = {name: sympy.Rational(value) for name, value in zip("xyz", point)}
+        return Fraction(str(sympy.sympify(target, named)))
+
+    for on, where in ((Cube("x y z"), corners(3)), (Points(points, "x y z"), points)):
+        check_all_norms(net, target, on, {p: (Fraction(net(*p)), goal(p)) for p in where})
+
+
+def test_variables_are_matched_by_name():
+    x, y = inputs("x y")
+    verdict = prove(max_error(Network([x, y], [x]), "2*y", on=Points([(1, 10)], "y x")))
+    assert (verdict.exact, verdict.witness, verdict.variables) == (8, (10, 1), ("x", "y"))
+
+
+def test_labels_repeats_and_several_outputs():
+    assert l1_error(RAMP, {1: 0, 2: 2}, on=Points([1, 1, 2])) == "2/3"
+    assert prove(sup_error(RAMP, {1: 0, 2: 2}, on=Points([1, 2]))).witness == (1,)
+    both = stack(RAMP, shallow([(-3, [1], 0)]))
+    assert sup_error(both, on=Cube(1)) == 3
+    assert min_error(both, on=Cube(1)) == -3
+    assert sup_error(both, "x1", on=Cube(1), output=0) == 1
+
+
+def test_a_smooth_network_is_enclosed():
+    x, y = inputs("x y")
+    error = sup_error(Network([x, y], [activate("tanh", x + y)]), on=Cube(2))
+    assert error <= "tanh(2) + 10^-40"
+    assert not error <= "tanh(2) - 10^-40"
+    assert not error == 1  # noqa: SIM201
+    for statement in (error == "tanh(2)", error != "tanh(2)", error < "tanh(2)"):
+        assert prove(statement).status == "undecided"
+    assert prove(error).status == "proved"
+    assert prove(error).exact is None
+
+
+def test_size_and_time_limits_give_undecided():
+    wide = shallow([(1, range(40), 0)])
+    assert "stops at 30" in prove(sup_error(wide, on=Cube(40)) <= 1).reason
+    slow = sup_error(shallow([(1, range(30), 0)]), on=Cube(30))
+    assert "time limit" in prove(slow <= 10**9, timeout=0.01).reason
+
+
+@pytest.mark.parametrize(
+    ("request_", "message"),
+    [
+        (lambda: Cube(0), "dimension"),
+        (lambda: Cube(10**9), "dimension"),
+        (lambda: Cube(2.0), "dimension"),
+        (lambda: Cube(2, method="fast"), "method"),
+        (lambda: Points([(1, 2), (1,)]), "equally many"),
+        (lambda: Points([(0.5,)]), "float"),
+        (lambda: Points([(1, 2)], "x"), "2 coordinate"),
+        (lambda: lipschitz(RAMP, on=Cube(1)), "no meaning"),
+        (lambda: sup_error(RAMP, on=Cube(2)), "1 input"),
+        (lambda: sup_error(RAMP, {1: 0}, on=Points([1, 2])), "no label"),
+        (lambda: prove(sup_error(RAMP, "1/(x1 + 1)", on=Cube(1))), r"undefined at \(-1\)"),
+        (lambda: correlation(RAMP, 1, on=Ball(1)), "Cube or Points"),
+        (lambda: SignSum(shallow([(1, [1, 1], 0)]), 3), "one input"),
+        (lambda: SignSum(RAMP, 2, [1, 2, 3]), "2\\^2 integers"),
+        (lambda: SignSum(RAMP, 1, np.array([0.5, 1])), "integers"),
+        (lambda: SignSum(RAMP, 2, {(1, 0): 1}), "signs"),
+        (lambda: SignSum(RAMP, 1, {(1,): "pi"}), "irrational"),
+        (lambda: SignSum(RAMP, 5000).network(), "written out"),
+    ],
+)
+def test_bad_input_is_named(request_, message):
+    with pytest.raises(InputError, match=message):
+        request_()
+
+
+def test_a_norm_on_a_ball_does_not_load_numpy():
+    code = (
+        "import sys; from verify import *\n"
+        "assert r_norm(SignSum(shallow([(1, [1], 0)]), 4), on=Ball(4)) == 32\n"
+        "assert 'numpy' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)

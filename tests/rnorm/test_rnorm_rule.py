@@ -1,0 +1,205 @@
+"""The R-norm on boxes, polytopes, balls and the whole space."""
+
+import json
+from fractions import Fraction
+from itertools import product
+from random import Random
+
+import pytest
+import sympy
+
+from verify import (
+    Ball,
+    Box,
+    Cube,
+    InputError,
+    Network,
+    Polytope,
+    Reals,
+    activate,
+    inputs,
+    kink_count,
+    prove,
+    r_norm,
+    relu,
+    shallow,
+    stack,
+    sup_error,
+)
+from verify.kernel.certificate import check_certificate, write_certificate
+from verify.kernel.errors import Rejected
+
+SQUARE, PLANE, LINE = Box(x=(-1, 1), y=(-1, 1)), Reals("x y"), Reals("x")
+TINY = Fraction(1, 10**60)
+
+
+def small_units(random, d):
+    """Few distinct numbers, so that hyperplanes coincide and touch the domain."""
+    return [
+        (random.randint(-2, 2), [random.randint(-2, 2) for _ in range(d)], random.randint(-2, 2))
+        for _ in range(random.randint(1, 10))
+    ]
+
+
+def oracle(units, crosses):
+    """Groups by unit normal in SymPy."""
+    jumps = {}
+    for a, b, c in units:
+        if any(b) and crosses(b, c):
+            length = sympy.sqrt(sum(w * w for w in b))
+            sign = 1 if next(filter(None, b)) > 0 else -1
+            key = tuple(sign * w / length for w in (*b, c))
+            jumps[key] = jumps.get(key, 0) + a * length
+    return str(sum(map(abs, jumps.values()), sympy.S.Zero)), sum(j != 0 for j in jumps.values())
+
+
+def separates(corners):
+    def crosses(b, c):
+        values = [c + sum(w * x for w, x in zip(b, corner)) for corner in corners]
+        return min(values) < 0 < max(values)
+
+    return crosses
+
+
+@pytest.mark.parametrize(
+    ("domain", "crosses"),
+    [
+        (Box(x=(0, 1), y=(-1, 2)), separates(list(product((0, 1), (-1, 2))))),
+        (Box(x=(0, "inf"), y=(0, 1)), separates(list(product((0, 99), (0, 1))))),
+        (Polytope("x y", "x >= 0", "y >= 0", "x + y <= 1"), separates([(0, 0), (1, 0), (0, 1)])),
+        (Polytope("x y", "0 <= x - y <= 1"), separates([(99, 99), (100, 99), (-99, -99)])),
+        (Ball(2), lambda b, c: c * c < b[0] ** 2 + b[1] ** 2),
+        (Ball(2, "sqrt(1/2)"), lambda b, c: 2 * c * c < b[0] ** 2 + b[1] ** 2),
+        (PLANE, lambda b, c: True),
+    ],
+)
+def test_random_networks_agree_with_an_oracle(domain, crosses):
+    random = Random(0)
+    for _ in range(40):
+        units = small_units(random, 2)
+        norm, kinks = oracle(units, crosses)
+        assert r_norm(shallow(units), on=domain) == norm, units
+        assert kink_count(shallow(units), on=domain) == kinks, units
+
+
+def test_a_sum_of_roots_is_compared_with_no_tolerance():
+    norm = r_norm(shallow([(1, [1, 1], 0), (-1, [1, 2], 0), (1, [2, -2], 0)]), on=SQUARE)
+    assert norm <= "sqrt(18) + sqrt(5)"
+    assert not norm < "sqrt(18) + sqrt(5)"
+    assert not norm <= f"sqrt(18) + sqrt(5) - {TINY}"
+
+
+@pytest.mark.parametrize("domain", [Ball(1), Box(x=(-1, 1))])
+def test_a_kink_counts_only_strictly_inside(domain):
+    assert r_norm(shallow([(1, [1], 1)]), on=domain) == 0
+    assert r_norm(shallow([(1, [1], 1 - TINY)]), on=domain) == 1
+
+
+def test_nearby_hyperplanes_do_not_cancel():
+    assert r_norm(shallow([(1, [1], 0), (-1, [1], TINY)]), on=LINE) == 2
+    assert r_norm(shallow([(1, [1], "sqrt(2)"), (-1, [1], f"sqrt(2) + {TINY}")]), on=LINE) == 2
+
+
+def test_irrational_hyperplanes_merge_however_they_are_written():
+    units = [(1, ["1/sqrt(2)", "sqrt(2)/2"], 0), (1, [-1, -1], 0)]
+    assert r_norm(shallow(units), on=Ball(2)) == "1 + sqrt(2)"
+    units = [(1, [1, "sqrt(8)"], "pi/4"), (-1, [1, "2*sqrt(2)"], "pi/2 - pi/4")]
+    assert r_norm(shallow(units), on=PLANE) == 0
+
+
+def test_hyperplanes_that_cannot_be_told_apart_are_undecided():
+    units = [(1, [1, "sin(1)^2 + cos(1)^2"], 0), (-1, [1, 1], 0)]
+    assert prove(r_norm(shallow(units), on=PLANE) >= 1).status == "undecided"
+
+
+def test_a_fixed_input_leaves_the_norm_of_the_slice():
+    net = shallow([(1, [1, 1], 0), (-1, [1, 0], 1), (1, [3, 4], 0)])
+    assert r_norm(net, on=Box(x=(-5, 5), y=1)) == 3
+    assert r_norm(net, on=Box(x=0, y=0)) == 0
+
+
+def test_targets_may_be_affine_or_shallow():
+    net = shallow([(1, [1, -1], 0)])
+    assert r_norm(net, "3*x - pi*y + 1", on=SQUARE) == "sqrt(2)"
+    assert r_norm(net, "max(x, y)", on=SQUARE) == 0
+    assert r_norm(net, "min(x, y)", on=SQUARE) == "2*sqrt(2)"
+    assert r_norm(net, "abs(x - y)/2", on=SQUARE) == 0
+    assert r_norm(net, net, on=SQUARE) == 0
+
+
+def test_leaky_units_and_several_outputs():
+    (x,) = inputs("x")
+    leaky = Network([x], [activate("leaky_relu", 2 * x, slope="1/4")])
+    assert r_norm(leaky, on=LINE) == "3/2"
+    both = stack(shallow([(1, [1, 1], 0)]), shallow([(1, [1, 0], 0)]))
+    assert r_norm(both, on=SQUARE) == "sqrt(2)"
+    assert r_norm(both, on=SQUARE, output=1) == 1
+
+
+def test_what_has_no_formula_is_undecided():
+    x, y = inputs("x y")
+    deep, flat = Network([x, y], [relu(relu(x) - y)]), shallow([(1, [1, 0], 0)])
+    jump = Network([x], [activate("heaviside", x)])
+    for quantity, reason in [
+        (r_norm(deep, on=SQUARE), "a ReLU feeds another"),
+        (r_norm(deep, on=Ball(2)), "a ReLU feeds another"),
+        (r_norm(flat, "x*y", on=SQUARE), "no shallow"),
+        (r_norm(flat, on=SQUARE | Box(x=(2, 3), y=(0, 1))), "convex"),
+        (r_norm(flat, on=SQUARE.where("x == y")), "interior"),
+        (r_norm(jump, on=LINE), "may jump"),
+    ]:
+        verdict = prove(quantity <= 100)
+        assert verdict.status == "undecided"
+        assert reason in verdict.reason
+
+
+def certificate(statement):
+    return json.loads(json.dumps(write_certificate(prove(statement))))
+
+
+def test_a_certificate_replays_and_a_damaged_one_does_not():
+    net = shallow([(1, [1, 1], 0), (2, [0, 1], "1/2")])
+    good = certificate(r_norm(net, on=SQUARE) <= "2 + sqrt(2)")
+    assert check_certificate(good).status == "proved"
+    claim = good["claim"]
+    for damaged in [
+        {**good, "claim": {**claim, "bound": f"2 + sqrt(2) - {TINY}"}},
+        {**good, "claim": {**claim, "norm": "sup"}},
+        {**good, "claim": {**claim, "target": ["abs(x)"]}},
+        {**good, "proof": [{"rule": "rnorm", "digits": 10**9}]},
+        {**good, "proof": [{"rule": "rnorm", "digits": 10, "value": "0"}]},
+        {**good, "proof": [{"rule": "rnorm", "variation": []}]},
+    ]:
+        with pytest.raises(Rejected):
+            check_certificate(damaged)
+
+
+def test_on_a_line_a_deep_network_has_the_variation_of_its_derivative():
+    (x,) = inputs("x")
+    tooth = x
+    for _ in range(30):
+        tooth = 2 * relu(tooth) - 4 * relu(tooth - Fraction(1, 2))
+    norm = r_norm(Network([x], [tooth]), on=Box(x=(0, 1)))
+    good = certificate(norm == (2**30 - 1) * 2**31)
+    assert check_certificate(good).status == "proved"
+    for steps in ([], [7], [{"rule": "rnorm", "digits": 5}]):
+        with pytest.raises(Rejected):
+            check_certificate({**good, "proof": [{"rule": "rnorm", "variation": steps}]})
+
+
+@pytest.mark.parametrize(
+    ("request_", "message"),
+    [
+        (lambda net: Ball(2, 0), "radius: expected a positive"),
+        (lambda net: Ball(2, 0.5), "radius: the float"),
+        (lambda net: Ball(0), "dimension"),
+        (lambda net: r_norm(net, on=Ball(3)), "2 input"),
+        (lambda net: r_norm(net, "z", on=Ball("x y")), "unknown variable"),
+        (lambda net: r_norm(net, on=Cube(2)), "no meaning on a finite set"),
+        (lambda net: kink_count(net, on=Cube(2)), "no meaning on a finite set"),
+        (lambda net: sup_error(net, on=Ball(2)), "only r_norm"),
+    ],
+)
+def test_bad_input_is_named(request_, message):
+    with pytest.raises(InputError, match=message):
+        request_(shallow([(1, [1, 1], 0)]))

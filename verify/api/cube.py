@@ -1,0 +1,149 @@
+"""Finite domains: the cube {-1, 1}^d and lists of points."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from verify.api.computed import Computed
+from verify.api.network import Network
+from verify.api.numbers import to_real, to_reals
+from verify.api.residuals import Residual, residual, to_variables
+from verify.api.signs import SignSum
+from verify.kernel.errors import InputError, located, quoted
+from verify.kernel.formula import Call, Variable
+from verify.kernel.ledger import Point
+from verify.kernel.measured import Measured
+
+_NORMS = {
+    "sup": "max |{}|",
+    "max": "max ({})",
+    "min": "min ({})",
+    "l1": "mean of |{}|",
+    "l2": "root mean square of {}",
+    "correlation": "mean of {}",
+}
+_METHODS = ("symmetry", "transform", "units")
+_LABEL = "label of the point"  # no variable can have this name
+
+
+class _Finite(ABC):
+    variables: tuple[str, ...]
+
+    @abstractmethod
+    def measure(self, norm: str, network: object, target: object, output: int | None) -> Computed:
+        """What `sup_error(network, target, on=self)` and its kin return."""
+
+    def _label(self, norm: str, given: Residual) -> str:
+        if norm not in _NORMS:
+            raise InputError(f"the norm {norm} has no meaning on a finite set")
+        text = str(given)
+        if norm == "correlation":
+            if given.problem.outputs > 1:
+                raise InputError("a correlation needs one output; pick it with output=")
+            text = text.replace(" - ", " * ", 1) if " - " in text else f"{text} * 0"
+        return f"{_NORMS[norm].format(text)} over {self}"
+
+
+class Cube(_Finite):
+    """Cube(3) is {-1, 1}^3 with the variables x1, x2, x3; Cube("x y z") names them.
+
+    `method` is "symmetry", "transform" or "units". The default is the first of these that applies.
+    """
+
+    def __init__(self, variables: int | str, *, method: str | None = None) -> None:
+        if method not in (None, *_METHODS):
+            raise InputError(f"method: {quoted(method)} is not one of {', '.join(_METHODS)}")
+        self.variables, self.method = to_variables(variables), method
+
+    def __repr__(self) -> str:
+        return f"{{-1, 1}}^{len(self.variables)}"
+
+    @property
+    def parity(self) -> Call:
+        """The product of the variables, as a target."""
+        return Call("*", tuple(map(Variable, self.variables)))
+
+    def measure(self, norm: str, network: object, target: object, output: int | None) -> Computed:
+        given = residual(network, target, self.variables, output)
+        names = given.problem.region.variables
+
+        def compute(tick: Callable[[], None]) -> Measured:
+            from verify.kernel.finite.norms import Task, on_cube
+
+            task = Task(norm, given.network, given.target, names, output)
+            return on_cube(task, self.method, tick)
+
+        return Computed(self._label(norm, given), compute, names)
+
+
+def to_point(given: Any) -> Point:
+    """A point from its coordinates; on a line, also from a bare number."""
+    single = isinstance(given, str) or not isinstance(given, Iterable)
+    return (to_real(given),) if single else tuple(to_reals(given))
+
+
+def to_points(given: Iterable[Any]) -> list[Point]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise InputError(f"expected a list of points, found {quoted(given)}")
+    flat = getattr(given, "ndim", None) == 1
+    with located("points"):
+        points = list(map(to_point, to_reals(given) if flat else given))
+    if len(set(map(len, points))) != 1:
+        raise InputError("expected one or more points, all with equally many coordinates")
+    return points
+
+
+class Points(_Finite):
+    """Points([(0, 0), (1, 2)], "x y"): a finite list, in which a repeated point counts twice.
+
+    The variables default to x1, x2, .... A target on it may also be a dict {point: label}.
+    """
+
+    def __init__(self, points: Iterable[Any], variables: str | None = None) -> None:
+        self.points = to_points(points)
+        size = len(self.points[0])
+        self.variables = to_variables(size if variables is None else variables)
+        if len(self.variables) != size:
+            raise InputError(f"{len(self.variables)} variable(s) for {size} coordinate(s)")
+
+    def __repr__(self) -> str:
+        return f"{len(self.points)} point(s)"
+
+    def _labels(self, target: Mapping[Any, Any]) -> list[Point]:
+        with located("target"):
+            labels = {to_point(point): to_real(label) for point, label in target.items()}
+            if missing := [point for point in self.points if point not in labels]:
+                raise InputError(f"no label for {quoted(', '.join(map(str, missing[0])))}")
+        return [(labels[point],) for point in self.points]
+
+    def measure(self, norm: str, network: object, target: object, output: int | None) -> Computed:
+        labels = self._labels(target) if isinstance(target, Mapping) else None
+        given = residual(network, target if labels is None else 1, self.variables, output)
+        names = given.problem.region.variables
+        position = {name: index for index, name in enumerate(self.variables)}
+        points = [tuple(point[position[name]] for name in names) for point in self.points]
+        columns = names
+        if labels is not None:
+            given, columns = given._replace(target=(Variable(_LABEL),)), (*names, _LABEL)
+            points = [point + label for point, label in zip(points, labels)]
+
+        def compute(tick: Callable[[], None]) -> Measured:
+            from verify.kernel.finite.norms import Task, on_points
+
+            found = on_points(
+                Task(norm, given.network, given.target, columns, output), points, tick
+            )
+            return found._replace(witness=found.witness and found.witness[: len(names)])
+
+        return Computed(self._label(norm, given), compute, names)
+
+
+def correlation(
+    network: Network | SignSum, target: object, *, on: Cube | Points, output: int | None = None
+) -> Computed:
+    """The mean of network * target over a finite domain."""
+    if not isinstance(on, _Finite):
+        raise InputError(f"on: expected a Cube or Points, found {quoted(on)}")
+    return on.measure("correlation", network, target, output)

@@ -1,0 +1,61 @@
+"""Network minus target on a domain that is no `Region`: what balls and finite sets share."""
+
+from typing import NamedTuple
+
+from verify.api.domains import Reals, split_names
+from verify.api.network import Network
+from verify.api.quantities import measure
+from verify.api.signs import SignSum, to_dimension
+from verify.kernel.errors import InputError
+from verify.kernel.finite.signs import Ensemble
+from verify.kernel.formula import ZERO, Formula
+from verify.kernel.network import IDENTITY, Layer, Net
+from verify.kernel.problem import Problem
+
+_LONGEST_TARGET = 80
+
+
+def to_variables(given: int | str) -> tuple[str, ...]:
+    """3 stands for "x1 x2 x3"."""
+    if isinstance(given, str):
+        return Reals(*split_names([given])).variables
+    return tuple(f"x{j}" for j in range(1, to_dimension(given) + 1))
+
+
+class Residual(NamedTuple):
+    """`problem` is on the whole space, and has a zero network in the place of each `SignSum`."""
+
+    network: Net | Ensemble
+    target: Net | Ensemble | tuple[Formula, ...]
+    problem: Problem
+
+    def __str__(self) -> str:
+        output = self.problem.output
+        network = "net" if output is None else f"net[{output}]"
+        if not isinstance(self.target, tuple):
+            return f"{network} - other net"
+        if all(formula == 0 for formula in self.target):
+            return network
+        text = ", ".join(map(str, self.target))
+        text = text if len(text) <= _LONGEST_TARGET else f"{text[:40]}...{text[-20:]}"
+        return f"{network} - ({text})" if set(text) & set("+-,") else f"{network} - {text}"
+
+
+def _stand_in(function: object) -> object:
+    if not isinstance(function, SignSum):
+        return function
+    return Network.of(Net(function.ensemble.inputs, (Layer(((),), (ZERO,), (IDENTITY,)),)))
+
+
+def residual(
+    network: object, target: object, variables: tuple[str, ...], output: int | None
+) -> Residual:
+    """Checks the arguments as any other quantity does."""
+    if not isinstance(checked := _stand_in(network), Network):
+        raise InputError(f"expected a Network or a SignSum, found {type(network).__name__}")
+    problem = measure("sup", checked, _stand_in(target), Reals(*variables), output).problem
+    return Residual(
+        network.ensemble if isinstance(network, SignSum) else problem.network,
+        target.ensemble if isinstance(target, SignSum) else problem.target,
+        problem,
+    )

@@ -1,0 +1,1 @@
+"""Finite domains, above all the cube {-1, 1}^d."""
