@@ -6,7 +6,7 @@ from decimal import Decimal
 from fractions import Fraction
 from numbers import Rational
 from numbers import Real as Inexact
-from typing import Protocol, TypeAlias, cast
+from typing import Any, Protocol, TypeAlias, cast
 
 from gmpy2 import mpq
 
@@ -49,6 +49,13 @@ def to_formula(value: object, variables: Collection[str]) -> Formula:
             f'such as "0.1" or "sqrt(2)", or with Fraction(1, 10)'
         )
     raise InputError(f"expected a number or a formula, found {quoted(value)}")
+
+
+def sympy_formula(formula: object, *variables: str) -> Any:
+    """A formula as a SymPy expression in real symbols. Unlike `sympify`, it runs no code."""
+    from verify.search.symbolic import formula_to_sympy
+
+    return formula_to_sympy(to_formula(formula, variables), variables)
 
 
 def to_reals(values: Iterable[object]) -> list[Real]:

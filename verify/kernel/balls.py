@@ -46,19 +46,20 @@ def ends(value: Value) -> tuple[Extended, Extended]:
     """Rational bounds below and above; infinite where there are none."""
     if isinstance(value, mpq):
         return value, value
+    return -above(-value), above(value)
+
+
+def above(value: arb) -> Extended:
+    """A rational that is at least `value`, and not too long to hold."""
     if not value.is_finite():
-        return -INFINITY, INFINITY
-    return -_rounded_up((-value).upper()), _rounded_up(value.upper())
-
-
-def _rounded_up(point: arb) -> Extended:
-    mantissa, exponent = map(int, point.man_exp())
+        return INFINITY
+    mantissa, exponent = map(int, value.upper().man_exp())
     size, limit = exponent + mantissa.bit_length(), limits.NUMBER_BITS // 2
     if size > limit:
         return INFINITY if mantissa > 0 else -(mpq(2) ** limit)
     if size < -limit:
         return mpq(2) ** -limit if mantissa > 0 else ZERO
-    return mantissa * mpq(2) ** exponent
+    return mpq(mantissa << exponent) if exponent >= 0 else mpq(mantissa, 1 << -exponent)
 
 
 def enclose_constant(value: Real) -> Value:
@@ -87,7 +88,7 @@ def enclose_call(op: str, args: Sequence[Value]) -> Value:
 
 def _increasing(function: Callable[[arb], arb]) -> Callable[[arb], arb]:
     """Through the ends, which stays tight on wide balls."""
-    return lambda x: function(x.lower()).union(function(x.upper()))
+    return lambda x: function(x) if x.is_exact() else function(x.lower()).union(function(x.upper()))
 
 
 def _magnitude(x: arb) -> arb:

@@ -44,7 +44,17 @@ class Symbolic(Algebra[Any]):
 
 def network_to_sympy(net: Net, names: Sequence[str]) -> list[Any]:
     """Each output as an expression in real symbols with these names."""
-    return Symbolic().network(net, [sympy.Symbol(name, real=True) for name in names])
+    return Symbolic().network(net, list(_symbols(names).values()))
+
+
+def formula_to_sympy(formula: Formula, names: Sequence[str]) -> Any:
+    return Symbolic().formula(formula, _symbols(names))
+
+
+def _symbols(names: Sequence[str]) -> dict[str, Any]:
+    if len(set(names)) < len(names):
+        raise InputError(f"a variable is named twice in {', '.join(names)}")
+    return {name: sympy.Symbol(name, real=True) for name in names}
 
 
 def _call(op: str, *args: Formula) -> Formula:

@@ -14,12 +14,13 @@ from typing import NamedTuple, TypeAlias, cast
 from flint import arb, arb_poly
 from gmpy2 import mpq
 
-from verify.kernel.balls import INFINITY, Extended, ball, ends
+from verify.kernel.balls import INFINITY, Extended, above, ball, ends
 from verify.kernel.errors import Rejected
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.smooth.expansion import Expander, Notes
 from verify.kernel.smooth.graph import Form
 from verify.kernel.smooth.models import Model
+from verify.kernel.smooth.peaks import highest
 from verify.kernel.smooth.ranges import EVERYTHING, Empty, Interval, Limit, Limits, Unbounded
 from verify.kernel.smooth.study import (
     GROUPS,
@@ -169,7 +170,7 @@ class Cell:
         ]
 
     def _may_have_points(self) -> bool:
-        return not any(self.expander.space.highest(slack)[0] < 0 for slack in self.slacks())
+        return not any(highest(self.expander.space, slack)[0] < 0 for slack in self.slacks())
 
     def enclose(self) -> list[Interval]:
         """For each objective, bounds on this cell's share of it.
@@ -193,14 +194,14 @@ class Cell:
         model, space, peak = self.model(objective.quantity), self.expander.space, None
         if model is not None:
             model = model * objective.sign
-            top, peak = space.highest(model)
+            top, peak = highest(space, model)
             # Adding any positive multiple of a slack keeps a bound a bound. These multiples cancel
             # a slope, as a Lagrange multiplier does at a peak on the edge of the cell.
             for slack in self.slacks():
                 for own, other in zip(space.slopes(model), space.slopes(slack)):
                     if own * other < 0:
-                        top = top.min(space.highest(model + slack * (-own / other).mid())[0])
-            upper = ends(top)[1]
+                        top = top.min(highest(space, model + slack * (-own / other).mid())[0])
+            upper = above(top)
         if self.ranged:
             ranges = self.expander.ranges(self.limits)
             try:
@@ -225,7 +226,7 @@ class Cell:
         mean = space.mean(model)
         is_square = self.study.problem.norm == "l2"
         sign = 1 if is_square or mean.mid() > 0 else -1
-        minority = arb(0) if is_square else space.highest(model * -sign)[0].max(arb(0))
+        minority = arb(0) if is_square else highest(space, model * -sign)[0].max(arb(0))
         most = (
             (mean * sign + 2 * minority).upper().min((abs(model[0]) + space.reach(model)).upper())
         )

@@ -1,7 +1,7 @@
 """Partial derivatives, as further forms of the same graph.
 
 They are right almost everywhere along each line on which the function is continuous. The derivative
-of a jump is an `impulse`, which is 0 on a cell that the jump does not cross and undefined otherwise.
+of a jump is an `impulse`: 0 on a cell that the jump does not cross, and undefined otherwise.
 """
 
 from gmpy2 import mpq

@@ -75,15 +75,16 @@ class _Expansion:
         self._expander, self._graph, self._space = expander, expander.graph, expander.space
         self._limits, self._order, self._ranges = limits, order, expander.ranges(limits)
         self._nodes: dict[int, Model] = {}
-        self._series: dict[tuple[Analytic, arb, arb], arb_poly] = {}
+        self._latest: tuple[tuple[Analytic, arb, arb], arb_poly] | None = None
         self._number = 0  # the node in hand
         self.losses: list[Loss] = []
 
     def of(self, forms: Sequence[int]) -> dict[int, Model]:
         tick = self._expander.tick
-        for self._number in self._graph.ancestors(*forms):
+        for number in self._graph.ancestors(*forms):
             tick()
-            self._nodes[self._number] = self._finite(self._node())
+            self._number = number
+            self._nodes[number] = self._finite(self._node())
         return {form: self._form(form) for form in forms}
 
     def _finite(self, model: Model) -> Model:
@@ -181,10 +182,11 @@ class _Expansion:
         return model + error
 
     def _expanded(self, function: Analytic, centre: arb) -> arb_poly:
-        key = (function, centre.mid(), centre.rad())  # the units of a difference share their bias
-        if key not in self._series:
-            self._series[key] = self._finite(function.series(centre, self._order + 1))
-        return self._series[key]
+        # The units of a finite difference follow each other and share their bias.
+        key = (function, centre.mid(), centre.rad())
+        if self._latest is None or self._latest[0] != key:
+            self._latest = key, self._finite(function.series(centre, self._order + 1))
+        return self._latest[1]
 
     def _known(self, switch: int) -> Limit | None:
         gauge, scale, offset = self._graph.scaled[switch]

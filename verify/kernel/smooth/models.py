@@ -18,7 +18,6 @@ from flint import arb, arb_poly
 Model: TypeAlias = arb_poly
 UNIT = arb(0, 1)
 NO_ERROR = arb(0)
-_SIGNS = (arb(-1), arb(1))
 _MOST_COEFFICIENTS, _HIGHEST_ORDER = 3000, 1024
 
 
@@ -145,7 +144,7 @@ class Space:
         return arb_poly([power * ways * coefficients[len(axes)] for power, ways, axes in terms])
 
     def restricted(self, model: Model, axis: int, line: arb_poly) -> Model:
-        """The model with t[axis] replaced by line(t[axis]), less the degrees that are negligible."""
+        """The model at line(t[axis]) in place of t[axis]. Negligible degrees join the error."""
         if len(model) <= 1:
             return model
         if self.dimension == 1:
@@ -153,6 +152,8 @@ class Space:
         else:
             coefficients, degree = self._coefficients(model)
             for fibre in self._fibres(degree, axis):
+                if len(fibre) == 1:
+                    break  # as are all that follow, which have the highest degree
                 moved = arb_poly([coefficients[i] for i in fibre])(line)
                 for power, i in enumerate(fibre):
                     coefficients[i] = moved[power]
@@ -166,7 +167,7 @@ class Space:
         fibres: dict[tuple[int, ...], list[int]] = {}
         for i, monomial in enumerate(self.monomials[: self.size(degree)]):
             fibres.setdefault(tuple(a for a in monomial if a != axis), []).append(i)
-        return [fibre for fibre in fibres.values() if len(fibre) > 1]
+        return list(fibres.values())
 
     def slopes(self, model: Model) -> list[arb]:
         return [model[1 + axis] for axis in range(self.dimension)]
@@ -175,38 +176,14 @@ class Space:
         """A bound on the distance from the constant term. Unlike a radius it has full precision."""
         return sum(map(abs, self.slopes(model)), _tail(model, 1 + self.dimension))
 
-    def highest(self, model: Model) -> tuple[arb, list[arb]]:
-        """A number above every value, and a guess of where the largest one is.
-
-        Adding a square can only raise the maximum. Squares are chosen to cancel the concave part of
-        the quadratic terms, axis by axis, which leaves an excess of third order at a smooth peak.
-        """
-        plain = (model[0] + self.reach(model)).upper()
-        lines: dict[int, Model] = {}
-        if len(model) > 1 + self.dimension:
-            self.size(2)
-            for axis in range(self.dimension):
-                curvature = -model[self._index[axis, axis]].mid()
-                if curvature > 0:
-                    lines[axis] = line = self._through_peak(model, axis, 2 * curvature)
-                    model = model + self.product(line, line, 2)[0] * curvature
-        peak = [_SIGNS[slope.mid() > 0] for slope in self.slopes(model)]
-        for axis, line in reversed(lines.items()):
-            peak[axis] = clipped((peak[axis] - self.value(line, peak)).mid())
-        return plain.min((model[0] + self.reach(model)).upper()).upper(), peak
-
-    def _through_peak(self, model: Model, axis: int, bend: arb) -> Model:
-        """An affine function, with slope 1 along `axis`, that vanishes where `model` peaks."""
-        vertex = (model[1 + axis] / bend).mid()
-        line = [-clipped(vertex), *[NO_ERROR] * axis, arb(1)]
-        if abs(vertex) < 1:
-            later = range(axis + 1, self.dimension)
-            line += [(-model[self._index[axis, other]] / bend).mid() for other in later]
-        return arb_poly(line)
-
-
-def clipped(point: arb) -> arb:
-    return _SIGNS[1] if point > 1 else _SIGNS[0] if point < -1 else point
+    def slices(self, model: Model, axis: int) -> list[Model]:
+        """The coefficient of each power of t[axis], as a model in the other variables."""
+        coefficients, degree = self._coefficients(model)
+        rows = [[NO_ERROR] * self.size(degree - power) for power in range(degree + 1)]
+        for fibre in self._fibres(degree, axis):
+            for row, i in zip(rows, fibre):
+                row[fibre[0]] = coefficients[i]
+        return list(map(arb_poly, rows))
 
 
 space_of: Callable[[int], Space] = lru_cache(maxsize=8)(Space)

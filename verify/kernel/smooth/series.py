@@ -9,6 +9,8 @@ from gmpy2 import mpq
 
 from verify.kernel.balls import ball, enclose_call
 
+_POLE = arb(39) / 16
+
 
 class Analytic(NamedTuple):
     """g as `series(c, n)`, its first n coefficients at c, and `image(z)`, its values on a ball.
@@ -31,21 +33,28 @@ def series_length(terms: int) -> Iterator[None]:
         ctx.cap = before
 
 
-def _series(function: Callable[[arb_series], arb_series]) -> Callable[[arb, int], arb_poly]:
-    def expanded(centre: arb, terms: int) -> arb_poly:
-        series = function(arb_series([centre, 1], prec=terms))
-        return arb_poly(series.coeffs() if series.prec >= terms else [arb.nan()])
+def _polynomial(series: arb_series, terms: int) -> arb_poly:
+    return arb_poly(series.coeffs() if series.prec >= terms else [arb.nan()])
 
-    return expanded
+
+def _series(function: Callable[[arb_series], arb_series]) -> Callable[[arb, int], arb_poly]:
+    return lambda centre, terms: _polynomial(function(arb_series([centre, 1], prec=terms)), terms)
 
 
 def _image(op: str, *more: mpq) -> Callable[[arb], arb]:
     return lambda z: ball(enclose_call(op, [z, *more]))
 
 
-def _logistic(z: arb_series) -> arb_series:
-    # The exponential is kept at most 1, so that it cannot overflow.
-    return (1 + (-z).exp()).inv() if z[0] >= 0 else 1 - (1 + z.exp()).inv()
+def _logistic(rate: int, floor: int) -> Callable[[arb, int], arb_poly]:
+    """The series of floor + (1 - floor) * sigmoid(rate * z)."""
+
+    def expanded(centre: arb, terms: int) -> arb_poly:
+        # By symmetry the exponential is kept at most 1, so that it cannot overflow.
+        slope, start, height = (-rate, floor, 1 - floor) if centre > 0 else (rate, 1, floor - 1)
+        series = (arb_series([centre * slope, slope], prec=terms).exp() + 1).inv()
+        return _polynomial(series, terms) * height + start
+
+    return expanded
 
 
 def _tanh_coefficient(z: arb, n: int) -> arb:
@@ -55,7 +64,7 @@ def _tanh_coefficient(z: arb, n: int) -> arb:
     and each |x - p|^2 is at least x^2 + pi^2/4 > x^2 + 39/16.
     """
     nearest = z.abs_lower()
-    return (nearest * nearest + arb(39) / 16).rsqrt() ** (n - 1)
+    return (nearest * nearest + _POLE).rsqrt() ** (n - 1)
 
 
 def _gaussian_coefficient(z: arb, n: int) -> arb:
@@ -79,11 +88,9 @@ ANALYTIC = {
     ),
     "sin": Analytic(_series(arb_series.sin), _wave_coefficient, arb.sin),
     "cos": Analytic(_series(arb_series.cos), _wave_coefficient, arb.cos),
-    "tanh": Analytic(
-        _series(lambda z: 2 * _logistic(2 * z) - 1), _tanh_coefficient, _image("tanh")
-    ),
+    "tanh": Analytic(_logistic(2, -1), _tanh_coefficient, _image("tanh")),
     "sigmoid": Analytic(
-        _series(_logistic),
+        _logistic(1, 0),
         lambda z, n: _tanh_coefficient(z / 2, n) / 2 ** (n + 1),
         _image("sigmoid"),
     ),

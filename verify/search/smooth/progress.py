@@ -100,9 +100,9 @@ class Search(ABC):
             is_decided = self._is_decided(lower, upper)
             if lower >= upper or not self._queue or refiner.work > allowance:
                 return self._obstacle
-            if is_decided or self._bound is None:
-                if is_narrow or (is_decided and not self.attempt.options.sharpen):
-                    return ""
+            is_sharp = is_narrow or not self.attempt.options.sharpen
+            if is_narrow if self._bound is None else is_decided and is_sharp:
+                return ""
             if is_decided and not was_decided:
                 was_decided, allowance = True, 3 * refiner.work + _CHEAP_WORK
             # A value that is still not told from 0 is measured against the typical size.

@@ -22,7 +22,8 @@ from verify.search.sampling import inner_span
 from verify.search.smooth.numbers import along, finite, log_gap, log_size, simplest
 
 # The order past which splitting is cheaper, by dimension: without and with nested functions.
-_USUAL_ORDERS = {1: (24, 12), 2: (12, 7), 3: (8, 4), 4: (5, 3)}
+_USUAL_ORDERS = {1: (16, 12), 2: (12, 7), 3: (8, 4), 4: (5, 3)}
+_POLES = {"tanh": math.pi / 2, "sigmoid": math.pi}  # their distance from the real line
 _SPARE_BITS = 64
 _FARTHEST = 2**64
 
@@ -92,7 +93,17 @@ class Refiner:
         self._gains = _gains(study, bits)
         self._axes = cache(self._find_axes)
         self._nodes = [self.graph.ancestors(*forms) for forms in study.forms]
+        self._poles = list(map(self._nearest_pole, self._nodes))
         self._usual = [order or self._usual_order(nodes) for nodes in self._nodes]
+
+    def _nearest_pole(self, nodes: list[int]) -> float:
+        """The ratio of a unit cell's radius to the least radius of convergence in the first layer."""
+        graph, balls, ratio = self.graph, self.study.expander(self.bits).balls, -math.inf
+        for op, args, _ in map(graph.nodes.__getitem__, nodes):
+            if op in _POLES and graph.is_affine(args[0]):
+                for _, weight in balls(args[0])[1]:
+                    ratio = max(ratio, log_size(weight) - math.log2(2 * _POLES[op]))
+        return ratio
 
     @cached_property
     def _steepness(self) -> list[float]:
@@ -115,16 +126,22 @@ class Refiner:
 
     def make(self, cell: Cell, move: Move) -> list[Cell]:
         nodes = len(self._nodes[move.subject]) if move.kind == "model" else 0
+        nodes *= 1 + self.space.size(move.order) // 32
         nodes += len(self.graph.nodes) * (move.kind == "ranges")
         self.work += (4 + nodes) * self.study.dimension
         return cell.after(move)
 
-    def move_for(self, cell: Cell, wanted: float, groups: Iterable[int] = GROUPS) -> Move | None:
+    def move_for(
+        self, cell: Cell, wanted: float, groups: Iterable[int] = GROUPS, *, can_wait: bool = False
+    ) -> Move | None:
         """A move toward models with an error of `wanted`; None if the cell cannot be improved."""
         if not cell.is_bounded:
             return self._tail_move(cell)
         group = max(groups, key=lambda each: error_of(cell, each))
         notes = cell.notes[group]
+        if self.study.dimension == 1 and -0.5 < log_gap(*cell.box[0]) + self._poles[group] <= 3:
+            # The series would not converge on this cell, and a few halvings cost less than to try.
+            return self.halving(cell)
         if notes is None:
             return Move("model", group, order=self._usual[group])
         if notes.failure is not None:
@@ -140,7 +157,8 @@ class Refiner:
         losses = [(loss, excess) for loss, excess in zip(notes.losses, excesses) if excess > 0]
         order = self._order(cell, group, notes, losses)
         if not is_fresh:
-            return Move("model", group, order=order)
+            falls_short = can_wait and order == self._usual[group]
+            return (falls_short and self.halving(cell)) or Move("model", group, order=order)
         if not losses:
             return self.halving(cell)
         culprit, _ = max(losses, key=lambda pair: pair[1])
@@ -208,6 +226,8 @@ class Refiner:
         wide = [a for a in axes or range(len(box)) if log_gap(*box[a]) > resolution(a)]
         if not wide:
             return None
+        if len(box) == 1 and not tidy:
+            return Move("split", 0, along(box[0], ZERO))
         axis = max(wide, key=lambda a: log_gap(*box[a]) + self._steepness[a])
         play = ONE / 2 if tidy else ZERO
         return Move("split", axis, simplest(along(box[axis], -play), along(box[axis], play)))

@@ -7,12 +7,13 @@ from typing import cast
 from flint import arb
 from gmpy2 import mpq
 
-from verify.kernel.balls import INFINITY, Extended, ball, ends
+from verify.kernel.balls import INFINITY, Extended, above, ball
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.formula import ONE, ZERO, Real
 from verify.kernel.region import Part, Span
 from verify.kernel.smooth.cells import Cell, Move
-from verify.kernel.smooth.models import Model, clipped
+from verify.kernel.smooth.models import Model, span
+from verify.kernel.smooth.peaks import clipped
 from verify.kernel.smooth.rule import probe, taylor_step
 from verify.kernel.smooth.study import inner_box
 from verify.search.attempt import Attempt
@@ -58,10 +59,10 @@ class SupremumSearch(Search):
 
     def _consider(self, cell: Cell, model: Model, peak: list[arb]) -> None:
         space = self.refiner.space
-        if not ends(space.value(model, peak))[0] > self._best:
+        if not -above(-space.value(model, peak)) > self._best:
             return
         for where in self._feasible(cell, peak):
-            value = ends(space.value(model, list(map(ball, where))))[0]
+            value = -above(-space.value(model, list(map(ball, where))))
             if value > self._best:
                 self._best, self._point = value, (cell, list(map(along, cell.box, where)))
 
@@ -128,14 +129,18 @@ class SupremumSearch(Search):
             return refiner.move_for(cell, wanted)
         model, peak = found
         value = refiner.space.value(model, peak)
-        error, middle = log_size(value.rad()), ends(value.mid())[0]
+        error, middle = log_size(value.rad()), above(value.mid())
         if middle < self._best:
             # This cell only has to get below the best value so far.
             wanted = max(wanted, min(log_gap(middle, self._best), self.size) - 4)
         if error > wanted:
             is_fresh = all(notes is None or notes.limits is cell.limits for notes in cell.notes)
-            if is_fresh or error > log_gap(max(middle, self._best), upper) - 3:
-                return refiner.move_for(cell, wanted)
+            # The peak may lie beyond a limit of the cell, and then above the bound.
+            reached = max(middle, self._best) if middle <= upper else self._best
+            if is_fresh or error > log_gap(reached, upper) - 3:
+                # While the model varies by more than its error, halving discards much of the cell.
+                can_wait = log_size(span(model).rad()) > error + 4
+                return refiner.move_for(cell, wanted, can_wait=can_wait)
         move = refiner.halving(cell, self._bent_axes(cell, model))
         if move is None:
             refiner.require_precision(cell, wanted)

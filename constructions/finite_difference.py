@@ -1,0 +1,184 @@
+"""Powers of x from finite differences of a smooth activation.
+
+The k-th difference of x -> sigma(t + j*h*x) in j is about (h*x)^k times the k-th derivative at t.
+Dividing by that gives x^k from k + 1 units, at the price of outer weights that grow like h^-k.
+All errors are on [0, 1].
+"""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import cache
+from itertools import zip_longest
+from math import comb, factorial, prod
+from typing import Any
+
+from constructions._sources import LECTURES
+from verify import (
+    Box,
+    Exact,
+    InputError,
+    Network,
+    Number,
+    Quantity,
+    Statement,
+    activate,
+    claim,
+    compose,
+    construction,
+    equal,
+    exact,
+    inputs,
+    max_error,
+    sup_error,
+)
+
+UNIT = Box(x=(0, 1))
+STEPS = (Fraction(1, 10), Fraction(1, 100))
+
+
+@cache
+def _logistic_polynomial(order: int) -> tuple[int, ...]:
+    """The derivative of this order as a polynomial in s = sigma(t), by s' = s - s^2."""
+    if order == 0:
+        return (0, 1)
+    scaled = [power * c for power, c in enumerate(_logistic_polynomial(order - 1))]
+    return tuple(a - b for a, b in zip_longest(scaled, [0, *scaled], fillvalue=0))
+
+
+def logistic_derivative(order: int, value: Any) -> Any:
+    """The derivative of the logistic function where that function has the given `value`."""
+    return sum(c * value**power for power, c in enumerate(_logistic_polynomial(order)) if c)
+
+
+def _derivative(activation: str, order: int, t: Number) -> Exact:
+    if activation == "exp":
+        return exact(f"exp({t})")
+    if activation == "sigmoid":
+        return exact(logistic_derivative(order, exact(f"sigmoid({t})")))
+    raise InputError("the activation must be exp or sigmoid")
+
+
+@construction
+def power(k: int = 2, h: Number = "1/100", activation: str = "exp", t: Number = 0) -> Network:
+    """k + 1 units that tend to x^k as h tends to 0. The k-th derivative must not vanish at t."""
+    (x,), step = inputs("x"), exact(h)
+    units = (activate(activation, x * (j * step) + t) for j in range(k + 1))
+    difference = sum((-1) ** (k - j) * comb(k, j) * unit for j, unit in enumerate(units))
+    return Network([x], [difference / (step**k * _derivative(activation, k, t))])
+
+
+def is_close(quantity: Quantity, value: str) -> Statement:
+    """Equality to ten digits: ball arithmetic cannot prove an irrational value exactly."""
+    return (quantity <= f"({value})*(1 + 1e-10)") & (quantity >= f"({value})*(1 - 1e-10)")
+
+
+@claim(k=range(1, 6), h=(*STEPS, Fraction(1, 10**20)), source=LECTURES, covers="FD")
+def error(k: int, h: Fraction) -> Statement:
+    """With the logistic activation at t = 1, the error is at most (kh/2) M / |sigma^(k)(1)|.
+
+    M = (k+1)!/3^(k+1) bounds the next derivative. The lectures state only the limit h -> 0.
+    """
+    most = Fraction(factorial(k + 1), 3 ** (k + 1))
+    bound = k * h / 2 * most / abs(_derivative("sigmoid", k, 1))
+    return sup_error(power(k, h, "sigmoid", 1), f"x^{k}", on=UNIT) <= bound
+
+
+@claim(k=range(1, 6), h=STEPS, source=LECTURES, covers="FD")
+def exponential_error(k: int, h: Fraction) -> Statement:
+    """With exp at t = 0, the error is ((e^h - 1)/h)^k - 1, to ten digits."""
+    return is_close(sup_error(power(k, h), f"x^{k}", on=UNIT), f"((exp({h}) - 1)/({h}))^{k} - 1")
+
+
+@claim(k=range(1, 6), h=STEPS, source=LECTURES, covers="FD")
+def size(k: int, h: Fraction) -> Iterator[Statement]:
+    """There are k + 1 units, and with exp the largest outer weight is C(k, floor(k/2))/h^k."""
+    network = power(k, h)
+    yield network.units == k + 1
+    yield network.layer_norms("max")[-1] == comb(k, k // 2) / h**k
+
+
+def pole_difference(k: int, h: Fraction, x: str = "x") -> str:
+    """The network with sigma(u) = 1/(1 - u) at t = 0, as a formula: no layer has this activation."""
+    terms = (f"{(-1) ** (k - j) * comb(k, j)}/(1 - {j * h}*({x}))" for j in range(k + 1))
+    return f"({' + '.join(terms)})/({h**k * factorial(k)})"
+
+
+def _excess(formula: str, degree: int) -> Quantity:
+    """The largest value of formula - x^degree."""
+    (x,) = inputs("x")
+    return max_error(Network([x], [0]), f"x^{degree} - {formula}", on=UNIT)
+
+
+@claim(k=range(1, 6), h=STEPS, source=LECTURES, covers="FD")
+def rational_error(k: int, h: Fraction) -> Statement:
+    """With sigma(u) = 1/(1 - u), the excess over x^k is exactly 1/((1 - h)...(1 - kh)) - 1."""
+    return _excess(pole_difference(k, h), k) == 1 / prod(1 - j * h for j in range(1, k + 1)) - 1
+
+
+@claim(n=(1, 2, 3, 5), source=LECTURES, covers="FD")
+def polynomial_activation(n: int) -> Iterator[Statement]:
+    """A polynomial activation of degree n is not universal: x^(n+1) stays 2^(-2n-1) away.
+
+    A shallow network is then a polynomial of degree n. The signed mean below is at most the sup
+    norm; it is 0 on those polynomials and 2^(-2n-1) on x^(n+1).
+    """
+    nodes = [exact(f"(1 + cos({j}*pi/{n + 1}))/2") for j in range(n + 2)]
+    weights = [Fraction((-1) ** j, (n + 1) * (1 + (j in (0, n + 1)))) for j in range(n + 2)]
+    yield exact(sum(map(abs, weights)), "total weight") == 1
+    for degree in range(n + 2):
+        mean = sum(node**degree * weight for node, weight in zip(nodes, weights))
+        yield exact(mean, f"mean of x^{degree}") == Fraction(degree > n, 2 ** (2 * n + 1))
+
+
+def second_difference(h: Fraction, *, misprinted: bool = False) -> Network:
+    """With sigma(u) = u^2 for u >= 0, at t = 1."""
+    (x,) = inputs("x")
+    far, near, last = (activate("relu2", u) for u in (1 + 2 * h * x, 1 + h * x, 1 + 0 * x))
+    if misprinted:
+        last = activate("relu2", h * x)
+    return Network([x], [(far - 2 * near + last) / (2 * h**2)])
+
+
+@claim(h=STEPS, source=LECTURES, covers="SQ")
+def square(h: Fraction) -> Statement:
+    """(sigma(t + 2xh) - 2 sigma(t + xh) + sigma(t)) / (h^2 sigma''(t)) is x^2 for sigma = u^2."""
+    return equal(second_difference(h), "x^2", on=UNIT)
+
+
+@claim(h=STEPS, source=LECTURES, covers="SQ", erratum="typo", corrected="square")
+def square_as_restated(h: Fraction) -> Statement:
+    """With sigma(xh) as the last term in place of sigma(t), the quotient is still within 1 of x^2.
+
+    It is 3x^2/2 - 1/(2h^2) for sigma = u^2 and t = 1, which diverges as h tends to 0.
+    """
+    return sup_error(second_difference(h, misprinted=True), "x^2", on=UNIT) <= 1
+
+
+@construction
+def repeated_square(k: int = 3, h: Number = "1/100") -> Network:
+    """k layers of three exp units that tend to x^(2^k) as h tends to 0."""
+    return compose(*[power(2, h)] * k)
+
+
+@claim(k=range(1, 6), h=(Fraction(1, 100), Fraction(1, 10**8)), source=LECTURES, covers="SQ")
+def power_by_depth(k: int, h: Fraction) -> Iterator[Statement]:
+    """k layers of 3 units give x^(2^k), with the error q(q(...q(1))) - 1 to ten digits.
+
+    Here q(x) = ((e^(hx) - 1)/h)^2 is the second difference of exp.
+    """
+    network, value = repeated_square(k, h), "1"
+    for _ in range(k):
+        value = f"((exp({h}*{value}) - 1)/({h}))^2"
+    yield is_close(sup_error(network, f"x^{2**k}", on=UNIT), f"{value} - 1")
+    yield network.depth == k
+    yield network.width == 3
+
+
+@claim(k=(1, 2, 3), h=Fraction(1, 100), source=LECTURES, covers="SQ")
+def rational_power_by_depth(k: int, h: Fraction) -> Statement:
+    """With sigma(u) = 1/(1 - u), k second differences exceed x^(2^k) by q(q(...q(1))) - 1."""
+    formula, value = "x", Fraction(1)
+    for _ in range(k):
+        formula = pole_difference(2, h, formula)
+        value = value**2 / ((1 - h * value) * (1 - 2 * h * value))
+    return _excess(formula, 2**k) == value - 1

@@ -1,0 +1,99 @@
+"""Threshold units: the indicator of a cube, and the sense in which ramps and sigmoids are steps.
+
+The step H is 1 at 0.
+"""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from constructions._sources import LECTURES
+from verify import (
+    Box,
+    Network,
+    Number,
+    Reals,
+    Statement,
+    activate,
+    claim,
+    construction,
+    equal,
+    inputs,
+    l1_error,
+    relu,
+    sup_error,
+    uncheckable,
+)
+
+STEP = "heaviside(x)"
+SLOPES = (1, 10, 1000, 10**9)
+
+
+def _names(d: int) -> list[str]:
+    return [f"x{axis}" for axis in range(1, d + 1)]
+
+
+@construction
+def cube_indicator(d: int = 2) -> Network:
+    """Two layers of threshold units: 2d test the faces, and one counts them."""
+    point = inputs(*_names(d))
+    passed = sum(activate("heaviside", x + 1) + activate("heaviside", 1 - x) for x in point)
+    return Network(point, [activate("heaviside", passed - 2 * d + Fraction(1, 2))])
+
+
+@claim(d=(1, 2, 3), source=LECTURES, covers="BOX")
+def box(d: int) -> Statement:
+    """H(sum of H(x_i + 1) + H(1 - x_i), less 2d - 1/2) is the indicator of the closed cube."""
+    distance = ", ".join(f"abs({name})" for name in _names(d))
+    return equal(cube_indicator(d), f"heaviside(1 - max({distance}))", on=Reals(*_names(d)))
+
+
+one_layer = uncheckable(
+    "BOX: one hidden layer cannot localize for d > 1",
+    "It is about every shallow network. Differences orthogonal to each weight vector annihilate "
+    "such a network, and no non-zero function of compact support.",
+)
+
+
+@construction
+def ramp(alpha: Number = 10) -> Network:
+    """Two ReLU units that rise from 0 to 1 on [0, 1/alpha]."""
+    (x,) = inputs("x")
+    return Network([x], [relu(x * alpha) - relu(x * alpha - 1)])
+
+
+@construction
+def logistic(alpha: Number = 10) -> Network:
+    """One logistic unit of slope alpha."""
+    (x,) = inputs("x")
+    return Network([x], [activate("sigmoid", x * alpha)])
+
+
+@claim(alpha=SLOPES, source=LECTURES, covers="STEP")
+def not_uniform(alpha: int) -> Iterator[Statement]:
+    """However steep they are, the ramp misses the step by 1 and the logistic unit by 1/2, at 0.
+
+    So the lectures' "approximately" is meant in the mean, as the other claims make precise.
+    """
+    yield sup_error(ramp(alpha), STEP, on=Reals("x")) == 1
+    yield sup_error(logistic(alpha), STEP, on=Reals("x")) == Fraction(1, 2)
+
+
+@claim(alpha=SLOPES, source=LECTURES, covers="STEP")
+def ramp_in_the_mean(alpha: int) -> Iterator[Statement]:
+    """The ramp equals the step outside [0, 1/alpha), and its L1 error is 1/(2 alpha)."""
+    yield l1_error(ramp(alpha), STEP, on=Box(x=(-2, 2))) == Fraction(1, 2 * alpha)
+    outside = Box(x=("-inf", -1)) | Box(x=(Fraction(1, alpha), "inf"))
+    yield equal(ramp(alpha), STEP, on=outside)
+    yield equal(ramp(alpha), 0, on=Box(x=("-inf", 0)))
+
+
+@claim(alpha=SLOPES, source=LECTURES, covers="STEP")
+def logistic_in_the_mean(alpha: int) -> Iterator[Statement]:
+    """The logistic unit's L1 error on |x| <= 40/alpha is 2 log(2)/alpha, to ten digits.
+
+    The rest of the line adds less than 2 exp(-40)/alpha, since sigmoid(-u) < exp(-u).
+    """
+    reach = Fraction(40, alpha)
+    error = l1_error(logistic(alpha), STEP, on=Box(x=(-reach, reach)))
+    yield error <= f"2*log(2)/{alpha}*(1 + 1e-10)"
+    yield error >= f"2*log(2)/{alpha}*(1 - 1e-10)"

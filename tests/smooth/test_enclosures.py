@@ -1,0 +1,219 @@
+"""Soundness against mpmath, at precisions so low that any missing error term would show."""
+
+from fractions import Fraction
+from itertools import product
+
+import mpmath
+import pytest
+from flint import arb, arb_poly
+from gmpy2 import mpq
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from verify import Box, InputError, Network, layer, sup_error
+from verify.kernel.balls import ball, enclose_call, ends, precision
+from verify.kernel.formula import FUNCTIONS
+from verify.kernel.ledger import Ledger
+from verify.kernel.network import ACTIVATIONS
+from verify.kernel.smooth.models import space_of
+from verify.kernel.smooth.ranges import Limit, Unbounded
+from verify.kernel.smooth.series import ANALYTIC, power, series_length
+from verify.kernel.smooth.study import Study
+from verify.search.multiprecision import Multiprecision
+
+MP = Multiprecision()
+quick = settings(max_examples=150, derandomize=True, database=None, deadline=None)
+bits = st.integers(8, 70)
+# Sixteenths are exact in mpmath, so that it takes the right side of every jump.
+numbers = st.integers(-48, 48).map(lambda n: Fraction(n, 16))
+weights = numbers | st.sampled_from(["sqrt(2)", "-pi/4", "sin(1)"])
+UNARY = [
+    *(
+        f"{name}({{}})"
+        for name in ("abs", "relu", "sin", "cos", "tanh", "sigmoid", "floor", "ceil")
+    ),
+    *("heaviside({})", "exp(({})/4)", "({})^2", "({})^3", "sqrt(abs({}))", "abs({})^(3/2)"),
+    *("log(1 + abs({}))", "log2(2 + sin({}))", "1/(1 + ({})^2)", "(-2 - abs({}))^-3", "2^cos({})"),
+]
+BINARY = ["({}) + ({})", "({}) - ({})/2", "({})*({})", "min({}, {})", "max({}, {})"]
+
+
+def formulas(names):
+    leaves = st.builds("({})*{} + ({})".format, numbers, st.sampled_from(names), numbers)
+    return st.recursive(
+        leaves,
+        lambda inner: (
+            st.builds(str.format, st.sampled_from(UNARY), inner)
+            | st.builds(str.format, st.sampled_from(BINARY), inner, inner)
+        ),
+        max_leaves=3,
+    )
+
+
+@st.composite
+def problems(draw):
+    names = "xyz"[: draw(st.integers(1, 3))]
+    layers, columns = [], len(names)
+    for units in [*draw(st.lists(st.integers(1, 3), max_size=2)), 1]:
+        rows = [[draw(weights) for _ in range(columns)] for _ in range(units)]
+        kinds = [draw(st.sampled_from(sorted(set(ACTIVATIONS) - {"exp"}))) for _ in rows]
+        layers.append(layer(rows, [draw(numbers) for _ in rows], kinds, slope="1/4"))
+        columns = units
+    sides = {}
+    for name in names:
+        low = draw(numbers)
+        sides[name] = (low, low + draw(st.sampled_from([0, 1, 1, 8, 64])) * Fraction(1, 32))
+    return sup_error(Network.from_layers(layers), draw(formulas(names)), on=Box(**sides)).problem
+
+
+def box_of(problem):
+    return [tuple(span) for span in problem.region.parts[0].spans]
+
+
+def grid(box):
+    """Pairs of model coordinates and the point that they stand for."""
+    shares = [mpq(k, 8) for k in ((-8, -5, -1, 0, 3, 6, 8) if len(box) == 1 else (-8, 3, 8))]
+    for ts in product(shares, repeat=len(box)):
+        yield ts, [(a + b + t * (b - a)) / 2 for t, (a, b) in zip(ts, box)]
+
+
+def residual(problem, point):
+    with mpmath.workprec(300):
+        return problem.residuals(MP, list(map(MP.rational, point)))[0]
+
+
+def holds(interval, value):
+    low, high = interval
+    value, slack = mpq(*mpmath.libmp.to_rational(value._mpf_)), mpq(1, 2**200)
+    return low <= value + slack * (1 + abs(value)) and value - slack * (1 + abs(value)) <= high
+
+
+@quick
+@given(problems(), bits, st.integers(1, 7))
+def test_models_and_ranges_hold_the_value_at_every_point(problem, bits, order):
+    study, box = Study(problem, lambda: None), box_of(problem)
+    limits = {axis: Limit.closed(*side) for axis, side in enumerate(box)}
+    form, expander = study.objectives[0].quantity.whole, study.expander(bits)
+    with precision(bits):
+        models, _ = expander.expand([form], limits, order)
+        assume(models is not None)
+        tight = expander.ranges(limits).tight(form)
+        for ts, point in grid(box):
+            value = residual(problem, point)
+            assert holds(tight, value)
+            assert holds(ends(expander.space.value(models[form], list(map(ball, ts)))), value)
+
+
+@quick
+@given(problems(), bits, st.data())
+def test_any_moves_give_a_true_bound(problem, bits, data):
+    from verify.kernel.smooth.cells import Move
+    from verify.kernel.smooth.rule import roots_of, taylor_step
+
+    ledger = Ledger(problem)
+    roots = ledger.shared(roots_of)(bits)
+    study = roots[0].study
+    models = [st.just(Move("model", group, order=order)) for group in (0, 1) for order in (2, 5)]
+    places = st.sampled_from([mpq(0), *(x for _, point in grid(box_of(problem)) for x in point)])
+    splits = st.builds(
+        Move, st.sampled_from(["split", "cases"]), st.sampled_from(study.gauges), places
+    )
+    cells = roots
+    with precision(bits):
+        for move in [
+            Move("model", 0, order=4),
+            Move("model", 1, order=3),
+            *data.draw(st.lists(st.one_of(*models, splits, st.just(Move("ranges"))), max_size=4)),
+        ]:
+            cells = [child for cell in cells for child in cell.after(move)]
+    uppers = Ledger(problem).apply(taylor_step(roots, bits)).uppers
+    for _, point in grid(box_of(problem)):
+        assert holds((-uppers[0, -1], uppers[0, 1]), residual(problem, point))
+
+
+@quick
+@given(problems(), bits, st.data())
+def test_derivatives_agree_with_differences(problem, bits, data):
+    study, box = Study(problem, lambda: None), box_of(problem)
+    axis = data.draw(st.integers(0, len(box) - 1))
+    form = study.derivatives.of(study.objectives[0].quantity.whole, axis)
+    point = [low + mpq(1 + 3 * i, 1013) for i, (low, _) in enumerate(box)]
+    moved = [x + mpq(i == axis, 2**120) for i, x in enumerate(point)]
+    with precision(bits):
+        try:
+            found = study.expander(bits).ranges(dict(enumerate(map(Limit.closed, point, point))))
+            low, high = found.limit(form).ends
+        except Unbounded:
+            assume(False)
+    with mpmath.workprec(300):
+        slope = (residual(problem, moved) - residual(problem, point)) * 2**120
+    assert holds((low - mpq(1, 2**60), high + mpq(1, 2**60)), slope)
+
+
+REFERENCE = {
+    **{name: getattr(mpmath, name) for name in ("exp", "sin", "cos", "tanh", "sigmoid", "log")},
+    "gaussian": lambda x: mpmath.exp(-x * x),
+    "root": mpmath.sqrt,
+    "reciprocal": lambda x: x**-2,
+}
+
+
+@pytest.mark.parametrize("name", REFERENCE)
+def test_series_and_coefficient_bounds(name):
+    function = {**ANALYTIC, "root": power(mpq(1, 2)), "reciprocal": power(mpq(-2))}[name]
+    sign = 1 if name in ("log", "root") else -1
+    for centre in (mpq(1, 8), mpq(sign, 2), mpq(3), mpq(7 * sign)):
+        with mpmath.workprec(300), precision(60), series_length(15):
+            truth = mpmath.taylor(REFERENCE[name], MP.rational(centre), 14)
+            series = function.series(ball(centre), 15)
+            for n in range(1, 15):
+                assert holds(ends(series[n]), truth[n])
+                most = ends(abs(function.coefficient(ball(centre) + arb(0, 1 / 16), n)))[1]
+                assert holds((-most, most), truth[n])
+
+
+def test_a_series_that_flint_cuts_short_is_not_read_as_zeros():
+    assert not ANALYTIC["exp"].series(arb(0), 30)[0].is_finite()
+
+
+def test_a_wide_odd_coefficient_does_not_average_out():
+    # |t| is t times a coefficient in [-1, 1], and its mean is 1/2.
+    assert space_of(1).mean(arb_poly([0, arb(0, 1)])).contains(arb(1) / 2)
+
+
+@quick
+@given(
+    st.sampled_from(sorted({*FUNCTIONS, "/", "^", "*"} - {"factorial", "binomial"})),
+    st.lists(st.tuples(numbers, st.sampled_from([0, 0, 1, 20])), min_size=2, max_size=2),
+    bits,
+)
+def test_balls_hold_every_value_and_are_not_finite_where_there_is_none(op, given_balls, bits):
+    sides = [(mpq(c), mpq(c) + mpq(width, 8)) for c, width in given_balls]
+    sides = sides[: 2 if op in ("/", "^", "*", "min", "max") else 1]
+    with precision(bits):
+        try:
+            found = ends(
+                enclose_call(op, [a if a == b else ball(a).union(ball(b)) for a, b in sides])
+            )
+        except InputError:
+            found = ends(arb.nan())
+    for point in product(*({a, b, (a + b) / 2, min(max(a, mpq(0)), b)} for a, b in sides)):
+        with mpmath.workprec(300):
+            try:
+                value = MP.apply(op, list(map(MP.rational, point)))
+            except ZeroDivisionError:
+                value = mpmath.inf
+        if isinstance(value, mpmath.mpf) and mpmath.isfinite(value):
+            assert holds(found, value)
+        else:
+            assert found == ends(arb.nan())
+
+
+def test_the_traps_of_python_flint_are_avoided():
+    with precision(53):
+        assert ends(enclose_call("^", [arb(0, 1), mpq(2)]))[0] == 0
+        assert not enclose_call("max", [arb.nan(), mpq(1)]).is_finite()
+        assert not enclose_call("*", [arb.nan(), mpq(0)]).is_finite()
+        low, high = ends(enclose_call("sigmoid", [mpq(-1000)]))
+        assert 0 < low < high < low * (1 + mpq(1, 2**40))
+        assert ends(arb(2) ** 2**30) == (mpq(2) ** 2**19, float("inf"))

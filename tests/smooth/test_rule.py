@@ -1,0 +1,96 @@
+"""The rule `taylor` on steps written by hand, and on damaged ones."""
+
+import pytest
+from gmpy2 import mpq
+
+from verify import Box, Network, activate, inputs
+from verify.api.quantities import measure
+from verify.kernel.certificate import replay_steps
+from verify.kernel.errors import Rejected
+from verify.kernel.verdict import Goal
+
+x, y = inputs("x y")
+TANH, UNIT = Network([x], [activate("tanh", x)]), Box(x=(0, 1))
+MOVES = [["split", 0, "1/2"], ["model", 0, 12], ["end"], ["model", 0, 12], ["end"]]
+
+
+def replay(moves, bound=1, target="0", norm="max", on=UNIT, network=TANH, **fields):
+    problem = measure(norm, network, target, on, None).problem
+    step = {"rule": "taylor", "bits": 64, "moves": moves, **fields}
+    return replay_steps(problem, Goal("<=", mpq(bound)), [step], lambda: None)
+
+
+def test_a_step_proves_what_it_shows_and_no_more():
+    assert replay(MOVES, "77/100").status == "proved"
+    assert replay(MOVES, "76/100").status == "undecided"
+
+
+def test_a_cell_without_models_bounds_nothing():
+    assert replay([["split", 0, "1/2"], ["model", 0, 12], ["end"], ["end"]]).status == "undecided"
+    assert replay(MOVES, 100, target="abs(x)").status == "undecided"
+
+
+@pytest.mark.parametrize("target", ["0*log(x)", "x/x", "sqrt(x - 1/2) - sqrt(x - 1/2)"])
+def test_a_target_is_not_bounded_where_it_is_undefined(target):
+    moves = [["model", 0, 4], ["model", 1, 4], ["ranges"], ["end"]]
+    assert replay(moves, 100, target).status == "undecided"
+    assert replay(moves, 100, target, on=Box(x=(1, 2))).status == "proved"
+
+
+def test_the_point_of_a_jump_is_a_case_of_its_own():
+    network = Network([x], [activate("heaviside", x) + activate("heaviside", -x)])
+    moves = [["cases", 0, "0"], *[["ranges"], ["end"]] * 3]
+    assert replay(moves, on=Box(x=(-1, 1)), network=network).upper == 2
+
+
+@pytest.mark.parametrize(
+    ("moves", "message"),
+    [
+        (MOVES[:3], "unvisited"),
+        ([], "unvisited"),
+        ([*MOVES, ["end"]], "no cell left"),
+        ([["split", 1, "0"]], "from 0 to 0"),
+        ([["split", 0, "pi"]], "rational"),
+        ([["split", 0]], "3 entries"),
+        ([["model", 2, 4]], "from 0 to 1"),
+        ([["model", 0, 10**9]], "from 1 to 1024"),
+        ([["trust"]], "is not one of"),
+        ([[]], "is not one of"),
+        (["end"], "expected a list"),
+        ("end", "expected a list"),
+    ],
+)
+def test_damaged_moves_are_rejected(moves, message):
+    with pytest.raises(Rejected, match=message):
+        replay(moves)
+
+
+@pytest.mark.parametrize("fields", [{"bits": 1}, {"bits": 10**9}, {"upper": "0"}, {"probe": []}])
+def test_damaged_fields_are_rejected(fields):
+    with pytest.raises(Rejected):
+        replay(MOVES, **fields)
+
+
+def test_no_model_is_made_on_an_unbounded_cell():
+    with pytest.raises(Rejected, match="bounded cell"):
+        replay([["model", 0, 4], ["end"]], on=Box(x=(0, "inf")))
+
+
+@pytest.mark.parametrize("side", [["-1/1000000000000", "1/100"], ["1/2", "1/2"], ["1", "0"]])
+def test_a_probe_must_be_a_box_inside_the_domain(side):
+    assert replay(MOVES, "9/10", norm="lipschitz", probe=[["0", "1/100"]]).status == "refuted"
+    with pytest.raises(Rejected, match="probe"):
+        replay(MOVES, "9/10", norm="lipschitz", probe=[side])
+
+
+def test_an_integral_is_not_split_into_overlapping_boxes():
+    network, square = Network([x, y], [abs(x + y)]), Box(x=(-1, 1), y=(-1, 1))
+    with pytest.raises(Rejected, match="inputs only"):
+        replay([["split", 2, "0"], ["end"], ["end"]], norm="l1", on=square, network=network)
+
+
+def test_a_cell_that_a_cut_crosses_adds_nothing_to_the_lower_bound():
+    network, half = Network([x, y], [1]), Box(x=(0, 1), y=(0, 1)).where("x <= y")
+    moves = [["model", 0, 1], ["model", 1, 1], ["end"]]
+    verdict = replay(moves, norm="l1", on=half, network=network)
+    assert verdict.lower == 0 and verdict.upper >= mpq(1, 2)
