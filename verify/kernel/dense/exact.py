@@ -7,7 +7,11 @@ from gmpy2 import mpq
 
 from verify.kernel.balls import INFINITY, Extended
 from verify.kernel.dense.graph import Floats, Graph
+from verify.kernel.dense.rounded import STEEP
 from verify.kernel.formula import ONE, ZERO
+
+_STEEP = mpq(STEEP)
+_LOPSIDED = 2**20
 
 
 class ExactCell(NamedTuple):
@@ -19,22 +23,27 @@ class ExactCell(NamedTuple):
         return any(low > high for low, high in zip(*self))
 
 
-def exact_cell(graph: Graph, part: int, cell: Floats) -> ExactCell:
-    """`cell` without the margins that rounding put on the inputs and around a sign change."""
-    low, high = ([mpq(end) for end in ends] for ends in cell.tolist())
+def exact_cell(graph: Graph, part: int, rounded: Floats, tick: Callable[[], None]) -> ExactCell:
+    """`rounded`, without the margins of the inputs and of the units that only just reach 0."""
+    low, high = cell = ExactCell(*([mpq(end) for end in ends] for ends in rounded.tolist()))
     box, relu = graph.boxes[part], graph.is_relu.tolist()
     low[graph.layers[0]], high[graph.layers[0]] = map(max, low, box.low), map(min, high, box.high)
     values = list(zip(low, high))
-    for variable in range(graph.inputs + 1, graph.size):
-        if relu[variable] and low[variable] < 0 < high[variable]:
+    for i in range(graph.inputs + 1, graph.size):
+        if relu[i] and low[i] < 0 < high[i]:
+            tick()
             least = most = ZERO
-            for operand, weight in graph.arguments[variable].items():
+            for operand, weight in graph.arguments[i].items():
                 least += weight * values[operand][weight < 0]
                 most += weight * values[operand][weight > 0]
-            low[variable], high[variable] = max(low[variable], least), min(high[variable], most)
-        if relu[variable]:
-            values[variable] = max(low[variable], ZERO), max(high[variable], ZERO)
-    return ExactCell(low, high)
+            low[i], high[i] = max(low[i], least), min(high[i], most)
+            if 0 < -low[i] * _LOPSIDED < high[i]:
+                low[i] = max(low[i], -_enclose(graph, cell, i, -1, {}))
+            elif 0 < high[i] * _LOPSIDED < -low[i]:
+                high[i] = min(high[i], _enclose(graph, cell, i, 1, {}))
+        if relu[i]:
+            values[i] = max(low[i], ZERO), max(high[i], ZERO)
+    return cell
 
 
 def chord_slope(graph: Graph, cell: ExactCell, variable: int) -> mpq:
@@ -47,9 +56,9 @@ def chord_slope(graph: Graph, cell: ExactCell, variable: int) -> mpq:
 def substitute(
     graph: Graph, top: int, sign: int, multiplier: Callable[[int, mpq], mpq]
 ) -> tuple[list[mpq], list[mpq]]:
-    """c and m with sign * z[top] = sum of c[i] * h[i] - m[i] * z[i], and m[i] = multiplier(i, c[i]).
+    """c and m such that sign * z[top] is the sum of c[i] * h[i] - m[i] * z[i].
 
-    For the constant and the inputs, m is 0.
+    m[i] = multiplier(i, c[i]), except that it is 0 for the constant and the inputs.
     """
     c, m = [ZERO] * graph.size, [ZERO] * graph.size
     for operand, weight in graph.arguments[top].items():
@@ -62,19 +71,26 @@ def substitute(
     return c, m
 
 
-def enclose_exactly(
-    graph: Graph, cell: ExactCell, output: int, sign: int, given: Mapping[int, mpq]
-) -> Extended:
-    """A bound above on sign * residual[output]. A multiplier that is not given follows the chord."""
-    if cell.is_empty:
-        return -INFINITY
-
+def _enclose(graph: Graph, cell: ExactCell, top: int, sign: int, given: Mapping[int, mpq]) -> mpq:
     def multiplier(variable: int, c: mpq) -> mpq:
-        return given[variable] if variable in given else c * chord_slope(graph, cell, variable)
+        if variable in given:
+            return given[variable]
+        slope = chord_slope(graph, cell, variable)
+        if c < 0 < slope < 1:
+            return c if cell.high[variable] > -_STEEP * cell.low[variable] else ZERO
+        return c * slope
 
     total = ZERO
-    terms = zip(*substitute(graph, graph.size + output, sign, multiplier), *cell, graph.is_relu)
-    for c, m, low, high, relu in terms:
+    for c, m, low, high, relu in zip(
+        *substitute(graph, top, sign, multiplier), *cell, graph.is_relu
+    ):
         points = (low, high, ZERO) if low < 0 < high else (low, high)
         total += max([-m * t if relu and t < 0 else (c - m) * t for t in points])
     return total
+
+
+def enclose_exactly(
+    graph: Graph, cell: ExactCell, output: int, sign: int, given: Mapping[int, mpq]
+) -> Extended:
+    """A bound above on sign * residual[output], with the multipliers `given` and default others."""
+    return -INFINITY if cell.is_empty else _enclose(graph, cell, graph.size + output, sign, given)

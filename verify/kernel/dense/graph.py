@@ -1,7 +1,7 @@
 """A piecewise-linear problem as numbered variables in layers, exactly and as float matrices.
 
 Variable 0 is the constant 1 and the inputs follow; together they are layer 0. Every later variable
-has an argument z, a linear form in the values of earlier layers, and the value h = relu(z) or h = z.
+has an argument z, linear in the values of earlier layers, and the value h = relu(z) or h = z.
 Each cut of the region is such a variable, and the last layer holds the residuals.
 """
 

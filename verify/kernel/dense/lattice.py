@@ -2,9 +2,12 @@
 
 With P and Q maxima of affine forms, relu(P - Q) = max(P, Q) - Q, and max(P, Q) is the maximum of
 their union. A maximum is kept in a normal form, so that it does not depend on how it was built.
+A unit of any other kind stays opaque, in the hope that it cancels as in relu(z) - relu(-z).
 """
 
 from collections.abc import Callable
+from itertools import product
+from math import prod
 from typing import NamedTuple
 
 from gmpy2 import mpq
@@ -15,16 +18,22 @@ from verify.kernel.errors import Inapplicable
 from verify.kernel.fields import Json, fields
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.ledger import Finding, Ledger
-from verify.kernel.piecewise.circuit import CONSTANT, Circuit, Form, Source, combined, scaled
+from verify.kernel.piecewise.circuit import Circuit, Form, Node, Source, combined, scaled
 from verify.kernel.problem import Side
 from verify.kernel.region import Part
 
 MOST_FORMS = 2**10
+_OPAQUE_PER_INPUT = 4
+_MISFIT = "the network is not a difference of two maxima of affine forms"
 _MINUS = -ONE
 
 
 def _minus(left: Form, right: Form) -> Form:
     return combined([(ONE, left), (_MINUS, right)])
+
+
+def _frozen(form: Form) -> tuple[tuple[int, mpq], ...]:
+    return tuple(sorted(form.items()))
 
 
 def _rank(form: Form) -> list[tuple[int, int, mpq]]:
@@ -42,6 +51,7 @@ class Maxima(Circuit):
         self._tick = tick
         self._members: dict[int, list[Form]] = {}
         self._maxima: dict[object, int] = {}
+        self._opaque: dict[object, int] = {}
         for index, end in enumerate(self.low[1:]):
             if isinstance(end, mpq) and end == self.high[index + 1]:
                 self.inputs[index] = self.rational(end)
@@ -55,24 +65,58 @@ class Maxima(Circuit):
             total += c * end
         return total
 
-    def difference(self, form: Form) -> tuple[list[Form], list[Form], Form]:
-        """Affine forms P and Q with form = max P - max Q; and max Q as a form."""
-        nodes = [node for node in form if node in self._members]
-        added, taken = [n for n in nodes if form[n] > 0], [n for n in nodes if form[n] < 0]
-        if len(added) > 1 or len(taken) > 1:
-            raise Inapplicable("a value is not a difference of two maxima of affine forms")
-        affine = {node: c for node, c in form.items() if node not in self._members}
+    def _terms(self, form: Form) -> tuple[Form, list[int], list[int]]:
+        """The affine part of `form`, the further nodes that it adds, and those that it takes."""
+        count = len(self.inputs)
+        return (
+            {node: c for node, c in form.items() if node <= count},
+            [node for node, c in form.items() if node > count and c > 0],
+            [node for node, c in form.items() if node > count and c < 0],
+        )
+
+    def difference(self, form: Form) -> tuple[list[Form], list[Form], Form] | None:
+        """Affine forms P and Q with form = max P - max Q, and max Q as a form; or None."""
+        affine, added, taken = self._terms(form)
+        if len(added) > 1 or len(taken) > 1 or not self._members.keys() >= {*added, *taken}:
+            return None
         plus = [combined([(ONE, affine), (form[n], f)]) for n in added for f in self._members[n]]
         minus = [scaled(-form[n], f) for n in taken for f in self._members[n]]
         return plus or [affine], minus or [{}], {n: -form[n] for n in taken}
 
+    def _is_never_positive(self, form: Form) -> bool:
+        """True only if that is proved. No further node is negative, so those taken can go."""
+        affine, added, _ = self._terms(form)
+        choices = [[(form[node], f) for f in self._members.get(node, ())] for node in added]
+        return 0 < prod(map(len, choices)) <= MOST_FORMS and all(
+            self.enclose_above(combined([(ONE, affine), *choice])) <= 0
+            for choice in product(*choices)
+        )
+
+    def _opaque_relu(self, form: Form) -> Form:
+        if self._is_never_positive(form):
+            return {}
+        if self._is_never_positive(scaled(-1, form)):
+            return form
+        scale = form[min(form)]
+        key = _frozen(scaled(1 / scale, form))
+        if key not in self._opaque:
+            if len(self._opaque) > _OPAQUE_PER_INPUT * len(self.inputs):
+                raise Inapplicable(_MISFIT)
+            self._opaque[key] = self._add(Source(), 1)
+        unit = {self._opaque[key]: abs(scale)}
+        return unit if scale > 0 else {**form, **unit}
+
     def _unbeaten(self, forms: list[Form], rivals: list[Form]) -> list[Form]:
         """`forms`, without those that some rival is at least as large as on the whole box."""
-        self._tick()
-        return [f for f in forms if not any(self.enclose_above(_minus(f, g)) <= 0 for g in rivals)]
+        kept = []
+        for form in forms:
+            self._tick()
+            if not any(self.enclose_above(_minus(form, rival)) <= 0 for rival in rivals):
+                kept.append(form)
+        return kept
 
     def _maximum(self, forms: list[Form]) -> Form:
-        """max(forms) = first + scale * node, where the node's forms are 0, one led by 1, and so on."""
+        """max(forms) = first + scale * node. The node's first form is 0; its next leads with 1."""
         if len(forms) > MOST_FORMS:
             raise Inapplicable(f"a maximum has more than {MOST_FORMS} affine forms")
         first, *others = sorted(forms, key=_rank)
@@ -81,24 +125,24 @@ class Maxima(Circuit):
         others = [_minus(form, first) for form in others]
         scale = abs(others[0][min(others[0])])
         members = [{}, *(scaled(1 / scale, form) for form in others)]
-        key = tuple(tuple(sorted(form.items())) for form in members)
+        key = tuple(map(_frozen, members))
         if (node := self._maxima.get(key)) is None:
             node = self._maxima[key] = self._add(Source(), 1)
             self._members[node] = members
         return {**first, node: scale}
 
     def relu(self, form: Form) -> Form:
-        plus, minus, subtracted = self.difference(form)
+        self._tick()
+        if (difference := self.difference(form)) is None:
+            return self._opaque_relu(form)
+        plus, minus, subtracted = difference
         plus = self._unbeaten(plus, minus)
         return _minus(self._maximum(plus + self._unbeaten(minus, plus)), subtracted)
 
-    def step(self, form: Form) -> Form:
-        raise Inapplicable("a jump is no maximum of affine forms")
-
-    def product(self, left: Form, right: Form) -> Form:
-        if not (left.keys() <= {CONSTANT} or right.keys() <= {CONSTANT}):
-            raise Inapplicable("a product is no maximum of affine forms")
-        return super().product(left, right)
+    def _add(self, node: Node, degree: int) -> int:
+        if not isinstance(node, Source):  # the kinds that a plain circuit adds may be negative
+            raise Inapplicable(_MISFIT)
+        return super()._add(node, degree)
 
 
 class Peak(NamedTuple):
@@ -111,13 +155,16 @@ class Peak(NamedTuple):
 
 
 def peaks_of(ledger: Ledger) -> list[Peak]:
-    """Use as `ledger.shared(peaks_of)`. max P - max Q <= max over p of min over q of max (p - q)."""
+    """Use as `ledger.shared(peaks_of)`. max P - max Q <= max_p min_q max (p - q)."""
     problem, peaks = ledger.problem, []
     for part in problem.region.parts:
         maxima = Maxima(part, ledger.tick)
         residuals = problem.residuals(maxima, maxima.inputs)
         for side in problem.sides:
-            plus, minus, _ = maxima.difference(scaled(side.sign, residuals[side.output]))
+            difference = maxima.difference(scaled(side.sign, residuals[side.output]))
+            if difference is None:
+                raise Inapplicable(_MISFIT)
+            plus, minus, _ = difference
             gaps = []
             for form in plus:
                 ledger.tick()

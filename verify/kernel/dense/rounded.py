@@ -32,7 +32,7 @@ _LEAST, _MOST = 2.0**-300, 2.0**300
 _CACHED_ENTRIES = 2**14  # rows are bounded in groups of about this size, to stay in the cache
 # Symmetric intervals are common. Keeping the switch of slope away from them keeps the last bits of
 # a matrix product, which vary between machines, from deciding it.
-_STEEP = 1.0009765
+STEEP = 1.0009765
 
 
 def root_cell(graph: Graph, part: int) -> Floats:
@@ -84,8 +84,8 @@ class Batch:
                 if index:
                     self._tighten(index, size, tick)
                 self.lines.append(self._lines(index, size))
-            self.residual_size = self._size(-1)
-        self.is_empty = (cells[:, 0] > cells[:, 1]).any(axis=1)
+            self._residual_size = self._size(-1)
+        self.is_empty = np.asarray((cells[:, 0] > cells[:, 1]).any(axis=1))
 
     def _size(self, index: int) -> Floats:
         layer = self.graph.layers[index]
@@ -120,7 +120,7 @@ class Batch:
         bent = ~linear & (high > 0)
         above = np.where(bent, high / (high - low), linear)
         return Lines(
-            below=(linear | (high > -_STEEP * low)).astype(np.float64),
+            below=(linear | (high > -STEEP * low)).astype(np.float64),
             above=above,
             # Whatever the slope was rounded to, this line clears both ends of the graph of h.
             offset=np.maximum(-above * low, (1 - above) * high) * bent,
@@ -137,7 +137,7 @@ class Batch:
         """
         last = len(self.graph.layers) - 1
         with np.errstate(all="ignore"):
-            bound = self._enclose(last, self.residual_size, cell, output, sign, multipliers)
+            bound = self._enclose(last, self._residual_size, cell, output, sign, multipliers)
         bound.upper[self.is_empty[cell]] = -np.inf
         return bound
 

@@ -69,7 +69,7 @@ def _check_tree(ledger: Ledger, part: int, side: Side, upper: mpq, nodes: list[A
     first_child = 2 * np.cumsum(splits > 0) - 1
     most = max(1, _BATCH_ENTRIES // graph.size)
     # Batches are taken depth first, so memory follows the tree's depth and not its width.
-    waiting = [(np.zeros(1, np.intp), root_cell(graph, part)[None])]
+    waiting: list[tuple[Indices, Floats]] = [(np.zeros(1, np.intp), root_cell(graph, part)[None])]
     while waiting:
         ledger.tick()
         numbers, cells = waiting.pop()
@@ -83,13 +83,12 @@ def _check_tree(ledger: Ledger, part: int, side: Side, upper: mpq, nodes: list[A
                 raise Rejected(f"at node {node} the bound is {bounds.max()}, above {upper}")
         for node, cell, entry in zip(numbers, cells, entries):
             if isinstance(entry, dict):
-                ledger.tick()
-                multipliers = _read_exact(graph, entry)
-                bound = enclose_exactly(graph, exact_cell(graph, part, cell), *side, multipliers)
+                exact = exact_cell(graph, part, cell, ledger.tick)
+                bound = enclose_exactly(graph, exact, *side, _read_exact(graph, entry))
                 if not bound <= upper:
                     raise Rejected(f"at node {node} the bound is {bound}, above {upper}")
         inner = np.flatnonzero(splits[numbers])
-        children = (first_child[numbers[inner], None] + (0, 1)).ravel()
+        children: Indices = (first_child[numbers[inner], None] + (0, 1)).ravel()
         cells = halves(graph, cells[inner], splits[numbers[inner]])
         waiting += [
             (children[i : i + most], cells[i : i + most]) for i in range(0, len(cells), most)

@@ -13,6 +13,7 @@ from verify.search.dense.simplex import Array
 _MOST_INPUTS_TO_SPLIT = 32
 _BALANCED_INPUTS = 7  # with fewer inputs, halving one tends to gain more than splitting a unit
 _FEW_UNITS = 12  # up to here a linear program costs less than the splits that it saves
+_LAST_UNITS = 5
 _NARROWEST = 2.0**-20  # an input is not halved below this share of its range
 _PROGRAM_ENTRIES = 2**17
 _NOISE = 64  # differences within this many rounding allowances are left to exact arithmetic
@@ -22,7 +23,8 @@ def forward(graph: Graph, points: Array) -> Array:
     """Every variable's argument at each point, the residuals included."""
     arguments = np.zeros((len(points), graph.layers[-1].stop))
     arguments[:, 0], arguments[:, 1 : 1 + graph.inputs] = 1, points
-    floors, values = np.where(graph.is_relu, 0, -np.inf), []
+    floors = np.where(graph.is_relu, 0, -np.inf)
+    values: list[Array] = []
     for layer, blocks in zip(graph.layers, graph.blocks):
         for source, weights, _ in blocks:
             arguments[:, layer] += values[source] @ weights.T
@@ -39,9 +41,9 @@ class Multipliers(NamedTuple):
 
 
 class Appraisal:
-    """For each cell: `upper`, `point` with its `value`, and `split`, which is 0 if floats are spent.
+    """For each cell: `upper`, a `point` with its `value`, and the variable to `split`.
 
-    Cells whose bound falls to `enough` are not looked at further.
+    That is 0 where floats can do no more.
     """
 
     def __init__(self, batch: Batch, output: Array, sign: Array, tick: Callable[[], None]) -> None:
@@ -70,7 +72,7 @@ class Appraisal:
         return np.asarray(self._sign * self.arguments[each, self._graph.size + self._output])
 
     def refine(self, enough: float, best: float, full_widths: Array) -> None:
-        """Choose the splits, with a linear program for each cell that is worth one."""
+        """Choose splits for the cells above `enough`, by a linear program where that pays."""
         rows = np.flatnonzero(self.upper > enough)
         if len(rows) and self._graph.inputs <= _MOST_INPUTS_TO_SPLIT:
             self._choose_inputs(rows, full_widths[rows])
@@ -98,10 +100,13 @@ class Appraisal:
             move = np.abs(move)
             weight = slack[:, layer] / np.maximum(move.sum(axis=1), np.finfo(float).tiny)
             shares += np.vecdot(move, weight[:, None, :])
-        shares[widths[:, 1:] <= _NARROWEST * full_widths] = 0
+        shares[(widths[:, 1:] <= _NARROWEST * full_widths) | (full_widths == 0)] = 0
         preference = (_BALANCED_INPUTS / np.maximum((full_widths > 0).sum(axis=1), 1)) ** 2
         worthwhile = preference * shares.max(axis=1) > slack.max(axis=1)
-        self.split[rows] = (1 + shares.argmax(axis=1)) * worthwhile
+        each, chosen = np.arange(len(rows)), shares.argmax(axis=1)
+        # Halving never gets past a ridge, so the longer it has gone on, the sooner units take over.
+        halvings = np.log2(full_widths[each, chosen] / widths[each, 1 + chosen])
+        self.split[rows] = (1 + chosen) * (worthwhile & (self.units[rows] > _LAST_UNITS + halvings))
 
     def _solve(self, rows: Array, enough: float, best: float) -> None:
         graph, output, sign = self._graph, self._output[rows], self._sign[rows]

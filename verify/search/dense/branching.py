@@ -17,14 +17,19 @@ from verify.kernel.reals import enclose_real
 from verify.kernel.region import Span
 from verify.search.attempt import Attempt
 from verify.search.dense.appraisal import Appraisal
-from verify.search.dense.settling import Lead, settlements
+from verify.search.dense.settling import Lead, find_point, settlements
+from verify.search.dense.shape import looks_dense
 from verify.search.dense.simplex import Array
 from verify.search.dense.trees import Node, branch_step
-from verify.search.sampling import inner_span
+from verify.search.sampling import inner_span, offer_samples
 
 _QUEUE_ENTRIES = 2**23  # past this many intervals in the queue, the search goes depth first
 _BATCH_WORK = 2**25  # work counts the weights that are visited
-_SHARPENING_WORK = 2**30
+_CALL_WORK = 2**16  # the cost of calling NumPy, for each pair of layers
+_SHORT_WORK = 2**30  # about a second
+_FEW_CELLS = 10**6  # up to here, listing every cell exactly is a way out
+_MOST_SETTLED = 256
+_LARGEST_BATCH = 256
 _GRACE_SECONDS = 2.0
 
 
@@ -46,7 +51,7 @@ def branch_and_bound(attempt: Attempt) -> None:
         least = enclose_real(-goal.bound if problem.norm == "min" else goal.bound, 20)[0]
         _Search(attempt, least if abs(least) < 2**600 else None, stop_once_decided=True).run()
         if attempt.options.sharpen and attempt.decided and not attempt.has_value:
-            _Search(attempt).run(_SHARPENING_WORK)
+            _Search(attempt).run(_SHORT_WORK)
 
 
 def _inside(x: mpq, span: Span) -> Real:
@@ -65,53 +70,82 @@ class _Search:
         self.graph = graph = attempt.ledger.shared(graph_of)
         self.stop_once_decided = stop_once_decided
         self.aim = -math.inf if below is None else math.nextafter(-float_above(-below), -math.inf)
-        parts = range(len(graph.boxes))
-        self.roots = [[Node(side, part) for part in parts] for side in attempt.problem.sides]
-        self.root_cells = np.array([root_cell(graph, part) for part in parts])
-        self.widths = (self.root_cells[:, 1] - self.root_cells[:, 0])[:, 1 : 1 + graph.inputs]
+        self.root_cells = np.array([root_cell(graph, part) for part in range(len(graph.boxes))])
         self.cuts = self.root_cells[:, 0] == 0
         self.cuts[:, graph.layers[0]] = False
+        low, high = np.moveaxis(self.root_cells[:, :, 1 : 1 + graph.inputs], 1, 0)
+        # A fixed input keeps the width that rounding gave it, which no split can narrow.
+        self.widths = (high - low) * (high - low > 2.0**-28 * np.abs(high))
+        self.roots: list[list[Node]] = []  # for each side, one for each part
         self.queue: list[_Open] = []
         self.stack: list[_Open] = []
-        self.nodes = self.work = 0
+        self.nodes = self.settled = self.work = 0
         self.batch_size = 2
-        self.floor = -math.inf  # below every value of every side
-        self.best = -math.inf  # a little below the value at the best point known
-        self.candidate: tuple[int, Array] | None = None  # that point, if the ledger lacks it
-        self.checking_seconds = 0.0  # about what the kernel will need for the tree so far
-        self._note_witness()
+        self.best = -math.inf  # the ledger's lower bound, rounded down
+        self.checking_seconds = 0.0  # about what the kernel will need for the trees so far
+        units = int(graph.is_relu.sum())
+        self.regions = math.comb(units + graph.inputs, units)  # were the units in one layer
+        self.is_structured = not looks_dense(attempt.problem.network)
 
     @property
     def enough(self) -> float:
         """A cell whose bound is this low is finished."""
-        # The aim counts only once there is a point: an empty domain is refused, not proved.
-        return self.floor if self.best == -math.inf else max(self.best, self.aim)
+        return max(self.best, self.aim)
 
     def run(self, most_work: float = math.inf) -> None:
+        self._find_first_point()
         try:
             self._start()
             while (self.queue or self.stack) and self.work < most_work:
-                if self.stop_once_decided and self.best >= self.aim:
-                    self._offer_candidate()
-                    if self.attempt.decided:
-                        break
-                if self.nodes > MOST_NODES - 2 * self.batch_size:
-                    raise Inapplicable(f"branch and bound passed {MOST_NODES} cells")
-                if time.monotonic() + self.checking_seconds > self.attempt.deadline:
-                    raise OutOfTime
+                if self.stop_once_decided and self.attempt.decided:
+                    break
+                self._require_prospects()
                 self._advance()
         except (OutOfTime, Inapplicable):
             self._conclude()
             raise
-        if self.best == -math.inf and not (self.queue or self.stack):
-            raise InputError("the domain is empty")
         self._conclude()
 
+    def _require_prospects(self) -> None:
+        if time.monotonic() + self.checking_seconds > self.attempt.deadline:
+            raise OutOfTime
+        if self.nodes > MOST_NODES - 2 * self.batch_size:
+            raise Inapplicable(f"branch and bound passed {MOST_NODES} cells")
+        # A sawtooth or a plateau ties with the best point in cell after cell.
+        if self.regions <= _FEW_CELLS and (
+            self.settled > _MOST_SETTLED
+            or self.nodes > 4 * self.regions + 2000
+            or (self.is_structured and self.work > _SHORT_WORK)
+        ):
+            raise Inapplicable("bounds in floats rule out too few cells")
+
+    def _find_first_point(self) -> None:
+        """It also shows that the domain is not empty, where every bound would hold."""
+        tick = self.attempt.tick
+        Batch(self.graph, self.root_cells, tick)  # tightens them in place, to finite ends
+        is_empty = self.ledger.witness is None
+        for part, cell in enumerate(self.root_cells):
+            if self.ledger.witness is None and (point := find_point(self.graph, part, cell, tick)):
+                is_empty = False
+                self._offer(part, point)
+        if is_empty:
+            raise InputError("the domain is empty")
+        if self.is_structured and not self.cuts.any():
+            offer_samples(self.attempt, 2)  # a flaw in a construction may be too small for floats
+        self._note_witness()
+        if self.best == -math.inf:
+            raise Inapplicable("no point of the domain was found")
+
     def _start(self) -> None:
-        batch = Batch(self.graph, self.root_cells, self.attempt.tick)
-        self.floor = -2 * float(batch.residual_size.max())
+        self.roots = [
+            [Node(side, part) for part in range(len(self.root_cells))]
+            for side, upper in self.ledger.uppers.items()
+            if upper > self.ledger.lower and upper > self.aim
+        ]
         nodes = [node for roots in self.roots for node in roots]
-        self._appraise(nodes, self.root_cells[[node.part for node in nodes]])
+        for start in range(0, len(nodes), _LARGEST_BATCH):
+            some = nodes[start : start + _LARGEST_BATCH]
+            self._appraise(some, self.root_cells[[node.part for node in some]])
 
     def _advance(self) -> None:
         """Split a batch of cells, or settle one exactly if it is the most urgent."""
@@ -142,9 +176,9 @@ class _Search:
         parts = np.array([node.part for node in nodes])
         appraisal = Appraisal(batch, output, sign.astype(float), self.attempt.tick)
         self.checking_seconds += time.monotonic() - started + 1e-5 * len(nodes)
-        self._note_points(appraisal, parts)
         for node, upper in zip(nodes, appraisal.upper.tolist()):
             node.upper = upper  # should time run out in the linear programs
+        self._note_points(appraisal, parts)
         appraisal.refine(self.enough, self.best, self.widths[parts])
         self._note_points(appraisal, parts)
 
@@ -160,20 +194,15 @@ class _Search:
                 else:
                     heapq.heappush(self.queue, entry)
         work = int(appraisal.units.sum() + 4 * len(nodes)) * (self.graph.entries + 1000)
-        self.nodes, self.work = self.nodes + len(nodes), self.work + work
-        self.batch_size = min(max(_BATCH_WORK * len(nodes) // work, 2), 256)
+        self.nodes += len(nodes)
+        self.work += work + _CALL_WORK * len(self.graph.layers) ** 2
+        self.batch_size = min(max(_BATCH_WORK * len(nodes) // work, 2), _LARGEST_BATCH)
 
     def _note_points(self, appraisal: Appraisal, parts: Array) -> None:
-        arguments = appraisal.arguments[:, : self.graph.size]
-        margin = 1e-9 * np.abs(self.root_cells[parts, 1])
-        outside = (self.cuts[parts] & (arguments <= margin)).any(axis=1) | appraisal.is_empty
-        values = np.where(outside, -np.inf, appraisal.value - appraisal.noise / 4)
-        row = values.argmax()
-        if values[row] > self.best:
-            self.best, self.candidate = (
-                float(values[row]),
-                (parts[row], appraisal.point[row].copy()),
-            )
+        outside = (self.cuts[parts] & (appraisal.arguments[:, : self.graph.size] <= 0)).any(axis=1)
+        values = np.where(outside | appraisal.is_empty, -np.inf, appraisal.value - appraisal.noise)
+        if values[row := values.argmax()] > self.best:
+            self._offer(parts[row], list(map(mpq, appraisal.point[row].tolist())))
 
     def _note_witness(self) -> None:
         lower = self.ledger.lower
@@ -185,22 +214,18 @@ class _Search:
         self.attempt.offer(tuple(map(_inside, point, spans)))
         self._note_witness()
 
-    def _offer_candidate(self) -> None:
-        if self.candidate is not None and self.ledger.lower <= self.best:
-            self._offer(self.candidate[0], list(map(mpq, self.candidate[1].tolist())))
-        self.candidate = None
-
     def _settle(self, node: Node, cell: Array, lead: Lead) -> bool:
         """Bound a cell in exact arithmetic. True if it still has to be split."""
+        self.settled += 1
         # Just below `enough`, so that a program that ties with it runs on to its best point.
         stop = mpq(math.nextafter(self.enough, -math.inf))
         found = settlements(self.graph, node.part, node.side, cell, lead, stop, self.attempt.tick)
         for upper, multipliers, point, split in found:
             if upper < node.upper:
                 node.upper, node.multipliers = upper, multipliers
-            if point and (upper > self.ledger.lower or self.ledger.witness is None):
+            if point and upper > self.ledger.lower:
                 self._offer(node.part, point)
-            if upper <= self.enough or (upper <= self.ledger.lower and self.best > -math.inf):
+            if upper <= self.enough or upper <= self.ledger.lower:
                 return False
             node.split = split
         return node.split > 0
@@ -210,12 +235,8 @@ class _Search:
         attempt, deadline = self.attempt, self.attempt.deadline
         attempt.deadline = max(deadline, time.monotonic()) + self.checking_seconds + _GRACE_SECONDS
         try:
-            self._offer_candidate()
-            if self.ledger.witness is None and self.best == -math.inf:
-                return
-            least = self.ledger.lower if isinstance(self.ledger.lower, mpq) else mpq(self.floor)
             for roots in self.roots:
-                if (step := branch_step(roots, least)) is not None:
+                if (step := branch_step(roots, self.ledger.lower)) is not None:
                     self.ledger.apply(step)
         finally:
             attempt.deadline = deadline

@@ -37,6 +37,7 @@ class Relaxed(NamedTuple):
     price: Array  # the bound's derivative in t
     shift: Array  # the multiplier, less the one that follows the chord
     multiplier: Array
+    is_low: Array
 
 
 def solve(program: Program, enough: Array, tick: Callable[[], None]) -> Relaxed:
@@ -49,11 +50,11 @@ def solve(program: Program, enough: Array, tick: Callable[[], None]) -> Relaxed:
     values = arguments * slope[:, :, None]
     values[:, units, first_t + units] += 1
     matrix = np.concatenate([forms[:, :1], values, values - arguments], axis=1)
-    one = np.ones((len(forms), 1), forms.dtype)
+    one = forms[:, 0, :1] * 0 + 1
     column_widths = np.concatenate([one, box_high - box_low, -slope * low], axis=1)
     row_widths = np.concatenate([one, high, -low], axis=1)
 
-    x, duals = maximise(matrix, column_widths, row_widths, enough, tick)
+    x, duals, is_low = maximise(matrix, column_widths, row_widths, enough, tick)
     z = (arguments @ x[:, :, None])[:, :, 0]
     duals[:, 0] = 1
     price = (duals[:, None, :] @ matrix[:, :, first_t:])[:, 0]
@@ -65,6 +66,7 @@ def solve(program: Program, enough: Array, tick: Callable[[], None]) -> Relaxed:
         price=price,
         shift=slope * (on_zero + on_argument) - on_argument,
         multiplier=slope * price - on_argument,
+        is_low=is_low,
     )
 
 

@@ -17,7 +17,7 @@ from verify.kernel.dense.exact import (
 from verify.kernel.dense.graph import Graph
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.problem import Side
-from verify.search.dense.relaxation import Program, solve, undecided_units
+from verify.search.dense.relaxation import Program, Relaxed, solve, undecided_units
 from verify.search.dense.simplex import Array
 
 _CLEAR = 1e-6  # the share of its range by which a float must miss a kink or an end to be believed
@@ -37,6 +37,36 @@ class Lead(NamedTuple):
     arguments: Array
 
 
+def _solve(
+    forms: list[list[mpq]],
+    cell: ExactCell,
+    slopes: list[mpq],
+    inputs: list[int],
+    units: list[int],
+    enough: mpq,
+    tick: Callable[[], None],
+) -> Relaxed:
+    box = (np.array([[ends[i] for i in inputs]], object) for ends in cell)
+    of_units = (np.array([[each[i] for i in units]], object) for each in (*cell, slopes))
+    program = Program(np.array([forms], object), *box, *of_units)
+    return solve(program, np.array([enough], object), tick)
+
+
+def find_point(graph: Graph, part: int, rounded: Array, tick: Callable[[], None]) -> list[mpq]:
+    """A point that should meet the cuts of a part; no coordinates if the part is empty."""
+    cell, cuts = exact_cell(graph, part, rounded, tick), sorted(set(graph.cuts[part]))
+    if cell.is_empty:
+        return []
+    inputs = list(range(1, graph.inputs + 1))
+    # Any objective serves; a lopsided one keeps the simplex method from going in circles.
+    objective = {variable: mpq(1, variable + 1) for variable in inputs}
+    rows = (objective, *(graph.arguments[cut] for cut in cuts))
+    forms = [[row.get(variable, ZERO) for variable in (0, *inputs, *cuts)] for row in rows]
+    floor = sum((c * cell.low[variable] for variable, c in objective.items()), -ONE)
+    relaxed = _solve(forms, cell, [ONE] * graph.size, inputs, cuts, floor, tick)
+    return [] if relaxed.is_low[0] else list(relaxed.point[0])
+
+
 def settlements(
     graph: Graph,
     part: int,
@@ -47,7 +77,7 @@ def settlements(
     tick: Callable[[], None],
 ) -> Iterator[Settlement]:
     """First a small program, of what floats left in doubt; then, if asked, the whole one."""
-    cell = exact_cell(graph, part, rounded)
+    cell = exact_cell(graph, part, rounded, tick)
     if cell.is_empty:
         yield Settlement(-INFINITY, {}, [], 0)
         return
@@ -93,14 +123,7 @@ def _settle(
         constant = sum((c[variable] * x for variable, x in assumed_inputs.items()), c[0])
         forms.append([constant, *(c[variable] for variable in inputs + units)])
 
-    def picked(values: list[mpq], variables: list[int]) -> Array:
-        return np.array([[values[variable] for variable in variables]], object)
-
-    box = (picked(ends, inputs) for ends in cell)
-    program = Program(
-        np.array([forms], object), *box, *(picked(each, units) for each in (*cell, slopes))
-    )
-    relaxed = solve(program, np.array([enough], object), tick)
+    relaxed = _solve(forms, cell, slopes, inputs, units, enough, tick)
     shifts = dict(zip(units, relaxed.shift[0]))
     _, m = substitute(graph, *objective, lambda v, c: c * slopes[v] + shifts.get(v, ZERO))
     multipliers = {unit: m[unit] for unit in (*units, *assumed_slopes)}
@@ -108,7 +131,7 @@ def _settle(
     faults = [
         (error * abs(price), error, unit)
         for unit, error, price in zip(units, relaxed.error[0], relaxed.price[0])
-        if cell.low[unit] < 0 < cell.high[unit]
+        if error and cell.low[unit] < 0 < cell.high[unit]
     ]
     return Settlement(
         upper=enclose_exactly(graph, cell, *side, multipliers),

@@ -15,10 +15,9 @@ _TOLERANCE = 1e-10  # as a share of a variable's range
 
 
 class Solution(NamedTuple):
-    """`duals` y bound the objective by the largest value of objective + y . rows, less a constant."""
-
     point: Array
-    duals: Array
+    duals: Array  # of the rows; positive where one is held at 0, negative at its width
+    is_low: Array  # whether the maximum is at most `enough`, or there is no feasible point
 
 
 def maximise(
@@ -32,16 +31,17 @@ def maximise(
     exact = matrix.dtype == object
     tolerance = 0 if exact else _TOLERANCE
     count, rows, columns = matrix.shape
-    row_scales = np.where(row_widths > 0, row_widths, 1)
+    one = row_widths[:, :1]  # of the right type: a quotient of two ints would be a float
+    row_scales = np.where(row_widths > 0, row_widths, one)
     table = matrix * column_widths[:, None, :] / row_scales[:, :, None]
-    # Scaled, each variable runs from 0 to its top, which is 0 or 1. Rows are numbered after columns.
-    tops = (np.concatenate([column_widths, row_widths], axis=1) > 0).astype(matrix.dtype)
+    # Scaled, each variable runs from 0 to its top, 0 or 1. Rows are numbered after columns.
+    tops = (np.concatenate([column_widths, row_widths], axis=1) > 0) * one
     free = np.tile(np.arange(columns), (count, 1))
     basic = np.tile(np.arange(columns, columns + rows), (count, 1))
     x = np.where(table[:, 0] > 0, tops[:, :columns], 0)
     x[:, 0] = 1
     values, costs = np.zeros_like(tops), np.zeros_like(tops)
-    active = np.arange(count)
+    active, is_low = np.arange(count), np.zeros(count, bool)
 
     for remaining in range(8 * rows + 32, -1, -1):
         tick()
@@ -67,7 +67,8 @@ def maximise(
         gained = np.where(helps, gain, 0)[each[:, None], order].cumsum(axis=1)
         short = gained < (needed - tolerance)[:, None]
 
-        solved = (leaving == 0) | (at[:, 0] <= enough[active]) | (remaining == 0)
+        low = at[:, 0] <= enough[active]
+        solved = (leaving == 0) | low | (remaining == 0)
         infeasible = short[:, -1] & ~solved
         if (done := solved | infeasible).any():
             for i in np.flatnonzero(infeasible):
@@ -75,7 +76,7 @@ def maximise(
                 length = 2 * (at[i, 0] - enough[active[i]]) / (needed[i] - gained[i, -1])
                 table[i, 0] += length * push[i]
                 costs[active[i], basic[i, leaving[i]]] = -length if too_low[i] else length
-            finished = active[done, None]
+            finished, is_low[active] = active[done, None], low | infeasible
             values[finished, free[done]], values[finished, basic[done]] = x[done], at[done]
             costs[finished, free[done]] = table[done, 0]
             if done.all():
@@ -94,7 +95,7 @@ def maximise(
         free[each, entering], basic[each, leaving] = basic[each, leaving], free[each, entering]
         _pivot(table, row, leaving, entering)
 
-    return Solution(values[:, :columns] * column_widths, -costs[:, columns:] / row_scales)
+    return Solution(values[:, :columns] * column_widths, -costs[:, columns:] / row_scales, is_low)
 
 
 def _pivot(table: Array, row: Array, leaving: Array, entering: Array) -> None:

@@ -52,7 +52,7 @@ def _proved(root: Node) -> Extended:
     return proved[root]
 
 
-def branch_step(roots: list[Node], least: mpq) -> Json | None:
+def branch_step(roots: list[Node], least: Extended) -> Json | None:
     """The best step for one side, given its root in each part. No bound need go below `least`."""
     upper = max(least, *map(_proved, roots))
     if upper == INFINITY:
