@@ -8,7 +8,7 @@ from gmpy2 import mpq
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from verify import Box, Network, from_arrays, layer, round_weights
+from verify import Box, Network, float_outputs, from_arrays, inputs, layer, relu, round_weights
 from verify.kernel.balls import INFINITY, ends, precision
 from verify.kernel.drift import enclose_drift
 from verify.kernel.evaluate import VALUES
@@ -16,8 +16,8 @@ from verify.kernel.network import ACTIVATIONS
 from verify.kernel.rounding import FORMATS, FloatFormat, round_network
 
 
-def drift(net, box, form, splits=0):
-    return enclose_drift(net, box.region, form, splits, lambda: None)
+def drift(net, box, form, splits=0, correlated=False):
+    return enclose_drift(net, box.region, form, splits, lambda: None, correlated=correlated)
 
 
 def shuffled_sum(terms, form, random):
@@ -45,25 +45,29 @@ def shuffled_run(net, values, form, random):
 @settings(max_examples=300, derandomize=True, database=None, deadline=None)
 @given(
     form=st.builds(FloatFormat, st.just("small"), st.integers(4, 12), st.sampled_from([4, 6, 15])),
-    names=st.lists(st.sampled_from(list(ACTIVATIONS)), min_size=1, max_size=3),
+    names=st.lists(st.just("relu") | st.sampled_from(list(ACTIVATIONS)), min_size=1, max_size=4),
     scale=st.sampled_from([1, 8, 512]),
     width=st.sampled_from([0, 0, 1]),
+    correlated=st.booleans(),
     seed=st.integers(0, 2**32),
 )
-def test_no_run_leaves_the_bound(form, names, scale, width, seed):
-    random, sizes = Random(seed), [2, *(1 + (seed >> 2 * k) % 3 for k in range(len(names)))]
+def test_no_run_leaves_the_bound(form, names, scale, width, correlated, seed):
+    random, sizes = Random(seed), [2, *(2 + 2 * (seed >> k & 1) for k in range(len(names)))]
 
     def numbers(count):
         options = [0, 1, -1, *(mpq(random.randint(-200, 200), 97 * scale) for _ in range(9))]
         return random.choices(options, k=count)
 
-    layers = [
-        layer([numbers(columns) for _ in range(rows)], numbers(rows), name, slope=numbers(1)[0])
-        for columns, rows, name in zip(sizes, sizes[1:], names)
-    ]
+    def draw(rows, columns, name):
+        weights, bias = [numbers(columns) for _ in range(rows)], numbers(rows)
+        if random.random() < 0.5:  # a pair that carries a signed value
+            weights[-1], bias[-1] = [-w for w in weights[0]], -bias[0]
+        return layer(weights, bias, name, slope=numbers(1)[0])
+
+    layers = [draw(rows, columns, name) for columns, rows, name in zip(sizes, sizes[1:], names)]
     net = round_network(Network.from_layers(layers).net, form)
     x, y = map(form.round, map(mpq, numbers(2)))
-    bounds = drift(net, Box(x=(x - width, x), y=(y, y + width)), form, 3 * width)
+    bounds = drift(net, Box(x=(x - width, x), y=(y, y + width)), form, 3 * width, correlated)
     if INFINITY in bounds:
         return
     with precision(200):
@@ -97,3 +101,39 @@ def test_overflow_in_just_one_order_gives_no_bound():
     net = Network.from_layers([layer([[1, -1, 1]], None, "identity")]).net
     assert drift(net, Box(x=40000, y=40000, z=40000), FORMATS["float16"]) == [INFINITY]
     assert drift(net, Box(x=20000, y=20000, z=20000), FORMATS["float16"]) < [INFINITY]
+
+
+def test_errors_cancel_along_a_deep_sawtooth():
+    (x,) = inputs("x")
+    tooth = total = x
+    for k in range(1, 31):
+        tooth = 2 * relu(tooth) - 4 * relu(tooth - mpq(1, 2))
+        total = total - tooth / 4**k
+    given = Network([x], [total]).net, Box(x=(0, 1)), FORMATS["float64"]
+    assert drift(*given, correlated=True) < [2**-42] < [2**-30] < drift(*given)
+
+
+def test_the_bound_is_nearly_attained_when_every_sum_loses_a_term():
+    network = Network.from_layers([layer([[1] + ["2^-24"] * 50], None, "identity")])
+    lost = network(*[1] * 51) - float_outputs(network, [1] * 51, "float32")[0]
+    ones = Box(**{f"x{index}": 1 for index in range(51)})
+    (bound,) = drift(network.net, ones, FORMATS["float32"])
+    assert lost <= bound <= lost * mpq(11, 10)
+
+
+def test_a_step_may_fall_on_the_other_side_only_near_its_jump():
+    network = Network.from_layers([layer([[1, 1]], [-1], "heaviside")])
+    point = {"x": "1 - 2^-11", "y": "3*2^-13"}
+    assert (network(*point.values()), *float_outputs(network, [*point.values()], "float16")) == (
+        0,
+        1,
+    )
+    assert drift(network.net, Box(**point), FORMATS["float16"]) >= [1]
+    assert drift(network.net, Box(x=(2, 3), y=0), FORMATS["float16"]) == [0]
+
+
+@pytest.mark.parametrize("correlated", [False, True])
+def test_an_overflow_behind_a_kink_is_not_missed(correlated):
+    net = Network.from_layers([layer([[1]]), layer([[2]], None, "identity")]).net
+    assert drift(net, Box(x=(-40000, 40000)), FORMATS["float16"], 0, correlated) == [INFINITY]
+    assert drift(net, Box(x=(-30000, 30000)), FORMATS["float16"], 0, correlated) < [INFINITY]

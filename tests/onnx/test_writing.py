@@ -22,6 +22,7 @@ from verify import (
     relu,
     sup_error,
 )
+from verify.kernel.drift import LIBRARY_ACTIVATIONS, LIBRARY_ROUNDOFFS
 from verify.kernel.network import ACTIVATIONS
 
 X, Y = inputs("x y")
@@ -160,3 +161,12 @@ def test_arrays_are_taken_at_their_binary_values():
 def test_arrays_that_make_no_network_are_refused(arguments, message):
     with pytest.raises(InputError, match=message):
         from_arrays(*arguments)
+
+
+@pytest.mark.parametrize("name", LIBRARY_ACTIVATIONS)
+def test_onnxruntime_meets_the_float_runs_assumption_on_activations(tmp_path, runtime, name):
+    network = Network.from_layers([layer([[1]], None, name)])
+    model = export_onnx(network, tmp_path / "one.onnx", dtype="float32").path.read_bytes()
+    points = np.linspace(-20, 20, 200_001, dtype=np.float32)[:, None]
+    (found,), true = runtime(model, {"X": points}), network.evaluate_numpy(points)
+    assert (abs(found - true) / np.maximum(1, abs(true))).max() <= LIBRARY_ROUNDOFFS * 2**-24

@@ -1,6 +1,7 @@
 """`netproof check`"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -14,7 +15,7 @@ from verify.cli.common import (
     timeout_option,
 )
 from verify.formats.files import json_bytes, write_bytes
-from verify.formats.networks import load_network
+from verify.formats.networks import is_onnx, load_network
 from verify.kernel import limits
 from verify.kernel.certificate import write_certificate
 from verify.kernel.errors import InputError, located
@@ -33,6 +34,7 @@ from verify.search.options import DEFAULT_DIGITS, DEFAULT_TIMEOUT, Options
 from verify.search.solve import solve
 
 _EXIT_CODES = {"proved": 0, "refuted": 1}
+_SAME_LAYERS = "a runtime that rounds where the imported layers do"
 
 
 def parse_region(domains: Sequence[str]) -> Region:
@@ -159,6 +161,9 @@ def command(
         raise InputError(f"--float needs the norm sup, max or min, not {norm}")
     with Progress("searching"):
         verdict, floats = _decide(problem, goal, dtype, options)
+    if floats is not None and is_onnx(network):
+        trusts = (*floats.run.trusts, _SAME_LAYERS)
+        floats = floats._replace(run=replace(floats.run, trusts=trusts))
     if certificate is not None:
         if (document := write_certificate(verdict)) is None:
             click.echo("No certificate was written, as nothing was decided.", err=True)

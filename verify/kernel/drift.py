@@ -7,7 +7,7 @@ underflow. Errors then pass through each activation by the mean value theorem.
 """
 
 import heapq
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from flint import arb
@@ -15,8 +15,9 @@ from gmpy2 import mpq
 
 from verify.kernel.balls import INFINITY, Extended, ball, enclose_constant, ends, precision
 from verify.kernel.evaluate import VALUES
-from verify.kernel.formula import ZERO
-from verify.kernel.network import Activation, Net
+from verify.kernel.formula import ZERO, Real
+from verify.kernel.network import RELU, Activation, Layer, Net, Row
+from verify.kernel.noise import Noise, Noisy, combination
 from verify.kernel.parser import parse_formula
 from verify.kernel.reals import enclose_at
 from verify.kernel.region import Region, Span
@@ -31,32 +32,28 @@ LIBRARY = (
 
 _Box = tuple[tuple[mpq, mpq], ...]
 
-# A bound on |derivative| at z, for each continuous activation.
-_STEEPNESS = {
-    name: parse_formula(text, ("z", "slope"))
+# Encloses the derivative of each continuous activation at z, where t is the ball [-1, 1].
+_DERIVATIVES = {
+    name: parse_formula(text, ("z", "slope", "t"))
     for name, text in {
         "identity": "1",
         "relu": "heaviside(z)",
         "relu2": "2*relu(z)",
-        "leaky_relu": "max(heaviside(z), abs(slope))",
-        "sigmoid": "min(1/4, exp(-abs(z)))",
-        "tanh": "min(1, 4*exp(-2*abs(z)))",
-        "gaussian": "min(1, 2*exp(-z^2/2))",
+        "leaky_relu": "slope + (1 - slope)*heaviside(z)",
+        "sigmoid": "t*min(1/4, exp(-abs(z)))",
+        "tanh": "t*min(1, 4*exp(-2*abs(z)))",
+        "gaussian": "t*min(1, 2*exp(-z^2/2))",
         "exp": "exp(z)",
-        "cos": "1",
+        "cos": "t",
     }.items()
 }
 
 
 class _Tracked(NamedTuple):
-    """The exact value lies in `exact`, and that of any run within `error` of it."""
+    """A value in exact arithmetic, and what a run adds to it."""
 
-    exact: arb
-    error: arb
-
-    @property
-    def run(self) -> arb:
-        return self.exact + self.error.union(-self.error)
+    exact: Noisy
+    error: Noisy
 
 
 class _Unit(NamedTuple):
@@ -64,77 +61,117 @@ class _Unit(NamedTuple):
     bias: arb
     activation: Activation
     is_copy: bool  # a lone bias, or a lone weight of 1 or -1: nothing is rounded
+    mirrors: int | None  # this unit is relu(-z), and that earlier one of its layer is relu(z)
+
+
+def _units(layer: Layer, *, mirrored: bool) -> Iterator[_Unit]:
+    relus: dict[tuple[Row, Real], int] = {}
+    for index, (row, bias, activation) in enumerate(zip(*layer)):
+        mirrors = None
+        if mirrored and activation == RELU:
+            mirrors = relus.get((tuple((column, -weight) for column, weight in row), -bias))
+            relus[row, bias] = index
+        weights = [(column, ball(enclose_constant(weight))) for column, weight in row]
+        is_copy = not row or (len(row) == 1 and bias == 0 and row[0][1] in (1, -1))
+        yield _Unit(weights, ball(enclose_constant(bias)), activation, is_copy, mirrors)
+
+
+def _either_sign(size: arb) -> arb:
+    return size.union(-size)
 
 
 class _Drift:
     """Use inside `with precision(bits)`."""
 
-    def __init__(self, net: Net, form: FloatFormat, tick: Callable[[], None]) -> None:
-        self._tick = tick
+    def __init__(self, net: Net, form: FloatFormat, noise: Noise, tick: Callable[[], None]) -> None:
+        self._noise, self._tick = noise, tick
         self._roundoff, self._underflow = ball(form.roundoff), ball(form.underflow)
         self._largest = ball(form.largest)
-        self._layers = [
-            [
-                _Unit(
-                    [(column, ball(enclose_constant(weight))) for column, weight in row],
-                    ball(enclose_constant(bias)),
-                    activation,
-                    not row or (len(row) == 1 and bias == 0 and row[0][1] in (1, -1)),
-                )
-                for row, bias, activation in zip(*layer)
-            ]
-            for layer in net.layers
-        ]
+        self._layers = [list(_units(layer, mirrored=noise.correlated)) for layer in net.layers]
 
     def over(self, box: _Box) -> list[Extended]:
-        values = [_Tracked(ball(low).union(ball(high)), arb(0)) for low, high in box]
-        for layer in self._layers:
-            sizes = [value.run.abs_upper() for value in values]
-            try:
-                values = [
-                    self._activated(unit.activation, self._sum(unit, values, sizes))
-                    for unit in layer
-                ]
-            except OverflowError:
-                return [INFINITY] * len(self._layers[-1])
-        return [ends(value.error)[1] for value in values]
+        exactly = Noisy(arb(0), {})
+        values = [_Tracked(self._noise.between(*map(ball, span)), exactly) for span in box]
+        try:
+            for layer in self._layers:
+                values = self._layer(layer, values)
+        except OverflowError:
+            return [INFINITY] * len(self._layers[-1])
+        return [ends(value.error.hull().abs_upper())[1] for value in values]
 
     def _require_finite(self, size: arb) -> None:
         if not size <= self._largest:
             raise OverflowError
 
-    def _sum(self, unit: _Unit, values: Sequence[_Tracked], sizes: Sequence[arb]) -> _Tracked:
-        self._tick()
-        exact, inherited, magnitude = unit.bias, arb(0), abs(unit.bias)
-        for column, weight in unit.row:
-            exact += weight * values[column].exact
-            inherited += abs(weight) * values[column].error
-            magnitude += abs(weight) * sizes[column]
+    def _layer(self, layer: Sequence[_Unit], values: Sequence[_Tracked]) -> list[_Tracked]:
+        sizes = [(value.exact.hull() + value.error.hull()).abs_upper() for value in values]
+        unrounded: list[_Tracked] = []  # as if this layer, unlike the earlier ones, were exact
+        results = []
+        for unit in layer:
+            self._tick()
+            z = _Tracked(
+                combination(((w, values[column].exact) for column, w in unit.row), unit.bias),
+                combination((w, values[column].error) for column, w in unit.row),
+            )
+            value, own = self._activated(unit.activation, z, self._rounding(unit, sizes))
+            if unit.mirrors is not None:
+                # relu(z) = relu(-z) + z, so a value that such a pair carries gains no noise.
+                pairs = zip(unrounded[unit.mirrors], z)
+                value = _Tracked(*(combination([(1, a), (1, b)]) for a, b in pairs))
+            unrounded.append(value)
+            fresh = self._noise.between(-own, own)
+            results.append(_Tracked(value.exact, combination([(1, value.error), (1, fresh)])))
+        return results
+
+    def _rounding(self, unit: _Unit, sizes: Sequence[arb]) -> arb:
+        """A bound on what rounding does to the unit's sum."""
         if unit.is_copy:
-            return _Tracked(exact, inherited.upper())
+            return arb(0)
+        magnitude = sum((abs(w) * sizes[column] for column, w in unit.row), abs(unit.bias))
         terms = len(unit.row) + (not unit.bias.is_zero())
         growth = (1 + self._roundoff) ** (terms + 1)
         rounding = (growth - 1) * magnitude + growth * 2 * terms * self._underflow
         self._require_finite(magnitude + rounding)  # this bounds every partial sum
-        return _Tracked(exact, (inherited + rounding).upper())
+        return rounding.upper()
 
-    def _activated(self, activation: Activation, z: _Tracked) -> _Tracked:
-        name, reach = activation.name, z.run
-        exact = ball(VALUES.activate(activation, z.exact))
+    def _activated(
+        self, activation: Activation, z: _Tracked, rounding: arb
+    ) -> tuple[_Tracked, arb]:
+        """The activation of `z`, and a bound on what the unit's own rounding adds to that."""
+        name, noise = activation.name, self._noise
+        if name == "identity":
+            return z, rounding
+        span, inherited = z.exact.hull(), z.error.hull()
+        reach = span + _either_sign(inherited.abs_upper() + rounding)
+        image = ball(VALUES.activate(activation, span))
         if name == "heaviside":
-            same_side = z.error.is_zero() or reach >= 0 or reach < 0
-            return _Tracked(exact, arb(0 if same_side else 1))
-        at = {"z": reach, "slope": VALUES.constant(activation.slope)}
-        error = ball(VALUES.formula(_STEEPNESS[name], at)).abs_upper() * z.error
-        if name in ("identity", "relu"):
-            return _Tracked(exact, error.upper())
-        size = exact.abs_upper() + error
+            is_sure = (inherited.is_zero() and rounding.is_zero()) or reach >= 0 or reach < 0
+            return _Tracked(noise.within(image), Noisy(arb(0), {})), arb(0 if is_sure else 1)
+        at = {"z": reach, "slope": VALUES.constant(activation.slope), "t": _either_sign(arb(1))}
+        slopes = ball(VALUES.formula(_DERIVATIVES[name], at))
+        rest = (slopes.rad() * inherited.abs_upper()).upper()
+        error = combination([(slopes.mid(), z.error), (1, noise.between(-rest, rest))])
+        own = slopes.abs_upper() * rounding
+        if name == "relu":
+            exact = self._relu(z.exact) if noise.correlated else noise.within(image)
+            return _Tracked(exact, error), own.upper()
+        size = image.abs_upper() + error.hull().abs_upper() + own
         if name in LIBRARY_ACTIVATIONS:
-            error += LIBRARY_ROUNDOFFS * self._roundoff * size.max(arb(1))
+            last = LIBRARY_ROUNDOFFS * self._roundoff * size.max(arb(1))
         else:  # relu2 and leaky_relu are one product, perhaps rounded twice
-            error += 3 * (self._roundoff * size + self._underflow)
-        self._require_finite(exact.abs_upper() + error)
-        return _Tracked(exact, error.upper())
+            last = 3 * (self._roundoff * size + self._underflow)
+        self._require_finite(size + last)
+        return _Tracked(noise.within(image), error), (own + last).upper()
+
+    def _relu(self, z: Noisy) -> Noisy:
+        low, high = z.ends()
+        if low >= 0 or high <= 0:
+            return z if low >= 0 else Noisy(arb(0), {})
+        # relu(z) - slope*z is least and greatest at an end or at 0, whatever the slope.
+        slope = (high / (high - low)).mid()
+        left, right = -slope * low, (1 - slope) * high
+        least, most = left.min(right).min(arb(0)).lower(), left.max(right).max(arb(0)).upper()
+        return combination([(slope, z), (1, self._noise.between(least, most))])
 
 
 def _covering(span: Span, form: FloatFormat) -> tuple[mpq, mpq]:
@@ -146,15 +183,22 @@ def _covering(span: Span, form: FloatFormat) -> tuple[mpq, mpq]:
 
 
 def enclose_drift(
-    net: Net, region: Region, form: FloatFormat, splits: int, tick: Callable[[], None]
+    net: Net,
+    region: Region,
+    form: FloatFormat,
+    splits: int,
+    tick: Callable[[], None],
+    *,
+    correlated: bool,
 ) -> list[Extended]:
     """For each output, a bound on |run - exact| at all inputs of the format in `region`.
 
     `net` must be rounded already. A finite bound also shows that no run overflows. The box with the
-    worst bound is halved `splits` times, and the boxes always cover the region.
+    worst bound is halved `splits` times, and the boxes always cover the region. `correlated`
+    lets errors cancel from layer to layer, at a cost of weights times units for each box.
     """
     with precision(form.bits + 64):
-        drift = _Drift(net, form, tick)
+        drift = _Drift(net, form, Noise(correlated=correlated), tick)
 
         def entry(box: _Box) -> tuple[Extended, _Box, list[Extended]]:
             bounds = drift.over(box)

@@ -120,11 +120,13 @@ class RunLedger(Ledger):
         trusts = (RATIONALS, BALLS)
         self._keep(Finding(method="reference run", lower=lower, witness=point, trusts=trusts))
 
-    def bound_drift(self, splits: int) -> None:
+    def bound_drift(self, splits: int, *, correlated: bool) -> None:
         """Lower `drift`, a bound on how far any run's outputs are from the rounded network's."""
         if self.rounded is not None:
             net, output = self.rounded.network, self.problem.output
-            bounds = enclose_drift(net, self.problem.region, self.form, splits, self.tick)
+            bounds = enclose_drift(
+                net, self.problem.region, self.form, splits, self.tick, correlated=correlated
+            )
             self.drift = min(self.drift, max(bounds) if output is None else bounds[output])
 
     def add_drift_to(self, exact: Verdict) -> None:

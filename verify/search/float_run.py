@@ -4,12 +4,13 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
 
 from gmpy2 import mpq
 
-from verify.kernel.balls import INFINITY, Extended
+from verify.kernel.balls import Extended
 from verify.kernel.errors import OutOfTime, Rejected
 from verify.kernel.float_run import RunLedger
 from verify.kernel.formula import Call
@@ -24,8 +25,9 @@ from verify.search.solve import solve
 
 # Work is counted in products and activations, not seconds, so that it is the same on any machine.
 _FIRST_WORK, _LAST_WORK, _DRIFT_WORK = 2_000, 60_000, 4_000
+_CORRELATED_WORK = 4_000_000
 _UNIT_WORK = 4
-_MOST_SPLITS = 64
+_MOST_SPLITS = 16
 _NUDGES = (0, 1, -1, 2, -2, 3, -3)
 
 
@@ -44,7 +46,7 @@ def find_float_report(
     weights = search.weights_verdict(goal)
     search.options = options
     run = search.run_verdict(goal, weights)
-    return FloatReport(form.name, weights, search.drift(), run)
+    return FloatReport(form.name, weights, search.drift, run)
 
 
 def first_half(options: Options) -> Options:
@@ -81,12 +83,17 @@ class FloatSearch:
         verdict = solve(self.ledger.rounded, goal, self.options)
         return replace(verdict, statement=f"{subject}: {verdict.statement}")
 
+    @cached_property
     def drift(self) -> Extended:
         """The best bound found on |run - exact outputs of the rounded network|."""
+        ledger, hidden = self.ledger, self.ledger.problem.network.hidden
         with suppress(OutOfTime):
-            if self.ledger.drift == INFINITY and not self.ledger.overflow:
-                self.ledger.bound_drift(min(_DRIFT_WORK // self._work, _MOST_SPLITS))
-        return self.ledger.drift
+            if not ledger.overflow:
+                ledger.bound_drift(min(_DRIFT_WORK // self._work, _MOST_SPLITS), correlated=False)
+                units = sum(len(layer.rows) for layer in hidden)
+                if len(hidden) > 1 and self._work * units <= _CORRELATED_WORK:
+                    ledger.bound_drift(0, correlated=True)
+        return ledger.drift
 
     def run_verdict(self, goal: Goal, known: Verdict | None = None) -> Verdict:
         """The goal for the float run; with no bound, the best bound that can be proved.
@@ -114,7 +121,7 @@ class FloatSearch:
         self._sample(_FIRST_WORK, goal)
         if ledger.overflow or (known is None and self._settles(goal)):
             return
-        drift = self.drift()
+        drift = self.drift
         if known is not None:
             self._learn(known)
         for subgoal in self._subgoals(goal, drift, asked=known is not None):

@@ -37,7 +37,7 @@ def rationals(tensor: Tensor) -> list[mpq]:
         return [form.offset for form in tensor.flat]
     if not np.isfinite(tensor).all():
         raise InputError("a constant holds NaN or an infinity")
-    return list(map(mpq, tensor.ravel().tolist()))
+    return [mpq(*value.as_integer_ratio()) for value in tensor.ravel().tolist()]
 
 
 @dataclass
