@@ -7,7 +7,9 @@ from itertools import count
 from pathlib import Path
 
 from verify.formats.files import json_bytes, write_bytes
-from verify.report.runs import run_json, run_markdown
+from verify.report.contents import Report
+from verify.report.markdown import markdown
+from verify.report.runs import run_json
 from verify.suite.results import Outcome
 
 _MARK = re.compile(rb"generator\W{1,12}netproof")
@@ -22,7 +24,7 @@ def file_name(text: str) -> str:
     )
 
 
-def _is_ours(path: Path) -> bool:
+def is_ours(path: Path) -> bool:
     if path.is_symlink() or not path.is_file():
         return False
     with path.open("rb") as file:
@@ -34,12 +36,14 @@ class OutputFolder:
         self.root = root
         self.certificates: dict[int, list[str]] = {}
 
-    def write(self, name: str, data: bytes) -> Path:
-        """Write under `name`, or under a numbered name if someone else's file has that one."""
+    def place(self, name: str) -> Path:
+        """`name`, or a numbered name if someone else's file has that one."""
         wanted = self.root / name
         paths = (wanted.with_stem(f"{wanted.stem}-{n}") if n > 1 else wanted for n in count(1))
-        path = next(p for p in paths if not (p.exists() or p.is_symlink()) or _is_ours(p))
-        write_bytes(path, data)
+        return next(p for p in paths if not (p.exists() or p.is_symlink()) or is_ours(p))
+
+    def write(self, name: str, data: bytes) -> Path:
+        write_bytes(path := self.place(name), data)
         return path
 
     def keep_certificates(self, outcome: Outcome) -> None:
@@ -53,6 +57,13 @@ class OutputFolder:
                 .as_posix()
                 for number, data in enumerate(instance.certificates, 1)
             ]
+
+
+class UntouchedFolder(OutputFolder):
+    """Tells where files would go, and writes none."""
+
+    def write(self, name: str, data: bytes) -> Path:
+        return self.place(name)
 
 
 def file_stem(command: str, targets: Sequence[str], settings: Sequence[str]) -> str:
@@ -70,4 +81,4 @@ def write_run(
     """Write the JSON and the Markdown of `netproof run`, and return the latter's path."""
     stem = file_stem("run", targets, settings)
     folder.write(f"{stem}.json", json_bytes(run_json(outcomes, folder.certificates), indent=1))
-    return folder.write(f"{stem}.md", run_markdown(outcomes).encode())
+    return folder.write(f"{stem}.md", markdown(Report(outcomes, folder.certificates)).encode())

@@ -1,11 +1,9 @@
-"""A run as JSON and as Markdown."""
+"""A run as JSON."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 from verify.kernel.fields import Json
-from verify.report.terminal import HEADINGS, table_row, tally
-from verify.report.verdicts import printable, verdict_json, verdict_lines
+from verify.report.verdicts import verdict_json
 from verify.suite.results import Instance, Outcome
 
 Certificates = Mapping[int, list[str]]  # from id(instance) to paths within the report's folder
@@ -37,17 +35,3 @@ def run_json(outcomes: Sequence[Outcome], certificates: Certificates) -> Json:
         for outcome in outcomes
     ]
     return {"generator": "netproof", "claims": claims}
-
-
-def _text(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&#$~]", r"\\\g<0>", printable(" ".join(text.split())))
-
-
-def run_markdown(outcomes: Sequence[Outcome]) -> str:
-    rows = [HEADINGS, ["---"] * len(HEADINGS), *map(table_row, outcomes)]
-    lines = ["<!-- generator: netproof -->", "# Proof-check report", "", tally(outcomes), ""]
-    lines += [f"| {' | '.join(map(_text, row))} |" for row in rows]
-    for outcome in outcomes:
-        lines += ["", f"## {_text(outcome.entry.id)}", "", _text(outcome.entry.claim.text), ""]
-        lines += [f"    {line}" for line in verdict_lines(outcome.telling.verdict)]
-    return "\n".join(lines) + "\n"

@@ -1,0 +1,53 @@
+"""`netproof report`"""
+
+from pathlib import Path
+from typing import Unpack
+
+import click
+
+from verify.cli.common import Progress, print_lines, set_option, targets_argument
+from verify.cli.sweep import Sweep, run_selection, sweep_options
+from verify.report.folder import OutputFolder, UntouchedFolder, file_stem
+from verify.report.publish import Edition
+from verify.report.terminal import tally
+from verify.report.verdicts import printable
+from verify.suite.loading import select
+from verify.suite.results import AS_EXPECTED, FAILED, worst_exit_code
+
+
+@click.command("report")
+@targets_argument
+@set_option
+@click.option(
+    "--out", default="reports", type=click.Path(file_okay=False, path_type=Path), show_default=True
+)
+@click.option(
+    "--check",
+    is_flag=True,
+    help="Write nothing; exit 1 if the Markdown or a figure is out of date.",
+)
+@sweep_options
+def command(
+    targets: tuple[str, ...],
+    settings: tuple[str, ...],
+    out: Path,
+    check: bool,
+    **sweep: Unpack[Sweep],
+) -> int:
+    """Run claims, and write a report with figures in HTML, Markdown, JSON and LaTeX.
+
+    With no target, the built-in suite.
+    """
+    folder = UntouchedFolder(out) if check else OutputFolder(out)
+    outcomes = run_selection(select(targets), settings, folder.keep_certificates, **sweep)
+    with Progress("drawing figures"):
+        edition = Edition(folder, file_stem("report", targets, settings), outcomes, targets)
+        paths = edition.stale() if check else edition.write(sweep["jobs"])
+    if check:
+        ending = "Run the same command without --check." if paths else "The report is current."
+        print_lines([*(printable(f"Out of date: {path}") for path in paths), ending])
+        return FAILED if paths else AS_EXPECTED
+    surprises = [outcome for outcome in outcomes if outcome.exit_code != AS_EXPECTED]
+    lines = [f"{outcome.entry.id}: {outcome.status}" for outcome in surprises]
+    print_lines(map(printable, [*lines, tally(outcomes), *(f"Wrote {path}" for path in paths)]))
+    return worst_exit_code(outcome.exit_code for outcome in outcomes)

@@ -1,0 +1,234 @@
+"""What a report says, and in which order."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from verify.kernel.verdict import Status
+from verify.report import typeset
+from verify.report.cards import anchor, badge, card, link_to, paragraphs, shown_statement, witness
+from verify.report.document import (
+    Badge,
+    Block,
+    Facts,
+    Inline,
+    Link,
+    Paragraph,
+    Picture,
+    Section,
+    Table,
+    joined,
+    plain,
+    sifted,
+)
+from verify.report.numbers import decimal
+from verify.report.readings import LOOSE, loose_bounds, principal
+from verify.report.runs import Certificates
+from verify.report.terminal import scope_words, tally
+from verify.suite.loading import Family
+from verify.suite.results import AS_EXPECTED, Outcome
+
+TITLE = "Proof-check report"
+MEANINGS: dict[Status, str] = {
+    "proved": "Holds on the whole domain, by exact or ball arithmetic, within the scope shown.",
+    "refuted": "Fails. An erratum is expected to.",
+    "tested": "Sampling or a seeded experiment found nothing. This is no proof.",
+    "undecided": "Time or precision ran out.",
+}
+_KINDS = {"informal": "informal, made precise here (not an error)"}
+FAIRNESS = (
+    "Each entry concerns a statement as it is worded here. Where the source is a talk or a poster, "
+    "that is its wording as transcribed, and the entry says nothing about the paper. A hidden "
+    "constant or an informal phrase is not an error: such an entry only shows which reading holds."
+)
+_SHORT_REPORT = 30  # claims
+
+
+@dataclass(frozen=True)
+class Report:
+    outcomes: Sequence[Outcome]
+    certificates: Certificates
+    claimless: Sequence[Family] = ()  # selected files that hold no claim
+    pictures: Mapping[str, Sequence[Picture]] = field(default_factory=dict)  # by family or claim
+
+    @property
+    def is_short(self) -> bool:
+        return len(self.outcomes) <= _SHORT_REPORT
+
+    @cached_property
+    def families(self) -> dict[Family, list[Outcome]]:
+        grouped = defaultdict(list)
+        for outcome in self.outcomes:
+            grouped[outcome.entry.family].append(outcome)
+        return dict(grouped)
+
+    @cached_property
+    def findings(self) -> list[Section]:
+        """The sections that gather claims under one aspect; none is empty."""
+        sections = (
+            Section("Errata", "errata", list(_errata(self))),
+            Section("True but loose", "loose", list(_loose(self))),
+            Section("Coverage of the sources", "coverage", list(_coverage(self))),
+            Section("Not finitely checkable", "uncheckable", list(_uncheckable(self))),
+        )
+        return [section for section in sections if section.blocks]
+
+
+def overview(outcomes: Sequence[Outcome]) -> Table:
+    rows: list[Sequence[Inline]] = []
+    for outcome in outcomes:
+        instance, verdict = principal(outcome)
+        figures = plain(instance.label, 48), typeset.bound(verdict), typeset.value(verdict)
+        rows.append((link_to(outcome), badge(outcome), scope_words(outcome), *figures))
+    return sifted(("Claim", "Verdict", "Scope", "Shown at", "Stated bound", "True value"), rows)
+
+
+def verdict_counts(report: Report) -> Table:
+    counts = Counter(outcome.status for outcome in report.outcomes)
+    rows = [(Badge(s, s), str(counts[s]), meaning) for s, meaning in MEANINGS.items()]
+    return Table(("Verdict", "Claims", "Meaning"), rows)
+
+
+def summary(report: Report) -> Section:
+    outcomes = report.outcomes
+    general = sum(outcome.scope == "all" for outcome in outcomes)
+    instances = sum(len(outcome.instances) for outcome in outcomes)
+    reach = f"{instances} instance{'s were' if instances != 1 else ' was'} checked."
+    reach += f" Proved for all values of the parameters: {general} of the claims." * bool(general)
+    blocks: list[Block] = [Paragraph(f"{tally(outcomes)} {reach}"), verdict_counts(report)]
+    if report.is_short:
+        return Section("Summary", "summary", [*blocks, overview(outcomes)])
+    if surprises := [outcome for outcome in outcomes if outcome.exit_code != AS_EXPECTED]:
+        blocks.append(Section("Not as expected", "surprises", [overview(surprises)]))
+    rows = [
+        (
+            Link(family.name, f"#family.{anchor(family.name)}"),
+            (paragraphs(family.text) or [""])[0],
+            *(str(sum(o.status == status for o in members) or "") for status in MEANINGS),
+        )
+        for family, members in report.families.items()
+    ]
+    blocks.append(sifted(("Family", "Subject", *map(str.title, MEANINGS)), rows))
+    return Section("Summary", "summary", blocks)
+
+
+def kind_of(outcome: Outcome) -> str:
+    kind = outcome.entry.claim.erratum or ""
+    return _KINDS.get(kind, kind) + ", but not confirmed" * (outcome.status != "refuted")
+
+
+def corrections(report: Report, outcome: Outcome) -> Inline:
+    family, named = outcome.entry.family, outcome.entry.claim.corrected
+    for other in report.outcomes:
+        if other.entry.id in (f"{family.name}.{named}", named):
+            text = (paragraphs(other.entry.claim.text) or [""])[0]
+            return text, " ", link_to(other), ": ", badge(other), f" ({scope_words(other)})"
+    if named in family.claims:
+        text = (paragraphs(family.claims[named].text) or [""])[0]
+        return f"{text} ({family.name}.{named}, not run for this report)"
+    return f"{plain(named)} (not checked in this report)" if named else ""
+
+
+def _errata(report: Report) -> Iterator[Block]:
+    errata = [outcome for outcome in report.outcomes if outcome.entry.claim.erratum]
+    if errata:
+        yield Paragraph(FAIRNESS)
+    for outcome in errata:
+        claim, reading = outcome.entry.claim, principal(outcome)
+        text, *remarks = paragraphs(claim.text) or [""]
+        label, point = plain(reading.instance.label, 80), witness(reading.verdict)
+        value = typeset.value(reading.verdict)
+        counterexample = (
+            f"At {label}, " if label else "",
+            shown_statement(reading),
+            (" fails: the value is ", value) if value else " fails",
+            f", with the witness {point}." if point else ".",
+        )
+        facts: list[tuple[str, Inline]] = [
+            ("Kind", kind_of(outcome)),
+            ("Source", plain(claim.source)),
+            ("As stated", text),
+            ("Remark", " ".join(remarks)),
+            ("Counterexample", counterexample if outcome.status == "refuted" else ""),
+            ("Corrected", corrections(report, outcome)),
+            ("Checked by", (link_to(outcome), ": ", badge(outcome))),
+        ]
+        place = f"erratum.{anchor(outcome.entry.id)}"
+        yield Section(outcome.entry.id, place, [Facts([fact for fact in facts if fact[1]])])
+
+
+def loose_table(report: Report) -> Table:
+    rows: list[Sequence[Inline]] = []
+    for outcome in report.outcomes:
+        if found := max(loose_bounds(outcome), key=lambda each: each.most, default=None):
+            instance, verdict = found.loosest
+            factors = dict.fromkeys(decimal(f, 3, "down") for f in (found.least, found.most))
+            rows.append(
+                (
+                    link_to(outcome),
+                    plain(typeset.quantity_text(verdict).partition(" over ")[0], 60),
+                    plain(instance.label, 48),
+                    typeset.bound(verdict),
+                    typeset.value(verdict),
+                    joined(list(map(typeset.number, factors)), " to "),
+                )
+            )
+    return sifted(("Claim", "Quantity", "Loosest at", "Stated bound", "True value", "Factor"), rows)
+
+
+def _loose(report: Report) -> Iterator[Block]:
+    if (table := loose_table(report)).rows:
+        yield Paragraph(
+            f"These bounds hold, and in at least half of their instances would still hold if "
+            f"tightened by a factor of {LOOSE}. That is no fault: a source may prefer a simple "
+            "bound. The factors range over the instances, and are rounded down."
+        )
+        yield table
+
+
+def _coverage(report: Report) -> Iterator[Block]:
+    sources: dict[str, dict[str, list[Inline]]] = defaultdict(lambda: defaultdict(list))
+    for outcome in report.outcomes:
+        claim = outcome.entry.claim
+        remark = "" if outcome.status == "proved" else (" (", badge(outcome), ")")
+        for label in claim.covers:
+            sources[plain(claim.source)][label].append((link_to(outcome), remark))
+    if sources:
+        yield Paragraph("The claims that check each labelled statement; proved, unless marked.")
+    for source, labels in sources.items():
+        rows = [(label, joined(claims)) for label, claims in labels.items()]
+        yield Table(("Label", source or "No source is given"), rows)
+
+
+def _uncheckable(report: Report) -> Iterator[Block]:
+    families = (*report.families, *report.claimless)
+    rows = [(f.name, plain(u.label), plain(u.reason)) for f in families for u in f.uncheckable]
+    if rows:
+        yield Paragraph("No finite computation settles these statements, so they have no verdict.")
+        yield Table(("Family", "Statement", "Reason"), rows)
+
+
+def claims(report: Report, instances: int) -> Section:
+    """`instances` caps the rows in each claim's table of instances."""
+    blocks: list[Block] = []
+    if any(report.certificates.values()):
+        blocks.append(
+            Paragraph(
+                "Run a replay command in this report's folder. If the certificates did not come "
+                "with the report, netproof run or netproof report writes them again."
+            )
+        )
+    pictured = [family for family in report.claimless if report.pictures.get(family.name)]
+    for family in (*report.families, *pictured):
+        cards = [
+            card(each, report.certificates, report.pictures.get(each.entry.id, ()), instances)
+            for each in report.families.get(family, ())
+        ]
+        opening = (*map(Paragraph, paragraphs(family.text)), *report.pictures.get(family.name, ()))
+        blocks.append(Section(family.name, f"family.{anchor(family.name)}", [*opening, *cards]))
+    return Section("Claims", "claims", blocks)
+
+
+def sections(report: Report, instances: int) -> list[Section]:
+    return [summary(report), claims(report, instances), *report.findings]

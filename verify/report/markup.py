@@ -1,0 +1,96 @@
+"""The parts of a report as HTML, for the page and for notebooks."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from functools import lru_cache
+from html import escape
+
+from verify.report.document import (
+    Badge,
+    Block,
+    Card,
+    Code,
+    Facts,
+    Folded,
+    Inline,
+    Link,
+    Math,
+    Outline,
+    Paragraph,
+    Picture,
+    Section,
+    Table,
+)
+from verify.report.verdicts import printable
+
+
+def text(words: str) -> str:
+    return escape(printable(words))
+
+
+@lru_cache(maxsize=4096)
+def _mathml(tex: str) -> str:
+    from latex2mathml.converter import convert
+
+    return convert(tex).replace(' xmlns="http://www.w3.org/1998/Math/MathML"', "")
+
+
+def inline(content: Inline) -> str:
+    match content:
+        case str():
+            return text(content)
+        case Code(words):
+            return f"<code>{text(words)}</code>"
+        case Math(tex, words):
+            return f'<span class="math" title="{text(words)}">{_mathml(tex)}</span>'
+        case Link(words, target):
+            return f'<a href="{escape(target)}">{text(words).replace(".", ".<wbr>")}</a>'
+        case Badge(status, words):
+            return f'<span class="badge {status}">{text(words)}</span>'
+    return "".join(map(inline, content))
+
+
+def _row(cells: Sequence[Inline], tag: str) -> str:
+    return f"<tr>{''.join(f'<{tag}>{inline(cell)}</{tag}>' for cell in cells)}</tr>"
+
+
+def _card(card: Card, level: int, unfolded: bool) -> str:
+    pictures = [block for block in card.blocks if isinstance(block, Picture)]
+    rest = [block for block in card.blocks if not isinstance(block, Picture)]
+    opened = " open" * (unfolded or card.surprising)
+    return (
+        f'<details class="claim" id="{card.anchor}" data-verdict="{card.badge.status}"{opened}>'
+        f"<summary><b>{text(card.title)}</b> {inline(card.badge)}"
+        f"<span>{text(card.text)}</span></summary>{blocks(rest, level + 1)}"
+        f'<div class="figures">{blocks(pictures)}</div></details>'
+    )
+
+
+def _block(block: Block, level: int, unfolded: bool) -> str:
+    match block:
+        case Paragraph(content):
+            return f"<p>{inline(content)}</p>"
+        case Facts(rows):
+            items = (f"<dt>{text(name)}</dt><dd>{inline(value)}</dd>" for name, value in rows)
+            return f"<dl>{''.join(items)}</dl>"
+        case Table(headings, cells):
+            body = "\n".join(_row(row, "td") for row in cells)
+            return f'<div class="table"><table>{_row(headings, "th")}{body}</table></div>'
+        case Outline(lines):
+            return "<pre>" + "\n".join(map(text, lines)) + "</pre>"
+        case Picture(_, caption, svg):
+            # As an image, the drawing can neither run a script nor clash with the page's ids.
+            source = f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
+            image = f'<div><img alt="Figure" src="{source}"></div>'
+            return f"<figure>{image}<figcaption>{text(caption)}</figcaption></figure>"
+        case Folded(summary, inner):
+            return f"<details><summary>{text(summary)}</summary>{blocks(inner, level)}</details>"
+        case Section(title, anchor, inner):
+            heading = f"<h{level}>{text(title)}</h{level}>"
+            return f'<section id="{anchor}">{heading}{blocks(inner, level + 1, unfolded)}</section>'
+    return _card(block, level, unfolded)
+
+
+def blocks(parts: Sequence[Block], level: int = 2, unfolded: bool = False) -> str:
+    """Claims are folded to one line each, unless they are `unfolded` or not as expected."""
+    return "\n".join(_block(part, level, unfolded) for part in parts)

@@ -1,0 +1,188 @@
+"""The plots that a claim gets by default: its sweep, and its network on one or two inputs."""
+
+from collections import defaultdict
+from dataclasses import replace
+from math import isqrt
+from typing import NamedTuple
+
+from gmpy2 import mpq
+
+from verify.api.figures import Curve, ErrorMap, Panel, Plot
+from verify.kernel.errors import InputError
+from verify.kernel.formula import ZERO, Real
+from verify.kernel.network import Net
+from verify.kernel.parser import parse_constant
+from verify.kernel.problem import Problem
+from verify.kernel.reals import enclose_real, is_narrow
+from verify.kernel.verdict import Verdict
+from verify.report.readings import Reading, principal, problem_of, series
+from verify.report.typeset import quantity_text
+from verify.search.tracing import Trace, cost, trace_grid, trace_line, window
+from verify.suite.results import Outcome
+
+_MOST_GROUPS = 3
+_SCATTER = (
+    "The detail is finer than the picture, which shows precise values at scattered points, "
+    "not the shape between them."
+)
+
+
+class Drawing(NamedTuple):
+    panels: list[Panel]
+    caption: str
+
+
+def _rational(value: Real) -> mpq:
+    return enclose_real(value, 30)[0]
+
+
+def _parameter(reading: Reading, name: str) -> mpq | None:
+    try:
+        return _rational(parse_constant(reading.instance.parameters.get(name, "")))
+    except InputError:
+        return None
+
+
+def _swept(readings: list[Reading]) -> str | None:
+    """The numerical parameter with the most values, if it has several."""
+    counts = {
+        name: len(values)
+        for name in readings[0].instance.parameters
+        if None not in (values := {_parameter(reading, name) for reading in readings})
+    }
+    return max((name for name in counts if counts[name] > 1), key=counts.__getitem__, default=None)
+
+
+def _value_curves(suffix: str, rows: list[tuple[mpq | None, Verdict]]) -> list[Curve]:
+    """A value that is only enclosed is drawn as its enclosure, never as a point of it."""
+    known = [(x, v.lower if is_narrow(v.lower, v.upper, 1) else None) for x, v in rows]
+    wide = [(x, v) for x, v in rows if not is_narrow(v.lower, v.upper, 1)]
+    bars = [(x, end) for x, v in wide for end in (v.lower, v.upper)]
+    if len(wide) == len(rows):
+        return [Curve(f"enclosure{suffix}", bars, "ranges")]
+    return [Curve(f"true{suffix}", known, "joined dots"), Curve("", bars, "ranges")]
+
+
+def _spans_decades(values: list[mpq], factor: int) -> bool:
+    return min(values) > 0 and max(values) >= factor * min(values)
+
+
+def _sweep(readings: list[Reading]) -> Drawing | None:
+    if (name := _swept(readings)) is None:
+        return None
+    groups: dict[str, list[tuple[mpq | None, Verdict]]] = defaultdict(list)
+    first = readings[0].instance.parameters
+    fixed = {k for k in first if all(r.instance.parameters.get(k) == first[k] for r in readings)}
+    for reading in sorted(readings, key=lambda reading: _parameter(reading, name) or ZERO):
+        others = (item for item in reading.instance.parameters.items() if item[0] != name)
+        label = "".join(f", {k}={v}" for k, v in others if k not in fixed)
+        groups[label].append((_parameter(reading, name), reading.verdict))
+    shown = sorted(groups.items(), key=lambda item: -len(item[1]))[:_MOST_GROUPS]
+    if len(shown[0][1]) < 2:
+        return None
+    curves = []
+    for label, rows in shown:
+        stated = [(x, verdict.bound) for x, verdict in rows if verdict.bound is not None]
+        curves += _value_curves(label, rows)
+        curves += [Curve("" if label else "stated", stated, "dashed")] if stated else []
+    xs = [x for curve in curves for x, _ in curve.points if x is not None]
+    ys = [y for curve in curves for _, y in curve.points if y is not None]
+    if not any(ys):
+        return None
+    # An error that falls exponentially is a straight line only over a linear axis.
+    log_y = _spans_decades(ys, 50)
+    log_x = _spans_decades(xs, 50) and not _spans_decades(ys, 10**15)
+    log_x = log_x and 8 * sorted(xs)[len(xs) // 2] < max(xs)
+    plot = Plot(*curves, x=name, log=("xy" if log_y else "x") if log_x else "y" if log_y else "")
+    measured = quantity_text(readings[-1].verdict).partition(" over ")[0]
+    caption = f"The stated bound (dashed) against the true value, over {name}: {measured}."
+    if len(groups) > len(shown):
+        caption += f" {len(shown)} of {len(groups)} choices of the other parameters are drawn."
+    return Drawing([plot], caption)
+
+
+def sweep_plot(outcome: Outcome) -> Drawing | None:
+    """For the first quantity that is not zero throughout."""
+    return next(filter(None, map(_sweep, series(outcome)[:8])), None)
+
+
+def _curve(label: str, trace: Trace) -> Curve:
+    return Curve(label, trace.points, "line" if trace.resolved else "dots")
+
+
+def _line_panels(problem: Problem, verdict: Verdict, cells: int) -> tuple[list[Panel], bool]:
+    (name,), target = problem.region.variables, problem.target
+    through = [_rational(x) for x in verdict.witness or ()]
+    error = trace_line(problem, cells, through)
+    marks = []
+    if problem.is_extremum:
+        signs = (1, -1) if problem.norm == "sup" else (1,)
+        if verdict.bound is not None and verdict.bound != 0:
+            level, ends = _rational(verdict.bound), (error.points[0][0], error.points[-1][0], None)
+            path = [(x, sign * level) for sign in signs for x in ends]
+            marks.append(Curve("stated bound", path, "dashed"))
+        if at := [point for point in error.points if point[0] in through]:
+            marks.append(Curve("witness", at, "cross"))
+    if not isinstance(target, Net) and all(formula == 0 for formula in target):
+        return [Plot(_curve("net", error), *marks, x=name)], error.resolved
+    bare = replace(problem, target=(ZERO,) * problem.outputs)
+    net = trace_line(bare, cells, through)
+    # Both traces have the same inputs, so the target is their difference.
+    pairs = ((x, a, b) for (x, a), (_, b) in zip(net.points, error.points))
+    goal = [(x, None if a is None or b is None else a - b) for x, a, b in pairs]
+    style = "dashed" if net.resolved else "dots"
+    functions = Plot(_curve("net", net), Curve("target", goal, style), x=name)
+    errors = Plot(_curve("net - target", error), *marks, x=name)
+    return [functions, errors], error.resolved and net.resolved
+
+
+def _pictured(outcome: Outcome) -> list[Reading]:
+    """The best first: a counterexample, else an early instance, whose pieces can be told apart."""
+    if outcome.status != "proved":
+        return [principal(outcome)]
+    drawable = (group for group in series(outcome) if group[0].verdict.variables)
+    return [
+        reading
+        for group in drawable
+        for reading in group[2::-1]
+        if len(reading.verdict.variables) <= 2
+    ][:6]
+
+
+def network_plot(outcome: Outcome, work: int) -> Drawing | None:
+    """`work` caps the multiplications; a network too large for a fair picture gets none."""
+    for reading in _pictured(outcome):
+        if (problem := problem_of(reading)) is None or problem.network.inputs > 2:
+            continue
+        verdict, names, points = reading.verdict, problem.region.variables, work // cost(problem)
+        spans = [window(problem.region, axis) for axis in range(len(names))]
+        if any(low == high for low, high in spans):
+            continue
+        if len(names) == 1 and points >= 200:
+            panels, resolved = _line_panels(problem, verdict, min(points // 2, 300))
+        elif len(names) == 2 and points >= 32**2:
+            grid = trace_grid(problem, min(isqrt(points), 96))
+            witness = tuple(map(_rational, verdict.witness or ()))
+            inside = witness and all(a <= x <= b for x, (a, b) in zip(witness, spans))
+            panels = [ErrorMap(grid, names[0], names[1], witness=witness if inside else None)]
+            resolved = grid.resolved
+        else:
+            continue
+        return Drawing(panels, _caption(reading, problem, resolved))
+    return None
+
+
+def _caption(reading: Reading, problem: Problem, resolved: bool) -> str:
+    subject = "The network" if problem.outputs == 1 else "The network's first output"
+    where = f" at {reading.instance.label}" if reading.instance.label else ""
+    measured = quantity_text(reading.verdict).partition(" over ")[0]
+    unbounded = any(None in span for part in problem.region.parts for span in part.spans)
+    sentences = [
+        f"{subject}{where}, for {measured}.",
+        "A cross marks the witness."
+        * (len(problem.region.variables) == 2)
+        * bool(reading.verdict.witness),
+        "The domain goes on beyond the picture." * unbounded,
+        _SCATTER * (not resolved),
+    ]
+    return " ".join(filter(None, sentences))
