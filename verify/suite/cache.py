@@ -74,5 +74,7 @@ class ProofCache:
         # A search that was cut short may have a wider enclosure than the next would find.
         if verdict.status != "undecided" and time.monotonic() < options.deadline:
             with suppress(InputError):
-                write_bytes(path, json_bytes({"steps": verdict.steps, "figures": _figures(verdict)}))
+                write_bytes(
+                    path, json_bytes({"steps": verdict.steps, "figures": _figures(verdict)})
+                )
         return verdict

@@ -87,7 +87,7 @@ def cluster_results(
     files = needed_files({task.origin for task in tasks if isinstance(task.origin, Path)})
     shipment = _Shipment(os.urandom(8).hex(), _version(), Path.cwd(), files)
     try:
-        client = Client(address, timeout=_WAIT_SECONDS, set_as_default=False)
+        client = Client(address, timeout=_WAIT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise InputError(f"--scheduler {address}: {error}") from None
     with client:

@@ -115,7 +115,9 @@ class Pool:
             loading, attacking = True, False
             try:
                 # The time limit is for one instance, not for loading or for the attack on all.
-                while (answer := worker.answer(patience(task, loading=loading or attacking))) != DONE:
+                while (
+                    answer := worker.answer(patience(task, loading=loading or attacking))
+                ) != DONE:
                     if isinstance(answer, Exception):
                         return answer
                     found.update([] if answer == READY else [answer])

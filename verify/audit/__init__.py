@@ -1,0 +1,1 @@
+"""Holding claims to a committed baseline, and telling CI what changed."""

@@ -1,0 +1,89 @@
+"""What an audit found for each claim, in the words that all its outputs share."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+from verify.audit.baseline import Baseline
+from verify.audit.changes import Change, Kind, changes
+from verify.audit.selection import Selection
+from verify.report.numbers import point_text
+from verify.report.verdicts import printable
+from verify.suite.results import AS_EXPECTED, FAILED, Outcome
+
+_SHOWN = 5  # changes of one kind to one claim
+
+
+def _described(change: Change) -> str:
+    text, verdict = f"at {change.label}: " * bool(change.label) + change.text, change.verdict
+    if verdict is not None and change.kind in ("regressed", "unexpected"):
+        if verdict.witness:
+            text += f"; witness {point_text(verdict.variables, verdict.witness)}"
+        if verdict.status == "undecided":
+            text += f" ({verdict.reason})"
+    return text
+
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    outcome: Outcome | None  # None for a claim that has disappeared
+    changes: tuple[Change, ...]
+    file: Path | None
+    line: int | None = None
+    accepted: bool = False  # by --update
+
+    @property
+    def regressed(self) -> bool:
+        return any(change.kind == "regressed" for change in self.changes)
+
+    @property
+    def exit_code(self) -> int:
+        if self.regressed and not self.accepted:
+            return FAILED
+        return AS_EXPECTED if self.outcome is None else self.outcome.exit_code
+
+    def notes(self, most: int | None = _SHOWN) -> Iterator[tuple[str, str]]:
+        """Each a word for its kind and a line of text, the worst first."""
+        for kind in get_args(Kind):
+            texts = [_described(change) for change in self.changes if change.kind == kind]
+            if most is not None and len(texts) > most + 1:
+                texts[most:] = [f"and {len(texts) - most} more"]
+            yield from ((kind, printable(text)) for text in texts)
+
+
+def findings(
+    selection: Selection, baseline: Baseline, outcomes: Sequence[Outcome], *, accepted: bool
+) -> list[Finding]:
+    held, found = selection.held(baseline), []
+    unanswered, by_id = dict.fromkeys(held), {key.id: key for key in held}
+    for outcome in outcomes:
+        entry = outcome.entry
+        own = selection.key(entry)
+        key = own if own in baseline else by_id.get(entry.id, own)
+        unanswered.pop(key, None)
+        differences = tuple(changes(baseline.get(key), outcome))
+        found.append(Finding(entry.id, outcome, differences, *entry.place, accepted))
+    for key in unanswered:
+        differences = tuple(changes(baseline[key], None))
+        found.append(Finding(key.id, None, differences, selection.file(key), None, accepted))
+    return found
+
+
+def tally(found: Sequence[Finding]) -> str:
+    counts = Counter(next(each.notes(), ("unchanged",))[0] for each in found)
+    kinds = (*get_args(Kind), "unchanged")
+    parts = ", ".join(f"{counts[kind]} {kind}" for kind in kinds if counts[kind])
+    return f"{len(found)} claim{'s' * (len(found) != 1)} audited: {parts or 'nothing to compare'}."
+
+
+def audit_lines(found: Sequence[Finding]) -> list[str]:
+    """Each line starts with a word of ours, so that no claim's text reads as a command to CI."""
+    lines = [
+        f"{kind:<11}{printable(finding.id)}{' ' if text.startswith('at ') else ': '}{text}"
+        for finding in sorted(found, key=lambda finding: finding.exit_code != AS_EXPECTED)
+        for kind, text in finding.notes()
+    ]
+    return [*(line.replace("##[", "## [") for line in lines), tally(found)]

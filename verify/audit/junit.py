@@ -1,0 +1,34 @@
+"""An audit as JUnit XML: a test case for each claim."""
+
+from collections.abc import Sequence
+from xml.etree import ElementTree
+
+from verify.audit.findings import Finding
+from verify.audit.github import repository_path
+from verify.report.verdicts import printable
+
+
+def junit_xml(found: Sequence[Finding]) -> bytes:
+    failures = sum(bool(finding.exit_code) for finding in found)
+    counts = {"tests": str(len(found)), "failures": str(failures), "errors": "0"}
+    root = ElementTree.Element("testsuites", counts)
+    suite = ElementTree.SubElement(root, "testsuite", counts, name="netproof audit", skipped="0")
+    for finding in found:
+        name = printable(finding.id)  # XML has no way to hold most control characters
+        case = ElementTree.SubElement(
+            suite, "testcase", classname=name.rpartition(".")[0], name=name
+        )
+        if finding.file is not None:
+            case.set("file", printable(repository_path(finding.file)))
+        if finding.line is not None:
+            case.set("line", str(finding.line))
+        notes = list(finding.notes(most=None))
+        lines = [f"{kind}: {text}" for kind, text in notes]
+        if finding.exit_code:
+            failure = ElementTree.SubElement(case, "failure", type=notes[0][0], message=notes[0][1])
+            failure.text = "\n".join(lines)
+        elif lines:
+            ElementTree.SubElement(case, "system-out").text = "\n".join(lines)
+    ElementTree.indent(root)
+    data: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
+    return data + b"\n"

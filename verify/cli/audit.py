@@ -1,0 +1,68 @@
+"""`netproof audit`"""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Unpack
+
+import click
+
+from verify.audit.baseline import Baseline, read_baseline, updating, write_baseline
+from verify.audit.findings import audit_lines, findings
+from verify.audit.github import annotations, append_summary
+from verify.audit.junit import junit_xml
+from verify.audit.records import record_of
+from verify.audit.selection import Selection
+from verify.cli.common import print_lines, targets_argument
+from verify.cli.sweep import Sweep, run_selection, sweep_options
+from verify.formats.files import write_bytes
+from verify.kernel.errors import InputError
+from verify.report.verdicts import printable
+from verify.suite.results import Outcome, worst_exit_code
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+def _read_if_present(path: Path) -> Baseline:
+    return read_baseline(path) if os.path.exists(path) else {}
+
+
+def _update(path: Path, selection: Selection, outcomes: Sequence[Outcome]) -> None:
+    records = {selection.key(outcome.entry): record_of(outcome) for outcome in outcomes}
+    with updating(path):
+        latest = _read_if_present(path)
+        replaced = selection.replaced(latest)
+        write_baseline(path, {k: v for k, v in latest.items() if k not in replaced} | records)
+
+
+@click.command("audit")
+@targets_argument
+@click.option("--baseline", "path", default="reports/baseline.json", type=_FILE, show_default=True)
+@click.option("--update", is_flag=True, help="Accept the changes, and write them to the baseline.")
+@click.option("--junit", type=_FILE, help="Also write the results as JUnit XML.")
+@sweep_options
+def command(
+    targets: tuple[str, ...], path: Path, update: bool, junit: Path | None, **sweep: Unpack[Sweep]
+) -> int:
+    """Run claims and fail if any is weaker than in the baseline. With no target, the built-in
+    suite. Only the selected claims are compared and updated."""
+    baseline = _read_if_present(path) if update else read_baseline(path)
+    selection = Selection(targets, baseline, path)
+    inputs = [path, *(entry.place[0] for entry in selection.entries)]
+    if junit is not None and junit.resolve() in map(Path.resolve, inputs):
+        raise InputError(f"--junit {junit} would overwrite the baseline or a claim file")
+    outcomes = run_selection(selection.entries, **sweep)
+    found = findings(selection, baseline, outcomes, accepted=update)
+    lines = audit_lines(found)
+    if update:
+        _update(path, selection, outcomes)
+        lines.append(printable(f"Baseline: {path}"))
+    elif any(finding.regressed for finding in found):
+        lines.append("If these changes are meant, accept them with --update.")
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        lines += annotations(found, path)
+    print_lines(lines)
+    if junit is not None:
+        write_bytes(junit, junit_xml(found))
+    append_summary(found)
+    return worst_exit_code(finding.exit_code for finding in found)

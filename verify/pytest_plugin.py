@@ -1,0 +1,73 @@
+"""Collects claims as pytest tests.
+
+pytest loads this module in every project where netproof is installed, so it imports nothing of
+netproof until a test module turns out to hold a claim.
+"""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from verify.suite.loading import Entry
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("netproof").addoption(
+        "--claim-timeout",
+        type=float,
+        metavar="S",
+        help="Seconds for each instance of a claim, after which it is undecided.",
+    )
+
+
+class ClaimItem(pytest.Item):
+    """Passes if the claim's verdict, over its whole sweep, is the expected one."""
+
+    entry: Entry
+
+    def runtest(self) -> None:
+        from verify.kernel.errors import InputError
+        from verify.report.terminal import verdict_word
+        from verify.report.verdicts import printable, verdict_lines
+        from verify.search.options import DEFAULT_TIMEOUT
+        from verify.suite.cache import cache_folder
+        from verify.suite.tasks import run_here
+
+        timeout = self.config.getoption("claim_timeout") or DEFAULT_TIMEOUT
+        store = getattr(self.config, "cache", None)
+        try:
+            outcome = run_here(self.entry, timeout, store and cache_folder(store.mkdir("netproof")))
+        except InputError as error:
+            raise pytest.fail.Exception(printable(str(error)), pytrace=False) from None
+        if outcome.exit_code:
+            shown = outcome.telling
+            heading = verdict_word(outcome) + f" at {shown.label}" * bool(shown.label)
+            lines = [printable(heading), *verdict_lines(shown.verdict)]
+            pytest.fail("\n".join(lines), pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        file, line = self.entry.place
+        return file, line - 1, self.entry.id
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makeitem(
+    collector: pytest.Collector, name: str, obj: object
+) -> list[pytest.Item] | None:
+    claims = sys.modules.get("verify.api.claims")
+    # Not isinstance, which would wake another project's lazy proxies.
+    if type(obj) is not getattr(claims, "Claim", None) or not isinstance(collector, pytest.Module):
+        return None
+    from verify.suite.loading import Entry, Family
+
+    family = Family(collector.path.stem, collector.obj.__name__, collector.obj)
+    if (claim := family.claims.get(name)) is None:
+        return []  # imported from another file
+    item = ClaimItem.from_parent(collector, name=name)
+    item.entry = Entry(family, name, claim)
+    return [item]
