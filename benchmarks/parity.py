@@ -45,7 +45,7 @@ def average_in_numpy(d: int) -> Callable[[], bool]:
     return work
 
 
-def _weights(units: int, d: int) -> tuple[Any, Any, Any]:
+def _weights(units: int, d: int) -> tuple[Any, ...]:
     random = np.random.default_rng(0)
     return tuple(random.normal(size=size).astype(np.float32) for size in (units, (units, d), units))
 

@@ -442,8 +442,8 @@ def subsample_size(size: int, k: int) -> Statements:
     it is not monotone in k. Chernoff's k = 12 ln(10 * 2^d)/q passes it too."""
     risk = Fraction(1, 10)
     chernoff = ceil(exact(f"12*log(10*2^{size})/({_share(size)})").enclose()[1])
-    later = [_risk(size, size) for size in range(k, k + 10)]
-    first = next(size for size in count(1) if _risk(size, size) <= risk)
+    later = [_risk(size, n) for n in range(k, k + 10)]
+    first = next(n for n in count(1) if _risk(size, n) <= risk)
     return [
         exact(first, "least k that passes") == k,
         exact(max(b - a for a, b in pairwise(later)), "largest rise of the risk") > 0,
