@@ -1,7 +1,6 @@
 """One claim, as a report shows it."""
 
 from collections.abc import Iterator, Sequence
-from os.path import commonprefix
 
 from verify.kernel.verdict import Verdict
 from verify.report import typeset
@@ -77,7 +76,7 @@ def scope(outcome: Outcome) -> str:
     )
     swept = f"{count} instance{'s' * (count != 1)}" + (f": {ranges}" if ranges else "")
     if outcome.scope != "all":
-        return swept + (" (and no other)" if ranges else "")
+        return f"checked at {swept}" if ranges else "one statement, without parameters"
     return "all values of the parameters" + (f"; checked again at {swept}" if ranges else "")
 
 
@@ -86,7 +85,7 @@ def _certificate_facts(files: Sequence[str]) -> list[tuple[str, Inline]]:
         return []
     links: list[Inline] = [Link(file.rpartition("/")[2], file) for file in files[:4]]
     links += [f"and {len(files) - 4} more"] * (len(files) > 4)
-    pattern = files[0] if len(files) == 1 else f"{commonprefix(list(files))}*"
+    pattern = files[0] if len(files) == 1 else f"{files[0].rsplit('.', 2)[0]}.*.json"
     return [("Certificate", joined(links)), ("Replay", Code(f"netproof replay {pattern}"))]
 
 
@@ -104,7 +103,7 @@ def verdict_facts(verdict: Verdict) -> list[tuple[str, Inline]]:
 
 
 def proof_tree(verdict: Verdict) -> Iterator[Block]:
-    if lines := list(getattr(verdict, "outline", ())):
+    if lines := list(verdict.outline):
         if len(lines) > _MOST_LINES:
             lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES} more lines"]
         yield Folded("Outline of the proof", [Outline(lines)])

@@ -167,7 +167,7 @@ def loose_table(report: Report) -> Table:
             rows.append(
                 (
                     link_to(outcome),
-                    plain(typeset.quantity_text(verdict).partition(" over ")[0], 60),
+                    plain(typeset.quantity_name(verdict), 60),
                     plain(instance.label, 48),
                     typeset.bound(verdict),
                     typeset.value(verdict),

@@ -189,7 +189,7 @@ def _draw_colours(axes: Axes, panel: _Colours) -> None:
     bar = axes.figure.colorbar(image, cax=axes.inset_axes((1.04, 0, 0.045, 1)))
     _set_ticks(bar.ax.yaxis, panel.z._replace(whole=False))
     if panel.witness:
-        axes.plot(*panel.witness, **_STYLES["cross"])
+        axes.plot(*panel.witness, "X", color="k", markeredgecolor="w", markersize=9, clip_on=False)
 
 
 def draw(picture: Sketch) -> bytes:

@@ -26,10 +26,20 @@ _PREAMBLE = r"""% generator: netproof
 \usepackage{amsmath,amssymb,array,longtable}
 \begin{document}"""
 _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
-_MATH = {
-    **dict(zip("≤≥≠≈∞∈·→±∑∫‖−×", ["le", "ge", "ne", "approx", "infty", "in", "cdot", "to", "pm", "sum", "int", "|", "-", "times"])),
-    **{c: unicodedata.name(c).split()[-1].lower().replace("lamda", "lambda") for c in _GREEK},
+_SIGNS = {
+    "≤": "le",
+    "≥": "ge",
+    "≠": "ne",
+    "≈": "approx",
+    "∞": "infty",
+    "∈": "in",
+    "·": "cdot",
+    "→": "to",
+    "±": "pm",
+    "‖": "|",
+    "\N{MULTIPLICATION SIGN}": "times",
 }
+_MATH = _SIGNS | {c: unicodedata.name(c).split()[-1].lower().replace("md", "mbd") for c in _GREEK}
 _SPECIAL = {
     **{c: f"\\{c}" for c in "#%&"},
     **{c: f"{{{c}}}" for c in "[]*"},

@@ -23,6 +23,13 @@ from verify.report.document import (
 )
 from verify.report.verdicts import printable
 
+BADGE_STYLE = """
+.mark { padding: .05em .6em; border-radius: 1em; font-size: .85em; white-space: nowrap;
+  color: #14181d; }
+.mark.proved { background: #bfe8cc; } .mark.refuted { background: #ffcac2; }
+.mark.tested { background: #c9e0ff; } .mark.undecided { background: #ffe49c; }
+"""
+
 
 def text(words: str) -> str:
     return escape(printable(words))
@@ -32,7 +39,8 @@ def text(words: str) -> str:
 def _mathml(tex: str) -> str:
     from latex2mathml.converter import convert
 
-    return convert(tex).replace(' xmlns="http://www.w3.org/1998/Math/MathML"', "")
+    mathml = convert(tex).replace(' xmlns="http://www.w3.org/1998/Math/MathML"', "")
+    return mathml.replace("<mo>&#x0002F;", '<mo lspace="0" rspace="0">/')
 
 
 def inline(content: Inline) -> str:
@@ -42,11 +50,11 @@ def inline(content: Inline) -> str:
         case Code(words):
             return f"<code>{text(words)}</code>"
         case Math(tex, words):
-            return f'<span class="math" title="{text(words)}">{_mathml(tex)}</span>'
+            return f'<span class="formula" title="{text(words)}">{_mathml(tex)}</span>'
         case Link(words, target):
             return f'<a href="{escape(target)}">{text(words).replace(".", ".<wbr>")}</a>'
         case Badge(status, words):
-            return f'<span class="badge {status}">{text(words)}</span>'
+            return f'<span class="mark {status}">{text(words)}</span>'
     return "".join(map(inline, content))
 
 

@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from verify.report.contents import MEANINGS, TITLE, Report, sections
 from verify.report.document import Link
-from verify.report.markup import blocks, inline
+from verify.report.markup import BADGE_STYLE, blocks, inline
 
 _MOST_INSTANCES = 200
 _STYLE = """
@@ -37,14 +37,10 @@ th, dt, figcaption { color: var(--soft); }
 #coverage td:first-child { width: 22%; }
 dl { display: grid; grid-template-columns: 8.5rem minmax(0, 1fr); gap: .2rem .8rem;
   align-items: baseline; }
-dd { margin: 0; } dd:has(.math), pre { overflow-x: auto; overflow-y: hidden; padding: 2px 0; }
+dd { margin: 0; } dd:has(.formula), pre { overflow-x: auto; overflow-y: hidden; padding: 2px 0; }
 math { font-size: 1.15em; font-family: "Latin Modern Math", "STIX Two Math", "Cambria Math", math; }
 code, pre { font: .88em ui-monospace, monospace; background: var(--panel); }
 code { padding: .1rem .3rem; user-select: all; } pre { padding: .6rem; }
-.badge { padding: .05rem .55rem; border-radius: 1rem; font-size: .85em; white-space: nowrap;
-  color: #14181d; }
-.proved { background: #bfe8cc; } .refuted { background: #ffcac2; }
-.tested { background: #c9e0ff; } .undecided { background: #ffe49c; }
 summary { cursor: pointer; }
 .claim { margin: .5rem 0; padding: .5rem .9rem; border: 1px solid var(--rule); border-radius: 6px; }
 .claim > summary > span:last-child { display: block; }
@@ -55,7 +51,7 @@ figure { margin: .8rem 0; max-width: 100%; } .figures figure { display: grid; al
 figure div { overflow-x: auto; } img { display: block; max-width: 100%; border-radius: 4px; }
 figcaption { font-size: .9em; } .figures figcaption { width: 0; min-width: 100%; }
 @media (max-width: 40rem) { dl { display: block; } dt { margin-top: .4rem; font-size: .85em; }
-  img.wide { max-width: 44rem; } form { position: static; } }
+  img { max-width: none; zoom: .75; } form { position: static; } }
 @media print { form, nav { display: none; } }
 """
 _SCRIPT = """
@@ -124,7 +120,7 @@ def page(report: Report) -> str:
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <link rel="icon" href="data:,">
 <title>{TITLE}</title>
-<style>{_STYLE}</style>
+<style>{_STYLE}{BADGE_STYLE}</style>
 </head>
 <body>
 <h1>{TITLE}</h1>

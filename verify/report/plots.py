@@ -16,7 +16,7 @@ from verify.kernel.problem import Problem
 from verify.kernel.reals import enclose_real, is_narrow
 from verify.kernel.verdict import Verdict
 from verify.report.readings import Reading, principal, problem_of, series
-from verify.report.typeset import quantity_text
+from verify.report.typeset import quantity_name
 from verify.search.tracing import Trace, cost, trace_grid, trace_line, window
 from verify.suite.results import Outcome
 
@@ -64,7 +64,11 @@ def _value_curves(suffix: str, rows: list[tuple[mpq | None, Verdict]]) -> list[C
 
 
 def _spans_decades(values: list[mpq], factor: int) -> bool:
-    return min(values) > 0 and max(values) >= factor * min(values)
+    """Whether a logarithmic axis suits them: none is negative, and few are zero."""
+    positive = [value for value in values if value > 0]
+    if min(values) < 0 or 3 * len(positive) < 2 * len(values):
+        return False
+    return max(positive) >= factor * min(positive)
 
 
 def _sweep(readings: list[Reading]) -> Drawing | None:
@@ -91,11 +95,12 @@ def _sweep(readings: list[Reading]) -> Drawing | None:
         return None
     # An error that falls exponentially is a straight line only over a linear axis.
     log_y = _spans_decades(ys, 50)
-    log_x = _spans_decades(xs, 50) and not _spans_decades(ys, 10**15)
-    log_x = log_x and 8 * sorted(xs)[len(xs) // 2] < max(xs)
+    crowded = 8 * sorted(xs)[len(xs) // 2] < max(xs)
+    log_x = crowded and min(xs) > 0 and _spans_decades(xs, 50) and not _spans_decades(ys, 10**15)
     plot = Plot(*curves, x=name, log=("xy" if log_y else "x") if log_x else "y" if log_y else "")
-    measured = quantity_text(readings[-1].verdict).partition(" over ")[0]
+    measured = quantity_name(readings[-1].verdict)
     caption = f"The stated bound (dashed) against the true value, over {name}: {measured}."
+    caption += " Zeros are left out." * (log_y and 0 in ys)
     if len(groups) > len(shown):
         caption += f" {len(shown)} of {len(groups)} choices of the other parameters are drawn."
     return Drawing([plot], caption)
@@ -117,8 +122,10 @@ def _line_panels(problem: Problem, verdict: Verdict, cells: int) -> tuple[list[P
     marks = []
     if problem.is_extremum:
         signs = (1, -1) if problem.norm == "sup" else (1,)
-        if verdict.bound is not None and verdict.bound != 0:
-            level, ends = _rational(verdict.bound), (error.points[0][0], error.points[-1][0], None)
+        level = ZERO if verdict.bound is None else _rational(verdict.bound)
+        # A bound far from the curve would flatten it.
+        if 0 < abs(level) <= 40 * max(abs(y or ZERO) for _, y in error.points):
+            ends = error.points[0][0], error.points[-1][0], None
             path = [(x, sign * level) for sign in signs for x in ends]
             marks.append(Curve("stated bound", path, "dashed"))
         if at := [point for point in error.points if point[0] in through]:
@@ -149,40 +156,37 @@ def _pictured(outcome: Outcome) -> list[Reading]:
     ][:6]
 
 
-def network_plot(outcome: Outcome, work: int) -> Drawing | None:
+def problem_plot(problem: Problem, verdict: Verdict, label: str, work: int) -> Drawing | None:
     """`work` caps the multiplications; a network too large for a fair picture gets none."""
-    for reading in _pictured(outcome):
-        if (problem := problem_of(reading)) is None or problem.network.inputs > 2:
-            continue
-        verdict, names, points = reading.verdict, problem.region.variables, work // cost(problem)
-        spans = [window(problem.region, axis) for axis in range(len(names))]
-        if any(low == high for low, high in spans):
-            continue
-        if len(names) == 1 and points >= 200:
-            panels, resolved = _line_panels(problem, verdict, min(points // 2, 300))
-        elif len(names) == 2 and points >= 32**2:
-            grid = trace_grid(problem, min(isqrt(points), 96))
-            witness = tuple(map(_rational, verdict.witness or ()))
-            inside = witness and all(a <= x <= b for x, (a, b) in zip(witness, spans))
-            panels = [ErrorMap(grid, names[0], names[1], witness=witness if inside else None)]
-            resolved = grid.resolved
-        else:
-            continue
-        return Drawing(panels, _caption(reading, problem, resolved))
-    return None
-
-
-def _caption(reading: Reading, problem: Problem, resolved: bool) -> str:
+    names, points = problem.region.variables, work // cost(problem)
+    if len(names) > 2 or points < (200 if len(names) == 1 else 32**2):
+        return None
+    spans = [window(problem.region, axis) for axis in range(len(names))]
+    if any(low == high for low, high in spans):
+        return None
+    marked = False
+    if len(names) == 1:
+        panels, resolved = _line_panels(problem, verdict, min(points // 2, 300))
+    else:
+        grid = trace_grid(problem, min(isqrt(points), 96))
+        witness = tuple(map(_rational, verdict.witness or ()))
+        marked = bool(witness) and all(a <= x <= b for x, (a, b) in zip(witness, spans))
+        panels = [ErrorMap(grid, names[0], names[1], witness=witness if marked else None)]
+        resolved = grid.resolved
     subject = "The network" if problem.outputs == 1 else "The network's first output"
-    where = f" at {reading.instance.label}" if reading.instance.label else ""
-    measured = quantity_text(reading.verdict).partition(" over ")[0]
     unbounded = any(None in span for part in problem.region.parts for span in part.spans)
     sentences = [
-        f"{subject}{where}, for {measured}.",
-        "A cross marks the witness."
-        * (len(problem.region.variables) == 2)
-        * bool(reading.verdict.witness),
+        f"{subject}{f' at {label}' if label else ''}, for {quantity_name(verdict)}.",
+        "A cross marks the witness." * marked,
         "The domain goes on beyond the picture." * unbounded,
         _SCATTER * (not resolved),
     ]
-    return " ".join(filter(None, sentences))
+    return Drawing(panels, " ".join(filter(None, sentences)))
+
+
+def network_plot(outcome: Outcome, work: int) -> Drawing | None:
+    for reading in _pictured(outcome):
+        problem, label = problem_of(reading), reading.instance.label
+        if problem and (drawing := problem_plot(problem, reading.verdict, label, work)):
+            return drawing
+    return None

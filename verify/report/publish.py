@@ -61,7 +61,7 @@ class Edition:
         exhibits = self._declared + self._defaults()
         svgs = draw_all([exhibit.sketch for exhibit in exhibits], jobs)
         for exhibit, svg in zip(exhibits, svgs):
-            # A figure whose data is unchanged is left alone, whatever release of Matplotlib this is.
+            # A figure whose data is unchanged is left alone, whichever Matplotlib drew it.
             if (file := self._file_of(exhibit)) and not self._is_current(exhibit):
                 self._folder.write(file, svg)
         for orphan in self._orphans(exhibits):

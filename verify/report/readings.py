@@ -14,7 +14,7 @@ from verify.kernel.network_file import read_network
 from verify.kernel.problem import Problem
 from verify.kernel.reals import enclose_real
 from verify.kernel.verdict import Verdict
-from verify.report.typeset import quantity_text
+from verify.report.typeset import quantity_name, quantity_text
 from verify.suite.results import Instance, Outcome
 
 LOOSE = 2  # the least factor between bound and value that is worth a mention
@@ -48,8 +48,7 @@ def series(outcome: Outcome) -> list[list[Reading]]:
     for instance in outcome.instances:
         seen: Counter[object] = Counter()
         for leaf in leaves(instance):
-            measured = quantity_text(leaf).partition(" over ")[0]
-            name = re.sub(r"[0-9]+(/[0-9]+)?", "", measured), leaf.relation
+            name = re.sub(r"[0-9]+(/[0-9]+)?", "", quantity_name(leaf)), leaf.relation
             seen[name] += 1
             groups[name, seen[name]].append(Reading(instance, leaf))
     chief = principal(outcome).verdict

@@ -1,4 +1,4 @@
-"""Formulas, numbers and statements as TeX, in the part of it that LaTeX, GitHub and MathML share."""
+"""Numbers and statements as TeX, in the part of it that LaTeX, GitHub and MathML share."""
 
 import re
 
@@ -158,6 +158,11 @@ def _quantity(problem: Problem) -> str:
 def quantity_text(verdict: Verdict) -> str:
     """What the statement measures."""
     return verdict.statement.removesuffix(f" {verdict.relation} {verdict.bound}")
+
+
+def quantity_name(verdict: Verdict) -> str:
+    """What the statement measures, without the domain."""
+    return plain(quantity_text(verdict).partition(" over ")[0], 120)
 
 
 def statement(verdict: Verdict, problem: Problem | None = None) -> Inline:

@@ -1,0 +1,94 @@
+"""Networks and verdicts as HTML, for Jupyter and its kin."""
+
+from collections.abc import Iterator, Sequence
+
+from verify.api import Network
+from verify.kernel.formula import ZERO
+from verify.kernel.network import Layer
+from verify.kernel.verdict import Verdict
+from verify.report import markup, typeset
+from verify.report.cards import parts_table, proof_tree, verdict_facts
+from verify.report.document import (
+    Badge,
+    Block,
+    Folded,
+    Inline,
+    Math,
+    Paragraph,
+    Picture,
+    Table,
+    plain,
+    sifted,
+)
+from verify.report.drawing import draw, sketch
+from verify.report.plots import problem_plot
+
+_WORK = 2 * 10**6  # multiplications for a picture: about a second
+_MOST_LAYERS, _LARGEST_MATRIX = 12, 8
+_STYLE = (
+    "<style>.netproof th, .netproof td { text-align: left !important; }"
+    ".netproof figure { margin: .5em 0; } .netproof img { max-width: 100%; }"
+    + markup.BADGE_STYLE
+    + "</style>"
+)
+
+
+def _html(blocks: Sequence[Block]) -> str:
+    return f'<div class="netproof">{_STYLE}{markup.blocks(blocks)}</div>'
+
+
+def _facts(rows: Sequence[tuple[str, Inline]]) -> Table:
+    return Table((), [row for row in rows if row[1]])
+
+
+def verdict_html(verdict: Verdict) -> str:
+    """The statement, its figures and, on one or two inputs, its picture."""
+    problem = verdict.problem
+    statement = typeset.statement(verdict, problem)
+    blocks: list[Block] = [
+        Paragraph((Badge(verdict.status, verdict.status), " ", statement)),
+        _facts([*verdict_facts(verdict), ("Trusts", plain("; ".join(verdict.trusts)))]),
+        *proof_tree(verdict),
+        *parts_table(verdict),
+    ]
+    if problem and (drawing := problem_plot(problem, verdict, "", _WORK)):
+        blocks.append(Picture("", drawing.caption, draw(sketch(drawing.panels))))
+    return _html(blocks)
+
+
+def _matrix(rows: Sequence[Sequence[Math]]) -> Math:
+    tex = r" \\ ".join(" & ".join(entry.tex for entry in row) for row in rows)
+    text = "; ".join(", ".join(entry.text for entry in row) for row in rows)
+    return Math(rf"\begin{{pmatrix}} {tex} \end{{pmatrix}}", text)
+
+
+def _layer_row(index: int, layer: Layer, columns: int) -> Iterator[Inline]:
+    yield from (str(index), str(len(layer.rows)))
+    yield ", ".join(dict.fromkeys(activation.name for activation in layer.activations))
+    if max(len(layer.rows), columns) > _LARGEST_MATRIX:
+        yield f"{sum(map(len, layer.rows))} non-zero"
+        yield f"{sum(bias != 0 for bias in layer.bias)} non-zero"
+        return
+    rows = map(dict, layer.rows)
+    yield _matrix([[typeset.constant(row.get(j, ZERO)) for j in range(columns)] for row in rows])
+    yield _matrix([[typeset.constant(bias)] for bias in layer.bias])
+
+
+def network_html(network: Network) -> str:
+    """Its sizes, and the weights of its first layers."""
+    net = network.net
+    names = f" ({plain(', '.join(network.names), 80)})" if network.names else ""
+    sizes: list[tuple[str, Inline]] = [
+        ("Inputs", f"{net.inputs}{names}"),
+        ("Outputs", str(net.outputs)),
+        ("Depth", str(network.depth)),
+        ("Width", str(network.width)),
+        ("Non-zero parameters", str(network.nonzero_parameters)),
+        ("Largest parameter", typeset.constant(network.largest_parameter.constant)),
+    ]
+    shown = net.layers[:_MOST_LAYERS]
+    columns = [net.inputs, *(len(layer.rows) for layer in shown)]
+    rows = [tuple(_layer_row(index, layer, columns[index])) for index, layer in enumerate(shown)]
+    title = f"The first {len(shown)} of " * (len(shown) < len(net.layers))
+    table = sifted(("Layer", "Units", "Activation", "Weights", "Bias"), rows)
+    return _html([_facts(sizes), Folded(f"{title}{len(net.layers)} layers", [table])])
