@@ -2,3 +2,4 @@
 
 LECTURES = 'Schmidt-Hieber, lectures "Statistical theory for deep neural networks"'
 SYMPY = "SymPy's symbolic calculus"
+POSTER = 'Holler and Morina, poster "On the growth of parameters of approximating neural networks"'

@@ -1,44 +1,127 @@
 """Mult_m: the product of two numbers in [0, 1], by a ReLU network with bounded parameters."""
 
+from collections.abc import Iterator
 from fractions import Fraction
 
+from constructions._sources import LECTURES
+from constructions.parabola import STEP_BIAS, STEP_WEIGHTS
 from verify import (
     Box,
     Network,
+    Repeated,
+    Statement,
+    all_of,
+    claim,
     construction,
-    layer,
-    pad,
+    equal,
+    error_range,
+    inputs,
+    sup_error,
+    theorem,
+    vanishes,
 )
 
-SOURCE = (
-    "Schmidt-Hieber, Nonparametric regression using deep neural networks with ReLU activation "
-    "function, and the lectures Statistical theory for deep neural networks"
-)
+SOURCE = LECTURES
 SQUARE = Box(x=(0, 1), y=(0, 1))
-HALF, QUARTER = Fraction(1, 2), Fraction(1, 4)
+DEPTHS = (*range(1, 9), 16, 64)
+
+
+def _padded(rows: list[list[int]], bias: list[int]) -> tuple[list[list[int]], list[int]]:
+    """Filled up to six units, each with six weights, by zeros."""
+    full = [*rows, *[[]] * (6 - len(rows))]
+    return [row + [0] * (6 - len(row)) for row in full], bias + [0] * (6 - len(bias))
+
+
+# xy = G(a) - G(b) + b - 1/4, with G(u) = u(1 - u), a = (x - y + 1)/2 and b = (x + y)/2. Each G is
+# a parabola network on three units; b and 1/4 start off the two sums.
+MULT = Repeated(
+    first=[
+        (
+            [
+                ["1/4", "-1/4"],
+                ["1/2", "-1/2"],
+                ["1/2", "1/2"],
+                ["1/4", "1/4"],
+                ["1/2", "1/2"],
+                [0, 0],
+            ],
+            ["1/4", 0, 0, 0, "-1/2", "1/4"],
+        )
+    ],
+    block=[
+        (
+            [[*row, 0, 0, 0] for row in STEP_WEIGHTS] + [[0, 0, 0, *row] for row in STEP_WEIGHTS],
+            STEP_BIAS * 2,
+        )
+    ],
+    over="k = 2..m+1",
+    last=[
+        _padded([[1, -1, 1], [0, 0, 0, 1, -1, 1]], []),  # the two sums u and v
+        _padded([[-1, 1]], [1]),  # this layer and the next clip u - v to [0, 1]
+        _padded([[-1]], [1]),
+        ([[1, 0, 0, 0, 0, 0]], None, "identity"),
+    ],
+    state="p q h P Q H",
+)
 
 
 @construction
 def mult(m: int) -> Network:
-    """xy = G(a) - G(b) + b - 1/4, with G(u) = u(1 - u), a = (x - y + 1)/2 and b = (x + y)/2.
+    return MULT(m)
 
-    Each G is a parabola network on three units (p, q, h); the last two layers clip to [0, 1].
-    """
-    first = layer(
-        [
-            [QUARTER, -QUARTER],
-            [HALF, -HALF],
-            [HALF, HALF],
-            [QUARTER, QUARTER],
-            [HALF, HALF],
-            [0, 0],
-        ],
-        [QUARTER, 0, 0, 0, -HALF, QUARTER],
-    )
-    triple = [[HALF, -HALF, 0], [1, -1, 0], [1, -1, 1]]
-    pair = [[*row, 0, 0, 0] for row in triple] + [[0, 0, 0, *row] for row in triple]
-    teeth = [layer(pair, [0, -Fraction(2, 4**k), 0] * 2) for k in range(2, m + 2)]
-    sums = layer([pair[2], pair[5]])
-    clip = [layer([[-1, 1]], [1]), layer([[-1]], [1])]
-    output = layer([[1]], activation="identity")
-    return pad(Network.from_layers([first, *teeth, sums, *clip, output]), width=6)
+
+@theorem(m=DEPTHS, source=SOURCE, covers="MULT")
+def error() -> Statement:
+    """Mult_m is within 2^-m of xy on the unit square, as stated."""
+    return sup_error(MULT, "x*y", on=SQUARE) <= "2^-m"
+
+
+@theorem(m=(1, 2, 16), source=SOURCE, covers="MULT")
+def sharp_bound() -> Statement:
+    """It is even within 4^(-m-2)."""
+    return sup_error(MULT, "x*y", on=SQUARE) <= "4^(-m - 2)"
+
+
+@claim(m=(1, 2, 3, 4, 5, 64, 256, 1000), source=SOURCE, covers="MULT")
+def sharp_error(m: int) -> Statement:
+    """The error is exactly 4^(-m-2)."""
+    return sup_error(mult(m), "x*y", on=SQUARE) == Fraction(1, 4 ** (m + 2))
+
+
+@claim(m=(1, 2, 16), source=SOURCE, covers="MULT")
+def both_signs(m: int) -> Statement:
+    """That error is attained with both signs."""
+    sharp = Fraction(1, 4 ** (m + 2))
+    return error_range(mult(m), "x*y", on=SQUARE) == (-sharp, sharp)
+
+
+@theorem(m=(1, 2, 64), source=SOURCE, covers="MULT")
+def size() -> Statement:
+    """Mult_m has m + 4 hidden layers of width 6, and 16m + 25 non-zero parameters."""
+    return all_of([MULT.depth == "m + 4", MULT.width == 6, MULT.nonzero_parameters == "16*m + 25"])
+
+
+@theorem(m=(1, 2, 64), source=SOURCE, covers="MULT")
+def parameters() -> Statement:
+    """All its parameters lie in [-1, 1]."""
+    return MULT.largest_parameter <= 1
+
+
+@claim(m=(1, 2, 64), source=SOURCE, covers="MULT")
+def values(m: int) -> Statement:
+    """Its values on the unit square fill [0, 1]."""
+    return error_range(mult(m), on=SQUARE) == (0, 1)
+
+
+@claim(m=(1, 2, 64), source=SOURCE, covers="MULT")
+def edges(m: int) -> Iterator[Statement]:
+    """Mult_m(x, 0) = Mult_m(0, y) = 0 and Mult_m(x, 1) = x, exactly."""
+    yield vanishes(mult(m), on=SQUARE.where("y == 0") | SQUARE.where("x == 0"))
+    yield equal(mult(m), "x", on=SQUARE.where("y == 1"))
+
+
+@claim(m=(1, 2, 64), source=SOURCE, covers="MULT")
+def symmetry(m: int) -> Statement:
+    """Mult_m(x, y) = Mult_m(y, x)."""
+    network, (x, y) = mult(m), inputs("x y")
+    return equal(network, Network([x, y], [network(y, x)]), on=SQUARE)

@@ -26,7 +26,9 @@ from verify.api.quantities import (
     sup_error,
     vanishes,
 )
+from verify.api.repeated import Repeated
 from verify.api.statements import Statement, Undecided, all_of, prove
+from verify.api.symbols import for_all
 from verify.kernel.errors import InputError
 from verify.kernel.verdict import Verdict
 
@@ -45,6 +47,7 @@ __all__ = [
     "Polytope",
     "Quantity",
     "Reals",
+    "Repeated",
     "Statement",
     "Undecided",
     "Verdict",
@@ -62,6 +65,7 @@ __all__ = [
     "error_range",
     "exact",
     "figure",
+    "for_all",
     "good_region",
     "graph",
     "inputs",

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import islice, product
-from typing import Any, Literal, NamedTuple, TypeVar, get_args
+from typing import Any, Literal, NamedTuple, TypeVar, get_args, overload
 
 from verify.api.statements import Statement, as_statement
 from verify.kernel.errors import InputError, located, quoted
@@ -83,6 +83,10 @@ def _values(given: object) -> tuple[Any, ...]:
     return tuple(sorted(values, key=str)) if isinstance(given, set | frozenset) else values
 
 
+@overload
+def claim(function: Callable[..., object], /) -> Claim: ...
+@overload
+def claim(**options: Any) -> Callable[[Callable[..., object]], Claim]: ...
 def claim(
     function: Callable[..., object] | None = None,
     /,
@@ -131,12 +135,12 @@ def claim(
     return declare if function is None else declare(function)
 
 
-def theorem(function: Callable[..., object] | None = None, /, **options: Any) -> Any:
+def theorem(**options: Any) -> Callable[[Callable[..., object]], Claim]:
     """As `claim`, for a function of no arguments whose statement has free parameters.
 
     The statement is proved for all their values, and once more from the weights at each swept one.
     """
-    return claim(function, general=True, **options)
+    return claim(general=True, **options)
 
 
 def check_arguments(function: Callable[..., object], names: Iterable[str]) -> None:

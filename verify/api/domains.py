@@ -10,7 +10,7 @@ from gmpy2 import mpq
 
 from verify.api.numbers import to_real
 from verify.kernel.errors import Inapplicable, InputError, located, quoted
-from verify.kernel.formula import ZERO, Real
+from verify.kernel.formula import ONE, ZERO, Formula, Real
 from verify.kernel.parser import parse_formula
 from verify.kernel.piecewise.circuit import Circuit
 from verify.kernel.piecewise.polytope import cell_of
@@ -84,21 +84,27 @@ def _may_have_points(part: Part) -> bool:
         return True
 
 
-def _cuts(condition: str, variables: tuple[str, ...]) -> Iterator[tuple[mpq, ...]]:
+def comparisons(condition: str, variables: Sequence[str]) -> Iterator[tuple[Formula, Formula]]:
+    """The pairs (a, b) with a >= b that a chain such as "0 <= x <= y" asserts."""
     sides = _RELATION.split(condition)
     if len(sides) < 3 or not _DIRECTIONS.keys() >= set(sides[1::2]):
-        raise InputError(f"{quoted(condition)}: a domain is closed, so use <=, >= or ==")
+        raise InputError(f"{quoted(condition)}: expected a closed condition, with <=, >= or ==")
+    formulas = [parse_formula(side, variables) for side in sides[::2]]
+    for left, relation, right in zip(formulas, sides[1::2], formulas[1:]):
+        yield from ((left, right) if sign > 0 else (right, left) for sign in _DIRECTIONS[relation])
+
+
+def _cuts(condition: str, variables: tuple[str, ...]) -> Iterator[tuple[mpq, ...]]:
     circuit = Circuit(len(variables))
     values, nodes = dict(zip(variables, circuit.inputs)), range(len(variables) + 1)
-    try:
-        forms = [circuit.formula(parse_formula(side, variables), values) for side in sides[::2]]
-    except Inapplicable:
-        forms = []
-    if not forms or len(circuit.nodes) > len(nodes):
-        raise InputError(f"{quoted(condition)} is not linear with rational coefficients")
-    for left, relation, right in zip(forms, sides[1::2], forms[1:]):
-        for sign in _DIRECTIONS[relation]:
-            yield tuple(sign * (left.get(node, ZERO) - right.get(node, ZERO)) for node in nodes)
+    for pair in comparisons(condition, variables):
+        try:
+            larger, smaller = (circuit.formula(side, values) for side in pair)
+        except Inapplicable:
+            larger = smaller = {len(nodes): ONE}
+        if max((0, *larger, *smaller)) >= len(nodes):
+            raise InputError(f"{quoted(condition)} is not linear with rational coefficients")
+        yield tuple(larger.get(node, ZERO) - smaller.get(node, ZERO) for node in nodes)
 
 
 def _end(value: object, name: str, *, upper: bool) -> Real | None:

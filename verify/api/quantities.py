@@ -10,6 +10,7 @@ from verify.api.domains import Domain
 from verify.api.exact import Exact, exact
 from verify.api.network import Network
 from verify.api.numbers import Number, to_formula, to_real
+from verify.api.repeated import Repeated
 from verify.api.statements import Comparable, Comparison, Statement, Undecided, all_of, prove
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.formula import Formula
@@ -72,6 +73,11 @@ def measure(
 ) -> Quantity:
     if isinstance(on, MeasuresItself):
         return cast(Quantity, on.measure(norm, network, target, output))
+    if isinstance(network, Repeated):
+        return cast(
+            Quantity,
+            network.quantity(measure(norm, network.least_member, target, on, output).problem),
+        )
     if not isinstance(network, Network):
         raise InputError(f"expected a Network, found {quoted(network)}")
     if not isinstance(on, Domain):

@@ -9,7 +9,7 @@ from typing import Any
 from verify.kernel import limits
 from verify.kernel.errors import InputError, located, quoted
 
-_LFS_POINTER = b"version https://git-lfs"
+LFS_POINTER = b"version https://git-lfs"
 
 
 def read_bytes(path: Path) -> bytes:
@@ -20,7 +20,7 @@ def read_bytes(path: Path) -> bytes:
             data = file.read(limits.FILE_BYTES)
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-    if data.startswith(_LFS_POINTER):
+    if data.startswith(LFS_POINTER):
         raise InputError(f"{path}: a Git LFS pointer, not the file itself; run `git lfs pull`")
     return data
 

@@ -45,7 +45,7 @@ def write_certificate(verdict: Verdict) -> Json | None:
     """None for a verdict that rests on no proof steps, or decides nothing."""
     problem = verdict.problem
     if problem is None or verdict.status not in ("proved", "refuted"):
-        return None
+        return verdict.document
     relation, bound = verdict.relation, verdict.bound
     if bound is None:
         # A value was sought: state the bound that was found for it.
@@ -90,11 +90,16 @@ def replay_steps(problem: Problem, goal: Goal, steps: object, tick: Callable[[],
 
 def check_certificate(document: object, tick: Callable[[], None] = lambda: None) -> Verdict:
     """Replay a certificate. Raises `Rejected` unless it shows all that it states."""
+    given = document.get("format", FORMAT) if isinstance(document, dict) else FORMAT
+    if (version := integer(given, "format", 1, 10**9)) != FORMAT:
+        raise InputError(f"format: version {version} needs a newer netproof")
+    if isinstance(document, dict) and "family" in document:
+        from verify.kernel.induction.document import check_document
+
+        return check_document(document, tick)
     top = fields(
         document, "certificate", "format network claim verdict lower upper", "proof generator"
     )
-    if (version := integer(top["format"], "format", 1, 10**9)) != FORMAT:
-        raise InputError(f"format: version {version} needs a newer netproof")
     claim = fields(top["claim"], "claim", "target domain norm relation bound", "output")
     with located("network"):
         network = read_network(top["network"])

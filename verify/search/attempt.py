@@ -1,6 +1,7 @@
 """One attempt at a goal: what every engine is handed."""
 
 import time
+from collections.abc import Callable
 
 from gmpy2 import mpq
 
@@ -12,6 +13,14 @@ from verify.kernel.reals import compare, is_narrow
 from verify.kernel.verdict import Goal, status_of
 from verify.kernel.witness import DEFAULT_BITS, witness_step
 from verify.search.options import Options
+
+
+def ticker(deadline: float) -> Callable[[], None]:
+    def tick() -> None:
+        if time.monotonic() > deadline:
+            raise OutOfTime
+
+    return tick
 
 
 class Attempt:
@@ -26,8 +35,7 @@ class Attempt:
         self.ledger.tick = self.tick
 
     def tick(self) -> None:
-        if time.monotonic() > self.deadline:
-            raise OutOfTime
+        ticker(self.deadline)()
 
     @property
     def decided(self) -> bool:

@@ -25,13 +25,14 @@ from verify.search.signs import Samples, form_value, node_values
 BUDGETS = (150, 2000)  # cells at once
 _LONGEST_TAIL = 8  # units
 REPAIRS = 12
+_RUNS = 4
 
 
 def find_by_folding(attempt: Attempt) -> None:
     """Succeeds if the cells stay few."""
     planner = _Planner(attempt)
     for budget in BUDGETS:
-        planner.folder.most_cells = budget
+        planner.folder.most_cells = budget + 4 * len(attempt.problem.region.parts)
         with suppress(TooManyCells):
             return planner.settle()
         planner.assumed = planner.samples.guess(bold=True) if planner.is_deep else {}
@@ -76,6 +77,7 @@ class _Planner:
         self.samples = Samples(circuit, attempt.problem.region)
         self.is_deep = max((circuit.nodes[unit].stage for unit in self._units), default=0) > 3
         self.assumed = self.samples.guess(bold=False) if self.is_deep else {}
+        self._runs = 0
         self._tail: set[int] = set()  # units to peel, once that has worked for one side
 
     def settle(self) -> None:
@@ -96,7 +98,15 @@ class _Planner:
         return step if tree is None else {**step, "peel": tree}
 
     def _bound(self, side: Side, digits: int) -> None:
+        objective = self.folder.objective(side)
         if self._tail and self._peel(side, digits, self._tail):
+            return
+        # A clip at the very end may bound the output whatever comes before it.
+        if (
+            len(objective) <= 2
+            and (tails := list(self._tails()))
+            and self._peel(side, digits, tails[-1], runs=0)
+        ):
             return
         for repair in range(REPAIRS + 1):
             try:
@@ -104,7 +114,7 @@ class _Planner:
                 return
             except GuardsFailed as failure:
                 tail = tainted(self._circuit, self._cone, failure.units).intersection(self._units)
-                if len(tail) <= _LONGEST_TAIL and self._peel(side, digits, tail):
+                if len(tail) <= _LONGEST_TAIL // 2 and self._peel(side, digits, tail):
                     return
                 self._switch(failure.units if repair + 1 < REPAIRS else frozenset(self.assumed))
             except TooManyCells:
@@ -124,8 +134,9 @@ class _Planner:
             if len(tail) <= _LONGEST_TAIL:
                 yield tail
 
-    def _peel(self, side: Side, digits: int, tail: set[int]) -> bool:
-        """Whether peeling `tail` bounds the side well enough."""
+    def _peel(self, side: Side, digits: int, tail: set[int], runs: int = _RUNS) -> bool:
+        """Whether peeling `tail` bounds the side well enough, before `runs` folds have failed."""
+        self._runs = runs
         attempt, before = self._attempt, self.assumed
         self.assumed = {**self.samples.guess(bold=False, without=tail), **before}
         self._switch(frozenset(tail))
@@ -171,12 +182,15 @@ class _Planner:
         return best
 
     def _leaf(self, objective: Form, digits: int) -> Extended:
-        for _ in range(REPAIRS):
+        plain = objective.keys().isdisjoint(self._units)
+        while plain or self._runs > 0:
             try:
                 found = self.folder.supremum(objective, self.assumed, digits)
             except GuardsFailed as failure:
                 self._switch(failure.units)
+                self._runs -= 1
             except TooManyCells:
+                self._runs -= 2
                 break
             else:
                 offer_peak(self._attempt, found)

@@ -9,7 +9,7 @@ from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
-from verify.formats.files import _LFS_POINTER as LFS_POINTER
+from verify.formats.files import LFS_POINTER as LFS_POINTER
 from verify.formats.onnx.budget import Budget
 from verify.kernel.errors import InputError, quoted
 

@@ -3,7 +3,7 @@
 Two units get one name if they have the same activation and the same argument. Beyond that, only
 these identities are used, which see through carried values:
 
-    relu(c*z) = c*relu(z) for c > 0,    relu(-z) = relu(z) - z,    relu(z) = z if z is a sum of ReLUs.
+    relu(c*z) = c*relu(z) for c > 0,  relu(-z) = relu(z) - z,  relu(z) = z for a sum z of ReLUs.
 """
 
 from collections.abc import Callable, Sequence
@@ -22,6 +22,7 @@ class Namer:
         self._tick = tick
         self._names: dict[object, int] = {node: node for node in range(inputs + 1)}
         self._never_negative = {CONSTANT}
+        self._positive: dict[int, bool] = {}  # the sign with which each argument was first seen
         self._mirrored: dict[int, Form] = {}  # relu(-z): relu(z) - z
 
     def _name(self, key: object) -> int:
@@ -47,10 +48,9 @@ class Namer:
         scale = z[max(z)]
         unit = z if scale == 1 else scaled(1 / scale, z)
         name = self._name(frozenset(unit.items()))
-        if scale < 0:
-            direct, name = name, self._name((name,))
-            self._mirrored[name] = {**scaled(-1, unit), direct: ONE}
-            self._never_negative.add(direct)
+        if self._positive.setdefault(name, scale > 0) != (scale > 0):
+            first, name = name, self._name((name,))
+            self._mirrored[name] = {**scaled(1 if scale > 0 else -1, unit), first: ONE}
         self._never_negative.add(name)
         return {name: abs(scale)}
 

@@ -26,7 +26,7 @@ from verify.kernel.piecewise.tallied import folded_cells, program_of, require_no
 
 
 class _Joint(NamedTuple):
-    """A point where cells meet, the rates of its row towards each side, and how many are like it."""
+    """A point where cells meet, its row's rates towards each side, and how many are like it."""
 
     row: Point
     sides: tuple[Point, Point]

@@ -180,6 +180,11 @@ def keep(cell: Cell, function: Sequence[mpq]) -> Cell | None:
     return part if any(row[0] for row in part.rows) else None
 
 
+def whole_space(size: int) -> Cell:
+    axes = [[ONE if i == j else ZERO for j in range(size + 1)] for i in range(size + 1)]
+    return Cell([axes[0]], [0], size, axes[1:])
+
+
 def cell_of(part: Part) -> Cell | None:
     if not part.is_rational:
         raise Inapplicable("an end of the domain is irrational")
@@ -187,8 +192,7 @@ def cell_of(part: Part) -> Cell | None:
     sides = sum(span.low != span.high and None not in span for span in part.spans)
     if 2**sides > limits.CELL_VERTICES or size > 256:
         raise Inapplicable(f"the domain has more than {limits.CELL_VERTICES} corners")
-    axes = [[ONE if i == j else ZERO for j in range(size + 1)] for i in range(size + 1)]
-    cell: Cell | None = Cell([axes[0]], [0], size, axes[1:])
+    cell: Cell | None = whole_space(size)
     for inequality in inequalities(part):
         cell = cell and keep(cell, inequality)
     return cell

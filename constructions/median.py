@@ -1,0 +1,108 @@
+"""The median of three numbers as a ReLU network, and the smoothing that is built from it."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from constructions._sources import POSTER
+from verify import (
+    Box,
+    Network,
+    Reals,
+    Statement,
+    claim,
+    construction,
+    equal,
+    good_region,
+    inputs,
+    layer,
+    maximum,
+    median_smoothing,
+    minimum,
+    relu,
+    sup_error,
+)
+
+SPACE = Reals("x y z")
+MIDDLE = "max(min(x, y), min(y, z), min(x, z))"
+
+
+@construction
+def stated() -> Network:
+    x, y, z = inputs("x y z")
+    total = relu(x + y + z) - relu(-x - y - z)
+    return Network([x, y, z], [total - maximum(x, y, z) + maximum(-x, -y, -z)])
+
+
+@construction
+def compact() -> Network:
+    """Our own, smaller network: min(x, y) + relu(z - min(x, y)) - relu(z - max(x, y))."""
+    # The first layer holds u = relu(x - y), v = relu(y - x), and both signs of x and of z.
+    first = layer([[1, -1, 0], [-1, 1, 0], [1, 0, 0], [-1, 0, 0], [0, 0, 1], [0, 0, -1]])
+    second = layer(
+        [[-1, 0, 1, -1, 0, 0], [1, 0, -1, 1, 0, 0], [1, 0, -1, 1, 1, -1], [0, -1, -1, 1, 1, -1]]
+    )
+    return Network.from_layers([first, second, layer([[1, -1, 1, -1]], activation="identity")])
+
+
+@claim(source=POSTER, covers="B1")
+def stated_identity() -> Statement:
+    """relu(x+y+z) - relu(-x-y-z) - max(x, y, z) + max(-x, -y, -z) is the median, on all of R^3."""
+    return equal(stated(), MIDDLE, on=SPACE)
+
+
+@claim(source=POSTER, covers="B1")
+def compact_identity() -> Iterator[Statement]:
+    """So is a network of two layers, of widths 6 and 4, with weights 0 and +-1."""
+    network = compact()
+    yield equal(network, MIDDLE, on=SPACE)
+    yield from (network.depth == 2, network.units == 10, network.largest_parameter == 1)
+
+
+def _names(d: int) -> list[str]:
+    return ["x", "y", "z"][:d]
+
+
+def _unit_cube(d: int) -> Box:
+    return Box(**dict.fromkeys(_names(d), (0, 1)))
+
+
+@construction
+def spoiled(d: int = 1) -> Network:
+    """x + y + ..., but far too large in the strips (1/3, 1/2) and outside the unit cube."""
+    point = inputs(*_names(d))
+    strips = (relu(minimum(x - Fraction(1, 3), Fraction(1, 2) - x)) for x in point)
+    outside = (relu(-x) + relu(x - 1) for x in point)
+    return Network(point, [sum(point) + 1200 * (sum(strips) + sum(outside))])
+
+
+@construction
+def repaired(d: int = 1) -> Network:
+    return median_smoothing(spoiled(d), cells=2, delta="1/6")
+
+
+@claim(d=(1, 2, 3), source=POSTER, covers="B2")
+def smoothing(d: int) -> Iterator[Statement]:
+    """A network that is exact off strips of width delta <= 1/(3K) is, after d rounds of medians,
+    within d * delta of x + y + ... on the whole cube. It takes 2d more layers."""
+    target = " + ".join(_names(d))
+    yield sup_error(repaired(d), target, on=_unit_cube(d)) <= Fraction(d, 6)
+    yield equal(spoiled(d), target, on=good_region(*_names(d), cells=2, delta="1/6"))
+    yield repaired(d).depth == spoiled(d).depth + 2 * d
+
+
+@claim(d=(1, 2, 3), source=POSTER, covers="B2")
+def smoothing_is_sharp(d: int) -> Statement:
+    """That bound, d * delta, is attained."""
+    point = [Fraction(5, 12)] * d
+    return repaired(d)(*point) - sum(point) == Fraction(d, 6)
+
+
+@claim(source=POSTER, covers="B2")
+def wide_strips_fail() -> Iterator[Statement]:
+    """delta <= 1/(3K) is needed: with K = 2 and delta = 1/4, a network that is 0 on the good cells
+    is still 1 somewhere after smoothing."""
+    (x,) = inputs("x")
+    bumps = sum(relu(1 - 8 * abs(x - Fraction(centre, 8))) for centre in (-1, 3))
+    network = Network([x], [bumps])
+    yield sup_error(median_smoothing(network, cells=2, delta="1/4"), on=_unit_cube(1)) == 1
+    yield equal(network, 0, on=good_region("x", cells=2, delta="1/4"))

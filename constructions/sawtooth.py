@@ -1,0 +1,76 @@
+"""The sawtooth: k layers of two units make 2^k linear pieces."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from constructions._sources import LECTURES
+from verify import (
+    Box,
+    Network,
+    Repeated,
+    Statement,
+    all_of,
+    claim,
+    construction,
+    equal,
+    error_range,
+    exact,
+    l2_error,
+    linear_pieces,
+    lipschitz,
+    theorem,
+)
+
+UNIT = Box(x=(0, 1))
+SAWTOOTH = Repeated(
+    first=[([[2], [4]], [0, -2])],
+    block=[([[2, -2], [4, -4]], [0, -2])],
+    over="j = 2..k",
+    last=[([[1, -1]], None, "identity")],
+    state="p q",
+)
+
+
+@construction
+def sawtooth(k: int) -> Network:
+    """T(x) = relu(2x) - relu(4x - 2), composed k times."""
+    return SAWTOOTH(k)
+
+
+@claim(source=LECTURES, covers="SAW")
+def tooth() -> Statement:
+    """One tooth is min(2x, 2 - 2x) on [0, 1]."""
+    return equal(sawtooth(1), "min(2*x, 2 - 2*x)", on=UNIT)
+
+
+@theorem(k=(1, 2, 8, 60), source=LECTURES, covers="SAW")
+def size() -> Statement:
+    """The k-fold composite has k layers of width 2, and parameters of size at most 4."""
+    return all_of([SAWTOOTH.depth == "k", SAWTOOTH.width == 2, SAWTOOTH.largest_parameter <= 4])
+
+
+@theorem(k=(1, 2, 8, 60), source=LECTURES, covers="SAW")
+def values() -> Statement:
+    """It maps [0, 1] into [0, 1]."""
+    return error_range(SAWTOOTH, on=UNIT).within(0, 1)
+
+
+@claim(k=range(1, 7), source=LECTURES, covers="SAW")
+def nodes(k: int) -> Statement:
+    """Its value at j/2^k is j mod 2."""
+    network = sawtooth(k)
+    misses = sum(abs(network(Fraction(j, 2**k)) - j % 2) for j in range(2**k + 1))
+    return exact(misses, "total miss at the nodes") == 0
+
+
+@claim(k=(*range(1, 9), 60), source=LECTURES, covers="SAW")
+def pieces(k: int) -> Statement:
+    """It has 2^k linear pieces, so one hidden layer needs 2^k - 1 units: one for each kink."""
+    return linear_pieces(sawtooth(k), on=UNIT) == 2**k
+
+
+@claim(k=(1, 8, 60), source=LECTURES, covers="SAW")
+def norms(k: int) -> Iterator[Statement]:
+    """Its Lipschitz constant is 2^k, while its L2 norm stays 1/sqrt(3)."""
+    yield lipschitz(sawtooth(k), on=UNIT) == 2**k
+    yield l2_error(sawtooth(k), on=UNIT) == "1/sqrt(3)"

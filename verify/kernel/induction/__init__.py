@@ -1,0 +1,1 @@
+"""Proofs for all values of a whole-number parameter."""
