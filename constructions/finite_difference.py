@@ -98,7 +98,7 @@ def size(k: int, h: Fraction) -> Iterator[Statement]:
 
 
 def pole_difference(k: int, h: Fraction, x: str = "x") -> str:
-    """The network with sigma(u) = 1/(1 - u) at t = 0, as a formula: no layer has this activation."""
+    """The network with sigma(u) = 1/(1 - u) at t = 0, as a formula, since no layer has it."""
     terms = (f"{(-1) ** (k - j) * comb(k, j)}/(1 - {j * h}*({x}))" for j in range(k + 1))
     return f"({' + '.join(terms)})/({h**k * factorial(k)})"
 

@@ -229,7 +229,7 @@ def growth(activation: str, target: str, N: int) -> Statement:
     not about every network of that accuracy.
     """
     least, _ = least_parameter_bounds(N, target, activation)
-    return (least >= 1000**N).trusting(INDEPENDENCE)
+    return (least >= f"1000^{N}").trusting(INDEPENDENCE)
 
 
 @claim(**SWEEP, source=POSTER, covers="A3")

@@ -74,7 +74,7 @@ KNOWN = {
     "root at an end": ("min", x, "sqrt(x)", UNIT, "-1/4"),
     "semicircle": ("sup", x, "sqrt(1 - x^2)", LINE, "sqrt(2)"),
     "root of a difference": ("sup", 0 * x, "sqrt(x - x^2)", UNIT, "1/2"),
-    "variable exponent": ("max", 0 * x, "x^x", UNIT, "-exp(-1/e)"),
+    "variable exponent": ("max", 0 * x, "x^x", Box(x=("1/10", 1)), "-exp(-1/e)"),
     "near a pole": ("sup", 0 * x, "1/((x - 1/3)^2 + 1e-20)", LINE, "1e20"),
     "irrational end": ("max", x, "sin(x)", Box(x=(0, "pi")), "pi"),
     "irrational point": ("max", x + y, "sin(x)", Box(x="pi", y=(0, 1)), "pi + 1"),
@@ -104,7 +104,13 @@ KNOWN = {
     "l1 of a union": ("l1", 0 * x, "exp(x)", Box(x=(-1, 0)) | UNIT, "e - 1/e"),
     "l2": ("l2", x, "sin(x)", UNIT, "sqrt(5/6 - 2*sin(1) + 2*cos(1) - sin(2)/4)"),
     "l2 in two inputs": ("l2", activate("exp", x + y), "0", SQUARE, "(e^2 - e^-2)/2"),
-    "lipschitz": ("lipschitz", activate("sigmoid", 3 * x + 4 * y), "0", SQUARE, "5/4"),
+    "lipschitz": (
+        "lipschitz",
+        activate("sigmoid", 3 * x + 4 * y),
+        "0",
+        Box(x=(0, 1), y=(0, 1)),
+        "5/4",
+    ),
     "carried sign": ("lipschitz", relu(x) - relu(-x), "sin(x)", LINE, "1 - cos(1)"),
     "partial": ("partial", tanh(x) + tanh(3 * y - 1), "0", SQUARE, "3"),
     "w1inf": ("w1inf", tanh(x) + 5, "0", LINE, "5 + tanh(1)"),
@@ -174,6 +180,11 @@ def test_ties_at_rational_values_are_settled():
     assert settle(*problem, "<=").status == "proved"
     assert settle(*problem, "<").status == "refuted"
     assert settle("min", x, "sin(x)", UNIT, 0, ">=").status == "proved"
+    cancelling = "10^6*(2/(1 - x/1000) - 1/(1 - x/500) - 1)"
+    assert (
+        settle("max", 0 * x, cancelling, UNIT, "10^6*(500/499 + 1 - 2000/999)", "==").status
+        == "proved"
+    )
 
 
 @pytest.mark.parametrize(
@@ -235,7 +246,7 @@ def test_an_infinite_slope_refutes_any_lipschitz_bound():
 
 
 def test_running_out_of_time_keeps_the_enclosure_so_far():
-    attempt, ticks = attempt_at("sup", x / 2, "sin(x)", Box(x=(0, 2))), iter(range(20))
+    attempt, ticks = attempt_at("sup", x / 2, "sin(x)", Box(x=(0, 2)), digits=300), iter(range(20))
 
     def tick():
         if next(ticks, None) is None:

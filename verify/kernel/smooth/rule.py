@@ -19,7 +19,7 @@ from verify.kernel.balls import (
 )
 from verify.kernel.errors import Rejected
 from verify.kernel.fields import Json, choice, fields, integer, items, rational
-from verify.kernel.formula import ZERO
+from verify.kernel.formula import ONE, ZERO
 from verify.kernel.ledger import Finding, Ledger
 from verify.kernel.problem import Side
 from verify.kernel.smooth.cells import Cell, Move, first_cells
@@ -128,7 +128,7 @@ def probe(study: Study, bits: int, box: Sequence[tuple[mpq, mpq]]) -> Extended:
     """
     (part,) = study.problem.region.parts
     # The part is convex, and each cut is least at the corner that lies against its slopes.
-    directions = [(1,) * len(box), (-1,) * len(box), *(cut[1:] for cut in part.cuts)]
+    directions = [(ONE,) * len(box), (-ONE,) * len(box), *(cut[1:] for cut in part.cuts)]
     corners = ([side[c < 0] for side, c in zip(box, slopes)] for slopes in directions)
     if not (all(low < high for low, high in box) and all(map(part.contains, corners))):
         raise Rejected("the probe is not a box of full dimension inside the domain")

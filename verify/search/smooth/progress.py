@@ -8,6 +8,7 @@ from itertools import count
 from gmpy2 import mpq
 
 from verify.kernel.balls import Extended
+from verify.kernel.formula import ZERO
 from verify.kernel.formula import bits as bits_of
 from verify.kernel.reals import enclose_at
 from verify.kernel.smooth.cells import Cell, Move
@@ -19,6 +20,7 @@ from verify.search.smooth.refinement import Refiner
 
 _MOST_MOVES = 200_000
 _CHEAP_WORK = 10_000  # a few tenths of a second
+_CAUTIOUS_STRIDE = 8  # so that no single move on a hopeless tie overruns the allowance
 _CLOSEST_BITS = 128  # how far past the digits asked for a bound is told apart from the value
 
 ATTAINED = "the bound is attained exactly, or so nearly that ball arithmetic cannot tell"
@@ -80,6 +82,13 @@ class Search(ABC):
     def most_urgent(self) -> Extended:
         return -self._queue[0][0] if self._queue else -math.inf
 
+    @property
+    def is_tied(self) -> bool:
+        """Whether a witness has exactly the value of the bound, or 0 where there is no bound."""
+        ledger = self.attempt.ledger
+        sought = self._bound or (ZERO, ZERO)
+        return self.is_stalled and ledger.witness is not None and sought == (ledger.lower,) * 2
+
     def _is_decided(self, lower: Extended, upper: Extended) -> bool:
         if self._bound is None:
             return False
@@ -110,11 +119,12 @@ class Search(ABC):
             if not self.is_stalled and gap <= unit - self._digit_bits:
                 self.is_stalled, allowance = True, min(allowance, 3 * refiner.work + _CHEAP_WORK)
                 self._obstacle = self._obstacle or (VANISHING if self._bound is None else ATTAINED)
+                refiner.stride = _CAUTIOUS_STRIDE
                 self.on_stall()
                 continue
-            if gap <= unit - self._closest:
-                return self._obstacle
             cell = self._queue[0][2]
+            if gap <= unit - self._closest and not self.is_tied:
+                return self._obstacle
             move = self.choose(cell, self._wanted(lower, gap, is_decided))
             cells = [] if move is None else refiner.make(cell, move)
             heapq.heappop(self._queue)

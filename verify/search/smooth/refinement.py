@@ -90,6 +90,7 @@ class Refiner:
         self.study, self.bits, self.graph = study, bits, study.graph
         self.space = study.expander(bits).space
         self.work = 0.0  # about the number of operations on models so far
+        self.stride = self.space.highest_order  # the most by which one move raises an order
         self._gains = _gains(study, bits)
         self._axes = cache(self._find_axes)
         self._nodes = [self.graph.ancestors(*forms) for forms in study.forms]
@@ -97,7 +98,7 @@ class Refiner:
         self._usual = [order or self._usual_order(nodes) for nodes in self._nodes]
 
     def _nearest_pole(self, nodes: list[int]) -> float:
-        """The ratio of a unit cell's radius to the least radius of convergence in the first layer."""
+        """The radius of a cell of width 1, in units of the first layer's nearest pole."""
         graph, balls, ratio = self.graph, self.study.expander(self.bits).balls, -math.inf
         for op, args, _ in map(graph.nodes.__getitem__, nodes):
             if op in _POLES and graph.is_affine(args[0]):
@@ -156,16 +157,17 @@ class Refiner:
         excesses = [weight - worst + error - wanted + 2 for weight in weights]
         losses = [(loss, excess) for loss, excess in zip(notes.losses, excesses) if excess > 0]
         order = self._order(cell, group, notes, losses)
+        remodel = Move("model", group, order=order)
         if not is_fresh:
-            falls_short = can_wait and order == self._usual[group]
-            return (falls_short and self.halving(cell)) or Move("model", group, order=order)
+            falls_short = order == self._usual[group] and all(loss.truncated for loss, _ in losses)
+            return (can_wait and falls_short and self.halving(cell)) or remodel
         if not losses:
             return self.halving(cell)
         culprit, _ = max(losses, key=lambda pair: pair[1])
         if culprit.switch is not None:
             return self._at_kinks(cell, [loss for loss, _ in losses if loss.switch is not None])
         if culprit.truncated and order > notes.order:
-            return Move("model", group, order=order)
+            return remodel
         return self.halving(cell, self._axes(culprit.node))
 
     def require_precision(self, cell: Cell, wanted: float) -> None:
@@ -191,7 +193,7 @@ class Refiner:
             # Where each order gains many bits, halving the cell adds few to them.
             steep = loss.truncated and rate > 2 + self.study.dimension / 2
             order = max(order, math.ceil(min(needed, self.space.highest_order if steep else usual)))
-        return min(order, self.space.highest_order)
+        return min(order, notes.order + self.stride, self.space.highest_order)
 
     def _after_failure(self, cell: Cell, group: int, notes: Notes, node: int) -> Move | None:
         if notes.limits is not cell.limits:

@@ -32,6 +32,8 @@ class SupremumSearch(Search):
         self._best: Extended = -INFINITY  # a model's lower bound at `_point`
         self._point: tuple[Cell, list[mpq]] | None = None
         self._stuck: Extended = -INFINITY
+        if self.study.almost_everywhere:
+            self._probe()  # to decline a domain without interior before any work is done
 
     def enclosure(self) -> tuple[Extended, Extended]:
         ledger = self.attempt.ledger
@@ -114,8 +116,8 @@ class SupremumSearch(Search):
             return None
         if self.study.almost_everywhere:
             return self._refining(cell, wanted)
-        # Interval evaluation has exact ends, which may settle a tie that no ball can.
-        move = None if self.is_stalled and not cell.ranged else self._refining(cell, wanted)
+        # Interval evaluation has exact ends: on a small cell it may settle a tie that no ball can.
+        move = None if self.is_tied and not cell.ranged else self._refining(cell, wanted)
         if move is None and not cell.ranged:
             return Move("ranges")
         if move is None or not cell.is_bounded:
@@ -133,13 +135,13 @@ class SupremumSearch(Search):
         if middle < self._best:
             # This cell only has to get below the best value so far.
             wanted = max(wanted, min(log_gap(middle, self._best), self.size) - 4)
-        if error > wanted:
+        # While the model varies by more than its error, halving discards much of the cell.
+        can_wait = log_size(span(model).rad()) > error + 4
+        if error > wanted and not (self.is_tied and can_wait):
             is_fresh = all(notes is None or notes.limits is cell.limits for notes in cell.notes)
             # The peak may lie beyond a limit of the cell, and then above the bound.
             reached = max(middle, self._best) if middle <= upper else self._best
             if is_fresh or error > log_gap(reached, upper) - 3:
-                # While the model varies by more than its error, halving discards much of the cell.
-                can_wait = log_size(span(model).rad()) > error + 4
                 return refiner.move_for(cell, wanted, can_wait=can_wait)
         move = refiner.halving(cell, self._bent_axes(cell, model))
         if move is None:
