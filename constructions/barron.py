@@ -55,7 +55,7 @@ def rate_as_stated(m: int) -> Statement:
     [-f(1), f(1)] on [-1, 1], so they err by at least f(1)/(m + 1).
     """
     least = exact(exact("exp(-1/2)") / (m + 1), "lower bound on the error of m steps")
-    return (least <= str(barron_bound(m, modulus=False))).trusting(SYMPY)
+    return (least <= barron_bound(m, modulus=False)).trusting(SYMPY)
 
 
 @construction

@@ -13,6 +13,10 @@ WEIGHTS = (Fraction(-1), Fraction(1, 2), Fraction(2))
 Law = Sequence[tuple[int, Fraction]]
 
 
+def relu(z: Fraction) -> Fraction:
+    return max(z, Fraction(0))
+
+
 def mean(values: Sequence[Fraction]) -> Fraction:
     return sum(values, Fraction(0)) / len(values)
 
@@ -21,7 +25,7 @@ def covariance(law: Law, m: int, x: int, y: int) -> Exact:
     """Cov(f(x), f(y)), summed over every outcome of the m independent units."""
     networks = list(product(law, repeat=m))
     at_x, at_y = (
-        [sum((c * max(w * point, 0) for c, w in units), Fraction(0)) for units in networks]
+        [sum((c * relu(w * point) for c, w in units), Fraction(0)) for units in networks]
         for point in (x, y)
     )
     scaled = mean([a * b for a, b in zip(at_x, at_y)]) - mean(at_x) * mean(at_y)
@@ -29,7 +33,7 @@ def covariance(law: Law, m: int, x: int, y: int) -> Exact:
 
 
 def kernel(law: Law, x: int, y: int) -> Fraction:
-    return mean([Fraction(max(w * x, 0) * max(w * y, 0)) for _, w in law])
+    return mean([relu(w * x) * relu(w * y) for _, w in law])
 
 
 @claim(

@@ -24,8 +24,8 @@ from verify import (
 
 def rate_exponent(betas: Sequence[str | Fraction], dimensions: Sequence[int]) -> Exact:
     """The least 2 b_i/(2 b_i + t_i), where b_i is beta_i times min(beta_l, 1) for each l > i."""
-    given = list(map(Fraction, betas))
-    effective = [beta * prod(min(b, 1) for b in given[i + 1 :]) for i, beta in enumerate(given)]
+    given, one = [Fraction(beta) for beta in betas], Fraction(1)
+    effective = [beta * prod(min(b, one) for b in given[i + 1 :]) for i, beta in enumerate(given)]
     exponents = (2 * beta / (2 * beta + t) for beta, t in zip(effective, dimensions, strict=True))
     return exact(min(exponents), "exponent of the rate")
 

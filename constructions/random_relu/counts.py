@@ -21,7 +21,7 @@ def ball_volume(d: int) -> Exact:
 
 
 def stirling_ratio(d: int) -> Exact:
-    ratio = exact(f"sqrt(2*pi*e/{d})^{d} / sqrt(pi*{d})") / ball_volume(d)
+    ratio = exact(f"(2*pi*e/{d})^({d}/2) / sqrt(pi*{d})") / ball_volume(d)
     return exact(ratio, "Stirling's form over the volume")
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from math import isqrt
 from random import Random
+from typing import Any
 
 from constructions.random_relu.notation import TALK, cube, feature, squared_norm
 from verify import (
@@ -77,7 +78,7 @@ def exact_min_width() -> Iterator[Statement]:
     yield chance(13) < "0.9"
 
 
-def calibration_experiment() -> Estimate:
+def calibration_experiment() -> Estimate[Any]:
     return min_width("x1^2", lambda random: random.choice(FIVE_FEATURES), within=EPS, on=cube(1))
 
 

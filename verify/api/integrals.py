@@ -21,6 +21,7 @@ from verify.kernel.piecewise.polytope import dot
 
 # A formula, a network with one output or, where there is no domain, a table of values.
 Function: TypeAlias = Number | Network | Sequence[Number]
+_MOST_KEPT_PRODUCTS = 2**17  # a long experiment meets far more pairs, and few of them twice
 
 
 class Functions:
@@ -53,6 +54,8 @@ class Functions:
     def inner(self, i: int, j: int) -> Closed:
         key = min(i, j), max(i, j)
         if key not in self._products:
+            if len(self._products) == _MOST_KEPT_PRODUCTS:
+                self._products.clear()
             self._products[key] = self.space.inner(self.pieces[i], self.pieces[j])
         return self._products[key]
 
