@@ -13,7 +13,7 @@ from verify.api.exact import Exact, exact
 from verify.api.network import Network
 from verify.api.numbers import Number, to_reals
 from verify.api.quantities import Quantity
-from verify.api.statements import Comparison, Statement, _Conjunction, all_of, as_statement
+from verify.api.statements import Comparison, Statement, all_of, conjuncts
 from verify.kernel import limits
 from verify.kernel.errors import InputError, quoted
 from verify.kernel.float_run import reference_run
@@ -48,13 +48,6 @@ def float_outputs(network: Network, point: Sequence[Number], dtype: str | int) -
     inputs = list(map(form.round, to_reals(point)))
     outputs = reference_run(round_network(network.net, form), inputs, form)
     return [exact(value, "output") for value in outputs]
-
-
-def conjuncts(statement: object) -> list[Statement]:
-    whole = as_statement(statement)
-    if isinstance(whole, _Conjunction):
-        return [leaf for part in whole.parts for leaf in conjuncts(part)]
-    return [whole]
 
 
 def _comparison(statement: object) -> Comparison:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
@@ -89,6 +90,9 @@ class Network:
     def __repr__(self) -> str:
         sizes = f"depth {self.depth}, width {self.width}"
         return f"<Network: {self.inputs} input(s), {self.outputs} output(s), {sizes}>"
+
+    def _repr_html_(self) -> str:
+        return str(import_module("verify.report.notebook").network_html(self))
 
     @overload
     def __call__(self, *point: Number) -> Exact: ...  # type: ignore[overload-overlap]

@@ -35,7 +35,8 @@ _SECONDS_TO_REFUTE = 10.0
 def _template(given: Sequence[Any], names: Sequence[str]) -> Template:
     if not isinstance(given, list | tuple) or not 1 <= len(given) <= 3:
         raise InputError(f"expected (weights, bias, activation), found {quoted(given)}")
-    weights, bias, activation = (*given, *(None, "relu")[len(given) - 1 :])
+    defaults: list[Any] = [None, None, "relu"]
+    weights, bias, activation = list(given) + defaults[len(given) :]
     rows = tuple(tuple(to_formula(weight, names) for weight in row) for row in weights)
     biases = (ZERO,) * len(rows) if bias is None else tuple(to_formula(b, names) for b in bias)
     kinds = [activation] * len(rows) if isinstance(activation, str) else activation
@@ -192,7 +193,8 @@ class _ForEveryMember(Statement):
         try:
             verdict = self.quantity.general(self.relation, self.bound, ticker(options.deadline))
         except (Rejected, OutOfTime) as failure:
-            text = f"{self.quantity.label} {self.relation} {self.bound} for all whole {name} >= {least}"
+            text = f"{self.quantity.label} {self.relation} {self.bound}"
+            text += f" for all whole {name} >= {least}"
             reason = str(failure) or "the time limit was reached"
             verdict = Verdict(status="undecided", statement=text, method="induction", reason=reason)
         if verdict.status != "undecided":

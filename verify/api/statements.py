@@ -187,6 +187,13 @@ def all_of(statements: Iterable[object]) -> Statement:
     return parts[0] if len(parts) == 1 else _Conjunction(parts)
 
 
+def conjuncts(statement: object) -> list[Statement]:
+    whole = as_statement(statement)
+    if isinstance(whole, _Conjunction):
+        return [leaf for part in whole.parts for leaf in conjuncts(part)]
+    return [whole]
+
+
 def prove(
     statement: object, *, timeout: float = DEFAULT_TIMEOUT, digits: int = DEFAULT_DIGITS
 ) -> Verdict:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Literal, NamedTuple
 
 from gmpy2 import mpq
@@ -63,6 +64,9 @@ class Verdict:
         if self.witness is not None:
             text += f" at ({', '.join(map(str, self.witness))})"
         return f"{text} ({self.reason})" if self.reason else text
+
+    def _repr_html_(self) -> str:
+        return str(import_module("verify.report.notebook").verdict_html(self))
 
 
 def _sign(value: Extended | Real, bound: Real) -> int | None:

@@ -31,7 +31,7 @@ class Invariant(NamedTuple):
 
 
 def find_rates(scheme: Scheme) -> list[list[mpq]]:
-    """A weight c * b^n ties the rates at its two ends; a bias then fixes those that hang together."""
+    """A weight c * b^n ties the rates at its two ends; a bias then fixes all that are tied."""
     templates, size = (*scheme.block, *scheme.last), len(scheme.block)
     ties: dict[_Place, list[tuple[_Place, mpq]]] = {}
     seeds: list[tuple[_Place, mpq]] = []

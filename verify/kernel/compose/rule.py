@@ -70,7 +70,8 @@ def proved_lemma(ledger: Ledger, wiring: Wiring, document: object) -> Lemma:
     block = wiring.blocks[index]
     spans = (items(span, "lemma.box", 2) for span in items(entry["box"], "lemma.box"))
     box = tuple(Interval(rational(a, "lemma.box"), rational(b, "lemma.box")) for a, b in spans)
-    guarantees, ledgers = [], []
+    guarantees: list[Guarantee] = []
+    ledgers: list[Ledger] = []
     for output, given in enumerate(items(entry["outputs"], "lemma", block.network.outputs)):
         proofs = fields(given, "lemma.outputs", "error", "min max")
         shown = {k: ledger.lemma(lemma_problem(block, box, k, output), proofs[k]) for k in proofs}

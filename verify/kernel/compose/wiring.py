@@ -94,7 +94,8 @@ def _read_affine(document: object, wires: int) -> Affine:
 
 def read_wiring(document: object, inputs: int) -> Wiring:
     top = fields(document, "wiring", "blocks uses outputs")
-    blocks, uses, wires = tuple(map(_read_block, items(top["blocks"], "blocks"))), [], inputs + 1
+    blocks, wires = tuple(map(_read_block, items(top["blocks"], "blocks"))), inputs + 1
+    uses: list[Use] = []
     for entry in items(top["uses"], "uses"):
         given, *arguments = items(entry, "uses") or [None]
         block = None if given is None else integer(given, "uses", 0, len(blocks) - 1)

@@ -1,8 +1,8 @@
 """A self-similar family, in coordinates in which its block no longer depends on the index.
 
-Let n count the blocks beyond those of the least member. ReLU commutes with positive factors, so each
-unit may be multiplied by rate^n. With the right rates every weight becomes a constant, and each bias
-a combination of *clocks*: extra coordinates that hold c^n. A point is the row
+Let n count the blocks beyond those of the least member. ReLU commutes with positive factors, so
+each unit may be multiplied by rate^n. With the right rates every weight becomes a constant, and
+each bias a combination of *clocks*: extra coordinates that hold c^n. A point is the row
 
     1 | the rescaled outputs of the n-th block | the clocks.
 """
@@ -144,7 +144,8 @@ class Rescaled:
         layers = list(map(_concrete, self.scheme.before_last(self.scheme.least)))
         inputs: list[Polynomial] = [{(1 + j,): ONE} for j in range(self.scheme.inputs)]
         for piece, values in affine_pieces(cell, layers, inputs, tick):
-            yield piece, [{(): ONE}, *values, *[{(): ONE}] * len(self.clocks)]
+            one: Polynomial = {(): ONE}
+            yield piece, [one, *values, *[one] * len(self.clocks)]
 
 
 def _concrete(layer: Layer) -> list[Unit]:

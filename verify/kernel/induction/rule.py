@@ -25,8 +25,8 @@ from verify.kernel.piecewise.polynomial import (
     Polynomial,
     affine_row,
     degree,
-    on_simplex,
     times,
+    vanishes_on,
     weighted,
 )
 from verify.kernel.piecewise.polytope import Cell, cells_of, keep, whole_space
@@ -87,7 +87,7 @@ class _Invariant(NamedTuple):
             if (least := least_on(cell, after(inequality, point))) is None or least < 0:
                 raise Rejected(f"{stage} fails: {written} >= 0 does not follow")
         gap = weighted([(1, after(self.target, point)), (-1, target)])
-        if gap and on_simplex(gap, [*cell.rows, *cell.lines], degree(gap)) != 0:
+        if not vanishes_on(gap, cell):
             raise Rejected(f"{stage} fails: target = {self.target_text} does not follow")
 
 
@@ -109,11 +109,12 @@ def _last_pieces(
     """Output minus target, with the target as one more coordinate. It is tied to the others by its
     own range, and by its range of distances from each affine map that the last layers can be."""
     bounds = [*invariant.inequalities.values(), *family.clock_bounds()]
-    allowed, target = polyhedron(family.columns, bounds), {(family.columns,): ONE}
+    allowed = polyhedron(family.columns, bounds)
+    target: Polynomial = {(family.columns,): ONE}
     bounds += _between(target, *heights, family.clock(family.output_rates[output]))
     pieces = affine_pieces(allowed, family.last, family.state(), tick)
-    for items_ in {frozenset(values[output].items()) for _, values in pieces}:
-        affine = dict(items_)
+    for terms in {frozenset(values[output].items()) for _, values in pieces}:
+        affine = dict(terms)
         low, high, *_ = polynomial_range(
             allowed, weighted([(1, affine), (-1, invariant.target)]), tick
         )
@@ -191,7 +192,9 @@ def check_induction(theorem: Theorem, step: Json, tick: Tick) -> Verdict:
         raise Inapplicable("an inequality of the invariant is not linear, or mixes rates")
     invariant = _Invariant(inequalities, polynomial(step["target"], rate), step["target"])
 
-    start, low, high = f"{scheme.index} = {scheme.least + scheme.offset}", INFINITY, -INFINITY
+    start = f"{scheme.index} = {scheme.least + scheme.offset}"
+    low: Extended = INFINITY
+    high: Extended = -INFINITY
     for cell, target in targets:
         least, most, *_ = polynomial_range(cell, target, tick)
         low, high = min(low, least), max(high, most)

@@ -1,4 +1,4 @@
-"""A family of networks as data: first layers, a block repeated for k = start..m + offset, last layers.
+"""A family of networks as data: first layers, a block for each k = start..m + offset, last layers.
 
 Every member is built from this data, so a proof about the data is about those very networks.
 """

@@ -173,7 +173,8 @@ def decide_for_all(
     orders = {"<": [(left, right)], ">": [(right, left)], "=": [(left, right), (right, left)]}
     values = {name: counted_from(name, start) for name, start in least.items()}
     status: Status = "proved"
-    point, reason = {}, ""
+    point: dict[str, int] = {}
+    reason = ""
     try:
         if relation == "!=":
             raise Inapplicable("say < or > in place of !=")

@@ -23,6 +23,7 @@ from verify.kernel.piecewise.polynomial import (
     on_line,
     on_simplex,
     times,
+    vanishes_on,
     weighted,
 )
 from verify.kernel.piecewise.polytope import Cell, Point, cells_of, disjoint_cells, simplices
@@ -153,7 +154,7 @@ def check_integral(ledger: Ledger, step: Json) -> Finding:
         if cell.dimension < problem.network.inputs:
             continue
         if not cell.is_bounded:
-            infinite |= on_simplex(polynomial, [*cell.rows, *cell.lines], degree(polynomial)) != 0
+            infinite |= not vanishes_on(polynomial, cell)
         elif problem.norm == "l2":
             low = high = low + _squared(cell, polynomial, tally)
         else:

@@ -86,18 +86,18 @@ def _jumps(ledger: Ledger, program: Program, born: dict[int, list[_Joint]]) -> C
     joints: list[_Joint] = []
     for number, stage in enumerate(program.stages):
         live = slice(program.first_live, program.first_live + stage.live)
-        alike: dict[Hashable, _Joint] = {}
+        alike: dict[tuple[mpq, Hashable], _Joint] = {}
         for old in (*joints, *born[number]):
             ledger.tick()
             row, sides, copies = joint = _advanced(stage, old)
             # The two one-sided rates of the objective add up to the jump in its slope.
             jump = sum((value_at(derivative(program.polynomial, s), row) for s in sides), ZERO)
-            key = (jump, tuple(row[live]), *sorted(tuple(side[live]) for side in sides))
+            key = jump, (tuple(row[live]), *sorted(tuple(side[live]) for side in sides))
             alike[key] = joint._replace(copies=copies + (alike[key].copies if key in alike else 0))
         joints = list(alike.values())
     jumps: Counter[mpq] = Counter()
-    for key, joint in alike.items():
-        jumps[abs(key[0])] += joint.copies  # type: ignore[index]
+    for (jump, _), joint in alike.items():
+        jumps[abs(jump)] += joint.copies
     return jumps
 
 
@@ -128,7 +128,7 @@ def check_kinks(ledger: Ledger, step: Json) -> Finding:
         return Finding(method=method, lower=INFINITY)
     jumps = _jumps(ledger, program, tallies.born)
     if problem.norm == "pieces":
-        low = high = mpq(len(intervals) + sum(copies for jump, copies in jumps.items() if jump))
+        low = high = mpq(jumps.total() - jumps[ZERO]) + len(intervals)
     else:
         total = sum((jump * copies for jump, copies in jumps.items()), ZERO)
         low, high = low + total, high + total

@@ -10,6 +10,7 @@ from verify.kernel import limits
 from verify.kernel.balls import from_fmpq, to_fmpq
 from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ZERO
+from verify.kernel.piecewise.polytope import Cell
 
 # From monomials to non-zero coefficients. A monomial is a sorted tuple of columns, none of them 0:
 # (1, 1, 2) is x^2*y and () is 1.
@@ -85,6 +86,11 @@ def on_simplex(polynomial: Polynomial, rows: Sequence[Sequence[mpq]], order: int
         for column in columns
     ]
     return _to_flint(homogenised(polynomial, order), columns).compose(*mixtures, ctx=ring)
+
+
+def vanishes_on(polynomial: Polynomial, cell: Cell) -> bool:
+    generators = [*cell.rows, *cell.lines]
+    return not polynomial or on_simplex(polynomial, generators, degree(polynomial)).is_zero()
 
 
 def on_line(polynomial: Polynomial, start: Sequence[mpq], step: Sequence[mpq]) -> fmpq_poly:
