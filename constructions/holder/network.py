@@ -1,0 +1,163 @@
+"""The network, and the sizes that the theorem gives it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property, lru_cache
+from itertools import count
+
+from constructions._calculus import (
+    ceiling,
+    multi_indices,
+    require_small,
+    require_whole,
+    variables,
+)
+from constructions.holder.taylor import Point, degree_of, grid, norm_bounds, taylor_coefficients
+from constructions.product import multiply, rounds, sharp
+from verify import (
+    Box,
+    Exact,
+    Expression,
+    InputError,
+    Network,
+    Number,
+    block,
+    construction,
+    exact,
+    inputs,
+    layer,
+    relu,
+)
+
+
+def _is_rational(value: Exact) -> bool:
+    return isinstance(value, int | Fraction)
+
+
+@dataclass(frozen=True)
+class Design:
+    """The sizes for f in the ball of radius K, with at most N grid points and Mult_m."""
+
+    f: str
+    r: int
+    beta: Exact
+    K: Exact
+    N: int
+    m: int
+
+    @property
+    def degree(self) -> int:
+        return degree_of(self.beta)
+
+    @property
+    def M(self) -> int:
+        return next(M for M in count() if (M + 2) ** self.r > self.N)
+
+    @property
+    def B(self) -> int:
+        """The coefficients of any P_a add up to at most B/2 in size."""
+        return max(ceiling(f"2*({self.K})*e^{self.r}"), 1)
+
+    @property
+    def grain(self) -> Fraction:
+        return sharp(self.m + 2)
+
+    @cached_property
+    def coefficients(self) -> dict[Point, list[Exact]]:
+        """Those of each P_a, in the order of `multi_indices`."""
+        points = grid(self.r, self.M)
+        return {a: list(taylor_coefficients(self.f, a, self.degree).values()) for a in points}
+
+    @property
+    def depth(self) -> int:
+        return self.m + 10 + (self.m + 4) * rounds(max(self.r, self.degree))
+
+    @property
+    def error(self) -> Exact:
+        """Taylor's remainder, the products of the 2^r hats that meet at a point, and rounding."""
+        r, n = self.r, self.degree
+        products = r * (2 * self.M) ** r + Fraction(max(n - 1, 0), 2)
+        rounded = max(sum(not _is_rational(c) for c in each) for each in self.coefficients.values())
+        taylor = self.K / self.M**self.beta
+        return exact(taylor + self.B * sharp(self.m) * products + rounded * self.grain, "bound")
+
+    @property
+    def stated_error(self) -> str:
+        K, r, beta, N = f"({self.K})", self.r, f"({self.beta})", self.N
+        products = f"(2*{K} + 1)*(1 + {r}^2 + {beta}^2)*6^{r}*{N}*2^-{self.m}"
+        return f"{products} + {K}*3^{beta}*{N}^(-{beta}/{r})"
+
+
+def design_of(
+    f: str, r: int, beta: Number, m: int, N: int | None = None, K: Number | None = None
+) -> Design:
+    """By default K is found from f, and N is the least that the theorem allows."""
+    require_whole(1, r=r, m=m)
+    if not (exact(beta) > 0 and (K is None or exact(K) >= 0)):
+        raise InputError("beta must be positive, and K must not be negative")
+    radius = exact(sum(norm_bounds(f, r, degree_of(beta))) if K is None else K)
+    least = max(ceiling(f"({beta} + 1)^{r}"), ceiling(f"({radius} + 1)*e^{r}"))
+    require_whole(least, N=(N := least if N is None else N))
+    require_small(N, "grid points")
+    return Design(f, r, exact(beta), radius, N, m)
+
+
+def _hat(x: Sequence[Expression], a: Point, M: int, m: int) -> Expression:
+    return multiply([relu(Fraction(1, M) - abs(x_j - a_j)) for x_j, a_j in zip(x, a)], m)
+
+
+def hat(a: Point, M: int, m: int) -> Network:
+    """Approximates H_a/M^r: the factor M^r would take parameters above 1."""
+    x = inputs(*variables(len(a)))
+    return Network(x, [_hat(x, a, M, m)])
+
+
+def amplifier(first: int, second: int) -> Network:
+    """z -> first * second * z in four layers with weights 1 and -1, by adding up copies."""
+
+    def copies(size: int) -> list[dict[int, int]]:
+        return [{sign: 1} for sign in (0, 1) for _ in range(size)]
+
+    sums = [dict.fromkeys(range(start, start + first), 1) for start in (0, first)]
+    hidden = [layer([[1], [-1]]), layer(copies(first)), layer(sums), layer(copies(second))]
+    output = layer([[1] * second + [-1] * second], activation="identity")
+    return Network.from_layers([*hidden, output])
+
+
+@lru_cache(maxsize=8)
+def build(design: Design) -> Network:
+    r, M, m, B = design.r, design.M, design.m, design.B
+    x, half = inputs(*variables(r)), Fraction(1, 2)
+    monomials = {
+        gamma: multiply([relu(x_j) for x_j, power in zip(x, gamma) for _ in range(power)], m)
+        for gamma in multi_indices(r, design.degree + 1)[1:]
+    }
+    pieces = []
+    for a, coefficients in design.coefficients.items():
+        constant, *others = (
+            c if _is_rational(c) else c // design.grain * design.grain for c in coefficients
+        )
+        if sum(map(abs, (constant, *others))) > B * half:
+            raise InputError(f"{design.f} is not in the ball of radius K = {design.K}")
+        polynomial = sum((value * c for value, c in zip(monomials.values(), others)), 0 * x[0])
+        pieces.append(multiply([relu((polynomial + constant) / B + half), _hat(x, a, M, m)], m))
+    reach = Box(z=(-1, len(pieces)))
+    gain = block(amplifier(M**r, B), f"{B * M**r}*z", on=reach, name="the amplifier")
+    return Network(x, [gain(sum(pieces) - half / M**r)])
+
+
+@construction
+def approximant(
+    f: str = "x*(1 - x)",
+    r: int = 1,
+    beta: Number = 2,
+    m: int = 8,
+    N: int | None = None,
+    K: Number | None = None,
+) -> Network:
+    """The network for a formula f in the first r of x, y, z.
+
+    It multiplies each hat by P_a/B + 1/2, which lies in [0, 1], adds up, and undoes the scaling.
+    """
+    return build(design_of(f, r, beta, m, N, K))

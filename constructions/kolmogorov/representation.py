@@ -1,0 +1,121 @@
+"""The representation f = g(Psi), and the smoothness that g inherits from f.
+
+Throughout, |f(x) - f(y)| <= Q |x - y|^beta in the max norm, with beta <= 1.
+"""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import combinations, pairwise, product
+
+from constructions._sources import LECTURES
+from constructions.kolmogorov.digits import HALF, Point, corners, interleave, separate
+from verify import Statement, claim, exact, uncheckable
+
+GRID = (Fraction(0), Fraction(1, 7), Fraction(1, 3), HALF, Fraction(5, 6), Fraction(1))
+MISSED = ({"base": 3, "u": "1/3"}, {"base": 2, "u": "1/6"})
+DEPTHS = ({"d": 1, "K": 7}, {"d": 2, "K": 4}, {"d": 3, "K": 2})
+
+
+def _distance(x: Point, y: Point) -> Fraction:
+    return max(abs(a - b) for a, b in zip(x, y))
+
+
+def _exponent(d: int) -> str:
+    return f"(log(2)/({d}*log(3)))"
+
+
+@claim(d=(1, 2, 3), base=(2, 3), source=LECTURES, covers="KA.REP")
+def left_inverse(d: int, base: int) -> Statement:
+    """Lambda(Psi(x)) = x, so that f = g(Psi) whatever f is; also for the binary variant of Psi.
+
+    The points have coordinates 0, 1/7, 1/3, 1/2, 5/6 and 1, and all their digits are summed.
+    """
+    points = product(GRID, repeat=d)
+    worst = max(_distance(separate(interleave(x, base), d, base), x) for x in points)
+    return exact(worst, "largest |Lambda(Psi(x)) - x|") == 0
+
+
+@claim(cases=MISSED, erratum="informal", corrected="left_inverse", source=LECTURES, covers="KA.REP")
+def invertible(base: int, u: str) -> Statement:
+    """Stated: Psi is invertible. Read as a bijection, for d = 2 it would take the value 1/3 of the
+    Cantor set, and the binary variant the value 1/6.
+
+    Only Lambda(u) could be mapped to u. Psi is injective, which is all that the lectures use.
+    """
+    return exact(interleave(separate(Fraction(u), 2, base), base), "Psi(Lambda(u))") == u
+
+
+def _closest_pairs(d: int, bits: int) -> dict[Fraction, Fraction]:
+    """For each distance |Lambda(u) - Lambda(v)| among the values of Psi_K, the least |u - v|."""
+    side, length = 2**bits, 3 ** (d * bits)
+    whole = [(int(u * length), [int(a * side) for a in x]) for u, x in corners(d, bits)]
+    gaps: dict[int, int] = {}
+    for (u, x), (v, y) in combinations(whole, 2):
+        apart = max([abs(a - b) for a, b in zip(x, y)])
+        gaps[apart] = min(v - u, gaps.get(apart, length))
+    return {Fraction(apart, side): Fraction(gap, length) for apart, gap in gaps.items()}
+
+
+def sharp_constant(d: int) -> str:
+    return f"2*({3**d - 1}/{3**d + 3})^{_exponent(d)}"
+
+
+@claim(cases=DEPTHS, source=LECTURES, covers="KA.HOLDER")
+def outer_smoothness(d: int, K: int) -> Iterator[Statement]:
+    """|Lambda(u) - Lambda(v)| <= 2 |u - v|^alpha, with alpha = log 2/(d log 3), so that
+    |g(u) - g(v)| <= 2^beta Q |u - v|^(alpha beta). Here u and v are any two values of Psi_K.
+
+    The factor 2 can be lowered to 2 ((3^d - 1)/(3^d + 3))^alpha.
+    """
+    ratios = (f"{apart}/({gap})^{_exponent(d)}" for apart, gap in _closest_pairs(d, K).items())
+    constant = exact(f"max({', '.join(ratios)})", "Hoelder constant of Lambda")
+    yield constant <= 2
+    yield constant <= sharp_constant(d)
+
+
+@claim(d=range(1, 7), source=LECTURES, covers="KA.HOLDER")
+def outer_smoothness_is_sharp(d: int) -> Iterator[Statement]:
+    """The lower factor is attained at v = 2/(3^d - 1) and u = (1 - v)/3^d.
+
+    There |Lambda(u) - Lambda(v)| = 1 and 3^d |u - v| = (3^d + 3)/(3^d - 1); and 3^(d alpha) = 2.
+    """
+    v = Fraction(2, 3**d - 1)
+    u = (1 - v) / 3**d
+    yield exact(_distance(separate(u, d), separate(v, d)), "|Lambda(u) - Lambda(v)|") == 1
+    yield exact(3**d * (v - u), "3^d |u - v|") == Fraction(3**d + 3, 3**d - 1)
+
+
+@claim(
+    n=(3, 10, 100),
+    erratum="missing hypothesis",
+    corrected="lipschitz_on_the_image",
+    source=LECTURES,
+    covers="KA.HOLDER",
+)
+def lipschitz_on_the_cantor_set(n: int) -> Statement:
+    """Stated: g is Lipschitz if f is constant on dyadic cubes of side 2^-k. On the whole Cantor set
+    it can jump: take d = k = 1, f = 1 from 1/2 on and 0 before, and the points 1/3 and 1/3 - 3^-n.
+
+    Their difference quotient is 3^n, against the constant 2 sup|f| 3^(kd) = 6.
+    """
+    gap = Fraction(1, 3**n)
+    after, before = (separate(u, 1)[0] >= HALF for u in (Fraction(1, 3), Fraction(1, 3) - gap))
+    return exact((after - before) / gap, "difference quotient of g") <= 6
+
+
+@claim(d=(1, 2, 3), k=(1, 2, 3), source=LECTURES, covers="KA.HOLDER")
+def lipschitz_on_the_image(d: int, k: int) -> Statement:
+    """Psi keeps different dyadic cubes of side 2^-k at least 3^(-kd) apart. So if f is constant on
+    them, g has the Lipschitz constant 2 sup|f| 3^(kd) on the image of Psi."""
+    # The bits after the k-th add at most as much as if all were 1.
+    reach = interleave((Fraction(1),) * d) / 3 ** (k * d)
+    starts = sorted(interleave(corner) for _, corner in corners(d, k))
+    gap = min(v - u - reach for u, v in pairwise(starts))
+    return exact(gap, "least gap between the images of two cubes") >= Fraction(1, 3 ** (k * d))
+
+
+EVERY_POINT = uncheckable(
+    "KA.REP and KA.HOLDER, at every real point",
+    "They are about infinite expansions and arbitrary functions f. Psi and Lambda are checked at "
+    "rational points, and on all pairs of points with a given number of digits.",
+)

@@ -1,0 +1,107 @@
+"""What each stage computes."""
+
+import itertools
+from collections.abc import Iterator
+from fractions import Fraction
+
+from constructions._sources import POSTER
+from constructions.smooth import stages
+from verify import (
+    Box,
+    Network,
+    Statement,
+    block,
+    claim,
+    equal,
+    error_range,
+    exact,
+    inputs,
+    sup_error,
+)
+
+SIGNED = Box(x=(-1, 1), y=(-1, 1))
+
+
+@claim(n=(1, 2, 3), ell=(1, 2), where=lambda n, ell: n * ell <= 4, source=POSTER, covers="C4")
+def step_finds_the_cell(n: int, ell: int) -> Iterator[Statement]:
+    """Off the strips, 2 ell layers give the four digits of the cell of x, and x's offset in it."""
+    cells = (n * ell) ** 2
+    delta = Fraction(1, 3 * cells**2)
+    network = stages.step(n, ell, delta)
+    for index, digits in enumerate(itertools.product(*map(range, (n, n, ell, ell)))):
+        start, end = Fraction(index, cells), Fraction(index + 1, cells)
+        cell = Box(x=(start, end - delta if end < 1 else end))
+        yield equal(network, [*digits, f"x - {start}"], on=cell)
+    yield network.depth == 2 * ell
+
+
+@claim(N=(1, 2, 4), L=(1, 3), source=POSTER, covers="C4")
+def lookup_reads_the_table(N: int, L: int) -> Iterator[Statement]:
+    """L + 2 layers with parameters of at most max(N, L, 2) read any of N^2 L entries."""
+    table = [
+        [[Fraction(1, 1 + (a * N + b) * L + c) for c in range(L)] for b in range(N)]
+        for a in range(N)
+    ]
+    network = stages.lookup([table])
+    addresses = itertools.product(range(N), range(N), range(L))
+    misread = sum(abs(network(a, b, c) - table[a][b][c]) for a, b, c in addresses)
+    yield exact(misread, "sum of the errors at all addresses") == 0
+    yield network.depth == L + 2
+    yield network.largest_parameter <= max(N, L, 2)
+
+
+@claim(
+    cases=[{"L": 1, "E": 1, "H": 4}, {"L": 2, "E": 2, "H": 1}, {"L": 2, "E": 1, "H": 3}],
+    source=POSTER,
+    covers="C4",
+)
+def extraction_reads_the_bits(L: int, E: int, H: int) -> Iterator[Statement]:
+    """LE + 1 layers give number t of any L numbers of EH bits. No parameter exceeds max(L, 6)."""
+    network, size = stages.extraction(L, E, H), 2 ** (E * H)
+    misread = sum(
+        abs(network(t, *stages.pack(numbers, E, H)) - Fraction(number, size))
+        for numbers in itertools.product(range(size), repeat=L)
+        for t, number in enumerate(numbers)
+    )
+    yield exact(misread, "sum of the errors over all words") == 0
+    yield network.depth == L * E + 1
+    yield network.largest_parameter <= max(L, 6)
+
+
+def _sharp(R: int, m: int) -> Fraction:
+    return Fraction(1, 4 * R ** (2 * m))
+
+
+@claim(R=(2, 3, 8), m=(1, 2, 10), source=POSTER, covers="C4")
+def square_error(R: int, m: int) -> Iterator[Statement]:
+    """With m layers of width R + 1, square(x) - x^2 ranges over exactly [0, R^(-2m)/4]."""
+    network = stages.square(R, m)
+    yield error_range(network, "x^2", on=Box(x=(0, 1))) == (0, _sharp(R, m))
+    yield network.depth == m
+    yield network.width <= R + 1
+    yield network.largest_parameter <= 2 * R
+
+
+@claim(R=(2, 3), m=(1, 2), source=POSTER, covers="C4")
+def product_error(R: int, m: int) -> Iterator[Statement]:
+    """With m + 1 layers, the product maps [-1, 1]^2 into [-1, 1] and errs by exactly R^(-2m)/4."""
+    network = stages.product(R, m)
+    yield sup_error(network, "x*y", on=SIGNED) == _sharp(R, m)
+    yield sup_error(network, on=SIGNED) <= 1
+    yield network.depth == m + 1
+
+
+@claim(degree=(3, 6), source=POSTER, covers="C4")
+def chain_error(degree: int) -> Statement:
+    """A chain of products of numbers in [-1, 1] errs by at most (degree - 1) R^(-2m)/4.
+
+    Here R = m = 2.
+    """
+    names = [f"x{index}" for index in range(degree)]
+    factors, multiply = inputs(*names), block(stages.product(2, 2), "x*y", on=SIGNED, name="mul")
+    value = factors[0]
+    for factor in factors[1:]:
+        value = multiply(value, factor)
+    cube = Box(**dict.fromkeys(names, (-1, 1)))
+    error = sup_error(Network(factors, [value]), "*".join(names), on=cube)
+    return error <= (degree - 1) * _sharp(2, 2)

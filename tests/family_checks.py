@@ -1,0 +1,20 @@
+"""Deciding the claims of a built-in family in this process, where a planted fault reaches them."""
+
+import pytest
+
+from verify import Claim, prove
+
+
+def status(statement):
+    return prove(statement).status
+
+
+def each_claim(family):
+    claims = [value for value in vars(family).values() if isinstance(value, Claim)]
+    return pytest.mark.parametrize("claim", claims, ids=lambda claim: claim.name)
+
+
+def check_first_instance(family, claim):
+    assert status(claim.statement(claim.instances()[0])) == claim.expected
+    if claim.expected == "refuted":
+        assert getattr(family, claim.corrected).expected == "proved"
