@@ -48,6 +48,9 @@ def _bound_notes(old: Part, new: Part, bound: Value, shown: tuple[str, str]) -> 
     sign = movement(before, bound)
     if sign == 0 and was == now:
         return
+    if sign is None:
+        yield "regressed", _moved("the stated bound", before, bound, sign)
+        return
     if sign == 0:
         tighter = RELATIONS[now] < RELATIONS[was]
     else:

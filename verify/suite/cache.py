@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -78,3 +79,17 @@ class ProofCache:
                     path, json_bytes({"steps": verdict.steps, "figures": _figures(verdict)})
                 )
         return verdict
+
+    def _mark(self, verdicts: Sequence[Verdict]) -> Path:
+        key = digest(
+            [(each.problem, each.relation, each.bound, _figures(each)) for each in verdicts]
+        )
+        return self._folder / f"{key[:32]}.withstood"
+
+    def has_withstood(self, verdicts: Sequence[Verdict]) -> bool:
+        """Whether the attack, which is seeded and proves nothing, found nothing on just these."""
+        return os.path.exists(self._mark(verdicts))
+
+    def note_withstood(self, verdicts: Sequence[Verdict]) -> None:
+        with suppress(InputError):
+            write_bytes(self._mark(verdicts), b"")

@@ -3,8 +3,9 @@
 import os
 import shutil
 import threading
+import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -95,7 +96,10 @@ def cluster_results(
             client.wait_for_workers(1, timeout=6 * _WAIT_SECONDS)
             with parallel_config(backend="dask", client=client):
                 parallel = Parallel(n_jobs=-1, return_as="generator", batch_size=1)
-                yield parallel(delayed(_run_there)(task, shipment) for task in tasks)
+                results = parallel(delayed(_run_there)(task, shipment) for task in tasks)
+                # After an error or Ctrl-C, joblib would warn that results went unused.
+                with warnings.catch_warnings(action="ignore"), closing(results):
+                    yield results
         except (OSError, KilledWorker) as error:
             raise InputError(f"--scheduler {address}: {error}") from None
         finally:

@@ -59,5 +59,4 @@ def run_claims(
                 instances += result
             outcomes.append(outcome_of(entry, instances))
             finished(outcomes[-1])
-        next(results, None)  # lets joblib see that all its results were taken
     return outcomes

@@ -1,7 +1,7 @@
 """The work on a few instances of one claim: prove each, then attack the verdicts together."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -69,10 +69,8 @@ def undecided(reason: str) -> Verdict:
     return Verdict(status="undecided", statement="the claim", method="none", reason=reason)
 
 
-def _decide(entry: Entry, parameters: Parameters | None, task: Task) -> Verdict:
+def _decide(entry: Entry, parameters: Parameters | None, options: Options) -> Verdict:
     label = ", ".join(f"{name}={value}" for name, value in parameter_texts(parameters).items())
-    known = None if task.cache is None else ProofCache(task.cache)
-    options = replace(Options.within(task.timeout), known=known)
     try:
         with entry.family.running(f"{entry.id}({label})"):
             statement = entry.claim.statement(parameters)
@@ -94,13 +92,17 @@ def _instance(parameters: Parameters | None, verdict: Verdict) -> Instance:
     return Instance(parameter_texts(parameters), _slim(verdict), certificates)
 
 
-def _attacked(verdicts: list[Verdict]) -> Sequence[Verdict]:
-    problems = (leaf.problem for verdict in verdicts for leaf in verdict.parts or (verdict,))
-    if not any(problem is not None and problem.is_extremum for problem in problems):
+def _attacked(verdicts: list[Verdict], cache: ProofCache | None) -> list[Verdict]:
+    leaves = (leaf for verdict in verdicts for leaf in verdict.parts or (verdict,))
+    targets = [leaf for leaf in leaves if leaf.problem is not None and leaf.problem.is_extremum]
+    if not targets or (cache is not None and cache.has_withstood(targets)):
         return verdicts  # and Hypothesis need not be loaded
     from verify.search.attack import attack
 
-    return attack(verdicts)
+    results = attack(verdicts)
+    if cache is not None and results == verdicts:
+        cache.note_withstood(targets)
+    return results
 
 
 def perform(entry: Entry, task: Task) -> Iterator[tuple[int, Instance]]:
@@ -109,12 +111,13 @@ def perform(entry: Entry, task: Task) -> Iterator[tuple[int, Instance]]:
     if any(index is not None and index >= len(sweep) for index, _ in task.cases):
         raise InputError(f"{entry.id}: the sweep changes each time that its file is loaded")
     chosen = [None if index is None else sweep[index] for index, _ in task.cases]
-    verdicts = []
+    verdicts, cache = [], None if task.cache is None else ProofCache(task.cache)
     for position, parameters in enumerate(chosen):
-        verdicts.append(_decide(entry, parameters, task))
+        options = replace(Options.within(task.timeout), known=cache)
+        verdicts.append(_decide(entry, parameters, options))
         yield position, _instance(parameters, verdicts[-1])
-    for position, verdict in enumerate(_attacked(verdicts)):
-        if verdict is not verdicts[position]:
+    for position, verdict in enumerate(_attacked(verdicts, cache)):
+        if verdict != verdicts[position]:
             yield position, _instance(chosen[position], verdict)
 
 

@@ -1,0 +1,61 @@
+"""Whole commands, from start to exit: a small run, a second audit, and a second worker."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.harness import Row, Timing, measure, require
+
+CLAIMS = """
+from verify import Box, claim, sup_error
+from constructions.mult import mult
+
+@claim(m={sweep})
+def error(m):
+    return sup_error(mult(m), "x*y", on=Box(x=(0, 1), y=(0, 1))) <= f"2^-{{m}}"
+"""
+_LIMIT = 600
+
+
+def command(folder: str, *arguments: str) -> Callable[[], tuple[int, bytes]]:
+    def work() -> tuple[int, bytes]:
+        run = subprocess.run(
+            [sys.executable, "-m", "verify", *arguments],
+            cwd=folder,
+            env={**os.environ, "NETPROOF_CACHE": f"{folder}/cache"},
+            capture_output=True,
+        )
+        baseline = Path(folder, "reports/baseline.json")
+        return run.returncode, baseline.read_bytes() if baseline.exists() else b""
+
+    return work
+
+
+def _pair(folder: str, first: list[str], second: list[str], *, wall: bool) -> list[Timing]:
+    timings = [
+        measure(command, folder, "audit", "--update", *options, repeats=1, limit=_LIMIT, wall=wall)
+        for options in (first, second)
+    ]
+    before, after = (timing.answer for timing in timings)
+    require(before is not None and before[0] == 0 and before == after, "the two audits differ")
+    return timings
+
+
+def rows() -> Iterator[Row]:
+    with TemporaryDirectory() as folder:
+        Path(folder, "one.py").write_text(CLAIMS.format(sweep=4))
+        small = measure(command, folder, "run", "one.py", "--no-cache")
+        require(small.answer[0] == 0, "the claim is not proved")
+        yield Row("`netproof run` on one small claim", small)
+
+        Path(folder, "sweep.py").write_text(CLAIMS.format(sweep="range(1, 65)"))
+        options = ["sweep.py", "--jobs", "1"]
+        first, second = _pair(folder, options, options, wall=False)
+        yield Row("Second audit of Mult_m, m = 1..64", second, "the first audit", first)
+
+    with TemporaryDirectory() as folder:
+        one, two = _pair(folder, ["--jobs", "1"], ["--jobs", "2", "--no-cache"], wall=True)
+        yield Row("The built-in suite on two workers", two, "one worker", one, least_ratio=1.6)

@@ -1,0 +1,98 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from verify.kernel.errors import Contradiction
+from verify.search import attack
+from verify.suite import cache
+from verify.suite.loading import select
+from verify.suite.tasks import run_here
+
+CLAIM = "@claim(m=[3])\ndef c(m):\n    return error(m, {}) <= F(1, {})\n"
+TRUE, FLAWED, TOO_TIGHT = CLAIM.format(0, 256), CLAIM.format("F(1, 99)", 256), CLAIM.format(0, 257)
+
+
+@pytest.fixture
+def run(project, monkeypatch):
+    """Gives the instance, and whether it was searched for."""
+    searches, solve = [], cache.solve
+    monkeypatch.setattr(cache, "solve", lambda *args: searches.append(args) or solve(*args))
+
+    def run(source, timeout=60):
+        searches.clear()
+        (entry,) = select([str(project.write(source))])
+        (instance,) = run_here(entry, timeout, cache.cache_folder()).instances
+        return instance, bool(searches)
+
+    return run
+
+
+def entries():
+    return set(cache.cache_folder().glob("*.json"))
+
+
+@pytest.mark.parametrize("source", [TRUE, FLAWED])
+def test_a_second_run_replays_and_gives_the_same(run, source):
+    first, searched = run(source)
+    assert searched and first.certificates
+    assert run(source) == (first, False)
+
+
+def test_other_weights_or_another_bound_are_searched_anew(run):
+    run(TRUE)
+    for source in (FLAWED, TOO_TIGHT):
+        instance, searched = run(source)
+        assert searched and instance.verdict.status == "refuted"
+
+
+def test_the_proof_of_another_network_proves_nothing(run):
+    run(TRUE)
+    (proof,) = entries()
+    refuted, _ = run(FLAWED)
+    (refutation,) = entries() - {proof}
+    refutation.write_bytes(proof.read_bytes())
+    assert run(FLAWED) == (refuted, True)
+
+
+@pytest.mark.parametrize("steps", [None, 7, [], [{"rule": "intervals"}], [{"rule": "fold"}]])
+def test_a_damaged_entry_is_repaired(run, steps):
+    first, _ = run(TRUE)
+    (path,) = entries()
+    text = json.dumps({**json.loads(path.read_text()), "steps": steps})
+    path.write_text(text[:9] if steps is None else text)
+    assert run(TRUE) == (first, True)
+    assert run(TRUE) == (first, False)
+
+
+def test_a_search_that_ran_out_of_time_is_not_kept(run):
+    assert run(TRUE, timeout=1e-9)[0].verdict.status == "undecided"
+    assert not entries()
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(run):
+    Path(os.environ["NETPROOF_CACHE"]).write_text("a file")
+    assert run(TRUE)[0].verdict.status == "proved"
+
+
+def test_only_idle_versions_are_removed(tmp_path):
+    idle, recent, foreign = (f"netproof-{name}" for name in ("0" * 16, "1" * 16, "notes"))
+    for name in (idle, recent, foreign):
+        (tmp_path / name).mkdir()
+        os.utime(tmp_path / name, None if name == recent else (0, 0))
+    current = cache.cache_folder(tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} == {recent, foreign, current.name}
+    assert (current / ".gitignore").read_text() == "*\n"
+
+
+def test_an_attack_is_skipped_only_after_it_was_withstood(run, monkeypatch):
+    escapes = attack._Target.escapes
+    monkeypatch.setattr(attack._Target, "escapes", lambda *_: True)
+    for _ in range(2):
+        with pytest.raises(Contradiction):
+            run(TRUE)
+    monkeypatch.setattr(attack._Target, "escapes", escapes)
+    first, _ = run(TRUE)
+    monkeypatch.setattr(attack, "attack", None)
+    assert run(TRUE) == (first, False)
