@@ -103,13 +103,14 @@ def no_faster_from_three_dimensions() -> Iterator[Statement]:
         yield de_ryck_lanthaler_mishra(s + 2, 1) >= branch
 
 
-@claim(cases=({"d": 1, "least": 12}, {"d": 2, "least": 6}), source=POSTER, covers="D2")
-def slower_in_low_dimensions(d: int, least: int) -> Iterator[Statement]:
+@claim(source=POSTER, covers="D2")
+def slower_in_low_dimensions() -> Iterator[Statement]:
     """For d = 1 and all q >= 12, and for d = 2 and all q >= 6, the exponent is below that of
     De Ryck, Lanthaler and Mishra."""
-    (q,) = for_all("q", least=least)
-    for branch in in_width(d, q):
-        yield de_ryck_lanthaler_mishra(d, q) > branch
+    for d, least in ((1, 12), (2, 6)):
+        (q,) = for_all("q", least=least)
+        for branch in in_width(d, q):
+            yield de_ryck_lanthaler_mishra(d, q) > branch
 
 
 @claim(
