@@ -110,12 +110,12 @@ def sollya(case: Shallow, mode: str) -> Callable[[], Bounds]:
 
 
 def _against_sollya(work: str, case: Shallow, modes: tuple[str, ...]) -> Row:
-    timing = measure(ours, case, repeats=5)
+    timing = measure(ours, case, repeats=10)
     if shutil.which("sollya") is None:
         return Row(work, timing)
     peers: list[tuple[float, str, Timing]] = []
     for mode in modes:
-        peer = measure(sollya, case, mode, repeats=1 if mode == "infnorm" else 3)
+        peer = measure(sollya, case, mode, repeats=1 if mode == "infnorm" else 10)
         (low, high), (least, most) = peer.answer, timing.answer
         require(low <= most and least <= high, f"{work}: Sollya's {mode} disagrees")
         if peer.seconds is not None and high - low <= low / 10**10:

@@ -17,8 +17,9 @@ _LAST_WORD_SECONDS = 2.0
 
 
 def find_by_taylor_models(attempt: Attempt) -> None:
-    require_defined(attempt)
     study = attempt.ledger.shared(study_of)
+    if study.partial:
+        require_defined(attempt)
     bits, size = first_precision(study, attempt.goal.digits)
     kind = IntegralSearch if attempt.problem.norm in INTEGRALS else SupremumSearch
     while True:

@@ -8,7 +8,7 @@ from gmpy2 import mpq
 
 from verify.kernel.balls import precision
 from verify.kernel.errors import Inapplicable, InputError
-from verify.kernel.formula import ZERO, Call, Formula, variables_of
+from verify.kernel.formula import ZERO
 from verify.kernel.network import IDENTITY, Layer, Net
 from verify.kernel.smooth.cells import Cell, first_cells
 from verify.kernel.smooth.ranges import ROOT_CAUSE, Empty, Limit, Limits, Unbounded
@@ -25,7 +25,7 @@ _MOST_DOUBTS = 3
 def require_defined(attempt: Attempt) -> None:
     """Raises `InputError` if the target has a pole or leaves the domain of a function."""
     problem = attempt.problem
-    if isinstance(problem.target, Net) or all(map(_is_total, problem.target)):
+    if isinstance(problem.target, Net):
         return
     count = problem.outputs
     zero = Net(
@@ -47,19 +47,6 @@ def require_defined(attempt: Attempt) -> None:
             "if it only touches 0, write sqrt(relu(...))"
         )
     raise InputError(f"the target is undefined or unbounded near {place}: {cause}")
-
-
-def _is_total(formula: Formula) -> bool:
-    if not isinstance(formula, Call) or not variables_of(formula):
-        return True
-    last = formula.args[-1]
-    if formula.op == "/":
-        total = isinstance(last, mpq) and last != 0
-    elif formula.op == "^":
-        total = isinstance(last, mpq) and last >= 0 and last.denominator == 1
-    else:
-        total = formula.op not in ("sqrt", "log", "log2", "factorial", "binomial")
-    return total and all(map(_is_total, formula.args))
 
 
 def _decimal(value: mpq) -> str:

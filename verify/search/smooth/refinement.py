@@ -127,7 +127,8 @@ class Refiner:
 
     def make(self, cell: Cell, move: Move) -> list[Cell]:
         nodes = len(self._nodes[move.subject]) if move.kind == "model" else 0
-        nodes *= 1 + self.space.size(move.order) // 32
+        size = self.space.size(move.order)
+        nodes *= 1 + size // 32 + (size // 48) ** 2 * (self.study.dimension > 1)
         nodes += len(self.graph.nodes) * (move.kind == "ranges")
         self.work += (4 + nodes) * self.study.dimension
         return cell.after(move)
