@@ -6,7 +6,7 @@ import inspect
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Literal, get_args, overload
+from typing import Any, Literal, get_args, overload
 
 from gmpy2 import mpq
 
@@ -112,7 +112,7 @@ class Figure:
 
     def panels(self) -> list[Panel]:
         made = self.function()
-        panels = list(made) if isinstance(made, Iterable) else [made]
+        panels: list[Any] = list(made) if isinstance(made, Iterable) else [made]
         if not 1 <= len(panels) <= 12 or not all(isinstance(each, Panel) for each in panels):
             raise InputError(f"expected 1 to 12 of Plot(...) and error_map(...): {quoted(made)}")
         return panels

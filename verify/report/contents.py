@@ -101,7 +101,7 @@ def summary(report: Report) -> Section:
         return Section("Summary", "summary", [*blocks, overview(outcomes)])
     if surprises := [outcome for outcome in outcomes if outcome.exit_code != AS_EXPECTED]:
         blocks.append(Section("Not as expected", "surprises", [overview(surprises)]))
-    rows = [
+    rows: list[Sequence[Inline]] = [
         (
             Link(family.name, f"#family.{anchor(family.name)}"),
             (paragraphs(family.text) or [""])[0],
@@ -225,7 +225,8 @@ def claims(report: Report, instances: int) -> Section:
             card(each, report.certificates, report.pictures.get(each.entry.id, ()), instances)
             for each in report.families.get(family, ())
         ]
-        opening = (*map(Paragraph, paragraphs(family.text)), *report.pictures.get(family.name, ()))
+        opening: list[Block] = list(map(Paragraph, paragraphs(family.text)))
+        opening += report.pictures.get(family.name, ())
         blocks.append(Section(family.name, f"family.{anchor(family.name)}", [*opening, *cards]))
     return Section("Claims", "claims", blocks)
 

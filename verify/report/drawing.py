@@ -77,7 +77,7 @@ class _Axis(NamedTuple):
 
 def _axis(label: str, values: Iterable[mpq | None], log: bool = False) -> _Axis:
     known = [value for value in values if value is not None]
-    largest = max(map(abs, known), default=0)
+    largest = max(map(abs, known), default=mpq(0))
     exponent = math.floor(round(_log10(largest), 9)) if largest and not log else 0
     exponent = 0 if -2 <= exponent <= 4 else exponent
     unit = f" (in units of {_power(exponent)})" if exponent else ""
@@ -175,7 +175,7 @@ def _draw_lines(axes: Axes, panel: _Lines) -> None:
         rows = -(-len(lines) // columns)
         box = axes.get_position()
         axes.set_position((box.x0, box.y0, box.width, box.height * max(0.4, 1 - 0.068 * rows)))
-        place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
+        place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
         axes.legend(*zip(*lines), ncols=columns, columnspacing=1.2, labelspacing=0.3, **place)
 
 

@@ -64,7 +64,7 @@ _LONGEST_CELL = 900  # characters; a row cannot run over a page's end
 def _character(c: str) -> str:
     if c in _SPECIAL or c.isascii():
         return _SPECIAL.get(c, c)
-    base, *marks = unicodedata.normalize("NFD", c)
+    base, *marks = list(unicodedata.normalize("NFD", c))
     if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
     return f"{{[}}U+{ord(c):04X}{{]}}"

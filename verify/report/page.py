@@ -94,10 +94,9 @@ reveal(location.hash);
 
 def _filters(report: Report) -> str:
     counts = Counter(outcome.status for outcome in report.outcomes)
-    choices = {"all": len(report.outcomes), **{status: counts[status] for status in MEANINGS}}
+    choices = [("all", len(report.outcomes)), *((status, counts[status]) for status in MEANINGS)]
     buttons = "".join(
-        f'<button type="button" value="{name}">{name} {count}</button>'
-        for name, count in choices.items()
+        f'<button type="button" value="{name}">{name} {count}</button>' for name, count in choices
     )
     search = '<input type="search" placeholder="Search the claims" aria-label="Search the claims">'
     return f'<form hidden aria-label="Filter by verdict">{buttons}{search}<output></output></form>'

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gmpy2 import mpq
 
-from verify.api.figures import Curve, ErrorMap, Panel, Plot
+from verify.api.figures import Curve, ErrorMap, Panel, Plot, Style
 from verify.kernel.errors import InputError
 from verify.kernel.formula import ZERO, Real
 from verify.kernel.network import Net
@@ -137,7 +137,7 @@ def _line_panels(problem: Problem, verdict: Verdict, cells: int) -> tuple[list[P
     # Both traces have the same inputs, so the target is their difference.
     pairs = ((x, a, b) for (x, a), (_, b) in zip(net.points, error.points))
     goal = [(x, None if a is None or b is None else a - b) for x, a, b in pairs]
-    style = "dashed" if net.resolved else "dots"
+    style: Style = "dashed" if net.resolved else "dots"
     functions = Plot(_curve("net", net), Curve("target", goal, style), x=name)
     errors = Plot(_curve("net - target", error), *marks, x=name)
     return [functions, errors], error.resolved and net.resolved

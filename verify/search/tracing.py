@@ -107,7 +107,9 @@ def _bends(net: Net, span: Window, most: int) -> list[mpq] | None:
     values: list[list[Any]] = [[x] for x in knots]
     for layer in net.hidden:
         rows = list(zip(layer.rows, layer.bias))
-        sums = [[sum((w * v[j] for j, w in row), b) for row, b in rows] for v in values]
+        sums: list[list[Any]] = [
+            [sum((w * v[j] for j, w in row), b) for row, b in rows] for v in values
+        ]
         found = dict(zip(knots, sums))
         for (x, left), (y, right) in pairwise(zip(knots, sums)):
             units = zip(left, right, layer.activations)
