@@ -6,7 +6,6 @@ optimal interpolant are derived here. Claims that hold for every d sweep `d`; th
 dimensions call it `size`, so that setting d leaves them alone.
 """
 
-from collections import Counter
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import accumulate, combinations_with_replacement, count, pairwise, product
@@ -14,11 +13,24 @@ from math import ceil, comb, prod
 from random import Random
 from typing import Any
 
+from constructions._sawtooths import (
+    Signs,
+    active_share,
+    average_sum,
+    central,
+    hat,
+    optimal_sum,
+    random_draws,
+    random_signs,
+    ridge_sum,
+    sign_vectors,
+    subsample_sum,
+)
+from constructions.rnorm import TALK
 from verify import (
     Ball,
     Cube,
     Exact,
-    InputError,
     Network,
     Points,
     Reals,
@@ -39,13 +51,8 @@ from verify import (
     uncheckable,
 )
 
-Signs = tuple[int, ...]
 Statements = list[Statement]
 
-TALK = (
-    "Ardeshir, Hsu, Sanford, Intrinsic dimensionality and generalization properties of the "
-    "R-norm inductive bias (talk)"
-)
 DERIVED = f"derived here, after {TALK}"
 LITTLEWOOD_OFFORD = "the Erdos-Littlewood-Offord theorem, which bounds every unit's correlation"
 SMALL, LARGE = range(2, 9), (9, 10, 16, 20, 100, 1000, 1001)
@@ -61,12 +68,6 @@ UNCHECKABLE = [
 ]
 
 
-def _checked(value: int, name: str = "d", least: int = 2) -> int:
-    if not (isinstance(value, int) and least <= value <= 20_000):
-        raise InputError(f"{name} must be a whole number from {least} to 20000")
-    return value
-
-
 def _ball(d: int) -> Ball:
     return Ball(d, f"sqrt({d})")
 
@@ -75,90 +76,38 @@ def _root(d: int) -> Exact:
     return exact(f"sqrt({d})")
 
 
-def _signs(d: int) -> list[Signs]:
-    return list(product((1, -1), repeat=d))
-
-
-def _random_signs(random: Random, d: int) -> Signs:
-    return tuple(random.choices((1, -1), k=d))
-
-
 def _fits(f: Network | SignSum, d: int, method: str | None = None) -> Statement:
     cube = Cube(d, method=method)
     return equal(f, cube.parity, on=cube)
 
 
-def _hat(d: int, height: Any, half_width: int = 2) -> Network:
-    """(-1)^m * height at w.x = p, and 0 from `half_width` away."""
-    scale = Fraction((-1) ** (d // 2) * height, half_width)
-    bends = ((1, half_width), (-2, 0), (1, -half_width))
-    return shallow((scale * a, [1], c - d % 2) for a, c in bends)
-
-
-def _average(d: int) -> SignSum:
-    height = Fraction(1, comb(_checked(d), d // 2))
-    return SignSum(_hat(d, height), d, "parity")
-
-
-def _ridge(d: int, scale: Any = 1) -> SignSum:
-    slopes = [-1, *(2 * (-1) ** (j - 1) for j in range(1, _checked(d)))]
-    sign = (-1) ** d * scale
-    zigzag = shallow([(sign * a, [1], d - 2 * j) for j, a in enumerate(slopes)], constant=sign)
-    return SignSum(zigzag, d, {(1,) * d: 1})
-
-
-def _central(d: int) -> int:
-    """B"""
-    return comb(_checked(d) - 2, d // 2 - 1)
-
-
-def _optimal(d: int, scale: Any = 1) -> SignSum:
-    weight = Fraction(scale, 2 * _central(d)) * (-1) ** (d // 2 - 1)
-    return SignSum(shallow([(weight, [1], -(d % 2))]), d, "parity")
-
-
 def _least_norm(d: int) -> Exact:
     """R*"""
-    return _root(d) * Fraction(2 ** (d - 1), _central(d))
-
-
-def _share(d: int) -> Fraction:
-    """q, the share of sign vectors whose sawtooth is active at a given point."""
-    return Fraction(comb(d, d // 2), 2**d)
-
-
-def _subsample(d: int, draws: list[Signs]) -> SignSum:
-    weights = {w: prod(w) * times for w, times in Counter(draws).items()}
-    return SignSum(_hat(d, 1 / (len(draws) * _share(d))), d, weights)
-
-
-def _draws(d: int, k: int, seed: int) -> list[Signs]:
-    random = Random(seed)
-    return [_random_signs(random, _checked(d)) for _ in range(_checked(k, "k", 1))]
+    return _root(d) * Fraction(2 ** (d - 1), central(d))
 
 
 @construction
 def average(d: int = 6) -> Network:
     """The sum of all 2^d sawtooths over C(d, m): parity, with R-norm of order d."""
-    return _average(d).network()
+    return average_sum(d).network()
 
 
 @construction
 def ridge(d: int = 6) -> Network:
     """Parity as a zigzag in x1 + ... + xd, with d units."""
-    return _ridge(d).network()
+    return ridge_sum(d).network()
 
 
 @construction
 def optimal(d: int = 6) -> Network:
     """The interpolant of parity with the least R-norm."""
-    return _optimal(d).network()
+    return optimal_sum(d).network()
 
 
 @construction
 def subsampled(d: int = 8, k: int = 120, seed: int = 0) -> Network:
     """The average of k random sawtooths, scaled to have parity as its mean."""
-    return _subsample(d, _draws(d, k, seed)).network()
+    return subsample_sum(d, random_draws(d, k, seed)).network()
 
 
 @claim(source=TALK, covers="R-MOD", erratum="false as written", corrected="sign_rule", d=(2, 3))
@@ -175,7 +124,7 @@ def sum_modulo_two(d: int) -> Statement:
 def sign_rule(size: int) -> Iterator[Statement]:
     """For every sign vector w, parity(x) = parity(w) * (-1)^((d - w.x)/2)."""
     cube, zero = Cube(size), shallow([], linear=[0] * size)
-    for w in _signs(size):
+    for w in sign_vectors(size):
         inner = " + ".join(f"{sign}*{x}" for sign, x in zip(w, cube.variables))
         yield equal(zero, f"{cube.parity} - {prod(w)}*(-1)^(({size} - ({inner}))/2)", on=cube)
 
@@ -183,7 +132,7 @@ def sign_rule(size: int) -> Iterator[Statement]:
 @claim(source=TALK, covers="R-RIDGE", d=(*SMALL, 20, 101, 1000))
 def ridge_norm(d: int) -> Iterator[Statement]:
     """A ridge network of d units computes parity, with R-norm 2(d - 1) sqrt(d)."""
-    f: Network | SignSum = _ridge(d)
+    f: Network | SignSum = ridge_sum(d)
     if d in SMALL:
         f = ridge(d)
         yield f.width == d
@@ -201,7 +150,7 @@ def ridge_lower_bound(d: int, eps: str) -> Iterator[Statement]:
     where k = (1, 1, 2, ..., 2) and |w_i| falls. The sums of k checked here bound that for every w.
     """
     shrink, cube = 1 - Fraction(eps), Cube(d)
-    f, k = _ridge(d, shrink), [1, 1] + [2] * (d - 2)
+    f, k = ridge_sum(d, shrink), [1, 1] + [2] * (d - 2)
     norm = r_norm(f, on=_ball(d))
     yield norm == 2 * shrink * (d - 1) * _root(d)
     yield sup_error(f, cube.parity, on=cube) == eps
@@ -232,16 +181,16 @@ def sawtooth_in_odd_dimension(size: int) -> Statement:
     That needs an even d. For an odd one w.x is never 0, and they all vanish on the cube.
     """
     height = Fraction((-1) ** (size // 2), comb(size, size // 2))
-    hat = shallow((a * height, [1], c) for a, c in ((1, 1), (-2, 0), (1, -1)))
-    return _fits(SignSum(hat, size, "parity"), size)
+    narrow = shallow((a * height, [1], c) for a, c in ((1, 1), (-2, 0), (1, -1)))
+    return _fits(SignSum(narrow, size, "parity"), size)
 
 
 @claim(source=TALK, covers="R-SAW", d=SMALL)
 def sawtooth(d: int) -> Iterator[Statement]:
     """Three units give s_w = parity(x) * 1{w.x = p} on the cube. For d >= 4 their norm is
     2 sqrt(d), the least for a ridge along w; a hat of half the width costs twice that."""
-    w, cube, p = _random_signs(Random(d), d), Cube(d), d % 2
-    tooth, narrow = (SignSum(_hat(d, 1, half), d, {w: prod(w)}).network() for half in (2, 1))
+    w, cube, p = random_signs(Random(d), d), Cube(d), d % 2
+    tooth, narrow = (SignSum(hat(d, 1, half), d, {w: prod(w)}).network() for half in (2, 1))
     inner = " + ".join(f"{sign}*{x}" for sign, x in zip(w, cube.variables))
     norm = r_norm(tooth, on=_ball(d))
     yield norm == {2: "sqrt(2)", 3: "3*sqrt(3)/2"}.get(d, 2 * _root(d))
@@ -264,16 +213,16 @@ _METHODS = {"units": range(2, 8), "transform": (*SMALL, 15, 20), "symmetry": (*S
 )
 def average_fits(d: int, method: str) -> Statement:
     """The sum of all sawtooths, divided by C(d, m), equals parity at all 2^d points."""
-    return _fits(_average(d), d, method)
+    return _fits(average_sum(d), d, method)
 
 
 @claim(source=TALK, covers="R-AVG", d=(*SMALL, *LARGE))
 def average_norm(d: int) -> Iterator[Statement]:
     """For d >= 4 the average has R-norm 2^(d+1) sqrt(d) / C(d, m), which is between sqrt(2 pi) d
     and sqrt(2 pi) (d + 1). Opposite sign vectors share kinks, and never cancel."""
-    f = average(d) if d in SMALL else _average(d)
+    f = average(d) if d in SMALL else average_sum(d)
     norm, kinks = r_norm(f, on=_ball(d)), kink_count(f, on=_ball(d))
-    yield norm == {2: "2*sqrt(2)", 3: "4*sqrt(3)"}.get(d, 2 * _root(d) / _share(d))
+    yield norm == {2: "2*sqrt(2)", 3: "4*sqrt(3)"}.get(d, 2 * _root(d) / active_share(d))
     yield kinks == {2: 2, 3: 8}.get(d, (3 + d % 2) * 2 ** (d - 1))
     if d >= 4:
         yield (norm > f"sqrt(2*pi)*{d}") & (norm < f"sqrt(2*pi)*{d + 1}")
@@ -302,7 +251,7 @@ def largest_correlation(d: int) -> Statements:
     # Permuting the inputs keeps parity, so their sum stands for each of them.
     affine = [shallow([], linear=[0] * d, constant=1), shallow([], linear=[1] * d)]
     return [
-        best == _central(d) / (2 ** (d - 1) * _root(d)),
+        best == central(d) / (2 ** (d - 1) * _root(d)),
         (best == _dual_bound(d)).trusting(LITTLEWOOD_OFFORD),
         *(correlation(f, cube.parity, on=cube) == 0 for f in affine),
     ]
@@ -326,7 +275,7 @@ def least_norm(d: int) -> Statements:
 
     A network attains it, and every interpolant has 1 = mean(f * parity) <= |f|_R * M_d.
     """
-    f = optimal(d) if d in SMALL else _optimal(d)
+    f = optimal(d) if d in SMALL else optimal_sum(d)
     norm = r_norm(f, on=_ball(d))
     return [
         norm == _least_norm(d),
@@ -341,7 +290,7 @@ def least_norm_with_error(d: int, eps: str) -> Statements:
     """At L1, L2 or sup error eps, the least R-norm is (1 - eps) R*. Up to error 1/2 that is above
     the paper's lower bound, d/16."""
     shrink, cube = 1 - Fraction(eps), Cube(d)
-    f = _optimal(d, shrink)
+    f = optimal_sum(d, shrink)
     norm = r_norm(f, on=_ball(d))
     return [
         (norm == shrink / _dual_bound(d)).trusting(LITTLEWOOD_OFFORD),
@@ -354,7 +303,7 @@ def least_norm_with_error(d: int, eps: str) -> Statements:
 def least_norm_is_linear(most: int) -> Statements:
     """sqrt(2) d <= R* < sqrt(2 pi) d for every d from 2 to `most`, where the ratio is near its
     limit. So the talk's "at most about d" hides a constant above 1."""
-    squares = [Fraction(4 ** (d - 1), d * _central(d) ** 2) for d in range(2, most + 1)]
+    squares = [Fraction(4 ** (d - 1), d * central(d) ** 2) for d in range(2, most + 1)]
     return [
         exact(max(squares), "largest (R*/d)^2") < "2*pi",
         exact(min(squares), "least (R*/d)^2") == 2,
@@ -362,15 +311,14 @@ def least_norm_is_linear(most: int) -> Statements:
     ]
 
 
-@claim(source=DERIVED, covers="R-OPT R-AVG", d=(*range(4, 9), *LARGE), where=lambda d: d >= 4)
+@claim(source=DERIVED, covers="R-OPT R-AVG", d=(*SMALL, *LARGE))
 def average_is_nearly_optimal(d: int) -> Statement:
-    """For d >= 4 the average's norm is R* times d/(d - 1) if d is even, and (d + 1)/d if odd."""
-    excess = Fraction(d + d % 2, d + d % 2 - 1)
-    return r_norm(_average(d), on=_ball(d)) == excess * r_norm(_optimal(d), on=_ball(d)).value()
-
-
-def _beats_ridges(d: int) -> Statement:
-    return r_norm(_optimal(d), on=_ball(d)) < r_norm(_ridge(d), on=_ball(d)).value()
+    """For d >= 4 the average's norm is R* times d/(d - 1) if d is even, and (d + 1)/d if odd.
+    For d = 2 and 3 it is R*."""
+    excess = Fraction(d + d % 2, d + d % 2 - 1) if d >= 4 else 1
+    return (
+        r_norm(average_sum(d), on=_ball(d)) == excess * r_norm(optimal_sum(d), on=_ball(d)).value()
+    )
 
 
 @claim(
@@ -381,17 +329,21 @@ def separation_in_every_dimension(size: int) -> Statement:
 
     The talk's statement is about large d. For d = 2 and 3 the ridge network is optimal.
     """
-    return _beats_ridges(size)
+    ball = _ball(size)
+    return r_norm(optimal(size), on=ball) < r_norm(ridge(size), on=ball).value()
 
 
-@claim(source=TALK, covers="R-SEP", d=(*range(4, 13), 100, 1000), where=lambda d: d >= 4)
-def separation(d: int) -> Statements:
-    """For d >= 4, an interpolant has a smaller norm than the best ridge function, so no minimiser
-    is one. From d = 8 on, and not before, it also beats every ridge function within 1/2."""
-    norm = r_norm(_optimal(d), on=_ball(d))
-    rough = r_norm(_ridge(d, Fraction(1, 2)), on=_ball(d)).value()
-    statement = _beats_ridges(d) & (norm < rough if d >= 8 else norm >= rough)
-    return [statement.trusting("that these ridge networks are the best (ridge_lower_bound)")]
+@claim(source=TALK, covers="R-SEP", d=(*range(2, 13), 100, 1000))
+def separation(d: int) -> Statement:
+    """From d = 4 on, an interpolant has a smaller norm than the best ridge function, so no
+    minimiser is one. From d = 8 on it beats every ridge function within 1/2, and not before."""
+    norm = r_norm(optimal_sum(d), on=_ball(d))
+    best, rough = (
+        r_norm(ridge_sum(d, scale), on=_ball(d)).value() for scale in (1, Fraction(1, 2))
+    )
+    return (
+        (norm < best if d >= 4 else norm == best) & (norm < rough if d >= 8 else norm >= rough)
+    ).trusting("that these networks are the best of their kinds (ridge_lower_bound, least_norm)")
 
 
 _ENOUGH = {8: 120, 12: 228, 20: 530}
@@ -401,10 +353,10 @@ _ENOUGH = {8: 120, 12: 228, 20: 530}
 def subsample(size: int, k: int) -> Statements:
     """For even d >= 4, the average of k random sawtooths has width at most 3k and norm exactly
     2 sqrt(d)/q, with q = C(d, m)/2^d. This seeded draw is within 1/2 of parity everywhere."""
-    f, cube = _subsample(size, _draws(size, k, 0)), Cube(size)
+    f, cube = subsample_sum(size, random_draws(size, k, 0)), Cube(size)
     return [
         sup_error(f, cube.parity, on=cube) <= "1/2",
-        r_norm(f, on=_ball(size)) == 2 * _root(size) / _share(size),
+        r_norm(f, on=_ball(size)) == 2 * _root(size) / active_share(size),
         subsampled(size, k).width <= 3 * k,
     ]
 
@@ -416,10 +368,10 @@ def subsample(size: int, k: int) -> Statements:
 )
 def subsample_mean_square(size: int, k: int) -> Statement:
     """Over all draws of k sawtooths, the mean square error averages (1 - q)/(kq)."""
-    cube, q = Cube(size), _share(size)
+    cube, q = Cube(size), active_share(size)
     errors: list[Any] = [
-        l2_error(_subsample(size, list(draws)), cube.parity, on=cube).value() ** 2
-        for draws in product(_signs(size), repeat=k)
+        l2_error(subsample_sum(size, list(draws)), cube.parity, on=cube).value() ** 2
+        for draws in product(sign_vectors(size), repeat=k)
     ]
     return exact(Fraction(sum(errors), len(errors)), "expected mean square error") == (1 - q) / (
         k * q
@@ -428,7 +380,7 @@ def subsample_mean_square(size: int, k: int) -> Statement:
 
 def _risk(d: int, k: int) -> Fraction:
     """2^(d-1) P(|N - kq| > kq/2) for N ~ Bin(k, q): x and -x have the same N active sawtooths."""
-    hit, total = _share(d).as_integer_ratio()
+    hit, total = active_share(d).as_integer_ratio()
     term, outside = (total - hit) ** k, 0
     for n in range(k + 1):
         outside += term if 2 * abs(n * total - k * hit) > k * hit else 0
@@ -441,7 +393,7 @@ def subsample_size(size: int, k: int) -> Statements:
     """The exact union bound first gives sup error 1/2 with probability 9/10 at this k, though
     it is not monotone in k. Chernoff's k = 12 ln(10 * 2^d)/q passes it too."""
     risk = Fraction(1, 10)
-    chernoff = ceil(exact(f"12*log(10*2^{size})/({_share(size)})").enclose()[1])
+    chernoff = ceil(exact(f"12*log(10*2^{size})/({active_share(size)})").enclose()[1])
     later = [_risk(size, n) for n in range(k, k + 10)]
     first = next(n for n in count(1) if _risk(size, n) <= risk)
     return [
@@ -462,7 +414,7 @@ def small_sample(size: int, n: int, error: str) -> Iterator[Statement]:
     One unit for each point fits it with some norm U, and a function of norm at most U is at least
     1 - U/R* from parity.
     """
-    sample = sorted(set(_draws(size, n, 0)))
+    sample = sorted(set(random_draws(size, n, 0)))
     masks = [sum(1 << j for j in range(size) if x[j] < 0) for x in sample]
     gaps = [2 * min((a ^ b).bit_count() for b in masks if b != a) for a in masks]
     f = shallow((Fraction(prod(x), gap), x, gap - size) for x, gap in zip(sample, gaps))

@@ -143,9 +143,9 @@ def cost_without_affine_part(seed: int, tilt: int) -> Statements:
     f, far = shallow(units, linear=[tilt]), 20
     bends = sorted({Fraction(-c, b) for _, (b,), c in units})
     step = Fraction(1, 100)  # less than the gap between two bends
-    jumps = {t: Fraction((f(t + step) - 2 * f(t) + f(t - step)) / step) for t in bends}
-    ends = Fraction(f(far + 1) - f(far) + f(-far) - f(-far - 1))
-    bending = sum(map(abs, jumps.values()))
+    jumps = {t: (f(t + step) - 2 * f(t) + f(t - step)) / step for t in bends}
+    ends = f(far + 1) - f(far) + f(-far) - f(-far - 1)
+    bending = exact(sum(abs(jump) for jump in jumps.values()))
     # Each jump is shared between a unit that opens to the right and one that opens to the left.
     used = max(-bending, min(ends, bending))
     shares: list[Unit] = [

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from constructions import _sawtooths as sums
 from constructions import parity, rnorm
 from verify import (
     Ball,
@@ -27,10 +28,10 @@ from verify import (
 CLAIMS = Path(__file__).parents[3] / "shared" / "claims"
 VALUES = json.loads((CLAIMS / "r-norm-and-random-relu.values.json").read_text())
 NETWORKS = {
-    "R-RIDGE": parity._ridge,
-    "R-SAW": lambda d: SignSum(parity._hat(d, 1), d, {(1,) * d: 1}),
-    "R-AVG": parity._average,
-    "R-OPT": parity._optimal,
+    "R-RIDGE": sums.ridge_sum,
+    "R-SAW": lambda d: SignSum(sums.hat(d, 1), d, {(1,) * d: 1}),
+    "R-AVG": sums.average_sum,
+    "R-OPT": sums.optimal_sum,
 }
 
 
@@ -45,13 +46,13 @@ def computed(label, given):
     if label == "R-CORR":
         return [parity._unit_correlation((1,) * d, -(d % 2)), parity._dual_bound(d)]
     if label == "R-RIDGE-LB":
-        return [r_norm(parity._ridge(d, 1 - Fraction(given["eps"])), on=parity._ball(d))]
+        return [r_norm(sums.ridge_sum(d, 1 - Fraction(given["eps"])), on=parity._ball(d))]
     if label == "R-SPLINE":
         return [r_norm(least_norm_spline(ast.literal_eval(given["data"])), on=Reals("x"))]
     if "delta" in given:
         return [exact(next(k for k in count(1) if parity._risk(d, k) <= Fraction(given["delta"])))]
-    draws, cube = list(product(parity._signs(d), repeat=given["k"])), Cube(d)
-    errors = (l2_error(parity._subsample(d, list(w)), cube.parity, on=cube) for w in draws)
+    draws, cube = list(product(sums.sign_vectors(d), repeat=given["k"])), Cube(d)
+    errors = (l2_error(sums.subsample_sum(d, list(w)), cube.parity, on=cube) for w in draws)
     return [sum(error.value() ** 2 for error in errors) / len(draws)]
 
 

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import pytest
 
-from constructions import parity, rnorm
+from constructions import _sawtooths, parity, rnorm
 from verify import Claim, InputError, add, prove, shallow
 
 
@@ -43,7 +43,7 @@ def flawed_shallow(units, **affine):
             parity,
             "sign_rule ridge_norm ridge_lower_bound sawtooth average_fits average_norm "
             "largest_correlation correlation_of_small_units least_norm least_norm_with_error "
-            "average_is_nearly_optimal subsample subsample_mean_square small_sample",
+            "average_is_nearly_optimal separation subsample subsample_mean_square small_sample",
         ),
         (
             rnorm,
@@ -54,7 +54,8 @@ def flawed_shallow(units, **affine):
     ids=["parity", "rnorm"],
 )
 def test_a_tiny_flaw_in_one_weight_is_refuted(module, names, monkeypatch):
-    monkeypatch.setattr(module, "shallow", flawed_shallow)
+    for user in (module, _sawtooths):
+        monkeypatch.setattr(user, "shallow", flawed_shallow)
     survivors = [name for name in names.split() if "refuted" not in statuses(getattr(module, name))]
     assert not survivors
 
@@ -76,8 +77,7 @@ def test_a_tool_that_is_slightly_off_is_refuted(module, tool, names, monkeypatch
     assert not survivors
 
 
-def test_the_separation_fails_just_below_its_range():
-    assert not parity.separation.statement({"d": 3})
+def test_nearby_figures_are_refuted():
     assert not parity.subsample_size.statement({"size": 8, "k": 119})
     assert not parity.small_sample.statement({"size": 64, "n": 200, "error": "4/5"})
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from verify.kernel.balls import RATIONALS
+from verify.kernel.balls import BALLS, RATIONALS
 from verify.kernel.formula import Real
 from verify.kernel.ledger import Point
 from verify.kernel.reals import compare, enclose_real, is_narrow
@@ -24,7 +24,7 @@ def decide_measured(name: str, measured: Measured, goal: Goal) -> Verdict:
     low, high = measured.lower, measured.upper
     lower, upper = enclose_real(low, goal.digits)[0], enclose_real(high, goal.digits)[1]
     if goal.bound is None:
-        verdict = decide_numbers(name, low, "==", low)
+        verdict = decide_numbers(name, lower, "<=", upper)
         verdict = replace(verdict, statement=name, relation=None, bound=None)
         settled = low == high or is_narrow(lower, upper, goal.digits - 1)
     else:
@@ -37,6 +37,7 @@ def decide_measured(name: str, measured: Measured, goal: Goal) -> Verdict:
                 or compare(low, goal.bound) == compare(high, goal.bound)
             )
         )
+    rounding = () if lower == low else (BALLS,)
     return replace(
         verdict,
         status=verdict.status if settled else "undecided",
@@ -46,5 +47,5 @@ def decide_measured(name: str, measured: Measured, goal: Goal) -> Verdict:
         upper=upper,
         exact=low if low == high else None,
         witness=measured.witness,
-        trusts=tuple(dict.fromkeys((*verdict.trusts, *measured.trusts))),
+        trusts=tuple(dict.fromkeys((*verdict.trusts, *measured.trusts, *rounding))),
     )
