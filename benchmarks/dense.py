@@ -1,6 +1,5 @@
 """Networks that do not fold: exact maxima against floating-point peers, and a tournament."""
 
-import os
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from importlib.util import find_spec
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.harness import Row, Timing, measure, require
+from benchmarks.harness import Row, measure, require
 from verify import Box, Network, Reals, equal, inputs, layer, max_error, prove, relu
 from verify.kernel.certificate import write_certificate
 
@@ -64,7 +63,7 @@ def _highs_maximum(case: Case) -> Callable[[], Any]:
     *hidden, (last_weights, last_bias) = case.layers()
 
     def work() -> Any:
-        model = highspy.Highs()
+        model: Any = highspy.Highs()  # type: ignore[no-untyped-call]
         model.silent()
         model.setOptionValue("threads", 1)
         model.setOptionValue("mip_rel_gap", 1e-6)
@@ -168,7 +167,7 @@ def _z3_tournament(count: int, bounded: bool) -> Callable[[], Any]:
 
 
 def _tournament_row(bounded: bool) -> Row:
-    ours: Timing = measure(_our_tournament, 16, bounded)
+    ours = measure(_our_tournament, 16, bounded)
     peer = measure(_z3_tournament, 16, bounded, limit=PEER_SECONDS)
     require(ours.answer and (peer.answer or peer.seconds is None), "the tournament is a maximum")
     work = f"A ReLU tournament is the maximum on {'[0, 1]' if bounded else 'R'}^16"
@@ -176,11 +175,12 @@ def _tournament_row(bounded: bool) -> Row:
 
 
 def rows() -> Iterator[Row]:
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # idle threads spin, which counts as processor time
     for shape in ((2, 32, 32, 32, 1), (4, 16, 16, 1)):
         for seed in (1, 2):
             yield _maximum_row(Case(shape, seed), least_ratio=2)
     yield _maximum_row(Case((50, 32, 32, 1), 1, Fraction(1, 2), Fraction(1, 10)), None)
     yield _maximum_row(Case((784, 64, 32, 1), 1, Fraction(1, 2), Fraction(1, 100)), None)
+    # The shape of the ACAS Xu collision-avoidance networks, with one output.
+    yield _maximum_row(Case((5, *[50] * 6, 1), 1, Fraction(1, 2), Fraction(1, 10)), None)
     yield _tournament_row(bounded=True)
     yield _tournament_row(bounded=False)

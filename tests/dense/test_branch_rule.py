@@ -12,7 +12,7 @@ from gmpy2 import mpq
 from verify import Box, Network, l1_error, layer, max_error
 from verify.kernel.dense.exact import enclose_exactly, exact_cell
 from verify.kernel.dense.graph import graph_of
-from verify.kernel.dense.rounded import Batch, halves, root_cell
+from verify.kernel.dense.rounded import Batch, halves, root_cell, small_matrices
 from verify.kernel.errors import InputError, Rejected
 from verify.kernel.ledger import Ledger
 
@@ -115,6 +115,7 @@ def exact_arguments(graph, point):
 
 
 @pytest.mark.parametrize("seed", range(60))
+@small_matrices()
 def test_a_point_stays_inside_its_cell_and_below_its_bounds(settle, seed):
     """Follows the optimum down random splits, with random multipliers."""
     verdict, random = settle(awkward_quantity(1000 + seed)), np.random.default_rng(seed)

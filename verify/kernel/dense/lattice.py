@@ -24,7 +24,7 @@ from verify.kernel.region import Part
 
 MOST_FORMS = 2**10
 _OPAQUE_PER_INPUT = 4
-_MISFIT = "the network is not a difference of two maxima of affine forms"
+MISFIT = "the network is not a difference of two maxima of affine forms"
 _MINUS = -ONE
 
 
@@ -52,6 +52,7 @@ class Maxima(Circuit):
         self._members: dict[int, list[Form]] = {}
         self._maxima: dict[object, int] = {}
         self._opaque: dict[object, int] = {}
+        self._relus: dict[object, Form] = {}
         for index, end in enumerate(self.low[1:]):
             if isinstance(end, mpq) and end == self.high[index + 1]:
                 self.inputs[index] = self.rational(end)
@@ -101,7 +102,7 @@ class Maxima(Circuit):
         key = _frozen(scaled(1 / scale, form))
         if key not in self._opaque:
             if len(self._opaque) > _OPAQUE_PER_INPUT * len(self.inputs):
-                raise Inapplicable(_MISFIT)
+                raise Inapplicable(MISFIT)
             self._opaque[key] = self._add(Source(), 1)
         unit = {self._opaque[key]: abs(scale)}
         return unit if scale > 0 else {**form, **unit}
@@ -132,6 +133,13 @@ class Maxima(Circuit):
         return {**first, node: scale}
 
     def relu(self, form: Form) -> Form:
+        if (known := self._relus.get(key := _frozen(form))) is None:
+            known = self._relus[key] = self._relu(form)
+            # A value that waits for its turn is carried as relu(z) - relu(-z), layer after layer.
+            self._relus[_frozen(scaled(-1, form))] = _minus(known, form)
+        return known
+
+    def _relu(self, form: Form) -> Form:
         self._tick()
         if (difference := self.difference(form)) is None:
             return self._opaque_relu(form)
@@ -141,7 +149,7 @@ class Maxima(Circuit):
 
     def _add(self, node: Node, degree: int) -> int:
         if not isinstance(node, Source):  # the kinds that a plain circuit adds may be negative
-            raise Inapplicable(_MISFIT)
+            raise Inapplicable(MISFIT)
         return super()._add(node, degree)
 
 
@@ -163,7 +171,7 @@ def peaks_of(ledger: Ledger) -> list[Peak]:
         for side in problem.sides:
             difference = maxima.difference(scaled(side.sign, residuals[side.output]))
             if difference is None:
-                raise Inapplicable(_MISFIT)
+                raise Inapplicable(MISFIT)
             plus, minus, _ = difference
             gaps = []
             for form in plus:

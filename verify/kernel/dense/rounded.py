@@ -20,10 +20,12 @@ covers underflow too, and S <= 2^600 rules out overflow.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from verify.kernel.dense.graph import Floats, Graph, Indices, float_above
 from verify.kernel.errors import Inapplicable
@@ -33,6 +35,14 @@ _CACHED_ENTRIES = 2**14  # rows are bounded in groups of about this size, to sta
 # Symmetric intervals are common. Keeping the switch of slope away from them keeps the last bits of
 # a matrix product, which vary between machines, from deciding it.
 STEEP = 1.0009765
+_THREAD_POOLS = ThreadpoolController()
+
+
+@contextmanager
+def small_matrices() -> Iterator[None]:
+    """One thread, as more only wait for each other; and no warnings, as results are checked."""
+    with _THREAD_POOLS.limit(limits=1, user_api="blas"), np.errstate(all="ignore"):
+        yield
 
 
 def root_cell(graph: Graph, part: int) -> Floats:
@@ -71,20 +81,22 @@ class Bound(NamedTuple):
 
 
 class Batch:
-    """Cells, of shape (count, 2, variables). Their intervals are tightened in place."""
+    """Cells, of shape (count, 2, variables). Their intervals are tightened in place.
+
+    Use inside `with small_matrices()`.
+    """
 
     def __init__(self, graph: Graph, cells: Floats, tick: Callable[[], None]) -> None:
         self.graph, self.cells = graph, cells
         self.lines: list[Lines] = []
         self._rounding = (8 * (graph.size + 1) + 32) * 2.0**-52
         self._group = max(64, _CACHED_ENTRIES * len(graph.layers) // graph.size)
-        with np.errstate(all="ignore"):
-            for index in range(len(graph.layers) - 1):
-                size = self._size(index)
-                if index:
-                    self._tighten(index, size, tick)
-                self.lines.append(self._lines(index, size))
-            self._residual_size = self._size(-1)
+        for index in range(len(graph.layers) - 1):
+            size = self._size(index)
+            if index:
+                self._tighten(index, size, tick)
+            self.lines.append(self._lines(index, size))
+        self._residual_size = self._size(-1)
         self.is_empty = np.asarray((cells[:, 0] > cells[:, 1]).any(axis=1))
 
     def _size(self, index: int) -> Floats:
@@ -110,11 +122,8 @@ class Batch:
 
     def _lines(self, index: int, size: Floats) -> Lines:
         layer = self.graph.layers[index]
-        low, high, relu = (
-            self.cells[:, 0, layer],
-            self.cells[:, 1, layer],
-            self.graph.is_relu[layer],
-        )
+        low, high = self.cells[:, 0, layer], self.cells[:, 1, layer]
+        relu = self.graph.is_relu[layer]
         reach = np.maximum(np.abs(low), np.abs(high))
         linear = ~relu | (low >= 0)
         bent = ~linear & (high > 0)
@@ -136,8 +145,7 @@ class Batch:
         `multipliers` has a column for each variable; NaN leaves the choice to `Lines`.
         """
         last = len(self.graph.layers) - 1
-        with np.errstate(all="ignore"):
-            bound = self._enclose(last, self._residual_size, cell, output, sign, multipliers)
+        bound = self._enclose(last, self._residual_size, cell, output, sign, multipliers)
         bound.upper[self.is_empty[cell]] = -np.inf
         return bound
 

@@ -9,7 +9,7 @@ from verify.kernel import limits
 from verify.kernel.balls import BALLS, RATIONALS
 from verify.kernel.dense.exact import enclose_exactly, exact_cell
 from verify.kernel.dense.graph import Floats, Graph, Indices, float_above, graph_of
-from verify.kernel.dense.rounded import Batch, halves, root_cell
+from verify.kernel.dense.rounded import Batch, halves, root_cell, small_matrices
 from verify.kernel.errors import Inapplicable, InputError, Rejected, quoted
 from verify.kernel.fields import Json, fields, integer, items, rational
 from verify.kernel.ledger import Finding, Ledger
@@ -18,6 +18,7 @@ from verify.kernel.problem import Side
 FLOATS = "IEEE 754 floats, with their rounding bounded"
 MOST_NODES = limits.JSON_ENTRIES // 4
 _BATCH_ENTRIES = 2**16
+_MOST_WAITING = 512
 
 
 def _unit(graph: Graph, text: str) -> int:
@@ -72,6 +73,8 @@ def _check_tree(ledger: Ledger, part: int, side: Side, upper: mpq, nodes: list[A
     waiting: list[tuple[Indices, Floats]] = [(np.zeros(1, np.intp), root_cell(graph, part)[None])]
     while waiting:
         ledger.tick()
+        if len(waiting) > _MOST_WAITING:
+            raise Rejected(f"the tree is wide on more than {_MOST_WAITING} levels")
         numbers, cells = waiting.pop()
         batch, entries = Batch(graph, cells, ledger.tick), [nodes[n] for n in numbers.tolist()]
         if rows := [row for row, entry in enumerate(entries) if isinstance(entry, str)]:
@@ -88,10 +91,10 @@ def _check_tree(ledger: Ledger, part: int, side: Side, upper: mpq, nodes: list[A
                 if not bound <= upper:
                     raise Rejected(f"at node {node} the bound is {bound}, above {upper}")
         inner = np.flatnonzero(splits[numbers])
-        children: Indices = (first_child[numbers[inner], None] + (0, 1)).ravel()
+        children = np.add.outer(first_child[numbers[inner]], [0, 1]).ravel()
         cells = halves(graph, cells[inner], splits[numbers[inner]])
         waiting += [
-            (children[i : i + most], cells[i : i + most]) for i in range(0, len(cells), most)
+            (children[i : i + most], cells[i : i + most].copy()) for i in range(0, len(cells), most)
         ]
 
 
@@ -105,8 +108,10 @@ def check_branch(ledger: Ledger, step: Json) -> Finding:
     if side not in problem.sides:
         raise Rejected(f"the norm {problem.norm} has no side of sign {side.sign}")
     upper = rational(step["upper"], "branch.upper")
-    for part, nodes in enumerate(items(step["trees"], "branch.trees", len(problem.region.parts))):
-        _check_tree(ledger, part, side, upper, items(nodes, "branch.trees"))
+    trees = items(step["trees"], "branch.trees", len(problem.region.parts))
+    with small_matrices():
+        for part, nodes in enumerate(trees):
+            _check_tree(ledger, part, side, upper, items(nodes, "branch.trees"))
     rational_ends = all(part.is_rational for part in problem.region.parts)
     return Finding(
         method="branch and bound",

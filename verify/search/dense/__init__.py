@@ -13,7 +13,7 @@ _PIECEWISE_LINEAR = {"identity", "relu", "leaky_relu"}
 def find_if_dense(attempt: Attempt) -> None:
     """Branch and bound, for a network that looks trained and so has no structure to use."""
     if not looks_dense(attempt.problem.network):
-        raise Inapplicable("")
+        raise Inapplicable("the network is not dense")
     find_by_branching(attempt)
 
 

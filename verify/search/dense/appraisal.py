@@ -16,6 +16,7 @@ _FEW_UNITS = 12  # up to here a linear program costs less than the splits that i
 _LAST_UNITS = 5
 _NARROWEST = 2.0**-20  # an input is not halved below this share of its range
 _PROGRAM_ENTRIES = 2**17
+_LARGEST_PROGRAM = 2**20
 _NOISE = 64  # differences within this many rounding allowances are left to exact arithmetic
 
 
@@ -78,18 +79,24 @@ class Appraisal:
             self._choose_inputs(rows, full_widths[rows])
         self.split[self.upper <= best + self.noise] = 0
         rows = rows[(self.split[rows] == 0) | (self.units[rows] <= _FEW_UNITS)]
-        rows = rows[np.argsort(-self.units[rows])]
+        is_huge = self.units[rows] * (self.units[rows] + self._graph.inputs) > _LARGEST_PROGRAM
+        self.split[rows[is_huge]] = self._slack(rows[is_huge]).argmax(axis=1)
+        rows = rows[~is_huge][np.argsort(-self.units[rows[~is_huge]])]
         while len(rows):
             units = self.units[rows[0]] + 1
             count = 1 + _PROGRAM_ENTRIES // (2 * units * (units + self._graph.inputs))
             self._solve(rows[:count], enough, best)
             rows = rows[count:]
 
+    def _slack(self, rows: Array) -> Array:
+        """How much each unit's two lines may add to the bound."""
+        return np.asarray(np.abs(self._coefficients[rows]) * self._offsets[rows])
+
     def _choose_inputs(self, rows: Array, full_widths: Array) -> None:
         """Share each unit's slack among the inputs that move it; halve the one with the most."""
         graph, cells = self._graph, self._batch.cells[rows]
         widths = (cells[:, 1] - cells[:, 0])[:, graph.layers[0]]
-        slack = np.abs(self._coefficients[rows]) * self._offsets[rows]
+        slack = self._slack(rows)
         moves = [np.eye(graph.inputs + 1)[1:] * widths[:, None, :]]
         shares = np.zeros((len(rows), graph.inputs))
         for layer, blocks in zip(graph.layers[1:-1], graph.blocks[1:-1]):

@@ -9,7 +9,7 @@ import numpy as np
 from gmpy2 import mpq
 
 from verify.kernel.dense.graph import float_above, graph_of
-from verify.kernel.dense.rounded import Batch, halves, root_cell
+from verify.kernel.dense.rounded import Batch, halves, root_cell, small_matrices
 from verify.kernel.dense.rule import MOST_NODES
 from verify.kernel.errors import Inapplicable, InputError, OutOfTime
 from verify.kernel.formula import Real
@@ -43,7 +43,7 @@ class _Open(NamedTuple):
 
 def branch_and_bound(attempt: Attempt) -> None:
     goal, problem = attempt.goal, attempt.problem
-    with np.errstate(all="ignore"):
+    with small_matrices():
         if goal.bound is None:
             _Search(attempt).run()
             return

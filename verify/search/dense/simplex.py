@@ -40,7 +40,7 @@ def maximise(
     basic = np.tile(np.arange(columns, columns + rows), (count, 1))
     x = np.where(table[:, 0] > 0, tops[:, :columns], 0)
     x[:, 0] = 1
-    values, costs = np.zeros_like(tops), np.zeros_like(tops)
+    values, costs = np.zeros((2, *tops.shape), matrix.dtype)
     active, is_low = np.arange(count), np.zeros(count, bool)
 
     for remaining in range(8 * rows + 32, -1, -1):

@@ -1,6 +1,6 @@
 """The engine for the rule `lattice`: networks that take maxima and minima."""
 
-from verify.kernel.dense.lattice import Peak, peaks_of
+from verify.kernel.dense.lattice import MISFIT, Peak, peaks_of
 from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ZERO
 from verify.kernel.ledger import Point
@@ -23,7 +23,7 @@ def find_by_structure(attempt: Attempt) -> None:
     ledger, net = attempt.ledger, attempt.problem.network
     # Wide ones would cost a whole layer. A tournament adds up a few units for each input at most.
     if max(map(len, net.layers[-1].rows)) > 4 * net.inputs + 8 or looks_dense(net):
-        raise Inapplicable("")
+        raise Inapplicable(MISFIT)
     peak = max(ledger.shared(peaks_of), key=lambda peak: peak.upper)
     attempt.offer(_corner(peak))
     if ledger.witness is None and peak.part.cuts:
