@@ -112,6 +112,7 @@ KNOWN = {
         "5/4",
     ),
     "carried sign": ("lipschitz", relu(x) - relu(-x), "sin(x)", LINE, "1 - cos(1)"),
+    "steepest at a kink": ("lipschitz", 0 * x, "relu(1/2 - x^2)", UNIT, "sqrt(2)"),
     "partial": ("partial", tanh(x) + tanh(3 * y - 1), "0", SQUARE, "3"),
     "w1inf": ("w1inf", tanh(x) + 5, "0", LINE, "5 + tanh(1)"),
     "variation": ("variation", tanh(x), "0", LINE, "2*tanh(1)^2"),

@@ -1,7 +1,9 @@
 """Branch and bound for an extremum, or for the supremum of a derivative."""
 
 import math
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import product
 from typing import cast
 
 from flint import arb
@@ -192,20 +194,26 @@ class SupremumSearch(Search):
         self.attempt.ledger.apply(step)
 
     def _probe(self) -> list[tuple[mpq, mpq]]:
-        """A tiny box inside the domain, at the best point if that can be."""
-        (part,) = self.study.problem.region.parts
-        hull = corners(part)
-        points = [list(mixture(hull, [1] * len(hull)))] if hull else []
+        """The best of some tiny boxes inside the domain."""
+        found = []
+        widths = [b - a for a, b in map(finite, self.roots[0].box)] if self.roots else []
+        reaches = [width / 2 ** (self.bits - 8) for width in widths]
+        for point in self._probe_points(widths):
+            box = [(x - reach, x + reach) for x, reach in zip(point, reaches)]
+            with suppress(Rejected):
+                found.append((probe(self.study, self.bits, box), box))
+        if not found:
+            raise Inapplicable("no box of full dimension was found inside the domain")
+        return max(found)[1]
+
+    def _probe_points(self, widths: list[mpq]) -> Iterator[Sequence[mpq]]:
+        """The middle, and points just beside the best one, which may lie on an edge or a kink."""
+        if not (widths and (hull := corners(self.study.problem.region.parts[0]))):
+            return
+        yield (middle := mixture(hull, [1] * len(hull)))
         if self._point is not None:
-            points.insert(0, self._point[1])
-        for point in points:
-            for nudge in (ZERO, ONE / 2 ** (self.bits // 2)):
-                moved = mixture([tuple(point), tuple(points[-1])], [1 - nudge, nudge])
-                reaches = [
-                    (b - a) / 2 ** (self.bits - 8) for a, b in map(finite, self.roots[0].box)
-                ]
-                box = [(x - reach, x + reach) for x, reach in zip(moved, reaches)]
-                with suppress(Rejected):
-                    probe(self.study, self.bits, box)
-                    return box
-        raise Inapplicable("no box of full dimension was found inside the domain")
+            best, nudge = self._point[1], ONE / 2 ** (self.bits - 56)
+            yield (inward := mixture([tuple(best), middle], [1 - nudge, nudge]))
+            for axis, sign in product(range(min(len(widths), 4)), (256, -256)):
+                shift = sign * nudge * widths[axis]
+                yield [x + shift * (i == axis) for i, x in enumerate(inward)]
