@@ -24,6 +24,7 @@ from verify import (
     equal,
     exact,
     kink_count,
+    l1_error,
     layer,
     least_norm_spline,
     lipschitz,
@@ -131,6 +132,19 @@ def variation(seed: int) -> Statement:
     """On an interval, the R-norm is the total variation of the derivative inside it."""
     net = shallow(random_units(seed, 1, 12))
     return r_norm(net, on=INTERVAL) == derivative_variation(net, on=INTERVAL).value()
+
+
+@claim(source=TALK, covers="R-TV", n=(2, 8, 64))
+def smooth_variation(n: int) -> Statements:
+    """For a smooth f the norm is the integral of |f''|. For x^3 on [-1, 1] that is 6, and the
+    spline with 2n equal pieces comes within 6/n of it."""
+    zero = shallow([], linear=[0])
+    integral = l1_error(zero, "6*x", on=INTERVAL).value()
+    chords = least_norm_spline((Fraction(k, n), Fraction(k, n) ** 3) for k in range(-n, n + 1))
+    return [
+        r_norm(zero, "x^3", on=INTERVAL) == integral,
+        r_norm(chords, on=INTERVAL) == integral - Fraction(6, n),
+    ]
 
 
 @claim(source=SAVARESE, covers="R-TV", seed=SEEDS, tilt=(0, 7, -500))

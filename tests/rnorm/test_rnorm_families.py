@@ -63,7 +63,7 @@ def test_a_tiny_flaw_in_one_weight_is_refuted(module, names, monkeypatch):
 @pytest.mark.parametrize(
     ("module", "tool", "names"),
     [
-        (rnorm, "least_norm_spline", "spline_is_optimal density"),
+        (rnorm, "least_norm_spline", "spline_is_optimal density smooth_variation"),
         (rnorm, "reduce_units", "few_units"),
         (rnorm, "rebalance", "rebalancing"),
         (rnorm, "compose", "projection"),
