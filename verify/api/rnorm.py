@@ -6,20 +6,11 @@ from dataclasses import replace
 from gmpy2 import mpq
 
 from verify.api.computed import Computed
-from verify.api.cube import Cube, Points, correlation
 from verify.api.domains import Domain
 from verify.api.network import Network
 from verify.api.numbers import Number, to_real
 from verify.api.quantities import Quantity, measure
 from verify.api.residuals import Residual, residual, to_variables
-from verify.api.shallow import (
-    least_norm_spline,
-    path_norm,
-    rebalance,
-    reduce_units,
-    shallow,
-    weight_decay,
-)
 from verify.api.signs import SignSum
 from verify.kernel.errors import InputError, located
 from verify.kernel.finite.signs import Ensemble
@@ -36,23 +27,6 @@ from verify.kernel.rnorm import (
     norm_of,
     trusts_of,
 )
-
-__all__ = [
-    "Ball",
-    "Computed",
-    "Cube",
-    "Points",
-    "SignSum",
-    "correlation",
-    "kink_count",
-    "least_norm_spline",
-    "path_norm",
-    "r_norm",
-    "rebalance",
-    "reduce_units",
-    "shallow",
-    "weight_decay",
-]
 
 _LABELS = {"rnorm": "R-norm of {} over {}", "kinks": "number of kinks of {} inside {}"}
 
