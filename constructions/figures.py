@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from fractions import Fraction
 
-from constructions import parity
+from constructions._sawtooths import optimal_sum, ridge_sum
 from constructions.mhaskar import CUBE, least_parameter_bounds, mhaskar
 from constructions.mult import SQUARE, mult
 from constructions.parabola import parabola
@@ -110,7 +110,7 @@ def parity_norms() -> Plot:
             [(d, r_norm(build(d), on=Ball(d, f"sqrt({d})")).value()) for d in dimensions],
             "joined dots",
         )
-        for label, build in (("ridge: d^1.5", parity._ridge), ("optimal: d", parity._optimal))
+        for label, build in (("ridge: d^1.5", ridge_sum), ("optimal: d", optimal_sum))
     )
     return Plot(*curves, x="d", y="R-norm", log="xy")
 

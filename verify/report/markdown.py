@@ -26,30 +26,37 @@ from verify.report.verdicts import printable
 
 # An underscore inside a word is no emphasis; a colon matters in an address or an emoji's name.
 _ACTIVE = re.compile(r"[\\`*\[\]|&#$~@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|[\w+-]*:)|(?<=www)\.")
-_OPENS_BLOCK = re.compile(r"^(\s*)([-+=:>])|^(\s*\d+)([.)])(?= |$)")
+_OPENS_BLOCK = re.compile(r"^(\d+)([.)])(?= |$)|^([-+=:>])")
 _INSTANCES_IN_SHORT_REPORT = 64
+
+
+def _words(text: str) -> str:
+    return _ACTIVE.sub(r"\\\g<0>", printable(re.sub(r"\s+", " ", text))).replace("<", "&lt;")
+
+
+def _paragraph(line: str) -> str:
+    return _OPENS_BLOCK.sub(lambda m: f"{m[1] or ''}\\{m[2] or m[3]}", line.strip())
 
 
 def escaped(text: str) -> str:
     """Text that stays one line of text, in a paragraph or in a table."""
-    line = _ACTIVE.sub(r"\\\g<0>", printable(re.sub(r"\s+", " ", text))).replace("<", "&lt;")
-    return _OPENS_BLOCK.sub(lambda m: f"{m[1] or m[3] or ''}\\{m[2] or m[4]}", line, count=1)
+    return _paragraph(_words(text))
 
 
 def _inline(content: Inline) -> str:
     match content:
         case str():
-            return escaped(content)
+            return _words(content)
         case Code(text):
             return f"`{text}`"
         case Math(tex, text):
             # GitHub typesets only so many formulas on a page, so plain numbers stay text.
-            return f"$`{tex}`$" if tex.startswith(r"\displaystyle") else escaped(text)
+            return f"$`{tex}`$" if tex.startswith(r"\displaystyle") else _words(text)
         case Link(text, target):
             # Certificates are rarely committed, so a link to one would be dead.
-            return f"[{escaped(text)}]({target})" if target[0] == "#" else escaped(text)
+            return f"[{_words(text)}]({target})" if target[0] == "#" else _words(text)
         case Badge(status, text):
-            return escaped(text) if status == "proved" else f"**{escaped(text)}**"
+            return text if status == "proved" else f"**{text}**"
     return "".join(map(_inline, content))
 
 
@@ -76,7 +83,7 @@ def _blocks(blocks: Sequence[Block], level: int) -> Iterator[str]:
     for block in blocks:
         match block:
             case Paragraph(content):
-                yield _inline(content)
+                yield _paragraph(_inline(content))
             case Facts(rows):
                 yield "\n".join(f"- **{name}:** {_inline(value)}" for name, value in rows)
             case Table():
