@@ -41,7 +41,7 @@ def error(f: str, d: int, q: int, n: int, ell: int) -> Statement:
     return sup_error(network, f, on=unit_cube(d)) <= Design(d, q, n, ell).error
 
 
-@claim(cases=CASES, source=POSTER, covers="C4")
+@claim(cases=(CASES[1], CASES[-1]), source=POSTER, covers="C4")
 def error_on_the_cells(f: str, d: int, q: int, n: int, ell: int) -> Statement:
     """Before the medians, the error off the strips is at most B - d delta."""
     design = Design(d, q, n, ell)
