@@ -165,3 +165,36 @@ def test_scope_must_not_shrink(project):
         ("regressed", "the scope was 'all', now 'instances'")
     ]
     assert kinds(project, {}, {"scope": "all"})[0][0] == "improved"
+
+
+def theorem(bound, sweep="m=[1, 2]"):
+    return f"""
+        from constructions.mult import MULT, SQUARE
+        from verify import theorem
+        @theorem({sweep})
+        def c():
+            return sup_error(MULT, "x*y", on=SQUARE) <= "{bound}"
+    """
+
+
+def test_a_theorem_may_be_tightened_but_only_for_all_values(quick):
+    result = quick.audit_change(theorem("2^-m"), theorem("4^-m"))
+    assert result.code == 0 and "which implies it" in result.out
+    # Tighter at the swept values, and looser from m = 5 on.
+    result = quick.audit_change(theorem("4^-m"), theorem("2^(-m - 4)"))
+    assert result.code == 1 and "at all values" in result.out and "tightened" in result.out
+
+
+@pytest.mark.parametrize(
+    ("weak", "strong"),
+    [
+        ((2, "<= 3 * d"), (1, "<= 3 * d")),
+        ((1, "<= 3 * d"), (1, "< 3 * d")),
+        ((1, "< 3 * d"), (1, "<= 2 * d")),
+    ],
+)
+def test_range_and_strictness_of_a_general_statement(quick, weak, strong):
+    body = "from verify import for_all; (d,) = for_all('d', least={}); return d {}"
+    weak, strong = one(body.format(*weak)), one(body.format(*strong))
+    assert quick.audit_change(weak, strong).code == 0
+    assert quick.audit_change(strong, weak).code == 1

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from verify.audit.records import Part, Record, labelled, leaves, part_of, status_of_parts
+from verify.audit.theorems import implies, theorem_of
 from verify.audit.values import Value, distance, exactly, movement, much_wider, read_value, value_of
 from verify.kernel.verdict import RELATIONS, WORST_FIRST, Status, Verdict
 from verify.suite.results import AS_EXPECTED, Outcome
@@ -82,6 +83,11 @@ def _part_notes(old: Part, new: Part, verdict: Verdict, record: Record) -> Itera
         shown = _NEGATIONS.get(old.relation, ""), _NEGATIONS.get(new.relation, "")
     if old.status != new.status:
         yield _status_note(old.status, new.status, record)
+    if old.subject != new.subject:
+        was, now = theorem_of(old), theorem_of(new)
+        stronger = bool(was and now and old.status == "proved" and implies(now, was))
+        words = "which implies it" if stronger else "which is not proved to imply it"
+        yield _kind(stronger), f"restated as {new.subject}, {words}"
     if old.value != new.value:
         yield from _value_notes(read_value(old.value), value_of(verdict), shown[0])
     if old.bound and verdict.bound is not None:
@@ -96,6 +102,7 @@ def _matches(old: Sequence[Part], new: Sequence[Part]) -> dict[int, int]:
     tests: list[Callable[[Part], Hashable]] = [
         lambda part: (part.subject, _DIRECTIONS.get(part.relation)),
         lambda part: part.subject,
+        lambda part: theorem.subject if (theorem := theorem_of(part)) else part.subject,
     ]
     if len(old) != len(new) or sorted(old) == sorted(new):
         # Statements have come, gone or moved, so that order misleads.

@@ -13,7 +13,7 @@ from verify.suite.cache import digest
 from verify.suite.results import Instance, Outcome
 
 GENERAL = "all values"
-_LONGEST_TEXT = 120
+_LONGEST_TEXT = 160
 _PART = re.compile(
     rf"(s\d+)(?: (refuted|undecided|tested))? (\S+)(?: ({'|'.join(RELATIONS)}) (\S+))?"
 )

@@ -13,9 +13,11 @@ from verify.formats.files import json_bytes, read_json, write_bytes
 from verify.kernel.certificate import replay_steps
 from verify.kernel.errors import InputError, OutOfTime, Rejected
 from verify.kernel.fields import fields
+from verify.kernel.network import Net
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal, Verdict
-from verify.search.attempt import Attempt
+from verify.search.attempt import ticker
+from verify.search.composition import Assembled, Smoothed
 from verify.search.options import Options
 from verify.search.solve import solve
 
@@ -52,7 +54,19 @@ def cache_folder(root: Path | None = None) -> Path:
 
 def _figures(verdict: Verdict) -> str:
     shown = verdict.lower, verdict.upper, verdict.exact, verdict.witness, verdict.method
-    return digest(verdict.status, *shown, verdict.trusts, json_bytes(verdict.steps))
+    return digest(
+        verdict.status, *shown, verdict.trusts, verdict.outline, json_bytes(verdict.steps)
+    )
+
+
+def _leads(network: Net) -> object:
+    """The blocks that steer the search, so that equal weights may get different enclosures."""
+    origin = network.origin
+    if isinstance(origin, Smoothed):
+        return origin, _leads(origin.inner)
+    with suppress(RecursionError):  # the search too goes without them then
+        return origin.blueprint() if isinstance(origin, Assembled) else None
+    return None
 
 
 class ProofCache:
@@ -63,11 +77,11 @@ class ProofCache:
         self._folder = folder
 
     def solve(self, problem: Problem, goal: Goal, options: Options) -> Verdict:
-        path = self._folder / f"{digest(problem, goal, options.sharpen)[:32]}.json"
+        key = digest(problem, _leads(problem.network), goal, options.digits, options.sharpen)
+        path = self._folder / f"{key[:32]}.json"
         with suppress(InputError, Rejected, OutOfTime):
             known = fields(read_json(path), "cache", "steps figures")
-            tick = Attempt(problem, goal, options).tick
-            verdict = replay_steps(problem, goal, known["steps"], tick)
+            verdict = replay_steps(problem, goal, known["steps"], ticker(options.deadline))
             # Damaged steps may still prove something, but a run must not depend on the cache.
             if verdict.status != "undecided" and _figures(verdict) == known["figures"]:
                 return verdict

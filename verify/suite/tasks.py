@@ -83,7 +83,8 @@ def _decide(entry: Entry, parameters: Parameters | None, options: Options) -> Ve
 
 
 def _slim(verdict: Verdict) -> Verdict:
-    return replace(verdict, problem=None, steps=(), parts=tuple(map(_slim, verdict.parts)))
+    parts = tuple(map(_slim, verdict.parts))
+    return replace(verdict, problem=None, steps=(), document=None, parts=parts)
 
 
 def _instance(parameters: Parameters | None, verdict: Verdict) -> Instance:
