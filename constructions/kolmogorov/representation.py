@@ -107,9 +107,9 @@ def lipschitz_on_the_cantor_set(n: int) -> Statement:
 def lipschitz_on_the_image(d: int, k: int) -> Statement:
     """Psi keeps different dyadic cubes of side 2^-k at least 3^(-kd) apart. So if f is constant on
     them, g has the Lipschitz constant 2 sup|f| 3^(kd) on the image of Psi."""
-    # The bits after the k-th add at most as much as if all were 1.
-    reach = interleave((Fraction(1),) * d) / 3 ** (k * d)
     starts = sorted(interleave(corner) for _, corner in corners(d, k))
+    # The bits after the k-th add at most as much as at (1, ..., 1), where all are 1.
+    reach = interleave((Fraction(1),) * d) - starts[-1]
     gap = min(v - u - reach for u, v in pairwise(starts))
     return exact(gap, "least gap between the images of two cubes") >= Fraction(1, 3 ** (k * d))
 
