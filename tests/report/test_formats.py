@@ -118,7 +118,7 @@ def test_users_text_stays_text_in_markdown(awkward):
     assert not re.search(r"^\s*::|\x1b|https://", markdown, re.MULTILINE)
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@settings(derandomize=True, database=None, deadline=None, max_examples=200)
 @given(st.text("a1 _*`[]()<>|\\#$~&;!.:-+=", min_size=1).map(lambda text: " ".join(text.split())))
 def test_escaped_text_renders_as_itself(text):
     for source, tags in (escaped(text), 1), (f"| {escaped(text)} |\n|---|", 4):

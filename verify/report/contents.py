@@ -32,7 +32,7 @@ from verify.suite.results import AS_EXPECTED, Outcome
 TITLE = "Proof-check report"
 MEANINGS: dict[Status, str] = {
     "proved": "Holds on the whole domain, by exact or ball arithmetic, within the scope shown.",
-    "refuted": "Fails. An erratum is expected to.",
+    "refuted": "Fails. That is expected of an erratum, and of a deliberate near miss.",
     "tested": "Sampling or a seeded experiment found nothing. This is no proof.",
     "undecided": "Time or precision ran out.",
 }
@@ -109,7 +109,8 @@ def summary(report: Report) -> Section:
         )
         for family, members in report.families.items()
     ]
-    blocks.append(sifted(("Family", "Subject", *map(str.title, MEANINGS)), rows))
+    families = sifted(("Family", "Subject", *map(str.title, MEANINGS)), rows)
+    blocks.append(Section("By family", "families", [families]))
     return Section("Summary", "summary", blocks)
 
 
@@ -118,12 +119,27 @@ def kind_of(outcome: Outcome) -> str:
     return _KINDS.get(kind, kind) + ", but not confirmed" * (outcome.status != "refuted")
 
 
+def counterexample(outcome: Outcome) -> Inline:
+    if outcome.status != "refuted":
+        return ""
+    reading = principal(outcome)
+    label, point = plain(reading.instance.label, 80), witness(reading.verdict)
+    value = typeset.value(reading.verdict)
+    return (
+        f"At {label}, " if label else "",
+        shown_statement(reading),
+        (" fails: the value is ", value) if value else " fails",
+        f", with the witness {point}." if point else ".",
+    )
+
+
 def corrections(report: Report, outcome: Outcome) -> Inline:
     family, named = outcome.entry.family, outcome.entry.claim.corrected
     for other in report.outcomes:
         if other.entry.id in (f"{family.name}.{named}", named):
             text = (paragraphs(other.entry.claim.text) or [""])[0]
-            return text, " ", link_to(other), ": ", badge(other), f" ({scope_words(other)})"
+            reach = "for all values" if other.scope == "all" else scope_words(other)
+            return text, " ", link_to(other), ": ", badge(other), f" ({reach})"
     if named in family.claims:
         text = (paragraphs(family.claims[named].text) or [""])[0]
         return f"{text} ({family.name}.{named}, not run for this report)"
@@ -135,22 +151,14 @@ def _errata(report: Report) -> Iterator[Block]:
     if errata:
         yield Paragraph(FAIRNESS)
     for outcome in errata:
-        claim, reading = outcome.entry.claim, principal(outcome)
+        claim = outcome.entry.claim
         text, *remarks = paragraphs(claim.text) or [""]
-        label, point = plain(reading.instance.label, 80), witness(reading.verdict)
-        value = typeset.value(reading.verdict)
-        counterexample = (
-            f"At {label}, " if label else "",
-            shown_statement(reading),
-            (" fails: the value is ", value) if value else " fails",
-            f", with the witness {point}." if point else ".",
-        )
         facts: list[tuple[str, Inline]] = [
             ("Kind", kind_of(outcome)),
             ("Source", plain(claim.source)),
             ("As stated", text),
             ("Remark", " ".join(remarks)),
-            ("Counterexample", counterexample if outcome.status == "refuted" else ""),
+            ("Counterexample", counterexample(outcome)),
             ("Corrected", corrections(report, outcome)),
             ("Checked by", (link_to(outcome), ": ", badge(outcome))),
         ]

@@ -39,7 +39,7 @@ _SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,
     "font.size": 9,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
-    "axes.titlesize": 9.5,
+    "axes.titley": 1,  # spares a measurement of all the text
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#777777",

@@ -3,20 +3,19 @@
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from verify.report import typeset
-from verify.report.cards import link_to, paragraphs, witness
+from verify.report.cards import link_to, paragraphs
 from verify.report.contents import (
     FAIRNESS,
     TITLE,
     Report,
     corrections,
+    counterexample,
     kind_of,
     loose_table,
     overview,
     verdict_counts,
 )
-from verify.report.document import Inline, Math, Table, plain, sifted
-from verify.report.readings import principal
+from verify.report.document import Inline, Link, Math, Table, plain, sifted
 from verify.report.terminal import tally
 
 _PREAMBLE = r"""% generator: netproof
@@ -24,7 +23,9 @@ _PREAMBLE = r"""% generator: netproof
 \documentclass{article}
 \usepackage[a4paper,landscape,margin=18mm]{geometry}
 \usepackage{amsmath,amssymb,array,longtable}
-\begin{document}"""
+\renewcommand{\arraystretch}{1.25}
+\begin{document}
+\small"""
 _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 _SIGNS = {
     "≤": "le",
@@ -50,6 +51,7 @@ _SPECIAL = {
     "\N{MINUS SIGN}": "$-$",
     "_": r"\_\allowbreak{}",
     "-": "-{}",
+    "/": r"/\allowbreak{}",
     "…": r"\ldots{}",
     "\N{EN DASH}": "--",
     "\N{EM DASH}": "---",
@@ -81,6 +83,8 @@ def _inline(content: Inline) -> str:
         return "".join(map(_inline, content))
     if isinstance(content, Math):
         return f"${content.tex}$"
+    if isinstance(content, Link):
+        return escaped(content.text).replace(".", r".\allowbreak{}")
     return escaped(content if isinstance(content, str) else content.text)
 
 
@@ -94,10 +98,12 @@ def _table(title: str, table: Table, note: str = "") -> Iterator[str]:
     if not table.rows:
         return
     rows: list[Sequence[Inline]] = [table.headings, *table.rows]
-    needs = [4 + min(max(map(_length, column)), 48) for column in zip(*rows)]
+    # Wide enough for most cells of the column; long prose is left to wrap.
+    lengths = (sorted(map(_length, column)) for column in zip(*rows))
+    needs = [5 + column[len(column) * 9 // 10] ** 0.8 for column in lengths]
     columns = "".join(
         r">{\raggedright\arraybackslash}"
-        rf"p{{\dimexpr{need / max(sum(needs), 140):.3f}\linewidth-2.1\tabcolsep}}"
+        rf"p{{\dimexpr{need / max(sum(needs), 80):.3f}\linewidth-2.1\tabcolsep}}"
         for need in needs
     )
     head, *body = (" & ".join(map(_inline, row)) + r" \\" for row in rows)
@@ -109,15 +115,12 @@ def _errata(report: Report) -> Table:
     rows: list[Sequence[Inline]] = []
     for outcome in report.outcomes:
         if (claim := outcome.entry.claim).erratum:
-            instance, verdict = principal(outcome)
-            where = "; ".join(filter(None, (plain(instance.label, 80), witness(verdict))))
-            example = (f"{where}: " if where else "", typeset.value(verdict), ", stated ")
             rows.append(
                 (
                     (link_to(outcome), f" ({plain(claim.source, 160)})" if claim.source else ""),
                     kind_of(outcome),
                     (paragraphs(claim.text) or [""])[0],
-                    (example, typeset.bound(verdict)) if outcome.status == "refuted" else "",
+                    counterexample(outcome),
                     corrections(report, outcome),
                 )
             )

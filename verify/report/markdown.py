@@ -24,14 +24,21 @@ from verify.report.document import (
 )
 from verify.report.verdicts import printable
 
-# An underscore inside a word is no emphasis; a colon matters in an address or an emoji's name.
-_ACTIVE = re.compile(r"[\\`*\[\]|&#$~@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|[\w+-]*:)|(?<=www)\.")
+_ACTIVE = re.compile(
+    r"""[\\`*|&#$~@]
+    | \](?=[(\[:]) | ^\[(?=.\])    # a link, or a check box
+    | (?<![^\W_])_ | _(?![^\W_])   # inside a word, an underscore is no emphasis
+    | :(?=//|[\w+-]*:) | (?<=www)\.  # an address, or an emoji's name
+    """,
+    re.VERBOSE,
+)
 _OPENS_BLOCK = re.compile(r"^(\d+)([.)])(?= |$)|^([-+=:>])")
 _INSTANCES_IN_SHORT_REPORT = 64
 
 
 def _words(text: str) -> str:
-    return _ACTIVE.sub(r"\\\g<0>", printable(re.sub(r"\s+", " ", text))).replace("<", "&lt;")
+    line = _ACTIVE.sub(r"\\\g<0>", printable(re.sub(r"\s+", " ", text)))
+    return re.sub("<(?![ =])", "&lt;", line)
 
 
 def _paragraph(line: str) -> str:
@@ -54,7 +61,8 @@ def _inline(content: Inline) -> str:
             return f"$`{tex}`$" if tex.startswith(r"\displaystyle") else _words(text)
         case Link(text, target):
             # Certificates are rarely committed, so a link to one would be dead.
-            return f"[{_words(text)}]({target})" if target[0] == "#" else _words(text)
+            name = _words(text.replace("[", "(").replace("]", ")"))
+            return f"[{name}]({target})" if target[0] == "#" else name
         case Badge(status, text):
             return text if status == "proved" else f"**{text}**"
     return "".join(map(_inline, content))

@@ -51,7 +51,8 @@ figure { margin: .8rem 0; max-width: 100%; } .figures figure { display: grid; al
 figure div { overflow-x: auto; } img { display: block; max-width: 100%; border-radius: 4px; }
 figcaption { font-size: .9em; } .figures figcaption { width: 0; min-width: 100%; }
 @media (max-width: 40rem) { dl { display: block; } dt { margin-top: .4rem; font-size: .85em; }
-  img { max-width: none; zoom: .75; } form { position: static; } }
+  img { max-width: none; zoom: .68; } table:has(th:nth-child(4)) { min-width: 44rem; }
+  form { position: static; } }
 @media print { form, nav { display: none; } }
 """
 _SCRIPT = """

@@ -30,6 +30,7 @@ _SCATTER = (
 class Drawing(NamedTuple):
     panels: list[Panel]
     caption: str
+    resolved: bool = True
 
 
 def _rational(value: Real) -> mpq:
@@ -91,15 +92,21 @@ def _sweep(readings: list[Reading]) -> Drawing | None:
         curves += [Curve("" if label else "stated", stated, "dashed")] if stated else []
     xs = [x for curve in curves for x, _ in curve.points if x is not None]
     ys = [y for curve in curves for _, y in curve.points if y is not None]
-    if not any(ys):
+    if not ys or all(len({y for _, y in curve.points}) <= 1 for curve in curves):
         return None
-    # An error that falls exponentially is a straight line only over a linear axis.
     log_y = _spans_decades(ys, 50)
-    crowded = 8 * sorted(xs)[len(xs) // 2] < max(xs)
-    log_x = crowded and min(xs) > 0 and _spans_decades(xs, 50) and not _spans_decades(ys, 10**15)
+    log_x = min(xs) > 0 and _spans_decades(xs, 50)
+    # An error that falls exponentially is a straight line only over a linear axis.
+    if not _spans_decades(xs, 10**5) and _spans_decades(ys, 10**15):
+        log_x = False
+    if not log_y and 8 * sorted(xs)[len(xs) // 2] >= max(xs):
+        log_x = False
     plot = Plot(*curves, x=name, log=("xy" if log_y else "x") if log_x else "y" if log_y else "")
-    measured = quantity_name(readings[-1].verdict)
+    *others_measured, measured = dict.fromkeys(quantity_name(r.verdict) for r in readings)
+    measured += " and the like" * bool(others_measured)
     caption = f"The stated bound (dashed) against the true value, over {name}: {measured}."
+    if any(curve.style == "ranges" and curve.points for curve in curves):
+        caption += " A bar encloses the value; a lone tick bounds it from one side."
     caption += " Zeros are left out." * (log_y and 0 in ys)
     if len(groups) > len(shown):
         caption += f" {len(shown)} of {len(groups)} choices of the other parameters are drawn."
@@ -107,7 +114,7 @@ def _sweep(readings: list[Reading]) -> Drawing | None:
 
 
 def sweep_plot(outcome: Outcome) -> Drawing | None:
-    """For the first quantity that is not zero throughout."""
+    """For the first quantity whose value or bound varies."""
     return next(filter(None, map(_sweep, series(outcome)[:8])), None)
 
 
@@ -139,13 +146,15 @@ def _line_panels(problem: Problem, verdict: Verdict, cells: int) -> tuple[list[P
     goal = [(x, None if a is None or b is None else a - b) for x, a, b in pairs]
     style: Style = "dashed" if net.resolved else "dots"
     functions = Plot(_curve("net", net), Curve("target", goal, style), x=name)
+    if not any(y for _, y in error.points):
+        return [functions], net.resolved
     errors = Plot(_curve("net - target", error), *marks, x=name)
     return [functions, errors], error.resolved and net.resolved
 
 
 def _pictured(outcome: Outcome) -> list[Reading]:
     """The best first: a counterexample, else an early instance, whose pieces can be told apart."""
-    if outcome.status != "proved":
+    if outcome.status == "refuted":
         return [principal(outcome)]
     drawable = (group for group in series(outcome) if group[0].verdict.variables)
     return [
@@ -181,12 +190,15 @@ def problem_plot(problem: Problem, verdict: Verdict, label: str, work: int) -> D
         "The domain goes on beyond the picture." * unbounded,
         _SCATTER * (not resolved),
     ]
-    return Drawing(panels, " ".join(filter(None, sentences)))
+    return Drawing(panels, " ".join(filter(None, sentences)), resolved)
 
 
 def network_plot(outcome: Outcome, work: int) -> Drawing | None:
+    scattered = None
     for reading in _pictured(outcome):
         problem, label = problem_of(reading), reading.instance.label
         if problem and (drawing := problem_plot(problem, reading.verdict, label, work)):
-            return drawing
-    return None
+            if drawing.resolved:
+                return drawing
+            scattered = scattered or drawing
+    return scattered
