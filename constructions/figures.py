@@ -118,12 +118,11 @@ def parity_norms() -> Plot:
 def _worst(network: Network, dtype: str | None, samples: list[Sample]) -> Exact:
     """The largest error at the samples, in exact arithmetic or in a simulated run in floats."""
     outputs = (
-        network.enclose(point, 20)[0][0]
-        if dtype is None
-        else float_outputs(network, point, dtype)[0]
+        network(*point) if dtype is None else float_outputs(network, point, dtype)[0]
         for point, _ in samples
     )
-    return max(abs(exact(output) - goal) for output, (_, goal) in zip(outputs, samples))
+    errors = (output - goal for output, (_, goal) in zip(outputs, samples))
+    return exact(max(abs(error.enclose(6)[0]) for error in errors))
 
 
 def _breakdown(

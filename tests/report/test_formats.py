@@ -15,7 +15,6 @@ from verify.cli import exit_code_of
 from verify.kernel.parser import parse_constant
 from verify.report import typeset
 from verify.report.markdown import escaped
-from verify.report.notebook import network_html, verdict_html
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 AWKWARD = r"<script>alert(1)</script> a|b 50% _c_ \input{nowhere} $x$ ^^5c & [l](u) `t` *s*"
@@ -166,19 +165,19 @@ def test_typeset_numbers_keep_their_meaning(formula, tex):
 def test_a_verdict_in_a_notebook():
     (x,) = inputs("x")
     verdict = prove(sup_error(Network([x], [relu(x)]), "x^2", on=Box(x=(0, 1))) <= "1/5")
-    page = Parsed(verdict_html(replace(verdict, outline=("whole", "  <part>"))))
+    page = Parsed(replace(verdict, outline=("whole", "  <part>"))._repr_html_())
     assert page.count("img") == 1
     for words in "refuted", "x = 1/2", "whole\n  <part>":
         assert words in page.text
-    assert AWKWARD in Parsed(verdict_html(prove(exact(1, AWKWARD) <= 2))).text
+    assert AWKWARD in Parsed(prove(exact(1, AWKWARD) <= 2)._repr_html_()).text
 
 
 def test_a_network_in_a_notebook_is_short_however_large():
     x, y = inputs("x y")
-    assert Parsed(network_html(Network([x, y], [relu(x - y) / 3]))).count("mtable") == 4
+    assert Parsed(Network([x, y], [relu(x - y) / 3])._repr_html_()).count("mtable") == 4
     deep = x
     for _ in range(100):
         deep = sum(relu(deep - j) for j in range(20))
-    markup = network_html(Network([x], [deep]))
+    markup = Network([x], [deep])._repr_html_()
     assert "The first 12 of 101 layers" in markup
     assert len(markup) < 10_000

@@ -26,7 +26,7 @@ from verify.report.plots import problem_plot
 _WORK = 2 * 10**6  # multiplications for a picture: about a second
 _MOST_LAYERS, _LARGEST_MATRIX = 12, 8
 _STYLE = (
-    "<style>.netproof th, .netproof td { text-align: left !important; }"
+    "<style>.netproof th, .netproof td { text-align: left !important; padding: .2em .6em; }"
     ".netproof figure { margin: .5em 0; } .netproof img { max-width: 100%; }"
     + markup.BADGE_STYLE
     + "</style>"
@@ -43,7 +43,8 @@ def _facts(rows: Sequence[tuple[str, Inline]]) -> Table:
 
 def verdict_html(verdict: Verdict) -> str:
     """The statement, its figures and, on one or two inputs, its picture."""
-    problem = verdict.problem
+    # A statement about floats, say, is not the plain statement about its problem.
+    problem = verdict.problem if str(verdict.problem) == typeset.quantity_text(verdict) else None
     statement = typeset.statement(verdict, problem)
     blocks: list[Block] = [
         Paragraph((Badge(verdict.status, verdict.status), " ", statement)),
