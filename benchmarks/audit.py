@@ -57,5 +57,5 @@ def rows() -> Iterator[Row]:
         yield Row("Second audit of Mult_m, m = 1..64", second, "the first audit", first)
 
     with TemporaryDirectory() as folder:
-        one, two = _pair(folder, ["--jobs", "1"], ["--jobs", "2", "--no-cache"], wall=True)
+        one, two = _pair(folder, ["--no-cache", "--jobs=1"], ["--no-cache", "--jobs=2"], wall=True)
         yield Row("The built-in suite on two workers", two, "one worker", one, least_ratio=1.6)

@@ -1,10 +1,12 @@
 """Tasks on a Dask cluster. Each of its threads watches a worker process, as a local thread does."""
 
+import logging
 import os
 import shutil
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
@@ -59,6 +61,7 @@ class _Site:
 
 
 _sites: dict[str, _Site] = {}
+_released: set[str] = set()  # an interrupted run may leave tasks in the queue
 _sites_lock = threading.Lock()
 
 
@@ -66,6 +69,8 @@ def _run_there(task: Task, shipment: _Shipment) -> list[Instance] | Exception:
     if shipment.version != _version():
         return InputError("--scheduler: the cluster has another version of netproof than this one")
     with _sites_lock:
+        if shipment.run in _released:
+            return InputError("the run is over")
         site = _sites[shipment.run] = _sites.get(shipment.run) or _Site(shipment)
     origin = site.copy_of(task.origin) if isinstance(task.origin, Path) else task.origin
     result = site.pool.run(task._replace(origin=origin, cache=task.cache and cache_folder()))
@@ -76,9 +81,22 @@ def _run_there(task: Task, shipment: _Shipment) -> list[Instance] | Exception:
 
 def _release(run: str) -> None:
     with _sites_lock:
+        _released.add(run)
         if site := _sites.pop(run, None):
             site.pool.close()
             shutil.rmtree(site.root, ignore_errors=True)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """After an error or Ctrl-C, joblib and Dask would complain of each task that was dropped."""
+    before = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(before)
 
 
 @contextmanager
@@ -91,17 +109,16 @@ def cluster_results(
         client = Client(address, timeout=_WAIT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise InputError(f"--scheduler {address}: {error}") from None
-    with client:
+    with _quietly(), client:
         try:
             client.wait_for_workers(1, timeout=6 * _WAIT_SECONDS)
             with parallel_config(backend="dask", client=client):
                 parallel = Parallel(n_jobs=-1, return_as="generator", batch_size=1)
                 results = parallel(delayed(_run_there)(task, shipment) for task in tasks)
-                # After an error or Ctrl-C, joblib would warn that results went unused.
-                with warnings.catch_warnings(action="ignore"), closing(results):
+                with closing(results):
                     yield results
-        except (OSError, KilledWorker) as error:
+        except (OSError, CancelledError, KilledWorker) as error:
             raise InputError(f"--scheduler {address}: {error}") from None
         finally:
-            with suppress(OSError):
+            with suppress(OSError, RuntimeError):
                 client.run(_release, shipment.run, on_error="ignore")
