@@ -13,7 +13,7 @@ def disguised(network: Network, seed: int = 0) -> Network:
     random, layers = Random(seed), []
     incoming = {column: (column, Fraction(1)) for column in range(network.inputs)}
     for index, (rows, bias, _) in enumerate(network.net.layers):
-        hidden = index < network.depth
+        hidden = index < int(network.depth)
         order = random.sample(range(len(rows)), len(rows)) if hidden else list(range(len(rows)))
         scales = [Fraction(random.randint(1, 9), random.randint(1, 9)) ** hidden for _ in order]
         weights = [
@@ -27,7 +27,7 @@ def disguised(network: Network, seed: int = 0) -> Network:
 
 
 def z3_proves_product_bound(network: Network, bound: Fraction) -> bool:
-    """|network - xy| <= bound on the unit square, with ReLUs inlined: z3's fastest encoding."""
+    """|network - xy| <= bound on the unit square, by the fastest of twelve encodings tried."""
     import z3
 
     x, y = z3.Reals("x y")
@@ -37,9 +37,9 @@ def z3_proves_product_bound(network: Network, bound: Fraction) -> bool:
             z3.Sum([z3.RealVal(str(b)), *(z3.RealVal(str(w)) * values[j] for j, w in row)])
             for row, b in zip(rows, bias)
         ]
-        values = [z3.If(z > 0, z, 0) if a.name == "relu" else z for z, a in zip(sums, activations)]
+        values = [z3.If(z >= 0, z, 0) if a.name == "relu" else z for z, a in zip(sums, activations)]
     error, limit = values[0] - x * y, z3.RealVal(str(bound))
-    solver = z3.SolverFor("QF_NRA")
+    solver = z3.Tactic("qfnra-nlsat").solver()
     solver.add(x >= 0, x <= 1, y >= 0, y <= 1, z3.Or(error > limit, error < -limit))
     return solver.check() == z3.unsat
 

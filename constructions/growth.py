@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
+from constructions._sources import POSTER
 from constructions.entropy import sensitivity, uniform, unit_cube
 from verify import Exact, Statement, claim, exact, for_all, sup_error, uncheckable
 
-POSTER = 'Holler and Morina, poster "On the growth of parameters of approximating neural networks"'
 HALF = Fraction(1, 2)
 
 

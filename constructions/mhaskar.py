@@ -14,6 +14,7 @@ from itertools import count, product
 from math import comb, factorial, prod
 from typing import Any, NamedTuple
 
+from constructions._sources import POSTER
 from constructions.finite_difference import logistic_derivative
 from verify import (
     Box,
@@ -30,7 +31,6 @@ from verify import (
     sympy_formula,
 )
 
-POSTER = 'Holler and Morina, poster "On the growth of parameters of approximating neural networks"'
 INDEPENDENCE = "linear independence of distinct logistic or Gaussian units and the constant"
 
 CUBE, RAMP = "abs(x)^3", "relu(x - 1/2)^3"

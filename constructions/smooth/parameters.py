@@ -118,9 +118,9 @@ def rescaled(network: Network) -> Network:
     output by Z^(depth + 1). Layers of gain at most 2 restore it.
     """
     Z, written = max(network.largest_parameter, exact(1)), []
-    for level, (rows, biases, _) in enumerate(network.net.layers, 1):
-        weights = [{column: exact(weight) / Z for column, weight in row} for row in rows]
-        written.append((weights, [exact(bias) / Z**level for bias in biases]))
+    for level, (rows, biases, _) in enumerate(network.layers, 1):
+        weights = [{column: weight / Z for column, weight in enumerate(row)} for row in rows]
+        written.append((weights, [bias / Z**level for bias in biases]))
     *hidden, ((row,), (bias,)) = written
     both_signs = layer([row, {column: -weight for column, weight in row.items()}], [bias, -bias])
     loss = Z ** len(written)

@@ -33,7 +33,6 @@ from verify.search.options import DEFAULT_TIMEOUT
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-__all__ = ["OnnxExport", "VnnlibExport", "export_onnx", "export_vnnlib", "from_arrays"]
 
 VNNLIB_STATEMENTS = (
     "VNN-LIB states an upper bound on sup_error or max_error, or a lower one on min_error"

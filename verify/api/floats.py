@@ -22,17 +22,6 @@ from verify.kernel.verdict import Goal, Status, Verdict
 from verify.search.float_run import FloatReport, FloatSearch, find_float_report
 from verify.search.options import DEFAULT_DIGITS, DEFAULT_TIMEOUT, Options
 
-__all__ = [
-    "BitsNeeded",
-    "FloatReport",
-    "bits_needed",
-    "float_outputs",
-    "float_report",
-    "float_run",
-    "float_weights",
-    "round_weights",
-]
-
 
 def round_weights(network: Network, dtype: str | int) -> Network:
     """`network` with its parameters rounded to "float16", "bfloat16", "float32" or "float64", or to

@@ -173,6 +173,15 @@ class Network:
         """The largest absolute value of a weight or bias."""
         return exact(largest([ZERO, *map(magnitude, self.net.parameters())]), "largest parameter")
 
+    @property
+    def layers(self) -> list[tuple[list[list[Exact]], list[Exact], list[str]]]:
+        """(weights, bias, activations) of each layer, dense, as `layer` takes them."""
+        sizes, layers = [self.net.inputs, *(len(each.rows) for each in self.net.layers)], []
+        for (rows, bias, activations), size in zip(self.net.layers, sizes):
+            weights = [[exact(row.get(j, ZERO)) for j in range(size)] for row in map(dict, rows)]
+            layers.append((weights, list(map(exact, bias)), [each.name for each in activations]))
+        return layers
+
     def layer_norms(self, norm: str = "inf") -> tuple[Exact, ...]:
         """Per weight matrix: operator norm "inf" or "1", "frobenius", or "max" over the entries."""
         label = f"{norm}-norm of layer"

@@ -153,10 +153,14 @@ def error_range(
     return Range(*(measure(norm, network, target, on, output) for norm in ("min", "max")))
 
 
-def equal(network: Network, target: object, *, on: Domain, output: int | None = None) -> Statement:
+def equal(
+    network: object, target: object, *, on: Domain | MeasuresItself, output: int | None = None
+) -> Statement:
     """The statement that network = target at every point of the domain."""
     return sup_error(network, target, on=on, output=output) <= 0
 
 
-def vanishes(network: Network, *, on: Domain, output: int | None = None) -> Statement:
+def vanishes(
+    network: object, *, on: Domain | MeasuresItself, output: int | None = None
+) -> Statement:
     return equal(network, 0, on=on, output=output)

@@ -74,6 +74,8 @@ def _operands(op: str, formula: Formula) -> tuple[Formula, ...]:
 
 def call(op: str, *args: Formula) -> Real:
     """`op(*args)`, worked out if the arguments and the result are rational."""
+    if op == "/" and args[1] == 0:
+        raise InputError("division by zero")
     rationals = [arg for arg in args if isinstance(arg, mpq)]
     value = rational_value(op, rationals) if len(rationals) == len(args) else None
     return Call(op, args) if value is None else value
@@ -91,6 +93,26 @@ def variables_of(formula: Formula) -> set[str]:
     if isinstance(formula, Call):
         return set().union(*map(variables_of, formula.args))
     return {formula.name} if isinstance(formula, Variable) else set()
+
+
+def uses(formula: Formula, op: str) -> bool:
+    return isinstance(formula, Call) and (
+        formula.op == op or any(uses(a, op) for a in formula.args)
+    )
+
+
+def may_be_undefined(formula: Formula) -> bool:
+    """False only if the formula has a value at every point."""
+    if not (isinstance(formula, Call) and variables_of(formula)):
+        return False
+    last = formula.args[-1]
+    if formula.op == "/":
+        risky = not isinstance(last, mpq)
+    elif formula.op == "^":
+        risky = not (isinstance(last, mpq) and last >= 0 and last.denominator == 1)
+    else:
+        risky = formula.op in ("sqrt", "log", "log2", "factorial", "binomial")
+    return risky or any(map(may_be_undefined, formula.args))
 
 
 def bits(value: mpq) -> int:

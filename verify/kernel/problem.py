@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from verify.kernel.algebra import Algebra
 from verify.kernel.errors import InputError, quoted
-from verify.kernel.formula import Formula, variables_of
+from verify.kernel.formula import Formula, uses, variables_of
 from verify.kernel.network import Net
 from verify.kernel.region import Region
 
@@ -62,6 +62,8 @@ class Problem:
             given = len(self.target)
             if unknown := set().union(*map(variables_of, self.target)) - set(names):
                 raise InputError(f"the target uses {min(unknown)}, which the domain does not name")
+            if "pi" in names and any(uses(formula, "pi") for formula in self.target):
+                raise InputError("the target uses the constant pi, but an input has that name")
         if given != self.outputs:
             raise InputError(f"{self.outputs} output(s) need as many targets, not {given}")
 

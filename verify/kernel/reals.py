@@ -87,6 +87,13 @@ _MOST_TERMS = 4096
 _SINES = {0: (ZERO, 1), 2: (ONE / 2, 1), 3: (ONE / 2, 2), 4: (ONE / 2, 3), 6: (ONE, 1)}
 
 
+@lru_cache(maxsize=4096)
+def _square_class(value: mpz) -> tuple[tuple[int, int], ...]:
+    """Equal for numbers whose ratio is a square, and seldom for others."""
+    parts = ((*gmpy2.remove(value, p), p) for p in (3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41))
+    return tuple((gmpy2.jacobi(rest, p), power % 2) for rest, power, p in parts)
+
+
 class _NormalForm:
     """Rewrites a defined constant as a sum of monomials, by identities alone.
 
@@ -95,7 +102,7 @@ class _NormalForm:
     """
 
     def __init__(self) -> None:
-        self._radicands = [mpz(1)]
+        self._radicands = {_square_class(mpz(1)): [mpz(1)]}
 
     def of(self, value: Real) -> _Terms:
         if isinstance(value, mpq):
@@ -128,10 +135,11 @@ class _NormalForm:
 
     def _root(self, coefficient: mpq, radicand: mpz) -> tuple[mpz, mpq]:
         """coefficient * sqrt(radicand), over the first radicand seen with a rational ratio."""
-        for known in self._radicands:
+        alike = self._radicands.setdefault(_square_class(radicand), [])
+        for known in alike:
             if gmpy2.is_square(known * radicand):
                 return known, coefficient * gmpy2.isqrt(known * radicand) / known
-        self._radicands.append(radicand)
+        alike.append(radicand)
         return radicand, coefficient
 
     def _times(self, a: _Monomial, b: _Monomial, coefficient: mpq) -> tuple[_Monomial, mpq]:

@@ -138,7 +138,9 @@ class _Planner:
         """Whether peeling `tail` bounds the side well enough, before `runs` folds have failed."""
         self._runs = runs
         attempt, before = self._attempt, self.assumed
-        self.assumed = {**self.samples.guess(bold=False, without=tail), **before}
+        if runs and not tail <= before.keys():
+            # With the tail gone, the units that fed it need not switch any more.
+            self.assumed = {**self.samples.guess(bold=False, without=tail), **before}
         self._switch(frozenset(tail))
         objective = opened(self._circuit, self.folder.objective(side), {})
         tree, upper = self._best_tree(objective, tail, digits)
@@ -164,7 +166,7 @@ class _Planner:
         self, objective: Form, tail: set[int], digits: int
     ) -> tuple[Json | None, Extended]:
         folder, nodes = self.folder, self._circuit.nodes
-        if not (present := tail.intersection(objective)):
+        if not (present := [unit for unit in tail if unit in objective]):
             return None, self._leaf(objective, digits)
         # Exact case splits come first, so that each case can choose its own slopes.
         unit = max(present, key=lambda unit: (nodes[unit].stage, objective[unit] > 0, unit))

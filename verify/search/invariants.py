@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations_with_replacement
 from math import prod
 from random import Random
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from gmpy2 import mpq
 
@@ -169,7 +169,8 @@ class _Writer:
         scheme = self._family.scheme
         index = Variable(scheme.index)
         power = call("^", base, index) if base > 1 else call("^", 1 / base, call("neg", index))
-        return c / base ** (scheme.least + scheme.offset), [power] * (base != 1) + factors
+        start = cast(mpq, call("^", base, mpq(scheme.least + scheme.offset)))
+        return c / start, [power] * (base != 1) + factors
 
     def inequality(self, form: Polynomial) -> Formula:
         constant = [self._timed(form[()], 1 / self.rate(form), [])] if () in form else []

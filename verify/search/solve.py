@@ -4,11 +4,9 @@ from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 
-from gmpy2 import mpq
-
 from verify.kernel.balls import INFINITY
 from verify.kernel.errors import InputError, InternalError, OutOfTime, Rejected
-from verify.kernel.formula import Call, Formula, variables_of
+from verify.kernel.formula import may_be_undefined
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal, Verdict, decide
 from verify.search.attempt import Attempt
@@ -50,22 +48,9 @@ def _engines(attempt: Attempt) -> tuple[str, ...]:
         # Composition gives upper bounds only, so it goes first just when one is asked for.
         place = 0 if attempt.within_bound(-INFINITY) else 3
         engines = (*engines[:place], "composition.find_by_composition", *engines[place:])
-    if isinstance(problem.target, tuple) and any(map(_may_be_undefined, problem.target)):
+    if isinstance(problem.target, tuple) and any(map(may_be_undefined, problem.target)):
         engines = ("smooth.require_defined", *engines)
     return engines
-
-
-def _may_be_undefined(formula: Formula) -> bool:
-    if not (isinstance(formula, Call) and variables_of(formula)):
-        return False
-    last = formula.args[-1]
-    if formula.op == "/":
-        risky = bool(variables_of(last))
-    elif formula.op == "^":
-        risky = not (isinstance(last, mpq) and last >= 0 and last.denominator == 1)
-    else:
-        risky = formula.op in ("sqrt", "log", "log2", "factorial", "binomial")
-    return risky or any(map(_may_be_undefined, formula.args))
 
 
 def settle(attempt: Attempt) -> str:
@@ -91,7 +76,10 @@ def settle(attempt: Attempt) -> str:
             break
     if problem.is_extremum and not attempt.decided:
         _best_enclosure(attempt)
-    return "; ".join(dict.fromkeys(reasons)) or "the enclosure could not be narrowed enough"
+    return (
+        "; ".join(filter(None, dict.fromkeys(reasons)))
+        or "the enclosure could not be narrowed enough"
+    )
 
 
 def _best_enclosure(attempt: Attempt) -> None:

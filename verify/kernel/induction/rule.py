@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from gmpy2 import mpq
 
-from verify.kernel.balls import INFINITY, RATIONALS, Extended
+from verify.kernel.balls import BALLS, INFINITY, RATIONALS, Extended
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.fields import Json, fields, items, rational, text
 from verify.kernel.formula import ONE, ZERO, Formula, Variable, call
@@ -154,7 +154,11 @@ def _conclusion(
         if (c := _least_multiple(pieces, sign, {family.clock(base): ONE})) is not None:
             growth = base / rate
             power = call("^", growth, Variable(scheme.parameter))
-            found.append(call("*", c / growth**scheme.least, power) if c and growth != 1 else c)
+            found.append(
+                call("*", call("/", c, call("^", growth, mpq(scheme.least))), power)
+                if c and growth != 1
+                else c
+            )
             least = {scheme.parameter: scheme.least}
             if decide_for_all(found[-1], "<" + theorem.relation[1:], limit, least, tick):
                 return f"{'net - target' if sign > 0 else 'target - net'} <= {found[-1]}"
@@ -208,11 +212,12 @@ def check_induction(theorem: Theorem, step: Json, tick: Tick) -> Verdict:
     conclusions = [
         _conclusion(theorem, family, pieces, sign, tick) for _, sign in theorem.problem.sides
     ]
+    curved = max(degree(each) for each in (invariant.target, *(t for _, t in targets))) > 2
     return Verdict(
         status="proved",
         statement=str(theorem),
         method="induction over the repeated block",
-        trusts=(RATIONALS,),
+        trusts=(RATIONALS, BALLS) if curved else (RATIONALS,),
         scope="all",
         outline=(
             f"invariant, for the outputs {', '.join(names)} of block {scheme.index}",

@@ -11,7 +11,7 @@ from verify.kernel import limits
 from verify.kernel.algebra import Algebra
 from verify.kernel.balls import RATIONALS
 from verify.kernel.errors import Inapplicable
-from verify.kernel.formula import ONE, ZERO, Call, Formula, call, rational_value, variables_of
+from verify.kernel.formula import ONE, ZERO, Call, Formula, bits, call, rational_value, variables_of
 from verify.kernel.verdict import Status, Verdict
 
 Factor: TypeAlias = tuple[str, int, mpq]  # name^power * base^name, with a positive base
@@ -19,6 +19,7 @@ Term: TypeAlias = tuple[Factor, ...]  # sorted by name, and without factors that
 Series: TypeAlias = dict[Term, mpq]
 
 _SPLITS = 2000
+_BASE_BITS = 1024
 
 
 def total(parts: Iterable[tuple[mpq | int, Series]]) -> Series:
@@ -26,6 +27,8 @@ def total(parts: Iterable[tuple[mpq | int, Series]]) -> Series:
     for scale, series in parts:
         for term, c in series.items():
             result[term] = result.get(term, ZERO) + scale * c
+    if any(bits(c) > limits.NUMBER_BITS for c in result.values()):
+        raise Inapplicable("a coefficient is too large")
     return {term: c for term, c in result.items() if c}
 
 
@@ -38,6 +41,8 @@ def _joined(*factors: Factor) -> Term:
     for name, power, base in factors:
         old_power, old_base = merged.get(name, (0, ONE))
         merged[name] = old_power + power, old_base * base
+        if merged[name][0] > limits.POLYNOMIAL_DEGREE or bits(merged[name][1]) > _BASE_BITS:
+            raise Inapplicable("a power or its base is too large")
     return tuple((name, *pair) for name, pair in sorted(merged.items()) if pair != (0, ONE))
 
 
@@ -117,11 +122,14 @@ def _names(series: Series) -> list[str]:
     return sorted({name for term in series for name, _, _ in term})
 
 
-def _by_induction(series: Series, *, strict: bool) -> bool:
+def _by_induction(series: Series, tick: Callable[[], None], *, strict: bool) -> bool:
     """f(0) >= 0 and f(n + 1) - b * f(n) >= 0 give f >= 0. The least base b makes that simpler."""
     while names := _names(series):
+        tick()
+        if not strict and min(series.values()) > 0:
+            return True
         name = names[0]
-        if not _by_induction(_at_zero(series, name), strict=strict):
+        if not _by_induction(_at_zero(series, name), tick, strict=strict):
             return False
         least = min(next((b for n, _, b in term if n == name), ONE) for term in series)
         series, strict = total([(1, _next(series, name)), (-least, series)]), False
@@ -142,7 +150,7 @@ def sign_for_all(
         if not cases:
             return "proved", {}
         series, start = cases.pop()
-        if _by_induction(series, strict=strict):
+        if _by_induction(series, tick, strict=strict):
             continue
         if not (names := _names(series)):
             return "refuted", start
@@ -181,8 +189,8 @@ def decide_for_all(
         for smaller, larger in orders[relation[0]]:
             for a in _upper_cases(smaller, "max"):
                 for b in _upper_cases(larger, "min"):
-                    gap = total([(1, expand(b, values)), (-1, expand(a, values))])
                     if status == "proved":
+                        gap = total([(1, expand(b, values)), (-1, expand(a, values))])
                         status, point = sign_for_all(gap, strict=len(relation) == 1, tick=tick)
     except Inapplicable as refusal:
         status, reason = "undecided", str(refusal)

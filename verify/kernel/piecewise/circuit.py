@@ -94,8 +94,8 @@ def argument_of(node: Relu | Step) -> Form:
     return form
 
 
-def operands(node: Node) -> Iterable[int]:
-    if isinstance(node, Relu | Step):
+def _operands(node: Node) -> Iterable[int]:
+    if isinstance(node, (Relu, Step)):
         return (node.argument,)
     if isinstance(node, Product):
         return (*node.left, *node.right)
@@ -112,6 +112,7 @@ class Circuit(Algebra[Form]):
     def __init__(self, inputs: int) -> None:
         self.nodes: list[Node] = [Source()] * (inputs + 1)
         self.inputs: list[Form] = [{node: ONE} for node in range(1, inputs + 1)]
+        self.operands: list[Iterable[int]] = [()] * (inputs + 1)
         self._degrees = [0] + [1] * inputs
         self._linear: dict[tuple[int, ...], list[int]] = {}
         self._known: dict[object, int] = {}
@@ -126,13 +127,14 @@ class Circuit(Algebra[Form]):
         needed = set(roots)
         for index in range(max(needed, default=0), 0, -1):
             if index in needed:
-                needed.update(operands(self.nodes[index]))
+                needed.update(self.operands[index])
         return sorted(needed)
 
     def _add(self, node: Node, degree: int) -> int:
         if degree > limits.POLYNOMIAL_DEGREE:
             raise Inapplicable(f"the degree passes {limits.POLYNOMIAL_DEGREE}")
         self.nodes.append(node)
+        self.operands.append(_operands(node))
         self._degrees.append(degree)
         return len(self.nodes) - 1
 

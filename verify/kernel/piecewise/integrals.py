@@ -8,7 +8,7 @@ from typing import NamedTuple
 from flint import arb, arb_poly, fmpq_mat, fmpq_poly
 from gmpy2 import mpq
 
-from verify.kernel.balls import BALLS, INFINITY, RATIONALS, ends, from_fmpq, precision, to_fmpq
+from verify.kernel.balls import INFINITY, ends, from_fmpq, precision, to_fmpq
 from verify.kernel.errors import Inapplicable
 from verify.kernel.fields import Json, fields
 from verify.kernel.formula import ONE, ZERO, call
@@ -27,7 +27,7 @@ from verify.kernel.piecewise.polynomial import (
     weighted,
 )
 from verify.kernel.piecewise.polytope import Cell, Point, cells_of, disjoint_cells, simplices
-from verify.kernel.piecewise.tallied import require_norm, tallied_cells
+from verify.kernel.piecewise.tallied import require_norm, tallied_cells, trusted
 from verify.kernel.reals import enclose_real
 
 
@@ -171,5 +171,5 @@ def check_integral(ledger: Ledger, step: Json) -> Finding:
         uppers={side: high},
         lower=low,
         exact=root if problem.outputs == 1 else None,
-        trusts=(RATIONALS,) if low == high else (RATIONALS, BALLS),
+        trusts=trusted(ledger, exact=low == high),
     )

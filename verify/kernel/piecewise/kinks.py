@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from gmpy2 import mpq
 
-from verify.kernel.balls import BALLS, INFINITY, RATIONALS, to_fmpq
+from verify.kernel.balls import INFINITY, to_fmpq
 from verify.kernel.errors import Inapplicable
 from verify.kernel.fields import Json, fields
 from verify.kernel.formula import ZERO
@@ -22,7 +22,7 @@ from verify.kernel.piecewise.peel import read_digits, read_side
 from verify.kernel.piecewise.polynomial import degree, derivative, on_line, value_at
 from verify.kernel.piecewise.polytope import Cell, Point, intervals_of
 from verify.kernel.piecewise.stages import Program, Stage
-from verify.kernel.piecewise.tallied import folded_cells, program_of, require_norm
+from verify.kernel.piecewise.tallied import folded_cells, program_of, require_norm, trusted
 
 
 class _Joint(NamedTuple):
@@ -132,5 +132,5 @@ def check_kinks(ledger: Ledger, step: Json) -> Finding:
     else:
         total = sum((jump * copies for jump, copies in jumps.items()), ZERO)
         low, high = low + total, high + total
-    trusts = (RATIONALS,) if low == high else (RATIONALS, BALLS)
+    trusts = trusted(ledger, exact=low == high)
     return Finding(method=method, uppers={read_side(problem, step): high}, lower=low, trusts=trusts)

@@ -23,7 +23,6 @@ from verify.kernel.piecewise.circuit import (
     Relu,
     argument_of,
     combined,
-    operands,
     residuals_of,
     scaled,
 )
@@ -60,7 +59,7 @@ def tainted(circuit: Circuit, cone: Sequence[int], failed: Iterable[int]) -> set
     """`failed`, and the nodes of `cone` that depend on them."""
     nodes = set(failed)
     for index in cone[cone.index(min(nodes)) :] if nodes else ():
-        if not nodes.isdisjoint(operands(circuit.nodes[index])):
+        if not nodes.isdisjoint(circuit.operands[index]):
             nodes.add(index)
     return nodes
 

@@ -10,7 +10,7 @@ from typing import cast
 
 from gmpy2 import mpq
 
-from verify.kernel.balls import BALLS, INFINITY, Extended
+from verify.kernel.balls import INFINITY, Extended
 from verify.kernel.errors import Inapplicable
 from verify.kernel.fields import Json, fields
 from verify.kernel.formula import ONE, ZERO, Real, call
@@ -30,7 +30,7 @@ from verify.kernel.piecewise.polytope import (
     mixed,
     solve_linear,
 )
-from verify.kernel.piecewise.tallied import require_continuous, require_norm, tallied_cells
+from verify.kernel.piecewise.tallied import require_continuous, require_norm, tallied_cells, trusted
 from verify.kernel.reals import enclose_real
 
 
@@ -123,5 +123,5 @@ def check_slopes(ledger: Ledger, step: Json) -> Finding:
         lower=low,
         witness=witness,
         exact=exact,
-        trusts=largest.trusts if low == high else tuple({*largest.trusts, BALLS}),
+        trusts=trusted(ledger, exact=low == high),
     )

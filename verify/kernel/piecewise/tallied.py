@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
+from verify.kernel.balls import BALLS, RATIONALS
 from verify.kernel.errors import Inapplicable
 from verify.kernel.fields import Json
 from verify.kernel.ledger import Ledger
@@ -27,6 +28,13 @@ def require_continuous(ledger: Ledger, step: Json) -> None:
     cone = folder.circuit.cone(folder.objective(read_side(ledger.problem, step)))
     if any(isinstance(folder.circuit.nodes[node], Step) for node in cone):
         raise Inapplicable("the function may jump, so its slopes do not tell how it varies")
+
+
+def trusted(ledger: Ledger, *, exact: bool) -> tuple[str, ...]:
+    """Above degree two, even an exact result may rest on roots that Arb has isolated."""
+    folder = ledger.shared(Folder)
+    low = all(folder.circuit.degree(form) <= 2 for form in folder.residuals)
+    return (RATIONALS,) if exact and low else (RATIONALS, BALLS)
 
 
 def program_of(ledger: Ledger, step: Json) -> Program:
