@@ -1,0 +1,96 @@
+"""A slice of the differential campaign, and evidence that the campaign and its oracles can fail."""
+
+from fractions import Fraction
+from random import Random
+
+import campaign
+import oracles
+import pytest
+from campaign_kinds import parts, quantities
+
+from verify.kernel import verdict
+from verify.kernel.compose import propagation
+from verify.kernel.induction import rule as induction
+from verify.kernel.piecewise import extrema, fold, integrals, pieces, slopes
+
+METHODS = {
+    "Taylor models",
+    "branch and bound",
+    "cell merging",
+    "cell merging behind the last units",
+    "composition of lemmas",
+    "every piece in turn",
+    "exact integration over merged cells",
+    "exact slopes on merged cells",
+    "induction over the repeated block",
+    "kinks counted on merged cells",
+    "maxima of affine forms",
+    "the median smoothing lemma",
+}
+
+
+def test_no_verdict_is_wrong_and_every_method_proves_something():
+    trials = range(2 * len(campaign.ROUND))
+    record = campaign.run_campaign(trials)
+    record.add(campaign.run_campaign(trials[:12], kind="deep"))
+    assert record.failures == []
+    assert record.total("kind", "statements") == 4 * (len(trials) + 12)
+    assert {method for method in METHODS if not record.counts["method", method, "proved"]} == set()
+    assert record.total("kind", "refuted") > len(trials) / 2
+    assert record.total("kind", "undecided") < len(trials) / 20
+
+
+FAULTS = {
+    "unchecked guards": ("deep", fold.Fold, "_check_guards", lambda *_: None),
+    "forgetful merges": ("deep", fold.ExtremeTallies, "merged", lambda _, kept, *__: kept),
+    "lost volume": ("deep_norms", integrals.MomentTallies, "merged", lambda _, kept, *__: kept),
+    "no interior peaks": ("quadratic", extrema, "_stationary_points", lambda *_: ()),
+    "no jumps onto a face": ("jumps", pieces, "keep", lambda *_: None),
+    "no slopes": ("norms", slopes, "_partials", lambda *_: ()),
+    "exact blocks": ("composed", propagation.Interval, "size", property(lambda _: 0)),
+    "unchecked conclusions": ("induction", induction, "decide_for_all", lambda *_: True),
+    "ties broken": ("linear", verdict, "RELATIONS", verdict.RELATIONS | {"<=": {-1}}),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_planted_in_the_kernel_is_found(fault, monkeypatch):
+    kind, *patch = FAULTS[fault]
+    monkeypatch.setattr(*patch)
+    assert any(campaign.run_trial(0, kind, n).total("kind", "wrong") for n in range(40))
+
+
+def test_the_command_fails_on_a_wrong_verdict(monkeypatch, capsys):
+    arguments = ["--count", "20", "--kind", "linear"]
+    assert campaign.main(arguments) == 0
+    assert "statements: 20," in capsys.readouterr().out
+    monkeypatch.setattr(*FAULTS["ties broken"][1:])
+    assert campaign.main(arguments) == 1
+    assert "WRONG [--seed 0 --kind linear --trial" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_enumeration_and_z3_agree(seed):
+    network, claim, *_ = quantities.linear(Random(seed))
+    assert oracles.by_enumeration(network, claim) == oracles.by_z3(network, claim)
+
+
+@pytest.mark.parametrize(
+    ("norm", "target", "value"),
+    [
+        ("sup", "x^2", "2"),
+        ("min", "x^2", "-2"),
+        ("max", "x^2", "1/4"),
+        ("l1", "1", "3/2"),
+        ("l2", "0", "sqrt(3)"),
+        ("lipschitz", "x^2", "3"),
+        ("w1inf", "5", "5"),
+        ("variation", "x^2", "8"),
+        ("pieces", "relu(x - 1)", "3"),
+    ],
+)
+def test_enumeration_gives_the_values_found_by_hand(norm, target, value):
+    absolute = [[parts.Unit([1]), parts.Unit([-1])], [parts.Unit([1, 1], activation="identity")]]
+    claim = parts.claim_of(target, parts.domain_of(parts.box((-1, 2))), norm)
+    truth = oracles.by_enumeration(parts.written(absolute), claim)
+    assert abs(truth.low - oracles.number(value)) < Fraction(1, 10**70)
