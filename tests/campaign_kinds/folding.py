@@ -2,7 +2,16 @@
 
 from fractions import Fraction
 
-from campaign_kinds.parts import Unit, beside, box, disguised, domain_of, perturbed, small
+from campaign_kinds.parts import (
+    Unit,
+    beside,
+    box,
+    disguised,
+    domain_of,
+    perturbed,
+    random_layers,
+    small,
+)
 
 HALF = Fraction(1, 2)
 
@@ -26,12 +35,8 @@ def _teeth(rng, depth, start, shares, carry):
     return [*layers, [Unit(*carry, "identity")]]
 
 
-def _summed(layers, weights, bias=0):
-    *hidden, last = layers
-    row = [
-        sum(c * w for c, w in zip(weights, column)) for column in zip(*(u.weights for u in last))
-    ]
-    return [*hidden, [Unit(row, bias, "identity")]]
+def _mixed(weights, rows):
+    return [sum(c * w for c, w in zip(weights, column)) for column in zip(*rows)]
 
 
 def _clipped(rng, layers):
@@ -56,7 +61,11 @@ def product(rng, depth):
     """xy = ((x + y)/2)^2 - ((x - y + 1)/2)^2 + (x - y)/2 + 1/4"""
     plus = _teeth(rng, depth, ([HALF, HALF], 0), _squares(depth), ([1, 0], HALF))
     minus = _teeth(rng, depth, ([HALF, -HALF], HALF), _squares(depth), ([HALF, -HALF], HALF))
-    return _summed(beside(plus, minus), (1, -1), -HALF / 2)
+    *hidden, last = beside(plus, minus)
+    return [
+        *hidden,
+        [Unit(_mixed((1, -1), [unit.weights for unit in last]), -HALF / 2, "identity")],
+    ]
 
 
 def _one_input(rng):
@@ -76,10 +85,29 @@ def _two_inputs(rng):
     return layers, rng.choice(("x^2", "(x + y)^2/4", "x*y", "max(x, y)"))
 
 
+def _zigzags(rng, inputs):
+    """Any small network, fed with each input folded at uneven places. Unequal cells then merge."""
+    layers, entering = [], [[int(i == j) for j in range(inputs)] for i in range(inputs)]
+    for _ in range(rng.randint(2, 4) if inputs == 1 else rng.randint(1, 2)):
+        peaks = [rng.choice((HALF, Fraction(1, 3), Fraction(3, 4))) for _ in entering]
+        layers.append([Unit(row, b) for row, peak in zip(entering, peaks) for b in (0, -peak)])
+        entering = [
+            [0, 0] * i + [1 / peak, -1 / peak - 1 / (1 - peak)] + [0, 0] * (inputs - 1 - i)
+            for i, peak in enumerate(peaks)
+        ]
+    head, last = random_layers(rng, [inputs, 2, 1], last=rng.choice((None, ("relu", "relu2"))))
+    head = [unit._replace(weights=_mixed(unit.weights, entering)) for unit in head]
+    nested = "x*abs(abs(abs(x - 1/2) - 1/4) - 1/8)"
+    return [*layers, head, last], rng.choice(("0", "0", "1/3", nested))
+
+
 def folded(rng, inputs):
     """(layers, target, domain)"""
-    layers, target = _one_input(rng) if inputs == 1 else _two_inputs(rng)
-    if rng.random() < 0.35:  # with a tilt, merged cells differ by constants that matter
+    if rng.random() < 0.35:
+        layers, target = _zigzags(rng, inputs)
+    else:
+        layers, target = _one_input(rng) if inputs == 1 else _two_inputs(rng)
+    if rng.random() < 0.3:  # with a tilt, merged cells differ by constants that matter
         target += f" + ({small(rng) / rng.choice((1, 1000))})*{rng.choice('xy'[:inputs])}"
     if rng.random() < 0.5:
         layers = _clipped(rng, layers)

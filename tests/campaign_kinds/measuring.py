@@ -147,6 +147,8 @@ def _forge(trial, rng, problem, steps, truth):
         trial.counts["check", "forged steps", "count"] += 1
         with suppress(Rejected, OutOfTime):
             ledger.apply(step)
+        with suppress(Rejected, OutOfTime):  # a failed step must leave nothing that lets it pass
+            ledger.apply(step)
             trial.counts["check", "forged steps that hold", "count"] += 1
     judge_enclosure(decide(ledger, Goal()), truth)
 

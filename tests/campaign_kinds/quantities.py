@@ -71,6 +71,15 @@ def jumps(rng):
     return _general(rng, rng.choice((1, 2, 2)), target, norm, engines, kinds)
 
 
+def coinciding_jumps(rng):
+    """With every number in {-1, 0, 1}, jumps meet each other, kinks and the domain's faces."""
+    size, kinds = rng.choice((1, 2, 2)), ("heaviside", "heaviside", "relu")
+    layers = p.random_layers(rng, [size, 4, 3, 1], kinds, lambda r: Fraction(r.randint(-1, 1)))
+    domain = p.domain_of(p.box(*(rng.choice(((-1, 1), (0, 1))) for _ in range(size))))
+    claim = claim_of(rng.choice(("0", "x", "heaviside(-x)")), domain, rng.choice(EXTREMES))
+    return Case(written(layers), claim, engines=(ALL_CELLS, ALL_CELLS, TAYLOR))
+
+
 def two_networks(rng):
     size = rng.choice((1, 2))
     layers = p.random_layers(rng, _sizes(rng, size), LINEAR)
@@ -192,7 +201,7 @@ def composed(rng):
         wires.append(
             (square(a), f"({f})^2") if rng.random() < 0.6 else (times(a, b), f"({f})*({h})")
         )
-    (a, f), (b, h), scale = wires[-1], rng.choice(wires), p.small(rng)
+    (a, f), (b, h), scale = wires[-1], rng.choice(wires), rng.choice((0, p.small(rng)))
     target = rng.choice((f"{f} + ({scale})*({h})",) * 3 + ("x",))
     return _assembled(Network([x], [a + scale * b]), target, rng.choice(EXTREMES))
 
