@@ -30,6 +30,7 @@ _QUANTITIES = {
     quantities.dense: 2,
     quantities.maxima: 1,
     quantities.smooth: 2,
+    quantities.awkward_smooth: 2,
     quantities.smooth_norms: 1,
     quantities.kinks_by_taylor: 1,
     quantities.composed: 2,

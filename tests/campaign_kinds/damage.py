@@ -57,7 +57,8 @@ def reweighted(rng, network):
     layer = rng.choice(network["layers"])
     row = rng.choice([layer["bias"], *layer.get("weights", [])])
     place = rng.randrange(len(row))
-    row[place] = _nearby(rng, row[place])
+    old, factor = row[place], rng.choice(("-1", "2", "1/2", "1001/1000"))
+    row[place] = _nearby(rng, old) if _NUMBER.fullmatch(old) else f"({old})*({factor})"
     return network
 
 
@@ -65,6 +66,6 @@ def widened(rng, claim):
     claim = copy.deepcopy(claim)
     part = rng.choice(claim["domain"]["parts"])
     span, end = rng.choice(part["box"]), rng.randrange(2)
-    if "inf" not in span[end]:
+    if _NUMBER.fullmatch(span[end]):
         span[end] = str(Fraction(span[end]) + (2 * end - 1) * rng.choice((1, Fraction(1, 64))))
     return claim

@@ -159,6 +159,25 @@ def smooth(rng):
     return Case(written(layers), claim, oracles.by_sampling, (TAYLOR, TAYLOR, INTERVALS))
 
 
+def awkward_smooth(rng):
+    """Narrow spikes, irrational numbers, and domains that are not plain boxes."""
+    size = rng.choice((1, 1, 1, 2))
+    layers = p.random_layers(rng, [size, 2, 1], ("sigmoid", "tanh", "gaussian", "gaussian", "relu"))
+    domain = p.random_domain(rng, size, unbounded=0.25 * (size == 1))
+    (weights, bias, *rest), (last,) = layers[0][0], layers[1]
+    if size == 1 and rng.random() < 0.5:
+        steep = Fraction(10) ** rng.choice((3, 9, 30, -30))
+        layers[0][0] = p.Unit([steep * w for w in weights], steep * bias, *rest)
+    if rng.random() < 0.3:
+        layers[1] = [last._replace(weights=[f"({w})*sqrt(2)" for w in last.weights])]
+    if rng.random() < 0.15:
+        domain = p.domain_of(p.box(*[("-sqrt(2)", "pi")] * size))
+    a = p.affine(rng, NAMES[:size])
+    target = rng.choice(("0", f"tanh({a})", f"exp(-({a})^2)", f"1/(1 + ({a})^2)"))
+    claim = claim_of(target, domain, rng.choice(EXTREMES))
+    return Case(written(layers), claim, oracles.by_sampling, (TAYLOR, TAYLOR, INTERVALS))
+
+
 def smooth_norms(rng):
     layers = p.random_layers(rng, [1, rng.randint(1, 2), 1], SMOOTH)
     claim = claim_of(_analytic_target(rng, "x"), p.plain_box(rng, 1), rng.choice(OTHER_NORMS[:6]))

@@ -102,25 +102,25 @@ def _by_induction(family, theorem):
 
 
 def _replay_damaged(trial, rng, document, claim, values):
-    document, part = dict(document), rng.choice(("proof", "proof", "family", "bound"))
+    document, part = dict(document), rng.choice(("proof", "proof", "family", "bound", "target"))
     trial.counts["check", "damaged proofs", "count"] += 1
     if part == "bound":
         factor = rng.choice(("999999/1000000", "1/2", "(99/100)^m"))
         bound = f"({document['claim']['bound']})*{factor}"
         document["claim"] = document["claim"] | {"bound": bound}
+    elif part == "target":
+        claim = claim | {"target": [f"{claim['target'][0]} + ({small(rng) / 64})*x"]}
+        document["claim"] = document["claim"] | claim
     elif part == "proof":
         document["proof"] = damage.altered(rng, document["proof"])
     else:
         section = rng.choice(("first", "block", "last"))
         family = document["family"]
         family = family | {section: damage.reweighted(rng, {"layers": family[section]})["layers"]}
-        try:
-            document |= {"family": family, "network": member(family, family["least"])}
-        except (SyntaxError, TypeError, AttributeError, ZeroDivisionError):
-            return  # the damaged entry is no longer a formula
+        document |= {"family": family, "network": member(family, family["least"])}
     with suppress(Rejected, InputError, OutOfTime):
         check_certificate(document, limit(SECONDS_ALONE))
-        if part == "family":
+        if part in ("family", "target"):
             values = _values(document["family"], claim, len(values))
         _require_holds(values, document["claim"]["relation"], document["claim"]["bound"])
         trial.counts["check", "damaged proofs that still hold", "count"] += 1

@@ -6,6 +6,7 @@ a name followed by the indices of its arguments. The inputs come first.
 
 import ast
 import math
+from contextlib import suppress
 from fractions import Fraction
 from functools import reduce
 from typing import NamedTuple
@@ -110,7 +111,7 @@ class Program:
         return values
 
     def _unit(self, values, row, bias, activation, slope):
-        z = self.sum(*((Fraction(w), values[j]) for j, w in row if w != "0"), constant=bias)
+        z = self.sum(*((number(w), values[j]) for j, w in row if w != "0"), constant=number(bias))
         if activation == "leaky_relu":
             return self.sum((Fraction(slope), z), (1 - Fraction(slope), self.add("relu", z)))
         return self.call(activation, z)
@@ -171,6 +172,8 @@ def number(text, **values):
     """The value of a formula: exact, or to over 100 digits if it calls for more than Fractions."""
     if text in ("inf", "-inf"):
         return float(text)
+    with suppress(ValueError):
+        return Fraction(text)
     program = Program(list(values))
     program.outputs = [program.formula(text)]
     return program.run(list(map(Fraction, values.values())))[0]
@@ -188,7 +191,7 @@ def half_spaces(part, reach=None):
     for axis, ends in enumerate(part["box"]):
         for sign, end in zip((1, -1), ends):
             if "inf" not in end or reach:
-                offset = Fraction(reach) if "inf" in end else -sign * Fraction(end)
+                offset = Fraction(reach) if "inf" in end else -sign * number(end)
                 rows.append((offset, *(Fraction(sign * (j == axis)) for j in range(size))))
     return rows
 

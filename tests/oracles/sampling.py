@@ -1,7 +1,7 @@
-"""Smooth problems on one box: floats find the peaks, and mpmath gives the values there.
+"""Smooth problems: floats find the peaks, and mpmath gives the values there.
 
-An extremum is enclosed on one side only, which is rigorous. The other norms, in one input and for
-analytic functions of modest size, are estimates to within `TOLERANCE`.
+An extremum is enclosed on one side only, which is rigorous. The other norms, for one analytic
+function of modest size on an interval, are estimates to within `TOLERANCE`.
 """
 
 import math
@@ -10,10 +10,11 @@ from itertools import pairwise, product
 
 import mpmath
 
-from oracles.program import INF, SIGNS, Truth, Unsupported, residuals
+from oracles.program import INF, SIGNS, Truth, Unsupported, half_spaces, height, number, residuals
 
 TOLERANCE = Fraction(1, 10**7)
 _GRID = {1: 96, 2: 12, 3: 5}
+_REACH = Fraction(16)  # where an unbounded domain is cut off
 _STEP = Fraction(1, 10**30)
 
 
@@ -77,27 +78,42 @@ def _estimate(rough, exact, span, norm):
     )
 
 
+def _extremum(network, program, part, signs):
+    """The best value found on one part of the domain; -inf if no point of it was met."""
+    rows = half_spaces(part)
+    cuts = [tuple(map(float, map(Fraction, cut))) for cut in part.get("cuts", [])]
+
+    def rough(point):
+        if any(height(cut, point) < 0 for cut in cuts):
+            return -INF
+        return max(sign * value for value in program.run(point, float, math) for sign in signs)
+
+    def exact(point):
+        if any(height(row, point) < 0 for row in rows):
+            return -INF
+        return max(sign * value for value in program.run(point) for sign in signs)
+
+    box = [[min(max(number(end), -_REACH), _REACH) for end in span] for span in part["box"]]
+    values = [_largest(rough, exact, box)]
+    if len(box) == 1:  # a grid would miss a spike at the centre of a steep unit
+        first = network["layers"][0]
+        units = ((number(w), number(b)) for (w,), b in zip(first["weights"], first["bias"]))
+        values += [exact([-bias / weight]) for weight, bias in units if weight]
+    return max(values)
+
+
 def by_sampling(network, claim):
-    program, norm = residuals(network, claim), claim["norm"]
-    part, *others = claim["domain"]["parts"]
-    if others or "cuts" in part or any("inf" in end for span in part["box"] for end in span):
-        raise Unsupported("sampling needs one bounded box")
-    box = [tuple(map(Fraction, span)) for span in part["box"]]
-
-    def outputs(convert, *library):
-        def worst(point):
-            values = program.run(point, convert, *library)
-            return max(sign * value for value in values for sign in SIGNS.get(norm, (1,)))
-
-        return worst
-
-    rough, exact = outputs(float, math), outputs(Fraction)
+    program, norm, parts = residuals(network, claim), claim["norm"], claim["domain"]["parts"]
     if norm in SIGNS:
-        value = _largest(rough, exact, box)
-        truth = Truth(value - (1 + abs(value)) / 10**90, INF)
+        value = max(_extremum(network, program, part, SIGNS[norm]) for part in parts)
+        if value == -INF:
+            raise Unsupported("no sample lies in the domain")
+        truth = Truth(value - (1 + abs(value)) / 10**80, INF)
         return truth.negated() if norm == "min" else truth
+    span = list(map(number, parts[0]["box"][0]))
     kinked = any(step[0] in ("relu", "heaviside", "floor") for step in program.steps)
-    if kinked or len(box) > 1 or len(program.outputs) > 1 or box[0][0] == box[0][1]:
-        raise Unsupported("the other norms need one analytic function on an interval")
-    value = _estimate(rough, exact, box[0], norm)
+    if kinked or parts != [{"box": parts[0]["box"][:1]}] or not 0 < span[1] - span[0] < INF:
+        raise Unsupported("the other norms need an analytic function on an interval")
+    rough, exact = (lambda x: program.run(x, float, math)[0]), (lambda x: program.run(x)[0])
+    value = _estimate(rough, exact, span, norm)
     return Truth.of(value, TOLERANCE * (1 + value))
