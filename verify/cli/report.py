@@ -40,13 +40,14 @@ def command(
     """
     folder = UntouchedFolder(out) if check else OutputFolder(out)
     outcomes = run_selection(select(targets), settings, folder.keep_certificates, **sweep)
-    with Progress("drawing figures"):
-        edition = Edition(folder, file_stem("report", targets, settings), outcomes, targets)
-        paths = edition.stale() if check else edition.write(sweep["jobs"])
+    stem = file_stem("report", targets, settings)
     if check:
-        ending = "Run the same command without --check." if paths else "The report is current."
-        print_lines([*(printable(f"Out of date: {path}") for path in paths), ending])
-        return FAILED if paths else AS_EXPECTED
+        changes = Edition(folder, stem, outcomes, targets).differences()
+        ending = "Run the same command without --check." if changes else "The report is current."
+        print_lines(map(printable, [*changes, ending]))
+        return FAILED if changes else AS_EXPECTED
+    with Progress("drawing figures"):
+        paths = Edition(folder, stem, outcomes, targets).write(sweep["jobs"])
     surprises = [outcome for outcome in outcomes if outcome.exit_code != AS_EXPECTED]
     lines = [f"{outcome.entry.id}: {outcome.status}" for outcome in surprises]
     print_lines(map(printable, [*lines, tally(outcomes), *(f"Wrote {path}" for path in paths)]))

@@ -1,6 +1,7 @@
 """One claim, as a report shows it."""
 
 from collections.abc import Iterator, Sequence
+from math import prod
 
 from verify.kernel.verdict import Verdict
 from verify.report import typeset
@@ -70,10 +71,10 @@ def _values(texts: Sequence[str]) -> str:
 
 def scope(outcome: Outcome) -> str:
     count, first = len(outcome.instances), outcome.instances[0].parameters
-    ranges = "; ".join(
-        f"{name} = {_values([each.parameters.get(name, '') for each in outcome.instances])}"
-        for name in first
-    )
+    values = {name: [each.parameters.get(name, "") for each in outcome.instances] for name in first}
+    ranges = "; ".join(f"{name} = {_values(texts)}" for name, texts in values.items())
+    if count < prod(len(set(texts)) for texts in values.values()):
+        ranges += " (not in every combination)"
     swept = f"{count} instance{'s' * (count != 1)}" + (f": {ranges}" if ranges else "")
     if outcome.scope != "all":
         return f"checked at {swept}" if ranges else "one statement, without parameters"

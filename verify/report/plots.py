@@ -178,6 +178,8 @@ def problem_plot(problem: Problem, verdict: Verdict, label: str, work: int) -> D
         panels, resolved = _line_panels(problem, verdict, min(points // 2, 300))
     else:
         grid = trace_grid(problem, min(isqrt(points), 96))
+        if not any(map(any, grid.rows)):
+            return None  # the error is 0, or the domain is too thin to hold a sample
         witness = tuple(map(_rational, verdict.witness or ()))
         marked = bool(witness) and all(a <= x <= b for x, (a, b) in zip(witness, spans))
         panels = [ErrorMap(grid, names[0], names[1], witness=witness if marked else None)]

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from difflib import unified_diff
+from itertools import islice
 from pathlib import Path
 
 from verify.formats.files import json_bytes, read_bytes
 from verify.report.contents import Report
+from verify.report.document import plain
 from verify.report.folder import OutputFolder, file_name, is_ours
 from verify.report.gallery import Exhibit, declared_exhibits, default_exhibits, draw_all, hung
 from verify.report.latex import latex
@@ -14,6 +17,8 @@ from verify.report.page import page
 from verify.report.runs import run_json
 from verify.suite.loading import BUILT_IN, Family, built_in_names, load_family, locate
 from verify.suite.results import Outcome
+
+_MOST_CHANGES = 30  # lines
 
 
 class Edition:
@@ -75,13 +80,16 @@ class Edition:
         }
         return [self._folder.write(f"{self._stem}.{kind}", data) for kind, data in files.items()]
 
-    def stale(self) -> list[Path]:
-        """The Markdown file and the figures that `write` would change, add or remove."""
+    def differences(self) -> list[str]:
+        """Lines that say what `write` would change in the Markdown file and the figures."""
         exhibits = self._declared + (self._defaults() if self._report.is_short else [])
         pictures = hung(exhibits, [b""] * len(exhibits), self._file_of)
-        wanted = markdown(replace(self._report, pictures=pictures)).encode()
+        wanted = markdown(replace(self._report, pictures=pictures)).splitlines()
         path, root = self._folder.place(f"{self._stem}.md"), self._folder.root
-        # Git may have changed the line ends.
-        same = path.is_file() and read_bytes(path).replace(b"\r\n", b"\n") == wanted
+        kept = read_bytes(path).decode(errors="replace").splitlines() if path.is_file() else []
         figures = [root / self._file_of(each) for each in exhibits if not self._is_current(each)]
-        return [path] * (not same) + figures + self._orphans(exhibits)
+        lines = [f"Out of date: {figure}" for figure in figures + self._orphans(exhibits)]
+        if kept != wanted:
+            changes = islice(unified_diff(kept, wanted, n=0, lineterm=""), 2, 2 + _MOST_CHANGES)
+            lines += [f"Out of date: {path}", *(f"  {plain(line, 200)}" for line in changes)]
+        return lines

@@ -57,6 +57,7 @@ class _Untypeable(Exception):
 def number(text: str) -> Math:
     """A number or an interval, as `readable` writes it."""
     tex = re.sub(r"\^(-?[0-9]+)", r"^{\1}", text)
+    tex = re.sub(r"([0-9]+)/([0-9]+)(?=\*)", r"\\frac{\1}{\2}", tex)
     tex = re.sub(r"e(-?[0-9]+)", r" \\cdot 10^{\1}", tex).replace("*", r" \cdot ")
     return Math(tex.replace("inf", r"\infty"), text)
 

@@ -156,6 +156,6 @@ def trace_grid(problem: Problem, side: int) -> Grid:
     pairs = [(a, b) for a, b in probes if a is not None and b is not None]
     within = sum(abs(a - b) for a, b in pairs)
     between = sum(abs(a - b) for (_, a), (_, b) in pairwise(pairs))
-    resolved = 2 * within <= between
+    resolved = 4 * within <= between
     rows = [[value(i, j, resolved) for i in range(side)] for j in range(side)]
     return Grid((across, up), rows, resolved)
