@@ -7,7 +7,7 @@ from fractions import Fraction
 from importlib import import_module
 
 import oracles
-from campaign_kinds import damage
+from campaign_kinds import damage, forging
 from campaign_kinds.judging import (
     RELATIONS,
     STATEMENTS_PER_TRIAL,
@@ -16,6 +16,7 @@ from campaign_kinds.judging import (
     judge_status,
     judge_witness,
 )
+from campaign_kinds.quantities import INTERVALS, PIECES, TAYLOR
 
 from verify.kernel.certificate import (
     check_certificate,
@@ -23,12 +24,10 @@ from verify.kernel.certificate import (
     replay_steps,
     write_certificate,
 )
-from verify.kernel.errors import OutOfTime, Rejected
+from verify.kernel.errors import InputError, OutOfTime, Rejected
 from verify.kernel.ledger import Ledger
 from verify.kernel.network_file import read_network
 from verify.kernel.parser import parse_constant
-from verify.kernel.piecewise.circuit import Relu
-from verify.kernel.piecewise.peel import Folder
 from verify.kernel.verdict import Goal, decide
 from verify.search.attempt import Attempt, ticker
 from verify.search.options import Options
@@ -36,7 +35,6 @@ from verify.search.solve import solve
 
 SECONDS = 3.0
 SECONDS_ALONE = 0.5
-_RULES = {"l1": "integral", "l2": "integral", "variation": "kinks", "pieces": "kinks"}
 
 
 def limit(seconds=SECONDS):
@@ -58,9 +56,9 @@ def _bound(rng, truth, loose):
 def _alone(problem, goal, options, engine):
     attempt = Attempt(problem, goal, options)
     with suppress(Rejected, OutOfTime):
-        if engine == "rule:intervals":
+        if engine == INTERVALS:
             attempt.ledger.apply({"rule": "intervals"})
-        elif engine == "rule:pieces":
+        elif engine == PIECES:
             for side in problem.sides:
                 step = {"rule": "pieces", **side._asdict(), "digits": 10, "lower": True}
                 attempt.ledger.apply(step)
@@ -115,46 +113,8 @@ def _replay_damaged(trial, rng, case, steps, truth):
         trial.counts["check", "damaged proofs that still hold", "count"] += 1
 
 
-def _peel_tree(rng, folder, objective, depth):
-    units = [unit for unit in objective if isinstance(folder.circuit.nodes[unit], Relu)]
-    if not (units and depth):
-        return None
-    unit = max(units) if rng.random() < 0.7 else rng.choice(units)
-    if rng.random() < 0.5:
-        forms = (folder.replaced(objective, unit, parse_constant(s)) for s in "01")
-        return {"unit": unit, "cases": [_peel_tree(rng, folder, f, depth - 1) for f in forms]}
-    slope = rng.choice(("0", "1", "1/2", "2", "-1"))
-    form = folder.replaced(objective, unit, parse_constant(slope))
-    return {"unit": unit, "slope": slope, "then": _peel_tree(rng, folder, form, depth - 1)}
-
-
-def _forge(trial, rng, problem, steps, truth):
-    """Steps that assume units stable and peel them at random, all on one ledger with its caches."""
-    ledger = Ledger(problem, limit(SECONDS_ALONE))
-    folder = ledger.shared(Folder)
-    units = [index for index, node in enumerate(folder.circuit.nodes) if isinstance(node, Relu)]
-    honest = {u: s for step in steps for s in ("active", "inactive") for u in step.get(s, [])}
-    rule = "fold" if problem.is_extremum else _RULES.get(problem.norm, "slopes")
-    for _ in range(3):
-        side, assumed = rng.choice(problem.sides), dict(honest)
-        for unit in rng.sample(units, min(len(units), rng.randrange(3))):
-            assumed[unit] = rng.choice(("active", "active", "inactive", None))
-        step = {"rule": rule, "output": side.output, "digits": 10}
-        step |= {s: [u for u in assumed if assumed[u] == s] for s in ("active", "inactive")}
-        if problem.is_extremum:
-            tree = _peel_tree(rng, folder, folder.objective(side), rng.randrange(3))
-            step |= {"sign": side.sign, "lower": True, "peel": tree}
-        trial.counts["check", "forged steps", "count"] += 1
-        with suppress(Rejected, OutOfTime):
-            ledger.apply(step)
-        with suppress(Rejected, OutOfTime):  # a failed step must leave nothing that lets it pass
-            ledger.apply(step)
-            trial.counts["check", "forged steps that hold", "count"] += 1
-    judge_enclosure(decide(ledger, Goal()), truth)
-
-
 def _statement(trial, rng, case, problem, truth, engine, *, value):
-    loose = case.origin is not None or engine == "rule:intervals"
+    loose = case.origin is not None or engine == INTERVALS
     usual = ">=" if case.claim["norm"] == "min" else "<="
     relation = usual if loose or rng.random() < 0.6 else rng.choice(list(RELATIONS))
     bound = None if value else _bound(rng, truth, loose)
@@ -173,7 +133,9 @@ def _statement(trial, rng, case, problem, truth, engine, *, value):
             step.get(key) for step in verdict.steps
         )
     if verdict.status != "undecided":
-        _misstate(trial, rng, _replay(trial, verdict), truth)
+        _misstate(trial, rng, document := _replay(trial, verdict), truth)
+        with suppress(Rejected, InputError, OutOfTime):  # any other exception is an internal error
+            check_certificate(damage.altered(rng, document), limit(SECONDS_ALONE))
     return json.loads(json.dumps(verdict.steps))
 
 
@@ -188,7 +150,7 @@ def draw(kind, rng):
 def measure(kind, trial, rng):
     case, truth = draw(kind, rng)
     network = replace(read_network(case.network), origin=case.origin)
-    problem, steps = read_problem(network, case.claim), []
+    problem, honest = read_problem(network, case.claim), []
     for number in range(STATEMENTS_PER_TRIAL):
         engine = rng.choice(case.engines) if case.engines and number % 2 else None
         with trial.watching(f"statement {number} by {engine or 'every engine'}"):
@@ -196,6 +158,11 @@ def measure(kind, trial, rng):
                 trial, rng, case, problem, truth, engine, value=number == rng.randrange(2)
             )
             _replay_damaged(trial, rng, case, steps, truth)
-        if number == 0 and case.oracle is oracles.by_enumeration:
-            with trial.watching("forged steps"):
-                _forge(trial, rng, problem, steps, truth)
+            honest = honest or steps
+    with trial.watching("forged steps"):
+        ledger = Ledger(problem, limit(SECONDS_ALONE))
+        if case.oracle is oracles.by_enumeration:
+            forging.forge_folds(trial, rng, ledger, honest)
+        if TAYLOR in case.engines:
+            forging.forge_taylor_moves(trial, rng, ledger)
+        judge_enclosure(decide(ledger, Goal()), truth)

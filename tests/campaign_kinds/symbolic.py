@@ -52,8 +52,9 @@ def _sections(rng):
         first = [["1/2"], [1], [0]], [0, "-1/2", 0]
         return first, step, [[1, -1, 1]], "x*(1 - x)", "1/4", _MEMBERS
     if choice == 1:
-        step = [[2, -4, 0], [2, -4, 0], ["-2*4^(1 - k)", "4^(2 - k)", 1]], [0, "-1/2", 0]
-        first = [[1], [1], [1]], [0, "-1/2", 0]
+        kinds = ["relu", "relu", rng.choice(("identity", "identity", "relu"))]
+        step = [[2, -4, 0], [2, -4, 0], ["-2*4^(1 - k)", "4^(2 - k)", 1]], [0, "-1/2", 0], kinds
+        first = [[1], [1], [1]], [0, "-1/2", 0], kinds
         return first, step, [["-2*4^-m", "4^(1 - m)", 1]], "x^2", "1/4", _MEMBERS
     if choice == 2:
         rate, last = rng.choice((("1", [[1, -1]]), ("1/2", [["2^-m", "-2^-m"]])))
