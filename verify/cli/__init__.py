@@ -1,8 +1,12 @@
 """The `netproof` command. Each subcommand is a module, loaded only when it is called."""
 
+import os
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -19,7 +23,7 @@ _COMMANDS = {
     "export": "Write a construction's network to a file.",
     "eval": "Evaluate a network file at a point.",
 }
-_BAD_INPUT, _INTERNAL_ERROR, _INTERRUPTED = 2, 4, 130
+_BAD_INPUT, _UNDECIDED, _INTERNAL_ERROR, _INTERRUPTED, _CLOSED_PIPE = 2, 3, 4, 130, 141
 
 
 class _Commands(click.Group):
@@ -31,6 +35,12 @@ class _Commands(click.Group):
             return None
         command: click.Command = import_module(f"verify.cli.{cmd_name}").command
         return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            return _CLOSED_PIPE  # Click would exit with 1, which means "refuted"
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -46,6 +56,11 @@ def netproof() -> None:
     """
 
 
+def _complain(message: str) -> None:
+    shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in message)
+    click.echo(f"error: {shown}", err=True)
+
+
 def exit_code_of(arguments: list[str] | None = None) -> int:
     try:
         return int(netproof.main(arguments, "netproof", standalone_mode=False))
@@ -53,9 +68,14 @@ def exit_code_of(arguments: list[str] | None = None) -> int:
         error.show()
         return _BAD_INPUT
     except InputError as error:
-        message = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(error))
-        click.echo(f"error: {message}", err=True)
+        _complain(str(error))
         return _BAD_INPUT
+    except OSError as error:
+        _complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        return _BAD_INPUT
+    except MemoryError:
+        _complain("memory ran out")
+        return _UNDECIDED
     except click.Abort:
         click.echo("interrupted", err=True)
         return _INTERRUPTED
@@ -65,5 +85,26 @@ def exit_code_of(arguments: list[str] | None = None) -> int:
         return _INTERNAL_ERROR
 
 
+@contextmanager
+def _own_stdout(*, exclusive: bool) -> Iterator[None]:
+    """If `exclusive`, what a claim file's C library or subprocess prints goes to standard error."""
+    while (spare := os.open(os.devnull, os.O_RDWR)) <= 2:  # streams that the shell has closed
+        os.set_inheritable(spare, True)
+    os.close(spare)
+    sys.stderr = sys.stderr or os.fdopen(2, "w")
+    if sys.stdout is not None and not exclusive:
+        yield
+        return
+    results = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    with suppress(OSError), results, redirect_stdout(results):  # a failed write is reported once
+        yield
+
+
 def main() -> None:
-    sys.exit(exit_code_of())
+    # Parameters and users' own numbers may pass Python's 4300 digits, here and in the workers.
+    sys.set_int_max_str_digits(0)
+    os.environ["PYTHONINTMAXSTRDIGITS"] = "0"
+    with _own_stdout(exclusive="--json" in sys.argv):
+        code = exit_code_of()
+    sys.exit(code)

@@ -1,20 +1,24 @@
 """`netproof check`"""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import click
 
+from verify.cli.alarm import Overrun, alarm
 from verify.cli.common import (
     Progress,
     json_option,
     print_json,
     print_lines,
     split_assignment,
+    split_list,
     timeout_option,
 )
-from verify.formats.files import json_bytes, write_bytes
+from verify.formats.files import json_bytes, require_writable, write_bytes
 from verify.formats.networks import is_onnx, load_network
 from verify.kernel import limits
 from verify.kernel.certificate import write_certificate
@@ -26,15 +30,30 @@ from verify.kernel.parser import parse_constant, parse_formula
 from verify.kernel.problem import NORMS, Problem
 from verify.kernel.region import Part, Region, Span, read_end
 from verify.kernel.rounding import FORMATS
-from verify.kernel.verdict import Goal, Verdict, conjunction
+from verify.kernel.verdict import Goal, Verdict, conjunction, decide
 from verify.report.numbers import decimal
 from verify.report.verdicts import verdict_json, verdict_lines
+from verify.search.attempt import Attempt
 from verify.search.float_run import FloatReport, find_float_report, first_half
 from verify.search.options import DEFAULT_DIGITS, DEFAULT_TIMEOUT, Options
-from verify.search.solve import solve
+from verify.search.solve import settle
 
 _EXIT_CODES = {"proved": 0, "refuted": 1}
+_GRACE_SECONDS = 1.25  # a search that heeds its limit takes one more second for an enclosure
+_OUT_OF_TIME = "the time limit was reached"
 _SAME_LAYERS = "a runtime that rounds where the imported layers do"
+
+
+def _parse_span(text: str) -> Span:
+    """A point needs both ends too, or a mistyped x=0-1 would be proved for x = -1 alone."""
+    if len(split_list(text)) > 1:
+        raise InputError("expected the form x=0:1, with decimal points and one --domain per input")
+    ends = text.split(":")
+    if len(ends) != 2:
+        raise InputError("expected the form x=0:1; a single point is x=1:1")
+    return Span(
+        read_end(ends[0], "lower end", upper=False), read_end(ends[1], "upper end", upper=True)
+    )
 
 
 def parse_region(domains: Sequence[str]) -> Region:
@@ -42,12 +61,8 @@ def parse_region(domains: Sequence[str]) -> Region:
     for domain in domains:
         with located(f"--domain {domain}"):
             name, text = split_assignment(domain, "x=0:1")
-            ends = text.split(":")
-            if len(ends) > 2 or "," in text.partition("(")[0]:
-                raise InputError("expected the form x=0:1, with decimal points rather than commas")
-            low = read_end(ends[0], "lower end", upper=False)
-            spans.append(Span(low, read_end(ends[-1], "upper end", upper=True)))
             names.append(name)
+            spans.append(_parse_span(text))
     with located("--domain"):
         return Region(tuple(names), (Part(tuple(spans)),))
 
@@ -75,9 +90,10 @@ def _one_output(target: tuple[Formula, ...] | Net, output: int) -> tuple[Formula
 
 
 def build_problem(
-    net: Net, targets: Sequence[str], domains: Sequence[str], norm: str, output: int | None
+    network: Path, targets: Sequence[str], domains: Sequence[str], norm: str, output: int | None
 ) -> Problem:
     region = parse_region(domains)
+    net = load_network(network)
     target = _parse_target(targets, region, net.outputs)
     given = target.outputs if isinstance(target, Net) else len(target)
     if output is not None and output < given == net.outputs:
@@ -86,12 +102,29 @@ def build_problem(
 
 
 def _decide(
-    problem: Problem, goal: Goal, dtype: str | None, options: Options
+    load: Callable[[], Problem], goal: Goal, dtype: str | None, options: Options
 ) -> tuple[Verdict, FloatReport | None]:
-    if dtype is None:
-        return solve(problem, goal, options), None
-    exact = solve(problem, goal, first_half(options))
-    return exact, find_float_report(problem, goal, FORMATS[dtype], options)
+    attempt = None
+    try:
+        with alarm(max(options.deadline - time.monotonic(), 0) + _GRACE_SECONDS):
+            problem = load()
+            if dtype is not None and not problem.is_extremum:
+                raise InputError(f"--float needs the norm sup, max or min, not {problem.norm}")
+            attempt = Attempt(problem, goal, options if dtype is None else first_half(options))
+            reason = settle(attempt)
+            floats = dtype and find_float_report(problem, goal, FORMATS[dtype], options)
+        return decide(attempt.ledger, goal, reason), floats or None
+    except Overrun:
+        if attempt is None:
+            reason = f"{_OUT_OF_TIME} while loading"
+            return Verdict(
+                status="undecided", statement="the claim", method="none", reason=reason
+            ), None
+    verdict = decide(attempt.ledger, goal, _OUT_OF_TIME)
+    if dtype is not None and verdict.status == "proved":
+        reason = f"it holds in exact arithmetic, but {_OUT_OF_TIME} for {dtype}"
+        verdict = replace(verdict, status="undecided", reason=reason)
+    return verdict, None
 
 
 def _float_json(report: FloatReport) -> Json:
@@ -147,7 +180,6 @@ def command(
 ) -> int:
     """Measure NETWORK - target in a norm, or decide a bound on it."""
     options = Options.within(timeout, digits=digits, sharpen=False)
-    problem = build_problem(load_network(network), targets, domains, norm, output)
     with located("--bound"):
         goal = Goal(
             ">=" if norm == "min" else "<=",
@@ -155,12 +187,13 @@ def command(
             digits,
         )
     sources = [network, *map(Path, filter(_is_file, targets))]
-    if certificate is not None and certificate.exists() and any(map(certificate.samefile, sources)):
-        raise InputError(f"--certificate {certificate} would overwrite a network")
-    if dtype is not None and not problem.is_extremum:
-        raise InputError(f"--float needs the norm sup, max or min, not {norm}")
+    if certificate is not None:
+        require_writable(certificate)
+        if certificate.exists() and any(map(certificate.samefile, sources)):
+            raise InputError(f"--certificate {certificate} would overwrite a network")
+    load = partial(build_problem, network, targets, domains, norm, output)
     with Progress("searching"):
-        verdict, floats = _decide(problem, goal, dtype, options)
+        verdict, floats = _decide(load, goal, dtype, options)
     if floats is not None and is_onnx(network):
         trusts = (*floats.run.trusts, _SAME_LAYERS)
         floats = floats._replace(run=replace(floats.run, trusts=trusts))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from verify.cli.common import json_option, print_json, print_lines, split_list
+from verify.cli.common import Progress, json_option, print_json, print_lines, split_list
 from verify.formats.networks import load_network
 from verify.kernel import limits
 from verify.kernel.errors import InputError, located
@@ -20,12 +20,16 @@ from verify.search.values import enclose_outputs
 @json_option
 def command(network: Path, at: str, digits: int, as_json: bool) -> int:
     """Evaluate NETWORK exactly, or enclose each output where it is irrational."""
-    net = load_network(network)
     with located("--at"):
         point = [parse_constant(text) for text in split_list(at)]
+    with Progress("evaluating"):
+        net = load_network(network)
         if len(point) != net.inputs:
-            raise InputError(f"{len(point)} value(s) for a network with {net.inputs} input(s)")
-    bounds = enclose_outputs(net, point, digits)
+            raise InputError(
+                f"--at: {len(point)} value(s) for a network with {net.inputs} input(s); "
+                "commas part the values, and decimals take a point"
+            )
+        bounds = enclose_outputs(net, point, digits)
     if as_json:
         lower, upper = ([str(end) for end in ends] for ends in zip(*bounds))
         print_json({"lower": lower, "upper": upper})
@@ -33,4 +37,7 @@ def command(network: Path, at: str, digits: int, as_json: bool) -> int:
         print_lines(
             str(low) if low == high else interval(low, high, digits) for low, high in bounds
         )
+    if any(isinstance(end, float) for ends in bounds for end in ends):
+        click.echo("An output is too large to be enclosed.", err=True)
+        return 3
     return 0

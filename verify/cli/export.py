@@ -1,16 +1,21 @@
 """`netproof export`"""
 
+import math
 from pathlib import Path
 
 import click
+from gmpy2 import mpq
 
 from verify.api import Network, Statement, Undecided
 from verify.api.claims import check_arguments
 from verify.api.exchange import VNNLIB_STATEMENTS, export_onnx, export_vnnlib, is_safety_property
 from verify.api.statements import conjuncts
 from verify.cli.common import Progress, parse_settings, print_lines, set_option, timeout_option
+from verify.formats.files import require_writable
 from verify.formats.networks import is_onnx
+from verify.kernel import limits
 from verify.kernel.errors import InputError, located
+from verify.kernel.formula import bits
 from verify.kernel.rounding import FORMATS
 from verify.report.verdicts import printable
 from verify.search.options import DEFAULT_TIMEOUT
@@ -55,6 +60,12 @@ def build_properties(target: str, settings: tuple[str, ...]) -> list[Statement]:
     return properties
 
 
+def _require_loadable(network: Network, out: Path) -> None:
+    rationals = (each for each in network.net.parameters() if isinstance(each, mpq))
+    if sum(bits(each) for each in rationals) * math.log10(2) > limits.FILE_BYTES:
+        raise InputError(f"{out}: it would be larger than the limit of {limits.FILE_BYTES} bytes")
+
+
 def _export_claim(statements: list[Statement], out: Path, dtype: str | None, timeout: float) -> int:
     for number, statement in enumerate(statements, 1):
         path = out if len(statements) == 1 else out.with_stem(f"{out.stem}-{number}")
@@ -91,6 +102,9 @@ def command(
 
     For a .vnnlib file, name a claim instead: it is written with its model and its known answer.
     """
+    if out.suffix.lower() not in (".json", ".onnx", ".vnnlib"):
+        raise InputError(f"--out {out}: the name must end in .json, .onnx or .vnnlib")
+    require_writable(out)
     if out.suffix.lower() == ".vnnlib":
         return _export_claim(build_properties(target, settings), out, dtype, timeout)
     if dtype is not None and not is_onnx(out):
@@ -99,6 +113,7 @@ def command(
     if is_onnx(out):
         written = str(export_onnx(network, out, dtype=dtype or "float64"))
     else:
+        _require_loadable(network, out)
         network.save(out)
         written = f"{out}: exact"
     print_lines([printable(f"Wrote {written}; depth {network.depth}, width {network.width}.")])

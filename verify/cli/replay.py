@@ -1,10 +1,12 @@
 """`netproof replay`"""
 
+import math
 from pathlib import Path
 
 import click
 
-from verify.cli.common import Progress, json_option, print_json, print_lines
+from verify.cli.alarm import Overrun, alarm
+from verify.cli.common import Progress, json_option, print_json, print_lines, timeout_option
 from verify.formats.files import read_json
 from verify.kernel.certificate import check_certificate
 from verify.kernel.errors import Rejected, located
@@ -12,11 +14,15 @@ from verify.kernel.fields import Json
 from verify.report.verdicts import printable, verdict_json, verdict_lines
 
 
-def _replayed(path: Path) -> tuple[Json, list[str]]:
-    document = read_json(path)
+def _replayed(path: Path, timeout: float) -> tuple[Json, list[str]]:
     try:
-        with located(str(path)):
-            verdict = check_certificate(document)
+        with alarm(timeout):
+            document = read_json(path)
+            with located(str(path)):
+                verdict = check_certificate(document)
+    except Overrun:
+        reason = "the time limit was reached"
+        return {"verdict": "undecided", "reason": reason}, [f"undecided: {reason}"]
     except Rejected as rejection:
         return {"verdict": "rejected", "reason": str(rejection)}, [f"rejected: {rejection}"]
     return verdict_json(verdict), verdict_lines(verdict)
@@ -24,18 +30,18 @@ def _replayed(path: Path) -> tuple[Json, list[str]]:
 
 @click.command("replay")
 @click.argument("certificates", nargs=-1, required=True, type=click.Path(path_type=Path))
+@timeout_option(math.inf, "Seconds for each certificate, after which it is left undecided.")
 @json_option
-def command(certificates: tuple[Path, ...], as_json: bool) -> int:
+def command(certificates: tuple[Path, ...], timeout: float, as_json: bool) -> int:
     """Check each certificate's steps, and print the statement that they prove or refute."""
     results: list[Json] = []
     lines: list[str] = []
     with Progress("replaying") as progress:
         for path in certificates:
             progress.status = f"replaying {len(results) + 1} of {len(certificates)}"
-            result, described = _replayed(path)
-            results.append(
-                {"file": str(path), "accepted": result["verdict"] != "rejected", **result}
-            )
+            result, described = _replayed(path, timeout)
+            accepted = result["verdict"] in ("proved", "refuted")
+            results.append({"file": str(path), "accepted": accepted, **result})
             lines += map(printable, (str(path), *described))
     accepted = all(result["accepted"] for result in results)
     if as_json:
@@ -43,4 +49,6 @@ def command(certificates: tuple[Path, ...], as_json: bool) -> int:
         print_json({**only, "accepted": accepted, "certificates": results})
     else:
         print_lines(lines)
-    return 0 if accepted else 1
+    if any(result["verdict"] == "rejected" for result in results):
+        return 1
+    return 0 if accepted else 3

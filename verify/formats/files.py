@@ -15,9 +15,10 @@ LFS_POINTER = b"version https://git-lfs"
 def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            if os.fstat(file.fileno()).st_size > limits.FILE_BYTES:
+            fits = os.fstat(file.fileno()).st_size <= limits.FILE_BYTES
+            data = file.read(limits.FILE_BYTES) if fits else b""
+            if file.read(1):  # a pipe has no size to ask for
                 raise InputError(f"{path}: larger than the limit of {limits.FILE_BYTES} bytes")
-            data = file.read(limits.FILE_BYTES)
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     if data.startswith(LFS_POINTER):
@@ -52,17 +53,33 @@ def parse_json(data: bytes) -> Any:
         )
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
-        raise InputError(f"{place}: not valid JSON: {error.msg}") from None
+        rest = error.doc[error.pos : error.pos + 20]
+        found = quoted(rest) if rest else "the end of the file"
+        raise InputError(f"{place}: not valid JSON: {error.msg}; found {found}") from None
     except UnicodeDecodeError as error:
         raise InputError(f"byte {error.start}: not UTF-8 text; save the file as UTF-8") from None
     except RecursionError:
         raise InputError("the JSON is nested too deeply") from None
+    except MemoryError:
+        raise InputError("too large for the memory that is free") from None
 
 
 def read_json(path: Path) -> Any:
     data = read_bytes(path)
     with located(str(path)):
         return parse_json(data)
+
+
+def require_writable(path: Path) -> None:
+    """For use before long work, whose result a mistyped path would lose."""
+    nearest = next(each for each in (path, *path.absolute().parents) if os.path.exists(each))
+    if nearest.is_dir() == (nearest == path):
+        cause = "it is a folder" if nearest == path else f"{nearest} is not a folder"
+    elif not os.access(nearest, os.W_OK):
+        cause = "Permission denied"
+    else:
+        return
+    raise InputError(f"{path}: cannot be written: {cause}")
 
 
 def write_bytes(path: Path, data: bytes) -> None:

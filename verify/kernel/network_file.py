@@ -3,18 +3,27 @@
 from gmpy2 import mpq
 
 from verify.kernel import limits
-from verify.kernel.errors import InputError, TooLarge, quoted
+from verify.kernel.errors import InputError, TooLarge, located, quoted
 from verify.kernel.fields import Json, fields, integer, items, real, text
 from verify.kernel.formula import ZERO, Real, bits
 from verify.kernel.network import ACTIVATIONS, Activation, Layer, Net, Row
+from verify.kernel.parser import Allowance
 
 FORMAT = 1
 _LARGEST_DENSE_LAYER = 4096
+_MOST_REMEMBERED = 2**14
+_SHORT_BITS = 128  # the limit on weights already bounds the room that such numbers take
+_WITHOUT_SLOPE = {name: Activation(name) for name in ACTIVATIONS}
 _ALIASES = {
     "linear": "identity",
     "none": "identity",
     "logistic": "sigmoid",
     "leakyrelu": "leaky_relu",
+    # MATLAB's names
+    "purelin": "identity",
+    "poslin": "relu",
+    "logsig": "sigmoid",
+    "tansig": "tanh",
 }
 
 
@@ -32,28 +41,52 @@ def read_network(document: object) -> Net:
     if (version := integer(top["format"], "format", 1, 10**9)) != FORMAT:
         raise InputError(f"format: version {version} needs a newer netproof")
     columns = inputs = integer(top["inputs"], "inputs", 1, limits.UNITS)
+    entries = items(top["layers"], "layers")
+    _require_within_limits(inputs, entries)
     reader, layers = _LayerReader(), []
-    for index, entry in enumerate(items(top["layers"], "layers")):
+    for index, entry in enumerate(entries):
         layers.append(reader.layer(entry, f"layers[{index}]", columns))
         columns = len(layers[-1].rows)
     return Net(inputs, tuple(layers))
 
 
+def _require_within_limits(units: int, layers: list[object]) -> None:
+    """Counts before any number is read. What is malformed is left for the reader to name."""
+    weights = 0
+    for index, layer in enumerate(layers):
+        rows = layer.get("sparse", layer.get("weights")) if isinstance(layer, dict) else None
+        if not isinstance(rows, list):
+            return
+        if (units := units + len(rows)) > limits.UNITS:
+            raise TooLarge(f"layers[{index}]: a network may have at most {limits.UNITS} units")
+        lists = (row for row in rows if isinstance(row, list))
+        weights += sum(len(row) - sum(map(row.count, ("0", 0, "0.0"))) for row in lists)
+        if weights > limits.WEIGHTS:
+            raise TooLarge(f"layers[{index}]: a file may hold at most {limits.WEIGHTS} weights")
+
+
+def _size(number: Real) -> int:
+    return bits(number) if isinstance(number, mpq) else 64 + sum(map(_size, number.constant_args))
+
+
 class _LayerReader:
     def __init__(self) -> None:
-        self._parsed: dict[str, Real] = {}
-        self._bits = 0
+        self._parsed: dict[object, tuple[Real, int]] = {}
+        self._worked, self._held = Allowance(limits.NETWORK_BITS), Allowance(limits.NETWORK_BITS)
 
     def _number(self, value: object, place: str, index: int) -> Real:
-        if type(value) is str and value in self._parsed:
-            return self._parsed[value]
-        number = real(value, f"{place}[{index}]")
-        self._bits += bits(number) if isinstance(number, mpq) else 0
-        if self._bits > limits.TOTAL_NUMBER_BITS:
-            raise TooLarge(f"{place}: the numbers pass {limits.TOTAL_NUMBER_BITS} bits in all")
-        if type(value) is str:
-            self._parsed[value] = number
-        return number
+        known = self._parsed.get(value) if type(value) in (str, int) else None
+        if known is None:
+            number = real(value, f"{place}[{index}]", self._worked)
+            known = number, _size(number)
+            if len(self._parsed) == _MOST_REMEMBERED:
+                self._parsed.clear()
+            self._parsed[value] = known
+        # A repeated number counts each time, since evaluating or writing the network repeats it.
+        if known[1] > _SHORT_BITS:
+            with located(f"{place}[{index}]"):
+                self._held.spend(known[1])
+        return known[0]
 
     def _per_unit(self, value: object, place: str, units: int) -> list[Real]:
         entries = value if isinstance(value, list) else [value] * units
@@ -74,8 +107,9 @@ class _LayerReader:
     def _sparse_row(self, value: object, place: str, columns: int) -> Row:
         row: dict[int, Real] = {}
         for index, pair in enumerate(items(value, place)):
-            column, weight = items(pair, place, 2)
-            column = integer(column, place, 0, columns - 1)
+            where = f"{place}[{index}]"
+            column, weight = items(pair, where, 2)
+            column = integer(column, where, 0, columns - 1)
             if column in row:
                 raise InputError(f"{place}: column {column} is given twice")
             row[column] = self._number(weight, place, index)
@@ -105,7 +139,7 @@ class _LayerReader:
         if ("leaky_relu" in names) != ("slope" in layer):
             raise InputError(f'{place}: leaky_relu needs a "slope", and nothing else takes one')
         if "slope" not in layer:
-            return tuple(map(Activation, names))
+            return tuple(map(_WITHOUT_SLOPE.__getitem__, names))
         slopes = self._per_unit(layer["slope"], f"{place}.slope", units)
         return tuple(
             Activation(name, slope if name == "leaky_relu" else ZERO)

@@ -7,8 +7,8 @@ from typing import NamedTuple, cast
 from gmpy2 import mpq
 
 from verify.kernel import limits
-from verify.kernel.errors import InputError, quoted
-from verify.kernel.formula import CONSTANTS, FUNCTIONS, Call, Formula, Real, Variable, call
+from verify.kernel.errors import InputError, TooLarge, quoted
+from verify.kernel.formula import CONSTANTS, FUNCTIONS, Call, Formula, Real, Variable, bits, call
 from verify.kernel.reals import simplified
 
 NAME = re.compile(r"[^\W\d]\w*")
@@ -17,31 +17,62 @@ _TOKEN = re.compile(
     rf"|(?P<name>{NAME.pattern})|(?P<symbol>\*\*|\S)"
 )
 _PLAIN_RATIONAL = re.compile(r"-?[0-9]{1,100000}(?:/[1-9][0-9]{0,100000})?")
+_PLAIN_DECIMAL = re.compile(r"(-?[0-9]{1,99})(?:\.([0-9]{0,99}))?(?:[eE]([-+]?[0-9]{1,3}))?")
 _TYPESET = {
     "\N{MINUS SIGN}": "-",
     "\N{EN DASH}": "-",
     "\N{MULTIPLICATION SIGN}": "*",
     "\N{MIDDLE DOT}": "*",
     "\N{DOT OPERATOR}": "*",
+    "\N{ASTERISK OPERATOR}": "*",
+    "\N{DIVISION SIGN}": "/",
     "**": "^",
 }
 _ARITY = {"binomial": 2, "min": None, "max": None}
+_FUNCTION_NAMES = {name: name for name in FUNCTIONS} | {"ln": "log"}
+_HINTS = {
+    ",": "write decimals with a point and no separators",
+    "|": "write abs(x)",
+    "!": "write factorial(n)",
+    "\N{SQUARE ROOT}": "write sqrt(x)",
+    **dict.fromkeys("[]{}", "only round brackets group"),
+}
+_EXPANDING = ("^", "factorial", "binomial")
 
 
-def parse_formula(text: str, variables: Collection[str] = ()) -> Formula:
+class Allowance:
+    """The bits that powers, factorials and binomials may yield, as short text can ask for many."""
+
+    def __init__(self, most: int) -> None:
+        self._most, self._spent = most, 0
+
+    def spend(self, amount: int) -> None:
+        self._spent += amount
+        if self._spent > self._most:
+            raise TooLarge(f"the numbers pass the limit of {self._most} bits in all")
+
+
+def parse_formula(
+    text: str, variables: Collection[str] = (), shared: Allowance | None = None
+) -> Formula:
+    """Constant parts are worked out, at the cost of the formula's own allowance and of `shared`."""
     if _PLAIN_RATIONAL.fullmatch(text):
         return mpq(text)
+    if plain := _PLAIN_DECIMAL.fullmatch(text):
+        whole, fraction, exponent = plain.groups("")
+        digits, scale = int(whole + fraction), int(exponent or 0) - len(fraction)
+        return mpq(digits, 10**-scale) if scale < 0 else mpq(digits * 10**scale)
     if len(text) > limits.FORMULA_LENGTH:
         raise InputError(f"a formula may have at most {limits.FORMULA_LENGTH} characters")
-    parser = _Parser(text, variables)
+    parser = _Parser(text, variables, shared)
     try:
         return parser.whole()
     except InputError as error:
         raise type(error)(f"in {quoted(text)}, column {parser.column}: {error}") from None
 
 
-def parse_constant(text: str) -> Real:
-    return cast(Real, parse_formula(text))
+def parse_constant(text: str, shared: Allowance | None = None) -> Real:
+    return cast(Real, parse_formula(text, (), shared))
 
 
 class _Token(NamedTuple):
@@ -57,16 +88,10 @@ def _tokens(text: str) -> Iterator[_Token]:
         yield _Token("end", "", len(text) + 1)
 
 
-def _decimal(text: str) -> Real:
-    mantissa, _, exponent = text.lower().replace("\N{MINUS SIGN}", "-").partition("e")
-    whole, _, fraction = mantissa.partition(".")
-    scale = call("^", mpq(10), mpq(exponent.lstrip("+") or 0) - len(fraction))
-    return call("*", mpq(whole + fraction), scale)
-
-
 class _Parser:
-    def __init__(self, text: str, variables: Collection[str]) -> None:
+    def __init__(self, text: str, variables: Collection[str], shared: Allowance | None) -> None:
         self._variables = variables
+        self._allowances = [Allowance(limits.FORMULA_BITS), *filter(None, [shared])]
         self._tokens = _tokens(text)
         self._next = next(self._tokens)
         self._depth = 0
@@ -87,9 +112,9 @@ class _Parser:
         token = self._take()
         if token.text == text:
             return
-        if token.text == ",":
-            raise InputError("unexpected ','; write decimals with a point and no separators")
-        if token.kind in ("name", "number") or token.text == "(":
+        if token.kind == "number":
+            raise InputError(f"missing operator before the number {quoted(token.text)}")
+        if token.kind == "name" or token.text == "(":
             raise InputError(f"missing operator before {quoted(token.text)}; write 2*x, not 2x")
         raise InputError(f"missing {text!r}" if token.kind == "end" else _unexpected(token))
 
@@ -98,7 +123,18 @@ class _Parser:
         if any(isinstance(arg, Variable) or id(arg) in self._symbolic for arg in args):
             self._symbolic.add(id(formula))
             return formula
-        return simplified(formula)
+        if not isinstance(formula, mpq):
+            return simplified(formula)
+        if op in _EXPANDING:
+            for allowance in self._allowances:
+                allowance.spend(bits(formula))
+        return formula
+
+    def _decimal(self, text: str) -> Formula:
+        mantissa, _, exponent = text.lower().replace("\N{MINUS SIGN}", "-").partition("e")
+        whole, _, fraction = mantissa.partition(".")
+        scale = self._call("^", mpq(10), mpq(exponent.lstrip("+") or 0) - len(fraction))
+        return call("*", mpq(whole + fraction), scale)
 
     def _sum(self) -> Formula:
         terms = [self._product()]
@@ -132,10 +168,10 @@ class _Parser:
     def _atom(self) -> Formula:
         token = self._take()
         if token.kind == "number":
-            return _decimal(token.text)
+            return self._decimal(token.text)
         if token.kind == "name":
-            called = self._next.text == "(" and token.text in FUNCTIONS
-            return self._function(token.text) if called else self._name(token.text)
+            function = self._next.text == "(" and _FUNCTION_NAMES.get(token.text.lower())
+            return self._function(function) if function else self._name(token.text)
         if token.text != "(":
             raise InputError(_unexpected(token))
         formula = self._sum()
@@ -144,6 +180,8 @@ class _Parser:
 
     def _name(self, name: str) -> Formula:
         if name in self._variables:
+            if self._next.text == "(":
+                raise InputError(f"{name} is a variable; write {name}*(...) for a product")
             return Variable(name)
         if name == "\N{GREEK SMALL LETTER PI}" and "pi" not in self._variables:
             return Call("pi")
@@ -151,6 +189,10 @@ class _Parser:
             return Call(name)
         if name in FUNCTIONS:
             raise InputError(f"{name} is a function; write {name}(...)")
+        if self._next.text == ".":
+            raise InputError(f"unknown name {quoted(name)}; write sin(x), not np.sin(x)")
+        if any(character.isdigit() and not character.isdecimal() for character in name):
+            raise InputError(f"unknown name {quoted(name)}; write a power as x^2")
         if self._next.text == "(":
             raise InputError(f"unknown function {quoted(name)}; known: {', '.join(FUNCTIONS)}")
         if name.lower() in ("nan", "inf", "infinity"):
@@ -173,4 +215,7 @@ class _Parser:
 
 
 def _unexpected(token: _Token) -> str:
-    return "the formula ends too soon" if token.kind == "end" else f"unexpected {token.text!r}"
+    if token.kind == "end":
+        return "the formula ends too soon" if token.column > 1 else "the formula is empty"
+    hint = f"; {_HINTS[token.text]}" if token.text in _HINTS else ""
+    return f"unexpected {token.text!r}{hint}"

@@ -91,7 +91,12 @@ class Region:
 def read_end(value: object, place: str, *, upper: bool) -> Real | None:
     if isinstance(value, str):
         word = value.strip().lower().replace("\N{MINUS SIGN}", "-")
-        if word.lstrip("+-") in ("inf", "infinity", "oo", "\N{INFINITY}"):
+        if word.removeprefix("-" if word.startswith("-") else "+").lstrip() in (
+            "inf",
+            "infinity",
+            "oo",
+            "\N{INFINITY}",
+        ):
             if word.startswith("-") == upper:
                 raise InputError(f"{place}: the domain is empty: it cannot end at {word} there")
             return None
