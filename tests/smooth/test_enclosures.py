@@ -15,7 +15,7 @@ from verify.kernel.balls import ball, enclose_call, ends, precision
 from verify.kernel.formula import FUNCTIONS
 from verify.kernel.ledger import Ledger
 from verify.kernel.network import ACTIVATIONS
-from verify.kernel.smooth.models import space_of
+from verify.kernel.smooth.models import space_of, span, spread
 from verify.kernel.smooth.ranges import Limit, Unbounded
 from verify.kernel.smooth.series import ANALYTIC, power, series_length
 from verify.kernel.smooth.study import Study
@@ -207,6 +207,25 @@ def test_balls_hold_every_value_and_are_not_finite_where_there_is_none(op, given
             assert holds(found, value)
         else:
             assert found == ends(arb.nan())
+
+
+@pytest.mark.parametrize("digits", [8, 2000])
+@pytest.mark.parametrize("index", [2, 4, 64, 1000])
+def test_flint_does_not_take_an_even_place_for_a_square(digits, index):
+    # In several variables, that place of a model may hold an odd monomial.
+    with precision(digits):
+        values = span(arb_poly([0] * index + [1]))
+    assert values.contains(-1) and values.contains(1)
+
+
+def test_flint_keeps_a_failed_bound_from_becoming_finite():
+    nan, one = arb.nan(), arb(1)
+    joins = [
+        join(*pair) for join in (arb.union, arb.min, arb.max) for pair in ((nan, one), (one, nan))
+    ]
+    ends_of_nan = [nan.lower(), nan.upper(), nan.abs_lower(), nan.abs_upper(), nan.rad()]
+    others = [spread(nan), nan.nonnegative_part(), nan * 0, span(arb_poly([1, nan]))]
+    assert not any(value.is_finite() for value in (*joins, *ends_of_nan, *others))
 
 
 def test_the_traps_of_python_flint_are_avoided():

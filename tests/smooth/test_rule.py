@@ -7,6 +7,7 @@ from verify import Box, Network, activate, inputs
 from verify.api.quantities import measure
 from verify.kernel.certificate import replay_steps
 from verify.kernel.errors import Rejected
+from verify.kernel.ledger import Ledger
 from verify.kernel.verdict import Goal
 
 x, y = inputs("x y")
@@ -23,6 +24,18 @@ def replay(moves, bound=1, target="0", norm="max", on=UNIT, network=TANH, **fiel
 def test_a_step_proves_what_it_shows_and_no_more():
     assert replay(MOVES, "77/100").status == "proved"
     assert replay(MOVES, "76/100").status == "undecided"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_step_shows_the_same_whatever_came_before(order):
+    problem = measure("max", TANH, "0", UNIT, None).problem
+    endings = [[["end"]], [["split", 0, "1/2"], ["end"], ["end"]]][::order]
+    steps = [{"rule": "taylor", "bits": 64, "moves": [["model", 0, 12], *e]} for e in endings]
+    ledger = Ledger(problem)
+    for step in steps * 2:
+        uppers = ledger.apply(step).uppers
+        assert uppers == Ledger(problem).apply(step).uppers
+        assert mpq(76, 100) < uppers[0, 1] < mpq(77, 100)
 
 
 def test_a_cell_without_models_bounds_nothing():

@@ -15,7 +15,6 @@ from verify.kernel.formula import ONE, ZERO, Call, Formula, Real, call, rational
 from verify.kernel.network import Activation, Layer, Row
 from verify.kernel.reals import simplified
 
-KINKS = frozenset({"abs", "max"})
 JUMPS = frozenset({"heaviside", "floor", "impulse"})
 
 

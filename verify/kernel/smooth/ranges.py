@@ -88,7 +88,7 @@ def _hull(intervals: Iterable[Interval]) -> Interval:
     return min(lows), max(highs)
 
 
-def _magnitude(low: Extended, high: Extended) -> Interval:
+def magnitude(low: Extended, high: Extended) -> Interval:
     return max(low, -high, ZERO), max(-low, high)
 
 
@@ -198,7 +198,7 @@ class Ranges:
             case "*":
                 return _product(*args)
             case "abs":
-                return _magnitude(low, high)
+                return magnitude(low, high)
             case "max" if switch is not None:
                 least, most = self._limit(switch).ends
                 if least >= 0 or most <= 0:
@@ -207,7 +207,7 @@ class Ranges:
             case "heaviside" | "impulse" | "floor":
                 return jump_range(number, op, limits[0])
             case "gaussian":
-                near, far = _magnitude(low, high)
+                near, far = magnitude(low, high)
                 return _rising("exp", -_times(far, far), -_times(near, near))
             case "sin" | "cos":
                 return _wave(op, low, high)
@@ -238,7 +238,7 @@ class Ranges:
             return _hull(_corner_power(x, y) for x in set(bases) for y in {least, most})
 
         if low >= 0 or int(least) % 2 == 0:
-            return on(_magnitude(low, high))
+            return on(magnitude(low, high))
         near, far = on((max(-high, ZERO), -low))
         return -far, -near if high <= 0 else on((ZERO, high))[1]
 

@@ -24,7 +24,7 @@ from verify.kernel.ledger import Finding, Ledger
 from verify.kernel.problem import Side
 from verify.kernel.smooth.cells import Cell, Move, first_cells
 from verify.kernel.smooth.models import space_of, span
-from verify.kernel.smooth.ranges import Interval, Limit, plus
+from verify.kernel.smooth.ranges import Interval, Limit, magnitude, plus
 from verify.kernel.smooth.study import GROUPS, INTEGRALS, SLOPES, Study, study_of
 
 MOST_MOVES = 2 * 10**6
@@ -50,6 +50,14 @@ def taylor_step(roots: Sequence[Cell], bits: int) -> Json:
         else:
             moves.append([move.kind, move.subject, move.order][: _LENGTHS[move.kind]])
     return {"rule": "taylor", "bits": bits, "moves": moves}
+
+
+def _cells_for(ledger: Ledger, bits: int, moves: list[Any]) -> list[Cell]:
+    """The first cells. Those of the search remember their bounds but have let go of their models,
+    so they serve only for the very moves that were made on them."""
+    roots = ledger.shared(roots_of)(bits)
+    is_known = taylor_step(roots, bits)["moves"] == moves
+    return roots if is_known else first_cells(ledger.shared(study_of), bits)
 
 
 def _read_move(study: Study, entry: object, place: str) -> Move:
@@ -113,8 +121,7 @@ def integrals(study: Study, leaves: Sequence[Cell]) -> list[Interval]:
 
 
 def _distance(a: Interval, b: Interval) -> Interval:
-    low, high = plus(a[0], -b[1]), plus(a[1], -b[0])
-    return max(low, -high, ZERO), max(-low, high)
+    return magnitude(plus(a[0], -b[1]), plus(a[1], -b[0]))
 
 
 def _root(value: Extended) -> Interval:
@@ -147,7 +154,7 @@ def check_taylor(ledger: Ledger, step: Json) -> Finding:
     study = ledger.shared(study_of)
     lower: Extended = -INFINITY
     with precision(bits):
-        leaves = _leaves(study, ledger.shared(roots_of)(bits), moves)
+        leaves = _leaves(study, _cells_for(ledger, bits, moves), moves)
         if norm in INTEGRALS:
             lows, highs = zip(*integrals(study, list(leaves)))
             lower, uppers = max(lows), dict(zip(ledger.problem.sides, highs))
