@@ -103,4 +103,4 @@ def most_pieces(widths: Sequence[int], seed: int) -> Statement:
     sizes = list(pairwise((1, *widths)))
     hidden = [layer([numbers(before) for _ in range(p)], numbers(p)) for before, p in sizes]
     net = Network.from_layers([*hidden, layer([numbers(widths[-1])], activation="identity")])
-    return linear_pieces(net, on=Box(x=(-1000, 1000))) <= prod(p + 1 for p in widths)
+    return linear_pieces(net, on=Reals("x")) <= prod(p + 1 for p in widths)

@@ -45,17 +45,18 @@ def barron_bound(m: int, *, modulus: bool) -> Exact:
     return 2 * barron_constant(modulus=modulus) / exact(f"2*pi*sqrt({m})")
 
 
-@claim(m=(1, 100), source=LECTURES, covers="BARRON", erratum="typo", corrected="rate")
-def rate_as_stated(m: int) -> Statement:
+@claim(m=(1, 100), source=LECTURES, covers="BARRON", expect="refuted", corrected="rate")
+def rate_without_the_modulus(m: int) -> Statement:
     """Some network of m sigmoidal units is within 2 C_f/((2 pi)^d sqrt(m)) of f - f(0), where C_f
     is the integral of |w| Ff(w).
 
-    The modulus of Ff is missing, perhaps only in the transcription. For the odd function
-    f = x exp(-x^2/2) the integral is 0. But m steps take at most m + 1 values, while f runs through
-    [-f(1), f(1)] on [-1, 1], so they err by at least f(1)/(m + 1).
+    The modulus of Ff may have been lost in transcription, so this is no erratum. It is needed: for
+    the odd function f = x exp(-x^2/2) the integral is 0. But m steps take at most m + 1 values,
+    while f runs through [-f(1), f(1)] on [-1, 1], so they err by at least f(1)/(m + 1).
     """
     least = exact(exact("exp(-1/2)") / (m + 1), "lower bound on the error of m steps")
-    return (least <= barron_bound(m, modulus=False)).trusting(SYMPY)
+    statement = (least <= barron_bound(m, modulus=False)).trusting(SYMPY)
+    return statement.trusting("m threshold units of one input take at most m + 1 values")
 
 
 @construction

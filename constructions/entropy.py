@@ -26,7 +26,8 @@ from verify import (
 
 PAPER = (
     "Schmidt-Hieber, lectures, after "
-    '"Nonparametric regression using deep neural networks with ReLU activation function"'
+    '"Nonparametric regression using deep neural networks with ReLU activation function", '
+    "as recalled"
 )
 SIZES = ((1, 1, 1), (2, 3, 1), (2, 3, 3, 1), (1, 4, 2, 5, 1))
 
@@ -74,7 +75,7 @@ def stated_constant(depth: int) -> Statement:
     output by less than eta (L + 1) V."""
     sizes = (*for_all(*(f"p{index}" for index in range(depth + 1)), least=1), 1)
     statement: Statement = sensitivity(sizes) < stated_sensitivity(sizes)
-    return statement
+    return statement.trusting("the triangle inequality, by which the recursion bounds each layer")
 
 
 @claim(sizes=SIZES, source=PAPER, covers="ENTROPY")

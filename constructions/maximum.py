@@ -107,7 +107,7 @@ def conjecture(k: int) -> Statement:
 def one_layer_fewer(k: int) -> Iterator[Statement]:
     """For k >= 2, k hidden layers compute max(0, x_1, ..., x_(2^k)) at every real point.
 
-    The network is a composition, and both parts are proved: the first gives the maxima of four
+    The network is proved equal to a composition of two parts: the first gives the maxima of four
     quarters of the inputs, and the second the largest of 0 and four numbers.
     """
     names = _names(2**k)
@@ -115,6 +115,7 @@ def one_layer_fewer(k: int) -> Iterator[Statement]:
     quarters = [f"max({', '.join(names[i : i + size] * 2)})" for i in range(0, 2**k, size)]
     yield equal(Network(x, _quarters(x)), quarters, on=Reals(*names))
     yield _is_maximum(shortcut(2), "0")
+    yield equal(shortcut(k), Network(x, [shortcut(2)(*_quarters(x))]), on=Reals(*names))
     yield shortcut(k).depth == k
 
 

@@ -158,7 +158,8 @@ def ridge_lower_bound(d: int, eps: str) -> Iterator[Statement]:
     excess = max(partial - Fraction(j * sum(k), d) for j, partial in enumerate(accumulate(k), 1))
     yield exact(excess, "largest excess of a partial sum of k") <= 0
     bound = shrink * Fraction(sum(k), d) * d * _root(d)
-    yield (norm == bound).trusting("the power mean inequality: sum 1/|w_i| >= d^1.5 for unit w")
+    least = (norm == bound).trusting("the bound along a path of flips, for every direction w")
+    yield least.trusting("the power mean inequality: sum 1/|w_i| >= d^1.5 for unit w")
 
 
 @claim(source=TALK, covers="R-RIDGE-LB", size=range(2, 6))
@@ -304,11 +305,13 @@ def least_norm_is_linear(most: int) -> Statements:
     """sqrt(2) d <= R* < sqrt(2 pi) d for every d from 2 to `most`, where the ratio is near its
     limit. So the talk's "at most about d" hides a constant above 1."""
     squares = [Fraction(4 ** (d - 1), d * central(d) ** 2) for d in range(2, most + 1)]
-    return [
+    bounds = [
         exact(max(squares), "largest (R*/d)^2") < "2*pi",
         exact(min(squares), "least (R*/d)^2") == 2,
         exact(squares[-1], "last (R*/d)^2") > f"2*pi*(1 - 2/{most})",
     ]
+    formula = "the formula for R* at every d; least_norm proves it at those that it lists"
+    return [bound.trusting(formula) for bound in bounds]
 
 
 @claim(source=DERIVED, covers="R-OPT R-AVG", d=(*SMALL, *LARGE))
@@ -316,21 +319,20 @@ def average_is_nearly_optimal(d: int) -> Statement:
     """For d >= 4 the average's norm is R* times d/(d - 1) if d is even, and (d + 1)/d if odd.
     For d = 2 and 3 it is R*."""
     excess = Fraction(d + d % 2, d + d % 2 - 1) if d >= 4 else 1
-    return (
-        r_norm(average_sum(d), on=_ball(d)) == excess * r_norm(optimal_sum(d), on=_ball(d)).value()
-    )
+    least = r_norm(optimal_sum(d), on=_ball(d)).value()
+    return (r_norm(average_sum(d), on=_ball(d)) == excess * least).trusting(LITTLEWOOD_OFFORD)
 
 
-@claim(
-    source=TALK, covers="R-SEP", erratum="missing hypothesis", corrected="separation", size=(2, 3)
-)
+@claim(source=TALK, covers="R-SEP", erratum="informal", corrected="separation", size=(2, 3))
 def separation_in_every_dimension(size: int) -> Statement:
     """No least-norm interpolant of parity is a ridge function.
 
-    The talk's statement is about large d. For d = 2 and 3 the ridge network is optimal.
+    The talk compares orders of growth, and is right from d = 4 on. For d = 2 and 3 the ridge
+    network is optimal.
     """
     ball = _ball(size)
-    return r_norm(optimal(size), on=ball) < r_norm(ridge(size), on=ball).value()
+    beaten = r_norm(optimal(size), on=ball) < r_norm(ridge(size), on=ball).value()
+    return beaten.trusting(LITTLEWOOD_OFFORD)
 
 
 @claim(source=TALK, covers="R-SEP", d=(*range(2, 13), 100, 1000))

@@ -40,14 +40,14 @@ def rate_exponent(betas: Sequence[str | Fraction], dimensions: Sequence[int]) ->
     covers="RATE",
 )
 def exponent(beta: Sequence[str], t: Sequence[int], value: str) -> Statement:
-    """A composition with these smoothness indices and dimensions has the rate n^-value."""
+    """For these smoothness indices and dimensions, the stated rate works out to n^-value."""
     return rate_exponent(beta, t) == value
 
 
 @claim(beta=("1/2", "1", "2", "7/2"), d=(1, 2, 100), source=LECTURES, covers="RATE")
 def additive_models(beta: str, d: int) -> Statement:
-    """A sum of d beta-smooth functions of one variable has the rate n^(-2 beta/(2 beta + 1)),
-    whatever d: the outer sum may be counted as d max(beta, 2)-smooth."""
+    """For a sum of d beta-smooth functions of one variable, the stated rate works out to
+    n^(-2 beta/(2 beta + 1)), free of d, if the outer sum is counted as d max(beta, 2)-smooth."""
     b = Fraction(beta)
     return rate_exponent((b, d * max(b, Fraction(2))), (1, d)) == 2 * b / (2 * b + 1)
 

@@ -1,7 +1,8 @@
 """The R-norm of shallow ReLU networks: its value, weight decay, splines and sparse minimisers.
 
 The R-norm of f on a convex body is the least total variation of a signed measure rho with
-f = affine + the integral of relu(b.x + c) d rho, over unit vectors b.
+f = affine + the integral of relu(b.x + c) d rho, over unit vectors b. For finitely many units,
+`r_norm` adds up the jumps of the gradient, and rests on the argument that no measure costs less.
 """
 
 from fractions import Fraction
@@ -13,16 +14,19 @@ from verify import (
     Ball,
     Box,
     Cube,
+    Exact,
     Network,
     Points,
     Reals,
     Statement,
+    activate,
     claim,
     compose,
     construction,
     derivative_variation,
     equal,
     exact,
+    inputs,
     kink_count,
     l1_error,
     layer,
@@ -33,6 +37,7 @@ from verify import (
     rebalance,
     reduce_units,
     shallow,
+    sup_error,
     uncheckable,
     weight_decay,
 )
@@ -47,6 +52,7 @@ TALK = (
 )
 SAVARESE = "Savarese et al., How do infinite width bounded norm networks look in function space?"
 HANIN = "Hanin, Ridgeless interpolation with shallow ReLU networks in 1D"
+JUMPS = "the argument behind r_norm: every measure for f has at least the jumps of its gradient"
 
 INTERVAL, LINE = Box(x=(-1, 1)), Reals("x")
 SEEDS = range(4)
@@ -105,7 +111,7 @@ def sum_of_weights(width: int) -> Statement:
         (_nonzero(random), [Fraction(1 - t * t, 1 + t * t), Fraction(2 * t, 1 + t * t)], f"1/{t}")
         for t in range(2, width + 2)
     ]
-    return r_norm(shallow(units), on=Ball(2)) == sum(abs(a) for a, _, _ in units)
+    return (r_norm(shallow(units), on=Ball(2)) == sum(abs(a) for a, _, _ in units)).trusting(JUMPS)
 
 
 _MERGERS: dict[str, tuple[list[Unit], str]] = {
@@ -124,14 +130,15 @@ def shared_hyperplanes(example: str) -> Statement:
     """The norm is the sum, over hyperplanes that meet the interior, of |sum of a * |b|| on each.
     Opposite units add."""
     units, norm = _MERGERS[example]
-    return r_norm(shallow(units), on=Ball(len(units[0][1]))) == norm
+    return (r_norm(shallow(units), on=Ball(len(units[0][1]))) == norm).trusting(JUMPS)
 
 
 @claim(source=TALK, covers="R-TV", seed=SEEDS)
 def variation(seed: int) -> Statement:
     """On an interval, the R-norm is the total variation of the derivative inside it."""
     net = shallow(random_units(seed, 1, 12))
-    return r_norm(net, on=INTERVAL) == derivative_variation(net, on=INTERVAL).value()
+    total = derivative_variation(net, on=INTERVAL).value()
+    return (r_norm(net, on=INTERVAL) == total).trusting(JUMPS)
 
 
 @claim(source=TALK, covers="R-TV", n=(2, 8, 64))
@@ -142,7 +149,7 @@ def smooth_variation(n: int) -> Statements:
     integral = l1_error(zero, "6*x", on=INTERVAL).value()
     chords = least_norm_spline((Fraction(k, n), Fraction(k, n) ** 3) for k in range(-n, n + 1))
     return [
-        r_norm(zero, "x^3", on=INTERVAL) == integral,
+        (r_norm(zero, "x^3", on=INTERVAL) == integral).trusting(JUMPS),
         r_norm(chords, on=INTERVAL) == integral - Fraction(6, n),
     ]
 
@@ -216,7 +223,7 @@ def capped_constant(cap: int) -> Statements:
     ]
 
 
-def _with_affine_terms(f: Network) -> Any:
+def _with_affine_terms(f: Network) -> Exact:
     return r_norm(f, on=INTERVAL).value() + abs(f(0)) + abs(f(1) - f(0))
 
 
@@ -231,8 +238,11 @@ def norm_without_affine_part() -> Statement:
 
 @claim(source=TALK, covers="R-FNORM", seed=SEEDS)
 def equivalent_norms(seed: int) -> Statements:
-    """On [-1, 1], with |c| <= 1, the cost with no free affine part is within factors 1/3 and 2 of
-    |f|_R + |f(0)| + |f(1) - f(0)|. The upper bound is shown by a network of that cost."""
+    """On [-1, 1], with |c| <= 1, a network with no free affine part makes f at a cost between 1/3
+    and 2 times |f|_R + |f(0)| + |f(1) - f(0)|.
+
+    That bounds the least cost from above. From below it is checked for this network alone.
+    """
     random = Random(seed)
     # These units vanish at 0, and two more with kinks at the ends make up the affine part.
     inner: list[Unit] = [
@@ -268,11 +278,11 @@ def even_measure_without_affine_part() -> Statement:
 
 @claim(source=TALK, covers="R-FNORM", seed=SEEDS)
 def even_measure(seed: int) -> Statements:
-    """With a free affine part, a measure's even part makes the same function at the same cost."""
+    """With a free affine part, a measure's even part makes the same function at no more cost."""
     units = random_units(seed, 2, 6)
     return [
         r_norm(_even(units), shallow(units), on=Reals("x y")) == 0,
-        path_norm(_even(units)) == path_norm(shallow(units)),
+        path_norm(_even(units)) <= path_norm(shallow(units)),
     ]
 
 
@@ -294,17 +304,14 @@ def every_continuous_function(mass: int) -> Statement:
 
 
 @claim(source=TALK, covers="R-FNORM", n=(1, 4, 16))
-def density(n: int) -> Statements:
+def density(n: int) -> Statement:
     """Networks do come arbitrarily near: a spline with 2n pieces is within 1/(4n) of sqrt|x|."""
     knots = [Fraction(k, n) for k in range(-n, n + 1)]
     net = least_norm_spline([(t * abs(t), abs(t)) for t in knots])
-    # On each piece, with x = t|t|, the gap |t| - net is a parabola with zeros at the ends.
-    middles = [(s + t) / 2 for s, t in pairwise(knots)]
-    gap = max(abs(t) - net(t * abs(t)) for t in middles)
-    return [
-        exact(gap, "largest gap to sqrt|x|") == Fraction(1, 4 * n),
-        equal(net, {t * abs(t): abs(t) for t in knots}, on=Points(t * abs(t) for t in knots)),
-    ]
+    # With x = t|t|, which runs over [-1, 1] as t does, the error is piecewise polynomial.
+    (t,) = inputs("t")
+    in_t = Network([t], [net(activate("relu2", t) - activate("relu2", -t))])
+    return sup_error(in_t, "abs(t)", on=Box(t=(-1, 1))) == Fraction(1, 4 * n)
 
 
 _ROW = (Fraction(3, 5), Fraction(4, 5))
@@ -394,12 +401,13 @@ def minimisers_follow_the_data(seed: int) -> Statements:
     return [r_norm(least_norm_spline([*data, point]), on=LINE) > least for point in detours]
 
 
-@claim(source=TALK, covers="R-REP", erratum="false as written", corrected="few_units")
+@claim(source=TALK, covers="R-REP", erratum="missing hypothesis", corrected="few_units")
 def few_units_as_counted() -> Statement:
     """Squared loss + lambda * R-norm on n points has a minimiser with at most n + 1 - d units.
 
-    For d = 4, lambda = 0 and the points -e1, 0, e1 with labels 0, 1, 0, the loss can be 0. The
-    count allows no unit, but an affine map has a second difference of 0 at these points.
+    That holds if the points span R^d affinely. For d = 4, lambda = 0 and the points -e1, 0, e1 with
+    labels 0, 1, 0, the loss can be 0. The count allows no unit, but an affine map has a second
+    difference of 0 at these points.
     """
     tent = shallow([(-2, [1, 0, 0, 0], 0)], linear=[1, 0, 0, 0], constant=1)
     left, middle, right = (tent(x, 0, 0, 0) for x in (-1, 0, 1))

@@ -53,7 +53,7 @@ def hat_network(r: int, m: int) -> Iterator[Statement]:
     """With 2 + (m + 4) ceil(log2 r) layers and parameters in [-1, 1], a network is within
     (r - 1) 4^(-m-2) of H_a/M^r, and exactly 0 wherever H_a is. Here M = 3 and a = (1/3, ..., 1/3).
 
-    The stated bounds are r^2 2^-m and 2 + (m + 5) ceil(log2 r) layers.
+    As recalled, the paper's bounds are r^2 2^-m and 2 + (m + 5) ceil(log2 r) layers.
     """
     M, a, cube = 3, (Fraction(1, 3),) * r, unit_cube(r)
     network = hat(a, M, m)
@@ -107,7 +107,7 @@ def error(
     f: str, r: int, beta: Number, m: int, N: int | None = None, K: Number | None = None
 ) -> Iterator[Statement]:
     """The error is at most K M^-beta + B 4^(-m-2) (r (2M)^r + relu(n - 1)/2), plus 4^(-m-4) for
-    each rounded coefficient of P_a. That is below the theorem's
+    each rounded coefficient of P_a. That is below the paper's bound, recalled as
     (2K + 1)(1 + r^2 + beta^2) 6^r N 2^-m + K 3^beta N^(-beta/r).
 
     By default N is the least that is at least (beta + 1)^r and (K + 1) e^r, M is the largest with
@@ -125,8 +125,8 @@ def size(
     """The parameters lie in [-1, 1], at most 141 (r + beta + 1)^(3+r) N (m + 6) are not zero, and
     the width is at most 6 (r + ceil(beta)) N.
 
-    The depth is at most m + 10 + (m + 4) ceil(log2 max(r, n)), which is within the theorem's
-    8 + (m + 5)(1 + ceil(log2 max(r, beta))).
+    The depth is at most m + 10 + (m + 4) ceil(log2 max(r, n)), which is within the paper's,
+    recalled as 8 + (m + 5)(1 + ceil(log2 max(r, beta))).
     """
     design = design_of(f, r, beta, m, N, K)
     network, N = build(design), design.N

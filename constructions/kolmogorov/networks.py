@@ -220,7 +220,7 @@ def uniform_error(K: int) -> Statement:
     """Stated, with no norm named: the error is of order 2^(-beta K). In the sup norm it is not, for
     this network: with f(x, y) = x it exceeds 2^(1-K).
 
-    No other constant helps, by `error_in_a_ramp`. The paper behind the lectures uses L^p norms.
+    No other constant helps, by `error_in_a_ramp`. As recalled, the paper uses L^p norms.
     """
     return _error_on_an_edge(K, ramp_width(K)) <= Fraction(2, 2**K)
 

@@ -87,16 +87,17 @@ def outer_smoothness_is_sharp(d: int) -> Iterator[Statement]:
 
 @claim(
     n=(3, 10, 100),
-    erratum="missing hypothesis",
+    erratum="informal",
     corrected="lipschitz_on_the_image",
     source=LECTURES,
     covers="KA.HOLDER",
 )
 def lipschitz_on_the_cantor_set(n: int) -> Statement:
-    """Stated: g is Lipschitz if f is constant on dyadic cubes of side 2^-k. On the whole Cantor set
-    it can jump: take d = k = 1, f = 1 from 1/2 on and 0 before, and the points 1/3 and 1/3 - 3^-n.
+    """Stated: g is Lipschitz if f is constant on dyadic cubes of side 2^-k. Read on the whole
+    Cantor set, with g = f(Lambda), this fails for d = k = 1 and f = 1 from 1/2 on and 0 before.
 
-    Their difference quotient is 3^n, against the constant 2 sup|f| 3^(kd) = 6.
+    At 1/3 and 1/3 - 3^-n the difference quotient is 3^n, against the constant 2 sup|f| 3^(kd) = 6.
+    It holds on the image of Psi, which is all that the representation uses.
     """
     gap = Fraction(1, 3**n)
     after, before = (separate(u, 1)[0] >= HALF for u in (Fraction(1, 3), Fraction(1, 3) - gap))

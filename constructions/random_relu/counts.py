@@ -61,14 +61,14 @@ def binomial_lower_bound(d: int, n: int) -> Iterator[Statement]:
 def binomial_upper_bound_as_stated(d: int) -> Statement:
     """Q <= C(k^2 + 2d - 1, k^2), taken at k = 1.
 
-    There Q = 2d + 1 and the bound is 2d. It is the only whole k^2 at which the bound fails.
+    There Q = 2d + 1 and the bound is 2d. At the other whole k^2 that are checked, it holds.
     """
     return lattice_count(1, d) <= comb(2 * d, 1)
 
 
 @claim(d=DIMENSIONS, n=(0, 1, 2, 3, 4, 9, 25), source=TALK, covers="Q-BINOM")
 def binomial_upper_bound(d: int, n: int) -> Iterator[Statement]:
-    """With n = k^2, Q <= C(n + 2d, n) always, and Q <= C(n + 2d - 1, n) unless n = 1."""
+    """With n = k^2, Q <= C(n + 2d, n), and also Q <= C(n + 2d - 1, n) unless n = 1."""
     points = lattice_count(f"sqrt({n})", d)
     yield points <= comb(n + 2 * d, n)
     if n != 1:

@@ -37,6 +37,7 @@ RIDGES = (
     ((2, 2), 0),
     ((0, 1), -2),
 )
+DIMENSION_LEMMA = "the dimension lemma for every space; dimension_lemma checks particular ones"
 LEGENDRE = ("1", "sqrt(3)*x1", "sqrt(5)*(3*x1^2 - 1)/2", "sqrt(7)*(5*x1^3 - 3*x1)/2")
 
 
@@ -90,11 +91,11 @@ def lower_bound_constant() -> Iterator[Statement]:
     MinWidth >= 0.9 (1 - pi^2/162) Q(L/(18 eps), d).
 
     f is c T_alpha with c = L/(sqrt(2) pi k), k = L/(18 eps). Only L/k and eps enter, and scaling
-    f makes eps = 1.
+    f makes eps = 1. What is checked is the constant that the dimension lemma then gives.
     """
     amplitude = 18 / exact("sqrt(2)*pi")
     fraction = width_fraction(1 / amplitude**2)
-    yield fraction == "9*(1 - pi^2/162)/10"
+    yield (fraction == "9*(1 - pi^2/162)/10").trusting(DIMENSION_LEMMA)
     yield fraction > "0.84516"
 
 
@@ -141,7 +142,7 @@ def hard_function(d: int, lipschitz: int) -> Iterator[Statement]:
     yield are_orthonormal([f"{f}/4" for f in copies], cube(d))
     eta = 1 / inner_product(copies[0], copies[0], on=cube(d))
     bound = exact(width_fraction(eta) * len(copies), "lower bound on MinWidth")
-    yield bound == Fraction(27, 32) * comb(d, terms)
+    yield (bound == Fraction(27, 32) * comb(d, terms)).trusting(DIMENSION_LEMMA)
 
 
 def parity_errors(kernel: str, d: int, n: int) -> tuple[list[Exact], Exact]:

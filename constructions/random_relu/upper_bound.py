@@ -167,7 +167,8 @@ def upper_bound_constant(d: int, ratio: str) -> Iterator[Statement]:
     points = lattice_count(k, d)
     r = exact(f"ceil({WIDTH_CONSTANT * d**2 * lipschitz**4 * points})")
     variance = 44 * PI**2 * d**2 * k**2 * lipschitz**2 * points / r
-    yield exact(variance / (1 - 1 / PI) ** 2, "Markov's bound") <= Fraction(1, 20)
+    markov = exact(variance / (1 - 1 / PI) ** 2, "Markov's bound") <= Fraction(1, 20)
+    yield markov.trusting("truncation and mixture_energy, for every function and frequency")
     p = 1 / (4 * points)
     missing = exact(f"exp({r - 1}*log({1 - p}))") * (1 - p + r * p)
     yield exact(missing, "probability of missing the constants") < Fraction(1, 20)

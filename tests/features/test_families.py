@@ -143,6 +143,7 @@ NEAR_MISSES = [
     (interpolation, "riemann", LOWERED, "riemann_error riemann_error_is_sharp midpoint_error"),
     (interpolation, "interpolant", RAISED, "interpolation"),
     (barron, "sigmoid_fit", network(lambda net, x: net(*x) + "1/20"), "rate"),
+    (barron, "barron_bound", plus(1), "rate_without_the_modulus"),
     (barron, "sampling_error", plus(TINY), "maurey maurey_for_cosines"),
     (initialization, "covariance", plus(TINY), "covariance_is_kernel"),
     (regression, "rate_exponent", plus(TINY), "exponent additive_models"),
