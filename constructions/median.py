@@ -82,8 +82,8 @@ def repaired(d: int = 1) -> Network:
 
 @claim(d=(1, 2, 3), source=POSTER, covers="B2")
 def smoothing(d: int) -> Iterator[Statement]:
-    """A network that is exact off strips of width delta <= 1/(3K) is, after d rounds of medians,
-    within d * delta of x + y + ... on the whole cube. It takes 2d more layers."""
+    """Our spoiled network, exact off strips of width delta = 1/(3K), is after d rounds of medians
+    within d * delta of x + y + ... on the whole cube. That takes 2d more layers."""
     target = " + ".join(_names(d))
     yield sup_error(repaired(d), target, on=_unit_cube(d)) <= Fraction(d, 6)
     yield equal(spoiled(d), target, on=good_region(*_names(d), cells=2, delta="1/6"))

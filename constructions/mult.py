@@ -21,7 +21,6 @@ from verify import (
     vanishes,
 )
 
-SOURCE = LECTURES
 SQUARE = Box(x=(0, 1), y=(0, 1))
 DEPTHS = (*range(1, 9), 16, 64)
 
@@ -70,57 +69,57 @@ def mult(m: int) -> Network:
     return MULT(m)
 
 
-@theorem(m=DEPTHS, source=SOURCE, covers="MULT")
+@theorem(m=DEPTHS, source=LECTURES, covers="MULT")
 def error() -> Statement:
     """Mult_m is within 2^-m of xy on the unit square, as stated."""
     return sup_error(MULT, "x*y", on=SQUARE) <= "2^-m"
 
 
-@theorem(m=(1, 2, 16), source=SOURCE, covers="MULT")
+@theorem(m=(1, 2, 16), source=LECTURES, covers="MULT")
 def sharp_bound() -> Statement:
     """It is even within 4^(-m-2)."""
     return sup_error(MULT, "x*y", on=SQUARE) <= "4^(-m - 2)"
 
 
-@claim(m=(1, 2, 3, 4, 5, 64, 256, 1000), source=SOURCE, covers="MULT")
+@claim(m=(1, 2, 3, 4, 5, 64, 256, 1000), source=LECTURES, covers="MULT")
 def sharp_error(m: int) -> Statement:
     """The error is exactly 4^(-m-2)."""
     return sup_error(mult(m), "x*y", on=SQUARE) == Fraction(1, 4 ** (m + 2))
 
 
-@claim(m=(1, 2, 16), source=SOURCE, covers="MULT")
+@claim(m=(1, 2, 16), source=LECTURES, covers="MULT")
 def both_signs(m: int) -> Statement:
     """That error is attained with both signs."""
     sharp = Fraction(1, 4 ** (m + 2))
     return error_range(mult(m), "x*y", on=SQUARE) == (-sharp, sharp)
 
 
-@theorem(m=(1, 2, 64), source=SOURCE, covers="MULT")
+@theorem(m=(1, 2, 64), source=LECTURES, covers="MULT")
 def size() -> Statement:
     """Mult_m has m + 4 hidden layers of width 6, and 16m + 25 non-zero parameters."""
     return all_of([MULT.depth == "m + 4", MULT.width == 6, MULT.nonzero_parameters == "16*m + 25"])
 
 
-@theorem(m=(1, 2, 64), source=SOURCE, covers="MULT")
+@theorem(m=(1, 2, 64), source=LECTURES, covers="MULT")
 def parameters() -> Statement:
     """All its parameters lie in [-1, 1]."""
     return MULT.largest_parameter <= 1
 
 
-@claim(m=(1, 2, 64), source=SOURCE, covers="MULT")
+@claim(m=(1, 2, 64), source=LECTURES, covers="MULT")
 def values(m: int) -> Statement:
     """Its values on the unit square fill [0, 1]."""
     return error_range(mult(m), on=SQUARE) == (0, 1)
 
 
-@claim(m=(1, 2, 64), source=SOURCE, covers="MULT")
+@claim(m=(1, 2, 64), source=LECTURES, covers="MULT")
 def edges(m: int) -> Iterator[Statement]:
     """Mult_m(x, 0) = Mult_m(0, y) = 0 and Mult_m(x, 1) = x, exactly."""
     yield vanishes(mult(m), on=SQUARE.where("y == 0") | SQUARE.where("x == 0"))
     yield equal(mult(m), "x", on=SQUARE.where("y == 1"))
 
 
-@claim(m=(1, 2, 64), source=SOURCE, covers="MULT")
+@claim(m=(1, 2, 64), source=LECTURES, covers="MULT")
 def symmetry(m: int) -> Statement:
     """Mult_m(x, y) = Mult_m(y, x)."""
     network, (x, y) = mult(m), inputs("x y")

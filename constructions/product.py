@@ -5,7 +5,8 @@ from fractions import Fraction
 from functools import cache
 from itertools import product as grid
 
-from constructions.mult import SOURCE, SQUARE, mult
+from constructions._sources import LECTURES
+from constructions.mult import SQUARE, mult
 from verify import (
     Box,
     Expression,
@@ -64,23 +65,25 @@ def sharp(m: int) -> Fraction:
     return Fraction(1, 4 ** (m + 2))
 
 
-@claim(cases=[{"r": 3, "m": 1}, {"r": 5, "m": 4}, {"r": 64, "m": 40}], source=SOURCE, covers="PROD")
+@claim(
+    cases=[{"r": 3, "m": 1}, {"r": 5, "m": 4}, {"r": 64, "m": 40}], source=LECTURES, covers="PROD"
+)
 def error(r: int, m: int) -> Statement:
     """The product of r numbers in [0, 1] errs by at most (r - 1) 4^(-m-2)."""
     return sup_error(product(r, m), "*".join(names(r)), on=cube(r)) <= (r - 1) * sharp(m)
 
 
-@claim(r=(2, 3, 8), m=(1, 6), source=SOURCE, covers="PROD")
+@claim(r=(2, 3, 8), m=(1, 6), source=LECTURES, covers="PROD")
 def stated_error(r: int, m: int) -> Statement:
-    """It errs by at most r^2 2^-m, as stated."""
+    """It errs by at most r^2 2^-m, the bound of the paper as we recall it."""
     return sup_error(product(r, m), "*".join(names(r)), on=cube(r)) <= Fraction(r * r, 2**m)
 
 
-@claim(r=(2, 3, 5, 7, 16), m=(1, 5), source=SOURCE, covers="PROD")
+@claim(r=(2, 3, 5, 7, 16), m=(1, 5), source=LECTURES, covers="PROD")
 def size(r: int, m: int) -> Iterator[Statement]:
     """It has (m + 4) ceil(log2 r) layers, width at most 6r, and parameters in [-1, 1].
 
-    The stated depth is (m + 5) ceil(log2 r); here each output layer is folded into the next one.
+    The paper, as recalled, has (m + 5) ceil(log2 r); we fold each output layer into the next one.
     """
     network = product(r, m)
     yield network.depth == (m + 4) * rounds(r)
@@ -88,14 +91,14 @@ def size(r: int, m: int) -> Iterator[Statement]:
     yield network.largest_parameter <= 1
 
 
-@claim(r=(3, 6), m=(1, 8), source=SOURCE, covers="PROD")
+@claim(r=(3, 6), m=(1, 8), source=LECTURES, covers="PROD")
 def zero_factor(r: int, m: int) -> Iterator[Statement]:
     """It is exactly zero wherever a factor is."""
     network = product(r, m)
     return (vanishes(network, on=cube(r, **{name: 0})) for name in names(r))
 
 
-@claim(gamma=(3, 5), m=(6,), source=SOURCE, covers="MONO")
+@claim(gamma=(3, 5), m=(6,), source=LECTURES, covers="MONO")
 def monomials(gamma: int, m: int) -> Iterator[Statement]:
     """Each monomial x^alpha in two variables of degree below gamma errs by at most
     (|alpha| - 1) 4^(-m-2), within 1 + (m + 5) ceil(log2 gamma) layers."""
@@ -106,13 +109,13 @@ def monomials(gamma: int, m: int) -> Iterator[Statement]:
             yield network.depth <= 1 + (m + 5) * rounds(gamma)
 
 
-@claim(m=(1, 2, 16), source=SOURCE, covers="MONO")
+@claim(m=(1, 2, 16), source=LECTURES, covers="MONO")
 def square_is_sharp(m: int) -> Statement:
     """For x^2 that bound is attained."""
     return sup_error(monomial([2], m), "x1^2", on=cube(1)) == sharp(m)
 
 
-@claim(source=SOURCE, covers="MONO")
+@claim(source=LECTURES, covers="MONO")
 def cube_is_not_sharp() -> Iterator[Statement]:
     """For x^3 and m = 1 it is not: the error is 5 sqrt(30)/18 - 3/2, to 30 decimal places."""
     distance, value = sup_error(monomial([3], 1), "x1^3", on=cube(1)), exact("5*sqrt(30)/18 - 3/2")

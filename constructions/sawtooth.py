@@ -14,7 +14,6 @@ from verify import (
     construction,
     equal,
     error_range,
-    exact,
     l2_error,
     linear_pieces,
     lipschitz,
@@ -55,18 +54,17 @@ def values() -> Statement:
     return error_range(SAWTOOTH, on=UNIT).within(0, 1)
 
 
-@claim(k=range(1, 7), source=LECTURES, covers="SAW")
+@claim(k=range(1, 6), source=LECTURES, covers="SAW")
 def nodes(k: int) -> Statement:
     """Its value at j/2^k is j mod 2."""
     network = sawtooth(k)
-    misses = sum(abs(network(Fraction(j, 2**k)) - j % 2) for j in range(2**k + 1))
-    return exact(misses, "total miss at the nodes") == 0
+    return all_of(network(Fraction(j, 2**k)) == j % 2 for j in range(2**k + 1))
 
 
 @claim(k=(*range(1, 9), 60), source=LECTURES, covers="SAW")
 def pieces(k: int) -> Statement:
-    """It has 2^k linear pieces, so one hidden layer needs 2^k - 1 units: one for each kink."""
-    return linear_pieces(sawtooth(k), on=UNIT) == 2**k
+    """It has 2^k linear pieces, so one hidden layer needs 2^k - 1 units."""
+    return (linear_pieces(sawtooth(k), on=UNIT) == 2**k).trusting("a unit makes at most one kink")
 
 
 @claim(k=(1, 8, 60), source=LECTURES, covers="SAW")

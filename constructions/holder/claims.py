@@ -11,6 +11,7 @@ from constructions._calculus import (
     unit_cube,
     variables,
 )
+from constructions._sources import LECTURES
 from constructions.holder.network import build, design_of, hat
 from constructions.holder.taylor import (
     degree_of,
@@ -20,7 +21,6 @@ from constructions.holder.taylor import (
     norm_bounds,
     norm_terms,
 )
-from constructions.mult import SOURCE
 from constructions.product import rounds, sharp
 from verify import (
     Box,
@@ -42,13 +42,13 @@ CASES = (
 )
 
 
-@claim(r=(1, 2), M=(1, 2, 3), source=SOURCE, covers="HAT")
+@claim(r=(1, 2), M=(1, 2, 3), source=LECTURES, covers="HAT")
 def partition_of_unity(r: int, M: int) -> Statement:
     """The hats add up to 1 on the whole cube."""
     return sup_norm(" + ".join(hat_formula(a, M) for a in grid(r, M)) + " - 1", r) <= 0
 
 
-@claim(r=(1, 2, 3), m=(1, 6), source=SOURCE, covers="HAT")
+@claim(r=(1, 2, 3), m=(1, 6), source=LECTURES, covers="HAT")
 def hat_network(r: int, m: int) -> Iterator[Statement]:
     """With 2 + (m + 4) ceil(log2 r) layers and parameters in [-1, 1], a network is within
     (r - 1) 4^(-m-2) of H_a/M^r, and exactly 0 wherever H_a is. Here M = 3 and a = (1/3, ..., 1/3).
@@ -67,7 +67,7 @@ def hat_network(r: int, m: int) -> Iterator[Statement]:
 
 @claim(
     cases=[{key: case[key] for key in ("f", "r", "beta")} for case in CASES],
-    source=SOURCE,
+    source=LECTURES,
     covers="TAYLOR HOLDER",
 )
 def in_the_ball(f: str, r: int, beta: Number) -> Iterator[Statement]:
@@ -87,7 +87,7 @@ def taylor_error(f: str, r: int, beta: Number, M: int) -> Quantity:
         {"f": "x^2*y", "r": 2, "beta": 2},
     ],
     M=(1, 3),
-    source=SOURCE,
+    source=LECTURES,
     covers="TAYLOR",
 )
 def glued_taylor(f: str, r: int, beta: Number, M: int) -> Statement:
@@ -96,13 +96,13 @@ def glued_taylor(f: str, r: int, beta: Number, M: int) -> Statement:
     return taylor_error(f, r, beta, M) <= f"{K}*{M}^-({beta})"
 
 
-@claim(M=(1, 2, 5), source=SOURCE, covers="TAYLOR")
+@claim(M=(1, 2, 5), source=LECTURES, covers="TAYLOR")
 def taylor_for_the_square(M: int) -> Statement:
     """For f = x^2 and beta = 2, where K = 5, the error is exactly 1/(4 M^2)."""
     return taylor_error("x^2", 1, 2, M) == Fraction(1, 4 * M * M)
 
 
-@claim(cases=CASES, source=SOURCE, covers="HOLDER")
+@claim(cases=CASES, source=LECTURES, covers="HOLDER")
 def error(
     f: str, r: int, beta: Number, m: int, N: int | None = None, K: Number | None = None
 ) -> Iterator[Statement]:
@@ -118,7 +118,7 @@ def error(
     yield design.error <= design.stated_error
 
 
-@claim(cases=CASES, source=SOURCE, covers="HOLDER")
+@claim(cases=CASES, source=LECTURES, covers="HOLDER")
 def size(
     f: str, r: int, beta: Number, m: int, N: int | None = None, K: Number | None = None
 ) -> Iterator[Statement]:

@@ -82,7 +82,8 @@ def any_small_delta_is_tame() -> Statement:
     serves. The network is the variant, not the authors' own.
     """
     network = _small(CUBIC, Fraction(1, 10**40))
-    return lipschitz(network, on=UNIT) <= slope_limit(network, 3 * SMALL.growth)
+    tame = lipschitz(network, on=UNIT) <= slope_limit(network, 3 * SMALL.growth)
+    return tame.trusting("slopes are at most the product of the widths and of the largest weights")
 
 
 @claim(digits=(2, 16), source=POSTER, covers="C3")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, overload
 
-from verify.api.statements import Statement, as_statement
+from verify.api.statements import Reported, Statement, as_statement, conjuncts
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.verdict import Status
 
@@ -51,10 +51,14 @@ class Claim:
 
     def statement(self, parameters: Parameters | None) -> Statement:
         """The statement at `parameters`; with None, that of a theorem for all their values."""
-        if not self.general:
-            return as_statement(self.function(**(parameters or {})))
-        statement = as_statement(self.function())
-        return statement if parameters is None else statement.at(**parameters)
+        statement = as_statement(self.function(**({} if self.general else parameters or {})))
+        if self.expected == "refuted" and any(
+            isinstance(s, Reported) for s in conjuncts(statement)
+        ):
+            raise InputError(
+                "a bare True or False shows no counterexample; compare with exact(...)"
+            )
+        return statement.at(**parameters) if self.general and parameters else statement
 
     def instances(self, overrides: Mapping[str, tuple[Any, ...]] | None = None) -> list[Parameters]:
         """Every combination of values, with `overrides` in place of the declared ones."""

@@ -43,6 +43,10 @@ def _template(given: Sequence[Any], names: Sequence[str]) -> Template:
     return Template(rows, biases, tuple(choice(kind, "activation", HOMOGENEOUS) for kind in kinds))
 
 
+def _difference(a: Formula, b: Formula) -> Formula:
+    return a if b == 0 else call("neg", b) if a == 0 else call("+", a, call("neg", b))
+
+
 def _range(over: str) -> tuple[str, int, str, int]:
     if match := _RANGE.fullmatch(over):
         end = parse_formula(match[3], NAME.findall(match[3]))
@@ -105,7 +109,7 @@ class Repeated:
         names, twin = (*self.invariant.state, self.scheme.index), copy(self)
         with located("invariant"):
             gaps = tuple(
-                call("+", larger, call("neg", smaller)) if smaller != 0 else larger
+                _difference(larger, smaller)
                 for each in inequalities
                 for larger, smaller in comparisons(each, names)
             )

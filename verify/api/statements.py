@@ -150,7 +150,7 @@ class _Trusting(Statement):
 
 
 @dataclass(eq=False, repr=False)
-class _Reported(Statement):
+class Reported(Statement):
     """A bare truth value, which may have come from samples or floats."""
 
     holds: bool
@@ -171,7 +171,7 @@ def as_statement(value: object) -> Statement:
     if isinstance(value, bool) or (
         getattr(value, "dtype", None) == "bool" and not isinstance(value, Iterable)
     ):
-        return _Reported(bool(value))
+        return Reported(bool(value))
     if isinstance(value, Iterable) and not isinstance(value, str):
         return all_of(value)
     raise InputError(

@@ -7,6 +7,7 @@ import click
 
 from verify.cli.common import Progress, print_lines, set_option, targets_argument
 from verify.cli.sweep import Sweep, run_selection, sweep_options
+from verify.formats.files import require_writable
 from verify.report.folder import OutputFolder, UntouchedFolder, file_stem
 from verify.report.publish import Edition
 from verify.report.terminal import tally
@@ -38,6 +39,8 @@ def command(
 
     With no target, the built-in suite.
     """
+    if not check:
+        require_writable(out / "report.json")
     folder = UntouchedFolder(out) if check else OutputFolder(out)
     outcomes = run_selection(select(targets), settings, folder.keep_certificates, **sweep)
     stem = file_stem("report", targets, settings)

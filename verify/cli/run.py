@@ -7,6 +7,7 @@ import click
 
 from verify.cli.common import json_option, print_json, print_lines, set_option, targets_argument
 from verify.cli.sweep import Sweep, run_selection, sweep_options
+from verify.formats.files import require_writable
 from verify.report.folder import OutputFolder, write_run
 from verify.report.runs import run_json
 from verify.report.terminal import run_lines
@@ -30,6 +31,7 @@ def command(
     **sweep: Unpack[Sweep],
 ) -> int:
     """Prove or refute claims, and write a report. With no target, the built-in suite."""
+    require_writable(out / "run.json")
     folder = OutputFolder(out)
     outcomes = run_selection(select(targets), settings, folder.keep_certificates, **sweep)
     report = write_run(folder, outcomes, targets, settings)

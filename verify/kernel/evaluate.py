@@ -5,9 +5,10 @@ from typing import Any
 
 from gmpy2 import mpq
 
+from verify.kernel import limits
 from verify.kernel.algebra import Algebra
 from verify.kernel.balls import Value, enclose_call
-from verify.kernel.formula import ZERO
+from verify.kernel.formula import ZERO, bits
 from verify.kernel.network import IDENTITY, RELU, Net
 
 
@@ -34,6 +35,8 @@ class Values(Algebra[Value]):
                     total += weight * values[column]
                 outputs.append(ZERO if activation.name == "relu" and total < 0 else total)
             values = outputs
+            if max(map(bits, values)) > limits.NUMBER_BITS:
+                return super().network(net, inputs)  # which goes on in balls
         return values
 
 

@@ -15,6 +15,7 @@ from verify.kernel.errors import Contradiction, Rejected, quoted
 from verify.kernel.fields import Json, items
 from verify.kernel.formula import ZERO, Real
 from verify.kernel.problem import Problem, Side
+from verify.kernel.reals import compare
 
 T = TypeVar("T")
 Point = tuple[Real, ...]
@@ -43,7 +44,7 @@ class Finding:
     """What one step proves, in terms of the problem's sides.
 
     uppers: a bound on each side named. lower: some side is at least this, and is so at `witness` if
-    there is one. exact: the largest side has just this value; `lower` and `uppers` must enclose it.
+    there is one. exact: the largest of the sides in `uppers` has just this value.
     outline: the tree of a proof that rests on lemmas, as indented lines.
     notes: leads for the search, such as where to look for a witness; the kernel never reads them.
     """
@@ -75,7 +76,7 @@ class Ledger:
         self.lower: Extended = -INFINITY if problem.norm in ("max", "min") else ZERO
         self.uppers: dict[Side, Extended] = dict.fromkeys(problem.sides, INFINITY)
         self.witness: Point | None = None
-        self.exact: Real | None = None
+        self._exact: dict[Side, Real] = {}
         self._support: dict[object, Entry] = {}
         self._shared: dict[object, Any] = {}
         self._lemmas: dict[Problem, Ledger] = {}
@@ -84,6 +85,18 @@ class Ledger:
     @property
     def upper(self) -> Extended:
         return max(self.uppers.values())
+
+    @property
+    def exact(self) -> Real | None:
+        """The value, if a step has given it as a formula and no side can exceed it."""
+        ceilings = [self._exact.get(side, upper) for side, upper in self.uppers.items()]
+        for value in self._exact.values():
+            if all(
+                not isinstance(c, float) and (c is value or compare(c, value) in (-1, 0))
+                for c in ceilings
+            ):
+                return value
+        return None
 
     @property
     def entries(self) -> list[Entry]:
@@ -151,7 +164,8 @@ class Ledger:
         if finding.lower > self.lower or (finding.lower == self.lower and first_witness):
             self.lower, self.witness, self._support["lower"] = finding.lower, finding.witness, entry
         if finding.exact is not None:
-            self.exact, self._support["exact"] = finding.exact, entry
+            for side in finding.uppers:
+                self._exact[side], self._support["exact", side] = finding.exact, entry
         if self.lower > self.upper:
             raise Contradiction(
                 f"{self.problem}: the lower bound {self.lower} exceeds the upper bound {self.upper}"

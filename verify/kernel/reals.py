@@ -102,6 +102,7 @@ class _NormalForm:
     """
 
     def __init__(self) -> None:
+        self._work = 16 * _MOST_TERMS  # past it, products stay unanalysed
         self._radicands = {_square_class(mpz(1)): [mpz(1)]}
 
     def of(self, value: Real) -> _Terms:
@@ -151,6 +152,10 @@ class _NormalForm:
     def _product(self, factors: list[_Terms]) -> _Terms | None:
         def times(left: _Terms | None, right: _Terms) -> _Terms | None:
             if left is None or len(left) * len(right) > _MOST_TERMS:
+                return None
+            atoms = len(next(iter(left), _UNIT)[1])
+            self._work -= (len(left) * len(right) - 1) + atoms // 8
+            if self._work < 0:
                 return None
             pairs = ((a, b, c * d) for a, c in left.items() for b, d in right.items())
             return _collected(self._times(*pair) for pair in pairs)

@@ -1,4 +1,4 @@
-"""Verdicts, and the only functions that can make one say "proved" or "refuted"."""
+"""Verdicts, and how they follow from what has been shown."""
 
 from __future__ import annotations
 

@@ -8,7 +8,7 @@ from gmpy2 import mpq
 
 from verify.kernel.balls import Extended
 from verify.kernel.formula import Call, Real
-from verify.kernel.reals import enclose_real
+from verify.kernel.reals import compare, enclose_real
 from verify.kernel.verdict import Verdict
 
 _SHORT = 16  # characters
@@ -74,7 +74,7 @@ def slack(verdict: Verdict) -> str:
     bound, relation = verdict.bound, verdict.relation or ""
     if bound is None or relation == "!=":
         return ""
-    if verdict.exact is not None and verdict.exact == bound:
+    if verdict.exact is not None and compare(verdict.exact, bound) == 0:
         return "0"
     if relation == "==":
         return "0" if verdict.status == "proved" else ""

@@ -13,13 +13,13 @@ from verify.kernel.fields import Json
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.piecewise.circuit import Form, Relu
 from verify.kernel.piecewise.fold import TooManyCells
-from verify.kernel.piecewise.peel import Folder, GuardsFailed, tainted, write_assumptions
+from verify.kernel.piecewise.peel import Effort, Folder, GuardsFailed, tainted, write_assumptions
 from verify.kernel.piecewise.polytope import cells_of
 from verify.kernel.piecewise.stages import check_foldable, opened
 from verify.kernel.problem import Side
 from verify.search.attempt import Attempt
 from verify.search.peaks import apply_with_witnesses, offer_peak
-from verify.search.sampling import corners
+from verify.search.sampling import corners, offer_samples
 from verify.search.signs import Samples, form_value, node_values
 
 BUDGETS = (150, 2000)  # cells at once
@@ -32,9 +32,14 @@ def find_by_folding(attempt: Attempt) -> None:
     """Succeeds if the cells stay few."""
     planner = _Planner(attempt)
     for budget in BUDGETS:
-        planner.folder.most_cells = budget + 4 * len(attempt.problem.region.parts)
+        planner.cells = budget + 4 * len(attempt.problem.region.parts)
         with suppress(TooManyCells):
             return planner.settle()
+        if budget == BUDGETS[0] and planner.is_deep:
+            # A damaged construction no longer folds exactly, but an enclosure often decides.
+            planner.enclose()
+            if attempt.decided:
+                return None
         planner.assumed = planner.samples.guess(bold=True) if planner.is_deep else {}
     raise TooManyCells("the cells do not merge")
 
@@ -49,7 +54,7 @@ def find_by_enumeration(attempt: Attempt) -> None:
             steps = ({"rule": "pieces", **side, "digits": digits} for side in sides)
             apply_with_witnesses(attempt, steps, jumps=True)
         return
-    planner.folder.most_cells, planner.assumed = None, {}
+    planner.assumed = {}
     planner.settle()
 
 
@@ -77,6 +82,8 @@ class _Planner:
         self.samples = Samples(circuit, attempt.problem.region)
         self.is_deep = max((circuit.nodes[unit].stage for unit in self._units), default=0) > 3
         self.assumed = self.samples.guess(bold=False) if self.is_deep else {}
+        self.cells: int | None = None
+        self._loose = False
         self._runs = 0
         self._tail: set[int] = set()  # units to peel, once that has worked for one side
 
@@ -92,9 +99,18 @@ class _Planner:
                 ):
                     return
 
+    def enclose(self) -> None:
+        offer_samples(self._attempt, 2)
+        self._loose = True
+        with suppress(TooManyCells):
+            self.settle()
+        self._loose, self._tail = False, set()
+
     def _step(self, side: Side, digits: int, tree: Json | None) -> Json:
         step = {"rule": "fold", **side._asdict(), "digits": digits}
         step |= write_assumptions(self.assumed) if self.assumed else {}
+        step |= {"loose": True} if self._loose else {}
+        step |= {"cells": self.cells} if self.cells else {}
         return step if tree is None else {**step, "peel": tree}
 
     def _bound(self, side: Side, digits: int) -> None:
@@ -149,7 +165,7 @@ class _Planner:
             if upper > attempt.ledger.lower:
                 best = max(self._probes, key=lambda values: form_value(objective, values))
                 attempt.offer(tuple(best[1 : 1 + len(self._circuit.inputs)]))
-            if upper <= attempt.ledger.lower or attempt.within_bound(upper):
+            if upper <= attempt.ledger.lower or attempt.within_bound(upper) or self._loose:
                 self._tail = tail
                 return True
         self.assumed = before
@@ -187,7 +203,9 @@ class _Planner:
         plain = objective.keys().isdisjoint(self._units)
         while plain or self._runs > 0:
             try:
-                found = self.folder.supremum(objective, self.assumed, digits)
+                found = self.folder.supremum(
+                    objective, self.assumed, Effort(digits, self.cells, self._loose)
+                )
             except GuardsFailed as failure:
                 self._switch(failure.units)
                 self._runs -= 1

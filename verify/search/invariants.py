@@ -161,8 +161,13 @@ class _Writer:
         return call("+", *signed) if len(signed) > 1 else next(iter(signed), ZERO)
 
     def _units(self, form: Polynomial) -> list[Formula]:
-        named = [(c, m[0] - 1) for m, c in sorted(form.items()) if m and m[0] <= len(self._state)]
-        return [self._sum([(c, [Variable(self._state[j])]) for c, j in named])] if named else []
+        """The form's terms in the block's outputs, divided by its rate^n."""
+        terms = [
+            self._timed(c, self._rates[m[0]] / self.rate(form), [Variable(self._state[m[0] - 1])])
+            for m, c in sorted(form.items())
+            if m and m[0] <= len(self._state)
+        ]
+        return [self._sum(terms)] if terms else []
 
     def _timed(self, c: mpq, base: mpq, factors: list[Formula]) -> tuple[mpq, list[Formula]]:
         """c * base^n * factors"""

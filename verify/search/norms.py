@@ -36,19 +36,17 @@ def _apply(attempt: Attempt, step: Json, assumed: dict[int, bool]) -> None:
             step = {**step, "equal": True}
 
 
-def _settle(attempt: Attempt, assumed: dict[int, bool]) -> None:
+def _settle(attempt: Attempt, assumed: dict[int, bool], **budget: int) -> None:
     for digits in digits_to_try(attempt):
         for output in range(attempt.problem.outputs):
             step = {"rule": _RULES[attempt.problem.norm], "output": output, "digits": digits}
-            _apply(attempt, step, assumed)
+            _apply(attempt, step | budget, assumed)
 
 
 def find_norm(attempt: Attempt) -> None:
     folder = attempt.ledger.shared(Folder)
     samples = Samples(folder.circuit, attempt.problem.region)
-    folder.most_cells = BUDGETS[-1]
     with suppress(TooManyCells):
-        _settle(attempt, samples.guess(bold=False))
+        _settle(attempt, samples.guess(bold=False), cells=BUDGETS[-1])
         return
-    folder.most_cells = None
     _settle(attempt, samples.guess(bold=True))

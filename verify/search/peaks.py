@@ -1,28 +1,16 @@
 """From where an exact rule met its supremum to a witness on the whole network."""
 
-from collections.abc import Iterable, Sequence
-
-from gmpy2 import mpq
+from collections.abc import Iterable
 
 from verify.kernel.balls import INFINITY
 from verify.kernel.fields import Json
-from verify.kernel.piecewise.extrema import Peak
+from verify.kernel.piecewise.fold import traced
 from verify.kernel.piecewise.peel import Enclosure
-from verify.kernel.piecewise.polytope import inner_point, mixed, solve_linear
+from verify.kernel.piecewise.polytope import inner_point
 from verify.search.attempt import Attempt
 from verify.search.sampling import scattered
 
 _EXPONENTS = (0, 1, 2, 4, 8, 16, 32, 64, 256, 1024, 4096, 16384)
-
-
-def _input_point(peak: Peak, row: Sequence[mpq], inputs: int) -> tuple[mpq, ...]:
-    """Follow the merges back, to the cell in which the extreme constant arose."""
-    point, way = list(row[: inputs + 1]), peak.tag
-    while way is not None:
-        source, target, way = way
-        (weights,) = solve_linear([vertex[: inputs + 1] for vertex in source], [point]) or [[]]
-        point = mixed([vertex[: inputs + 1] for vertex in target], weights)
-    return tuple(point[1:])
 
 
 def offer_peak(attempt: Attempt, found: Enclosure, *, jumps: bool = False) -> None:
@@ -33,7 +21,7 @@ def offer_peak(attempt: Attempt, found: Enclosure, *, jumps: bool = False) -> No
         for point in scattered(attempt.problem.region):
             return attempt.offer(point)
         return None
-    attempt.offer(_input_point(peak, peak.row, inputs))
+    attempt.offer(traced(peak.tag, peak.row, inputs))
     if peak.direction is not None and attempt.goal.bound is not None:
         steps = ([c * 2**k for c in peak.direction] for k in _EXPONENTS)
     elif jumps:
@@ -45,7 +33,7 @@ def offer_peak(attempt: Attempt, found: Enclosure, *, jumps: bool = False) -> No
     for step in steps:
         if ledger.lower >= found.lower or (attempt.decided and attempt.goal.bound is not None):
             return None
-        attempt.offer(_input_point(peak, [a + b for a, b in zip(peak.row, step)], inputs))
+        attempt.offer(traced(peak.tag, [a + b for a, b in zip(peak.row, step)], inputs))
     return None
 
 

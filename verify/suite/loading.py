@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import ast
 import inspect
 import os
 import pkgutil
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -88,6 +90,19 @@ class Entry(NamedTuple):
         return Path(code.co_filename), code.co_firstlineno
 
 
+def _require_distinct_claims(tree: ast.Module) -> None:
+    """Python would let a second function of the same name replace a claim without a word."""
+    lines: dict[str, int] = {}
+    for node in tree.body:
+        if not isinstance(node, ast.FunctionDef):
+            continue
+        if node.name in lines:
+            places = f"line {lines[node.name]} and again at line {node.lineno}"
+            raise InputError(f"{node.name} is defined at {places}; rename one of them")
+        if any(re.match(r"(\w+\.)*(claim|theorem)\b", ast.unparse(d)) for d in node.decorator_list):
+            lines[node.name] = node.lineno
+
+
 @cache
 def load_family(origin: Origin) -> Family:
     if isinstance(origin, str):
@@ -99,7 +114,9 @@ def load_family(origin: Origin) -> Family:
     source, family = read_bytes(origin), Family(origin.stem, origin, module)
     try:
         with family.running("while loading"):
-            exec(compile(source, origin, "exec", dont_inherit=True), vars(module))  # noqa: S102
+            tree = ast.parse(source, origin)
+            _require_distinct_claims(tree)
+            exec(compile(tree, origin, "exec", dont_inherit=True), vars(module))  # noqa: S102
     except Undecided as error:
         raise InputError(f"{origin}: while loading: {error}") from None
     return family
@@ -129,7 +146,7 @@ def locate(target: str) -> tuple[list[Family], str]:
         return [load_family(f"{BUILT_IN}.{name[0]}")], name[2]
     file, _, member = target.partition("::")
     path = Path(file)
-    if path.is_dir():
+    if file and path.is_dir():
         return [load_family(each.resolve()) for each in _claim_files(path)], member
     if path.suffix == ".py":
         if not path.exists():

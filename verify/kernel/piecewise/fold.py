@@ -10,7 +10,7 @@ after a split, since a minimum of affine functions lies above its chords.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import combinations, combinations_with_replacement
 from operator import itemgetter
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -37,6 +37,8 @@ class Tallies(ABC, Generic[T]):
     """What a cell must remember about those that it stands for."""
 
     initial: T
+    up_to_affine = False  # whether merged objectives may differ by more than a constant
+    program: Program  # set by the run
 
     def likeness(self, frame: Frame, objective: mpq) -> Hashable:
         """What else must be equal for a merge; `objective` is the value at frame[0]."""
@@ -44,7 +46,11 @@ class Tallies(ABC, Generic[T]):
 
     @abstractmethod
     def merged(self, kept: T, other: T, shift: mpq, frame: Frame, other_frame: Frame) -> T:
-        """The other cell's objective is the kept one's plus `shift`."""
+        """At the frames' first vertices, the other objective is the kept one plus `shift`."""
+
+    def widened(self, tally: T, shifts: Iterable[mpq]) -> T:
+        """Given how the objectives' difference varies over the vertices, if not by a constant."""
+        return tally
 
     def observe(self, number: int, states: Sequence[tuple[Cell, T]]) -> None:
         """Shown the cells that enter each stage."""
@@ -75,6 +81,29 @@ class ExtremeTallies(Tallies[Extremes]):
         return kept
 
 
+class LooseTallies(ExtremeTallies):
+    """Merges objectives that differ by an affine function, and keeps only that function's range.
+
+    The extremes then bound the truth from outside, and need not be attained.
+    """
+
+    up_to_affine = True
+
+    def widened(self, tally: Extremes, shifts: Iterable[mpq]) -> Extremes:
+        least, *_, most = sorted([ZERO, *shifts])
+        return tally._replace(low=tally.low + least, high=tally.high + most)
+
+
+def traced(way: Any, row: Sequence[mpq], inputs: int) -> tuple[mpq, ...]:
+    """The input that `row` stands for at the end of a way back."""
+    point = list(row[: inputs + 1])
+    while way is not None:
+        source, target, way = way
+        (weights,) = solve_linear([vertex[: inputs + 1] for vertex in source], [point]) or [[]]
+        point = mixed([vertex[: inputs + 1] for vertex in target], weights)
+    return tuple(point[1:])
+
+
 def rewritten(stage: Stage, row: Point, outputs: list[mpq]) -> Point:
     values, result = row + outputs[::-1], row[: stage.kept]
     for terms in stage.columns:
@@ -102,6 +131,7 @@ class Fold(Generic[T]):
     ) -> None:
         self.failed: set[int] = set()
         self._program, self._tallies, self._tick, self._most = program, tallies, tick, most
+        tallies.program = program
         self._degree = degree(program.polynomial)
         self._quadratic = {m: c for m, c in program.polynomial.items() if len(m) == 2}
 
@@ -240,7 +270,7 @@ class _Merger(Generic[T]):
             names,
             places,
             self._tallies.likeness(frame, base),
-            *[values[i] - base for i in chosen[1:]],
+            *([] if self._tallies.up_to_affine else [values[i] - base for i in chosen[1:]]),
             *self._curvature(frame, base),
             cell.dimension,
         )
@@ -249,10 +279,13 @@ class _Merger(Generic[T]):
             self._states.append((Cell(list(rows), list(masks), cell.dimension), tally))
             return
         kept, kept_tally = self._states[index]
+        if self._tallies.up_to_affine:
+            ours = (value_at(self._program.polynomial, row) - kept_base for row in kept.rows)
+            tally = self._tallies.widened(tally, (b - base - a for a, b in zip(ours, values)))
         start = self._bounds
-        for i, (ours, theirs) in enumerate(zip(kept.rows, rows)):
-            bounds = ours[start:]
-            if (least := list(map(min, bounds, theirs[start:]))) != bounds:
-                kept.rows[i] = ours[:start] + least  # a new row, as neighbours share the old one
+        for i, (row, other) in enumerate(zip(kept.rows, rows)):
+            bounds = row[start:]
+            if (least := list(map(min, bounds, other[start:]))) != bounds:
+                kept.rows[i] = row[:start] + least  # a new row, as neighbours share the old one
         tally = self._tallies.merged(kept_tally, tally, base - kept_base, kept_frame, frame)
         self._states[index] = kept, tally

@@ -142,7 +142,7 @@ def _squared(cell: Cell, polynomial: Polynomial, tally: Moments) -> mpq:
 
 def check_integral(ledger: Ledger, step: Json) -> Finding:
     """With "equal", cells merge only if their constants are equal."""
-    fields(step, "integral", "rule output digits", "active inactive equal")
+    fields(step, "integral", "rule output digits", "active inactive cells equal")
     require_norm(ledger, "l1", "l2")
     problem, digits = ledger.problem, read_digits(step)
     cells_of(problem.region)  # refuses an empty domain, which has no cell of full dimension either
@@ -170,6 +170,6 @@ def check_integral(ledger: Ledger, step: Json) -> Finding:
         method=method,
         uppers={side: high},
         lower=low,
-        exact=root if problem.outputs == 1 else None,
+        exact=root,
         trusts=trusted(ledger, exact=low == high),
     )

@@ -47,9 +47,9 @@ class _Copies(Tallies[int]):
     """Counts cells of equal length, and notes the joints that each stage makes."""
 
     initial = 1
+    up_to_affine = True  # an affine term changes no jump in the slope
 
-    def __init__(self, program: Program) -> None:
-        self._stages = program.stages
+    def __init__(self) -> None:
         self.born: dict[int, list[_Joint]] = defaultdict(list)
 
     def likeness(self, frame: Frame, objective: mpq) -> Hashable:
@@ -61,7 +61,7 @@ class _Copies(Tallies[int]):
     def observe(self, number: int, states: Sequence[tuple[Cell, int]]) -> None:
         for cell, copies in states:
             origin, rate, back, on = _span(cell)
-            switches = self._stages[number].switches
+            switches = self.program.stages[number].switches
             for t in {(level - origin[j]) / rate[j] for j, level, _ in switches if rate[j]}:
                 if (back is None or back < t) and (on is None or t < on):
                     row = [a + t * b for a, b in zip(origin, rate)]
@@ -103,15 +103,15 @@ def _jumps(ledger: Ledger, program: Program, born: dict[int, list[_Joint]]) -> C
 
 def check_kinks(ledger: Ledger, step: Json) -> Finding:
     """Over several disjoint intervals, the value is the sum of theirs."""
-    fields(step, "kinks", "rule output digits", "active inactive")
+    fields(step, "kinks", "rule output digits", "active inactive cells")
     require_norm(ledger, "variation", "pieces")
     problem, digits = ledger.problem, read_digits(step)
     if problem.network.inputs != 1:
         raise Inapplicable("pieces and variation are measured in one input only")
     program, intervals = program_of(ledger, step), intervals_of(problem.region)
-    tallies, low, high, infinite = _Copies(program), ZERO, ZERO, False
+    tallies, low, high, infinite = _Copies(), ZERO, ZERO, False
     start = [cell for cell in intervals if cell.dimension == 1]
-    for cell, copies in folded_cells(ledger, program, start, tallies):
+    for cell, copies in folded_cells(ledger, step, program, start, tallies):
         if degree(program.polynomial) <= 1:
             continue
         origin, rate, _, length = _span(cell)

@@ -27,7 +27,7 @@ from verify.kernel.piecewise.circuit import (
     scaled,
 )
 from verify.kernel.piecewise.extrema import Peak, Supremum
-from verify.kernel.piecewise.fold import ExtremeTallies, Fold
+from verify.kernel.piecewise.fold import ExtremeTallies, Fold, LooseTallies
 from verify.kernel.piecewise.polynomial import weighted
 from verify.kernel.piecewise.polytope import cells_of
 from verify.kernel.piecewise.stages import (
@@ -55,6 +55,12 @@ class Enclosure(NamedTuple):
     trusts: tuple[str, ...] = (RATIONALS,)
 
 
+class Effort(NamedTuple):
+    digits: int
+    cells: int | None = None
+    loose: bool = False
+
+
 def tainted(circuit: Circuit, cone: Sequence[int], failed: Iterable[int]) -> set[int]:
     """`failed`, and the nodes of `cone` that depend on them."""
     nodes = set(failed)
@@ -70,33 +76,34 @@ class Folder:
     def __init__(self, ledger: Ledger) -> None:
         self.circuit, forms = ledger.shared(residuals_of)
         self.residuals = [without_identities(self.circuit, form) for form in forms]
-        self.most_cells: int | None = None  # a search may lower this, to give up early
         self._ledger = ledger
         self._held: dict[int, bool] = {}
-        self._suprema: list[tuple[Form, int, Supremum]] = []
+        self._suprema: list[tuple[Form, Effort, Supremum]] = []
 
-    def supremum(self, objective: Form, assumptions: Assumptions, digits: int) -> Enclosure:
+    def supremum(self, objective: Form, assumptions: Assumptions, effort: Effort) -> Enclosure:
         cone = self.circuit.cone(objective)
         assumed = {unit: assumptions[unit] for unit in cone if unit in assumptions}
         form = opened(self.circuit, objective, assumed)
         constant = form.pop(CONSTANT, ZERO)
         if not (form or assumed or any(part.cuts for part in self._ledger.problem.region.parts)):
             return Enclosure(constant, constant)
-        known = (s for f, d, s in self._suprema if d == digits and f == form)
+        known = (s for f, d, s in self._suprema if d == effort and f == form)
         found = next(known, None) if assumed.items() <= self._held.items() else None
-        found = found or self._run(form, cone, assumed, digits)
+        found = found or self._run(form, cone, assumed, effort)
         lower, upper = (
             v + constant if isinstance(v, mpq) else v for v in (found.lower, found.upper)
         )
         return Enclosure(lower, upper, found.peak, found.trusts)
 
-    def _run(self, form: Form, cone: list[int], assumed: Assumptions, digits: int) -> Supremum:
+    def _run(self, form: Form, cone: list[int], assumed: Assumptions, effort: Effort) -> Supremum:
         ledger = self._ledger
         check_foldable(self.circuit, cone)
         start = cells_of(ledger.problem.region)
         program = compile_stages(self.circuit, form, cone, assumed)
-        fold = Fold(program, ExtremeTallies(), ledger.tick, self.most_cells)
-        highest, lowest = Supremum(digits, ledger.tick), Supremum(digits, ledger.tick)
+        fold = Fold(
+            program, LooseTallies() if effort.loose else ExtremeTallies(), ledger.tick, effort.cells
+        )
+        highest, lowest = Supremum(effort.digits, ledger.tick), Supremum(effort.digits, ledger.tick)
         both, negated = ledger.problem.norm == "sup", weighted([(-1, program.polynomial)])
         for cell, extremes in fold.cells(start):
             ledger.tick()
@@ -107,9 +114,9 @@ class Folder:
         wrong = tainted(self.circuit, cone, fold.failed)
         self._held.update((unit, assumed[unit]) for unit in assumed.keys() - wrong)
         if wrong.isdisjoint(form):
-            self._suprema.append((form, digits, highest.finish()))
+            self._suprema.append((form, effort, highest.finish()))
             if both:
-                self._suprema.append((scaled(-1, form), digits, lowest.finish()))
+                self._suprema.append((scaled(-1, form), effort, lowest.finish()))
         if wrong:
             raise GuardsFailed(fold.failed)
         return highest
@@ -179,19 +186,27 @@ def read_digits(step: Json) -> int:
     return integer(step["digits"], "digits", 1, 4 * limits.DIGITS)
 
 
+def read_cells(step: Json) -> int | None:
+    """How many cells the step may need at once. A damaged network, which would not fold, is then
+    rejected at once instead of being enumerated."""
+    return integer(step["cells"], "cells", 1, 10**9) if "cells" in step else None
+
+
 def check_fold(ledger: Ledger, step: Json) -> Finding:
-    """With "lower", an unpeeled fold also bounds the side from below, without a witness."""
-    fields(step, "fold", "rule output sign digits", "active inactive peel lower")
+    """With "lower", a fold that is neither peeled nor loose also bounds the side from below."""
+    fields(step, "fold", "rule output sign digits", "active inactive cells loose peel lower")
     if not ledger.problem.is_extremum:
         raise Inapplicable(f"the rule fold does not bound the norm {ledger.problem.norm}")
     folder, side, tree = ledger.shared(Folder), read_side(ledger.problem, step), step.get("peel")
     assumed = read_assumptions(folder.circuit, step)
     leaves = folder.leaves(folder.objective(side), tree)
-    found = [folder.supremum(leaf, assumed, read_digits(step)) for leaf in leaves]
+    effort = Effort(read_digits(step), read_cells(step), step.get("loose") is True)
+    found = [folder.supremum(leaf, assumed, effort) for leaf in leaves]
+    sharp = tree is None and not effort.loose
     return Finding(
         method="cell merging" if tree is None else "cell merging behind the last units",
         uppers={side: max(each.upper for each in found)},
-        lower=found[0].lower if tree is None and step.get("lower") is True else -INFINITY,
+        lower=found[0].lower if sharp and step.get("lower") is True else -INFINITY,
         trusts=tuple({name: None for each in found for name in each.trusts}),
         notes=found,
     )

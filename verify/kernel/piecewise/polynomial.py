@@ -9,7 +9,7 @@ from gmpy2 import mpq
 from verify.kernel import limits
 from verify.kernel.balls import from_fmpq, to_fmpq
 from verify.kernel.errors import Inapplicable
-from verify.kernel.formula import ZERO
+from verify.kernel.formula import ZERO, bits
 from verify.kernel.piecewise.polytope import Cell
 
 # From monomials to non-zero coefficients. A monomial is a sorted tuple of columns, none of them 0:
@@ -41,6 +41,9 @@ def weighted(parts: Iterable[tuple[mpq | int, Polynomial]]) -> Polynomial:
 def times(left: Polynomial, right: Polynomial) -> Polynomial:
     if len(left) * len(right) > limits.POLYNOMIAL_TERMS:
         raise Inapplicable(f"a polynomial has more than {limits.POLYNOMIAL_TERMS} terms")
+    # Long products of long coefficients would run for minutes between two ticks.
+    if sum(map(bits, left.values())) * len(right) > 8 * limits.NUMBER_BITS:
+        raise Inapplicable("a polynomial's coefficients are too large")
     return _collected(
         (tuple(sorted(a + b)), c * d) for a, c in left.items() for b, d in right.items()
     )

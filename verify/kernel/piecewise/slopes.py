@@ -6,7 +6,6 @@ also keeps the quantity sought: an isometry, or for partial derivatives a signed
 
 from collections.abc import Hashable, Iterator
 from itertools import combinations
-from typing import cast
 
 from gmpy2 import mpq
 
@@ -16,9 +15,16 @@ from verify.kernel.fields import Json, fields
 from verify.kernel.formula import ONE, ZERO, Real, call
 from verify.kernel.ledger import Finding, Ledger
 from verify.kernel.piecewise.extrema import Supremum
-from verify.kernel.piecewise.fold import ExtremeTallies, Frame
+from verify.kernel.piecewise.fold import Extremes, ExtremeTallies, Frame, traced
 from verify.kernel.piecewise.peel import read_digits, read_side
-from verify.kernel.piecewise.polynomial import Polynomial, degree, derivative, times, weighted
+from verify.kernel.piecewise.polynomial import (
+    Polynomial,
+    degree,
+    derivative,
+    times,
+    value_at,
+    weighted,
+)
 from verify.kernel.piecewise.polytope import (
     Cell,
     Point,
@@ -44,6 +50,23 @@ class _Congruent(ExtremeTallies):
             return tuple(sum(((u[j] - v[j]) ** 2 for j in self._axes), ZERO) for u, v in pairs)
         offsets = ([row[j] - frame[0][j] for row in frame] for j in self._axes)
         return tuple(sorted(max(tuple(each), tuple(-x for x in each)) for each in offsets))
+
+
+class _Tilted(_Congruent):
+    """In one input, the objectives may differ in slope too. The extremes are those of that tilt."""
+
+    up_to_affine = True
+
+    def merged(
+        self, kept: Extremes, other: Extremes, shift: mpq, frame: Frame, other_frame: Frame
+    ) -> Extremes:
+        if len(frame) == 1:
+            return kept
+        length = frame[1][1] - frame[0][1]
+        if other_frame[1][1] - other_frame[0][1] != length:
+            other = Extremes(-other.high, -other.low, other.to_high, other.to_low)
+        ours, theirs = (value_at(self.program.polynomial, each[1]) for each in (frame, other_frame))
+        return super().merged(kept, other, (theirs - ours - shift) / length, frame, other_frame)
 
 
 def _directions(cell: Cell, inputs: int) -> list[Point]:
@@ -89,21 +112,27 @@ def _root(square: Extended, digits: int, end: int) -> Extended:
 
 
 def check_slopes(ledger: Ledger, step: Json) -> Finding:
-    fields(step, "slopes", "rule output digits", "active inactive")
+    fields(step, "slopes", "rule output digits", "active inactive cells")
     require_norm(ledger, "lipschitz", "partial", "w1inf")
     require_continuous(ledger, step)
     problem, digits = ledger.problem, read_digits(step)
     inputs, euclidean = problem.network.inputs, problem.norm == "lipschitz"
     largest = Supremum(digits + 1, ledger.tick)
-    tallies = _Congruent(inputs, euclidean=euclidean)
+    tilted = inputs == 1 and problem.norm != "w1inf"
+    tallies = (_Tilted if tilted else _Congruent)(inputs, euclidean=euclidean)
     for cell, polynomial, extremes in tallied_cells(ledger, step, _start(ledger), tallies):
-        flat = degree(polynomial) <= 1
-        if euclidean:
-            largest.add(cell, _squared_gradient(cell, polynomial, inputs), tag=flat)
-            continue
-        for partial in _partials(cell, polynomial, inputs):
-            largest.add(cell, partial)
-            largest.add(cell, weighted([(-1, partial)]))
+        low_tilt, high_tilt, *ways = extremes if tilted else Extremes()
+        # A slope's size is convex in the tilt, so the two extreme tilts suffice.
+        for tilt, way in dict(zip((low_tilt, high_tilt), ways)).items():
+            member = weighted([(1, polynomial), (tilt, {(1,): ONE})])
+            if euclidean:
+                largest.add(
+                    cell, _squared_gradient(cell, member, inputs), tag=(way, degree(member))
+                )
+                continue
+            for partial in _partials(cell, member, inputs):
+                largest.add(cell, partial)
+                largest.add(cell, weighted([(-1, partial)]))
         if problem.norm == "w1inf":
             largest.add(cell, polynomial, extremes.high)
             largest.add(cell, weighted([(-1, polynomial)]), -extremes.low)
@@ -111,11 +140,11 @@ def check_slopes(ledger: Ledger, step: Json) -> Finding:
     exact: Real | None = None
     witness = None
     if euclidean:
-        if isinstance(low, mpq) and low == high and problem.outputs == 1:
+        if isinstance(low, mpq) and low == high:
             exact = call("sqrt", low)
         if (peak := largest.peak) is not None and low < INFINITY:
-            row = inner_point(peak.cell) if peak.tag else peak.row
-            witness = cast(tuple[Real, ...], tuple(row[1 : inputs + 1]))
+            way, order = peak.tag
+            witness = traced(way, inner_point(peak.cell) if order <= 1 else peak.row, inputs)
         low, high = _root(low, digits, 0), _root(high, digits, 1)
     return Finding(
         method="exact slopes on merged cells",

@@ -9,7 +9,13 @@ from verify.kernel.fields import Json
 from verify.kernel.ledger import Ledger
 from verify.kernel.piecewise.circuit import Step
 from verify.kernel.piecewise.fold import Fold, Tallies
-from verify.kernel.piecewise.peel import Folder, GuardsFailed, read_assumptions, read_side
+from verify.kernel.piecewise.peel import (
+    Folder,
+    GuardsFailed,
+    read_assumptions,
+    read_cells,
+    read_side,
+)
 from verify.kernel.piecewise.pieces import pieces_of
 from verify.kernel.piecewise.polynomial import Polynomial
 from verify.kernel.piecewise.polytope import Cell
@@ -47,10 +53,10 @@ def program_of(ledger: Ledger, step: Json) -> Program:
 
 
 def folded_cells(
-    ledger: Ledger, program: Program, start: Sequence[Cell], tallies: Tallies[T]
+    ledger: Ledger, step: Json, program: Program, start: Sequence[Cell], tallies: Tallies[T]
 ) -> Iterator[tuple[Cell, T]]:
     """Raises at the end if a guard failed, so it must be read to the end."""
-    fold = Fold(program, tallies, ledger.tick, ledger.shared(Folder).most_cells)
+    fold = Fold(program, tallies, ledger.tick, read_cells(step))
     for state in fold.cells(start):
         ledger.tick()
         if not fold.failed:
@@ -71,5 +77,5 @@ def tallied_cells(
         for cell, polynomial in pieces_of(folder.circuit, objective, start, ledger.tick):
             yield cell, polynomial, tallies.initial
         return
-    for cell, tally in folded_cells(ledger, program, start, tallies):
+    for cell, tally in folded_cells(ledger, step, program, start, tallies):
         yield cell, program.polynomial, tally

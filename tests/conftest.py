@@ -1,0 +1,10 @@
+"""Keeps every test away from the user's own proof cache."""
+
+import pytest
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NETPROOF_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

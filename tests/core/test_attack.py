@@ -1,0 +1,62 @@
+from dataclasses import replace
+from fractions import Fraction
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sample_networks import SQUARE, UNIT, of_x, square, square_of
+
+from constructions import mult
+from verify import Box, Polytope, min_error, prove, relu, strategies, sup_error
+from verify.kernel.errors import Contradiction
+from verify.search.attack import attack
+
+CENTRE = Fraction(12345, 31415)
+NEEDLE = of_x(lambda x: square_of(x, 6) + 2**40 * relu(Fraction(1, 2**50) - abs(x - CENTRE)))
+quick = settings(max_examples=30, derandomize=True, database=None, deadline=None)
+
+
+def test_true_verdicts_withstand_it_and_no_folder_is_left(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    verdicts = [prove(sup_error(square(m), "x^2", on=UNIT) <= 1) for m in (1, 9)]
+    assert attack(verdicts) == verdicts
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_false_proof_is_a_loud_error():
+    verdict = prove(sup_error(square(30), "x^2", on=UNIT) <= 1)
+    with pytest.raises(Contradiction, match="contradicts"):
+        attack([replace(verdict, upper=verdict.upper * Fraction(999, 1000))])
+    lowest = prove(min_error(square(3), "x^2", on=UNIT) >= 0)
+    with pytest.raises(Contradiction):
+        attack([replace(lowest, lower=Fraction(1, 10**9))])
+
+
+def test_it_refutes_what_the_search_left_open_by_aiming_at_kinks():
+    verdict = prove(sup_error(NEEDLE, "x^2", on=UNIT) <= Fraction(1, 4**7), timeout=1e-9)
+    (after,) = attack([verdict])
+    assert (verdict.status, after.status) == ("undecided", "refuted")
+    assert abs(after.witness[0] - CENTRE) < Fraction(1, 2**50)
+
+
+def test_it_shrinks_to_a_simple_witness_repeatably():
+    verdict = prove(sup_error(square(30), "x^2", on=UNIT) <= Fraction(1, 4**32))
+    (first,), (second,) = attack([verdict]), attack([verdict])
+    (x,) = first.simple_witness
+    assert first == second
+    assert x.denominator < 100 < first.witness[0].denominator
+    assert square(30)(x) - x * x > Fraction(1, 4**32)
+
+
+@quick
+@given(st.data())
+def test_exported_strategies_draw_exact_points_of_the_domain(data):
+    line = Polytope("x y", "x + y == 1", "x >= 0")
+    domain = data.draw(
+        st.sampled_from([SQUARE, line, line | Box(x=("-inf", "-pi"), y=2)])
+        | strategies.boxes("x", "y")
+    )
+    point = data.draw(strategies.points(domain, mult.mult(2)))
+    assert point in domain
+    assert {type(x) for x in point} == {Fraction}
+    assert data.draw(strategies.parameters(mult.error))["m"] in mult.DEPTHS
