@@ -54,8 +54,8 @@ def rows() -> Iterator[Row]:
         Path(folder, "sweep.py").write_text(CLAIMS.format(sweep="range(1, 65)"))
         options = ["sweep.py", "--jobs", "1"]
         first, second = _pair(folder, options, options, wall=False)
-        yield Row("Second audit of Mult_m, m = 1..64", second, "the first audit", first)
+        yield Row("Second audit of Mult_m, m = 1..64", second, "the first audit", first, 3)
 
     with TemporaryDirectory() as folder:
         one, two = _pair(folder, ["--no-cache", "--jobs=1"], ["--no-cache", "--jobs=2"], wall=True)
-        yield Row("The built-in suite on two workers", two, "one worker", one, least_ratio=1.6)
+        yield Row("The built-in suite on two workers", two, "one worker", one, 1.6, 2000, 60)

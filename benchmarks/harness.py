@@ -1,10 +1,12 @@
 """Times one job in a process of its own, so that memory is its own and a hang can be ended."""
 
 import multiprocessing
+import os
 import resource
 import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any, NamedTuple
 
 # Called with a job's arguments, it does the untimed set-up (imports, inputs) and returns the work.
@@ -15,6 +17,7 @@ class Timing(NamedTuple):
     seconds: float | None  # the best processor time of the repeats; None past the time limit
     megabytes: float
     answer: Any
+    at_least: float = 0  # for a single run that was stopped
 
 
 class Row(NamedTuple):
@@ -26,6 +29,7 @@ class Row(NamedTuple):
     peer: Timing | None = None
     least_ratio: float | None = None
     most_megabytes: float | None = None
+    most_seconds: float | None = None
 
 
 def _processor_time() -> float:
@@ -44,6 +48,13 @@ def _child(pipe: Connection, job: Job, args: tuple[Any, ...], repeats: int, wall
     pipe.send(Timing(min(times), max(resource.getrusage(w).ru_maxrss for w in who) / 1024, answer))
 
 
+def _spent(pid: int | None) -> float:
+    """The processor time of a job that is about to be stopped, less a second for its set-up."""
+    status = Path(f"/proc/{pid}/stat")
+    ticks = status.read_text().rpartition(")")[2].split()[11:13] if status.exists() else []
+    return max(0, sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") - 1)
+
+
 def measure(
     job: Job, *args: Any, repeats: int = 3, limit: float = 60, wall: bool = False
 ) -> Timing:
@@ -54,7 +65,11 @@ def measure(
     process.start()
     sender.close()
     try:
-        timing: Timing = receiver.recv() if receiver.poll(limit) else Timing(None, 0, None)
+        timing: Timing = (
+            receiver.recv()
+            if receiver.poll(limit)
+            else Timing(None, 0, None, _spent(process.pid) / repeats)
+        )
     finally:
         process.kill()
         process.join()

@@ -27,7 +27,7 @@ def disguised(network: Network, seed: int = 0) -> Network:
 
 
 def z3_proves_product_bound(network: Network, bound: Fraction) -> bool:
-    """|network - xy| <= bound on the unit square, by the fastest of twelve encodings tried."""
+    """|network - xy| <= bound on the unit square, with ReLUs inlined, which suits z3 best."""
     import z3
 
     x, y = z3.Reals("x y")

@@ -1,4 +1,4 @@
-"""Every construction of the suite, damaged in four ways. Each fault must be seen, and seen rightly."""
+"""Constructions damaged in four ways. Each fault must be seen, and seen rightly."""
 
 from fractions import Fraction
 

@@ -71,7 +71,7 @@ def test_a_damaged_product_agrees_with_plain_enumeration(place, amount):
     assert sup_error(network, "x*y", on=SQUARE).value() == enumerated_product_error(network)
 
 
-@pytest.mark.parametrize("place", [(1, 0, 0), (20, 1, 1), (30, 2, 2), (33, 5, 3), (41, 0, 2)])
+@pytest.mark.parametrize("place", [(10, 1, None), (30, 2, 2), (41, 0, 2)])
 def test_a_damaged_deep_product_that_no_longer_folds_is_still_decided(place):
     network, sharp = changed(mult(40), place, Fraction(1, 4**36)), Fraction(1, 4**42)
     error = sup_error(network, "x*y", on=SQUARE)

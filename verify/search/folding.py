@@ -102,8 +102,10 @@ class _Planner:
     def enclose(self) -> None:
         offer_samples(self._attempt, 2)
         self._loose = True
-        with suppress(TooManyCells):
-            self.settle()
+        for side in self._attempt.problem.sides:
+            with suppress(TooManyCells):
+                if not self._attempt.decided:
+                    self._bound(side, self._attempt.goal.digits)
         self._loose, self._tail = False, set()
 
     def _step(self, side: Side, digits: int, tree: Json | None) -> Json:
@@ -165,7 +167,7 @@ class _Planner:
             if upper > attempt.ledger.lower:
                 best = max(self._probes, key=lambda values: form_value(objective, values))
                 attempt.offer(tuple(best[1 : 1 + len(self._circuit.inputs)]))
-            if upper <= attempt.ledger.lower or attempt.within_bound(upper) or self._loose:
+            if upper <= attempt.ledger.lower or attempt.within_bound(upper):
                 self._tail = tail
                 return True
         self.assumed = before

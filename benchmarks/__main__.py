@@ -1,0 +1,70 @@
+"""`python -m benchmarks [TOPIC ...]`. With no topic it rewrites docs/benchmarks.md."""
+
+import os
+import platform
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from benchmarks.harness import Row, Timing
+
+TOPICS = ("deep", "dense", "smooth", "parity", "lattice", "loading", "commands", "audit")
+PAGE = Path(__file__).parents[1] / "docs/benchmarks.md"
+TABLE_STARTS = "## Results"
+
+
+def _figure(value: float) -> str:
+    return f"{value:.3g}" if value < 1000 else f"{value:,.0f}"
+
+
+def _seconds(timing: Timing | None) -> str:
+    if timing is None:
+        return ""
+    return _figure(timing.seconds) if timing.seconds else f"over {timing.at_least:.0f}"
+
+
+def _line(row: Row) -> str:
+    ours, peer, ratio, goals, met = row.ours, row.peer, "", [], bool(row.ours.seconds)
+    if peer is not None and ours.seconds:
+        factor = (peer.seconds or peer.at_least) / ours.seconds
+        ratio = ("" if peer.seconds else "over ") + _figure(factor)
+        if row.least_ratio is not None:
+            goals.append(f"ratio {_figure(row.least_ratio)}")
+            met &= factor >= row.least_ratio
+    if row.most_seconds is not None:
+        goals.append(f"{_figure(row.most_seconds)} s")
+        met = met and ours.seconds <= row.most_seconds
+    if row.most_megabytes is not None:
+        goals.append(f"{row.most_megabytes:.0f} MB")
+        met &= ours.megabytes <= row.most_megabytes
+    goal = f"{', '.join(goals)}: {'met' if met else '**missed**'}" if goals else ""
+    figures = _seconds(ours), f"{ours.megabytes:.0f}", row.peer_name, _seconds(peer), ratio, goal
+    return "| " + " | ".join((row.work.replace("|", r"\|"), *figures)) + " |"
+
+
+def _processor() -> str:
+    details = Path("/proc/cpuinfo")
+    lines = details.read_text().splitlines() if details.exists() else []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return next(names, platform.processor())
+
+
+def main(topics: list[str]) -> None:
+    if unknown := set(topics) - set(TOPICS):
+        raise SystemExit(f"unknown topic {min(unknown)}; known: {', '.join(TOPICS)}")
+    machine = f"{os.cpu_count()} cores ({_processor()}), {platform.system()}"
+    lines = [
+        f"{TABLE_STARTS}\n\n{machine}, Python {platform.python_version()}.\n",
+        "| Work | Ours, s | MB | Compared with | Its time, s | Ratio | Goal |",
+        "|---|---|---|---|---|---|---|",
+    ]
+    for topic in topics or TOPICS:
+        for row in import_module(f"benchmarks.{topic}").rows():
+            lines.append(_line(row))
+            print(lines[-1], flush=True)
+    if not topics:
+        PAGE.write_text(PAGE.read_text().partition(TABLE_STARTS)[0] + "\n".join(lines) + "\n")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
