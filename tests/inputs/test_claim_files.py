@@ -1,0 +1,51 @@
+"""Claim files as people write them."""
+
+from pathlib import Path
+
+import pytest
+
+HEAD = "import sys\nfrom verify import claim, exact\n"
+
+
+def test_a_file_named_verify_with_a_neighbour_saved_on_windows(netproof):
+    (folder := Path("mes résultats")).mkdir()
+    (folder / "sizes.py").write_text("WIDTH = 6\n")
+    source = HEAD + "import sizes\n@claim\ndef width():\n    return exact(sizes.WIDTH) <= 6\n"
+    (folder / "verify.py").write_text(source, encoding="utf-8-sig", newline="\r\n")
+    result = netproof("run", folder / "verify.py", "--json")
+    (claim,) = result.json["claims"]
+    assert (result.code, claim["id"], claim["verdict"]) == (0, "verify.width", "proved")
+
+
+@pytest.mark.parametrize(
+    ("body", "phrases"),
+    [
+        ("sys.exit(0)", ["paper.py:3", "SystemExit"]),
+        ("def (", ["paper.py:3", "SyntaxError"]),
+        ("@claim\ndef a(): sys.exit(0)", ["paper.py:4", "paper.a", "SystemExit"]),
+        ("@claim\ndef a(): exact(1) <= 0", ["paper.a", "expected a statement", "None"]),
+        ("@claim\ndef a(): return []", ["paper.a", "no statement"]),
+        ("@claim(m=[])\ndef a(m): return exact(m) <= 0", ["paper.py:3", "empty"]),
+        (
+            "@claim\ndef a(): return exact(1) <= 0\n@claim\ndef a(): return exact(1) <= 2",
+            ["paper.py", "line 4", "line 6"],
+        ),
+    ],
+)
+def test_a_mistake_in_a_claim_file_is_no_success(netproof, body, phrases):
+    Path("paper.py").write_text(HEAD + body)
+    netproof("run", "paper.py").refuses(*phrases)
+
+
+@pytest.mark.parametrize("command", ["list", "show", "run"])
+def test_control_characters_never_reach_the_terminal(netproof, command):
+    body = r"""
+@claim(name=["a\x1b[2J\udc80"])
+def a(name):
+    "Clears \x1b[2J the screen."
+    return exact(1, name) <= 0
+"""
+    Path("odd\x1b.py").write_text(HEAD + body)
+    result = netproof(command, "odd\x1b.py")
+    assert "odd\\x1b.a" in result.out
+    assert (result.out + result.err).replace("\n", "").isprintable()
