@@ -44,7 +44,7 @@ def forge_folds(trial, rng, ledger, steps):
         step |= {s: [u for u in assumed if assumed[u] == s] for s in ("active", "inactive")}
         if problem.is_extremum:
             tree = _peel_tree(rng, folder, folder.objective(side), rng.randrange(3))
-            step |= {"sign": side.sign, "lower": True, "peel": tree}
+            step |= {"sign": side.sign, "lower": True, "peel": tree, "loose": rng.random() < 0.4}
         trial.counts["check", "forged steps", "count"] += 1
         with suppress(Rejected, OutOfTime):
             ledger.apply(step)
