@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from verify import InputError, lattice_count, lattice_points, prove
-from verify.kernel import lattice
+from verify.kernel.finite import lattice
 
 
 @pytest.mark.parametrize("d", [1, 2, 3, 4])

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from verify import Box, Network, float_outputs, from_arrays, inputs, layer, relu, round_weights
 from verify.kernel.balls import INFINITY, ends, precision
-from verify.kernel.drift import enclose_drift
 from verify.kernel.evaluate import VALUES
+from verify.kernel.floats.drift import enclose_drift
+from verify.kernel.floats.rounding import FORMATS, FloatFormat, round_network
 from verify.kernel.network import ACTIVATIONS
-from verify.kernel.rounding import FORMATS, FloatFormat, round_network
 
 
 def drift(net, box, form, splits=0, correlated=False):

@@ -10,8 +10,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from verify import InputError, Network, float_outputs, from_arrays, layer, round_weights
+from verify.kernel.floats.rounding import FORMATS, Overflow, float_format
 from verify.kernel.parser import parse_constant
-from verify.kernel.rounding import FORMATS, Overflow, float_format
 
 seeded = settings(max_examples=300, derandomize=True, database=None, deadline=None)
 

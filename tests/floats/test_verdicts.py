@@ -26,10 +26,10 @@ from verify import (
     sup_error,
 )
 from verify.kernel.certificate import check_certificate, write_certificate
-from verify.kernel.drift import IEEE, LIBRARY
 from verify.kernel.errors import Contradiction, Rejected
-from verify.kernel.float_run import RunLedger
-from verify.kernel.rounding import FORMATS
+from verify.kernel.floats.drift import IEEE, LIBRARY
+from verify.kernel.floats.rounding import FORMATS
+from verify.kernel.floats.run import RunLedger
 
 (X,) = inputs("x")
 UNIT = Box(x=(0, 1))

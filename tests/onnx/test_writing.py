@@ -22,7 +22,7 @@ from verify import (
     relu,
     sup_error,
 )
-from verify.kernel.drift import LIBRARY_ACTIVATIONS, LIBRARY_ROUNDOFFS
+from verify.kernel.floats.drift import LIBRARY_ACTIVATIONS, LIBRARY_ROUNDOFFS
 from verify.kernel.network import ACTIVATIONS
 
 X, Y = inputs("x y")

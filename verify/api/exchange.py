@@ -22,11 +22,11 @@ from verify.formats.networks import is_onnx
 from verify.formats.vnnlib import decimal_region, to_decimal, vnnlib_text
 from verify.kernel.algebra import Algebra
 from verify.kernel.errors import InputError, located, quoted
+from verify.kernel.floats.rounding import FORMATS, Overflow, float_format, round_network
 from verify.kernel.formula import ZERO, Real, call
 from verify.kernel.network import Net
 from verify.kernel.problem import Problem
 from verify.kernel.reals import enclose_real
-from verify.kernel.rounding import FORMATS, Overflow, float_format, round_network
 from verify.kernel.verdict import Verdict
 from verify.search.options import DEFAULT_TIMEOUT
 

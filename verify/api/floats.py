@@ -16,8 +16,8 @@ from verify.api.quantities import Quantity
 from verify.api.statements import Comparison, Statement, all_of, conjuncts
 from verify.kernel import limits
 from verify.kernel.errors import InputError, quoted
-from verify.kernel.float_run import reference_run
-from verify.kernel.rounding import MOST_BITS, FloatFormat, float_format, round_network
+from verify.kernel.floats.rounding import MOST_BITS, FloatFormat, float_format, round_network
+from verify.kernel.floats.run import reference_run
 from verify.kernel.verdict import Goal, Status, Verdict
 from verify.search.float_run import FloatReport, FloatSearch, find_float_report
 from verify.search.options import DEFAULT_DIGITS, DEFAULT_TIMEOUT, Options

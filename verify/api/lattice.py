@@ -8,8 +8,8 @@ from gmpy2 import mpq
 from verify.api.exact import Count, count
 from verify.api.numbers import Number, to_real
 from verify.kernel.errors import InputError, TooLarge, located, quoted
+from verify.kernel.finite.lattice import count_lattice_points
 from verify.kernel.formula import ZERO, call
-from verify.kernel.lattice import count_lattice_points
 from verify.kernel.reals import compare, simplified
 
 MOST_LISTED_ENTRIES = 10**7

@@ -18,7 +18,7 @@ from verify.kernel.formula import ZERO, Real
 from verify.kernel.measured import Measured
 from verify.kernel.problem import Problem
 from verify.kernel.reals import compare
-from verify.kernel.rnorm import (
+from verify.kernel.shallow.rnorm import (
     METHOD,
     Kinks,
     greatest,

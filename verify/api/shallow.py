@@ -18,8 +18,8 @@ from verify.api.numbers import Number
 from verify.kernel.errors import Inapplicable, InputError, quoted
 from verify.kernel.formula import ONE, ZERO, Real, call
 from verify.kernel.network import IDENTITY, RELU, Layer, Net
-from verify.kernel.roots import square, squared_length, sum_of_roots, total
-from verify.kernel.shallow import Plane, Shallow, order, plain, read_shallow
+from verify.kernel.shallow.roots import square, squared_length, sum_of_roots, total
+from verify.kernel.shallow.units import Plane, Shallow, order, plain, read_shallow
 from verify.search.reduction import find_few_units
 
 

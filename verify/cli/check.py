@@ -24,12 +24,12 @@ from verify.kernel import limits
 from verify.kernel.certificate import write_certificate
 from verify.kernel.errors import InputError, located
 from verify.kernel.fields import Json
+from verify.kernel.floats.rounding import FORMATS
 from verify.kernel.formula import ZERO, Formula
 from verify.kernel.network import Net
 from verify.kernel.parser import parse_constant, parse_formula
 from verify.kernel.problem import NORMS, Problem
 from verify.kernel.region import Part, Region, Span, read_end
-from verify.kernel.rounding import FORMATS
 from verify.kernel.verdict import Goal, Verdict, conjunction, decide
 from verify.report.numbers import decimal
 from verify.report.verdicts import verdict_json, verdict_lines

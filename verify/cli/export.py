@@ -15,8 +15,8 @@ from verify.formats.files import require_writable
 from verify.formats.networks import is_onnx
 from verify.kernel import limits
 from verify.kernel.errors import InputError, located
+from verify.kernel.floats.rounding import FORMATS
 from verify.kernel.formula import bits
-from verify.kernel.rounding import FORMATS
 from verify.report.verdicts import printable
 from verify.search.options import DEFAULT_TIMEOUT
 from verify.suite.loading import locate, select

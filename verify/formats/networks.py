@@ -4,9 +4,9 @@ from pathlib import Path
 
 from verify.formats.files import json_bytes, read_json, write_bytes
 from verify.kernel.errors import InputError, located
+from verify.kernel.floats.rounding import FORMATS, round_network
 from verify.kernel.network import Net
 from verify.kernel.network_file import read_network, write_network
-from verify.kernel.rounding import FORMATS, round_network
 
 
 def is_onnx(path: Path) -> bool:

@@ -33,7 +33,7 @@ RULES = {
     "taylor": "smooth.rule",
     "branch": "dense.rule",
     "lattice": "dense.lattice",
-    "rnorm": "rnorm",
+    "rnorm": "shallow.rnorm",
     "blocks": "compose.rule",
     "median": "compose.median",
 }

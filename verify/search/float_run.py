@@ -12,11 +12,11 @@ from gmpy2 import mpq
 
 from verify.kernel.balls import Extended
 from verify.kernel.errors import OutOfTime, Rejected
-from verify.kernel.float_run import RunLedger
+from verify.kernel.floats.rounding import FloatFormat, Overflow
+from verify.kernel.floats.run import RunLedger
 from verify.kernel.formula import Call
 from verify.kernel.ledger import Point
 from verify.kernel.problem import Problem
-from verify.kernel.rounding import FloatFormat, Overflow
 from verify.kernel.verdict import Goal, Verdict, status_of
 from verify.search.attempt import Attempt
 from verify.search.options import Options

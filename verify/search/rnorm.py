@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from verify.kernel.errors import Inapplicable
-from verify.kernel.rnorm import as_variation
+from verify.kernel.shallow.rnorm import as_variation
 from verify.search.attempt import Attempt
 from verify.search.solve import solve
 

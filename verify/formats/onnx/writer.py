@@ -12,9 +12,9 @@ from verify.formats.onnx.budget import TENSOR_ENTRIES
 from verify.formats.onnx.model import FLOAT_TYPES, numpy_type
 from verify.kernel import limits
 from verify.kernel.errors import InputError, TooLarge, quoted
+from verify.kernel.floats.rounding import FORMATS
 from verify.kernel.formula import Real
 from verify.kernel.network import Activation, Layer, Net, Row
-from verify.kernel.rounding import FORMATS
 
 _OPSET, _IR_VERSION = 13, 7
 _PLAIN = {"relu": "Relu", "sigmoid": "Sigmoid", "tanh": "Tanh", "exp": "Exp", "cos": "Cos"}

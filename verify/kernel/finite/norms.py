@@ -20,8 +20,8 @@ from verify.kernel.ledger import Point
 from verify.kernel.measured import Measured
 from verify.kernel.network import Net
 from verify.kernel.reals import is_narrow
-from verify.kernel.roots import sum_of_roots
-from verify.kernel.shallow import read_shallow
+from verify.kernel.shallow.roots import sum_of_roots
+from verify.kernel.shallow.units import read_shallow
 
 T = TypeVar("T")
 Tick: TypeAlias = Callable[[], None]

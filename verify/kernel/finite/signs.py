@@ -14,9 +14,9 @@ from verify.kernel import limits
 from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ONE, ZERO, Real
 from verify.kernel.network import IDENTITY, Layer, Net
-from verify.kernel.rnorm import magnitude
-from verify.kernel.roots import square, sum_of_roots
-from verify.kernel.shallow import order, plain, read_shallow
+from verify.kernel.shallow.rnorm import magnitude
+from verify.kernel.shallow.roots import square, sum_of_roots
+from verify.kernel.shallow.units import order, plain, read_shallow
 
 MOST_DIMENSIONS = 20_000
 MOST_WEIGHTS = 10**7

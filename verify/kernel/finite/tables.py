@@ -21,7 +21,7 @@ from verify.kernel.algebra import Algebra
 from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ONE, Real, rational_value
 from verify.kernel.network import Row
-from verify.kernel.shallow import extreme_by_relu
+from verify.kernel.shallow.units import extreme_by_relu
 
 Integers: TypeAlias = NDArray[Any]
 TABLE_BITS = 2**32

@@ -14,7 +14,7 @@ from verify.kernel.finite.signs import Ensemble, Weights
 from verify.kernel.finite.tables import Integers, Table, Tables, combined, integer_type, rational
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.network import Net
-from verify.kernel.shallow import Shallow, read_shallow
+from verify.kernel.shallow.units import Shallow, read_shallow
 
 MOST_DIMENSIONS = 24
 Tick = Callable[[], None]

@@ -11,14 +11,14 @@ from dataclasses import replace
 from gmpy2 import mpq
 
 from verify.kernel.balls import BALLS, INFINITY, RATIONALS, Extended, Value, ends, precision
-from verify.kernel.drift import IEEE, LIBRARY, LIBRARY_ACTIVATIONS, enclose_drift
 from verify.kernel.errors import Contradiction, InputError, Rejected, located
 from verify.kernel.evaluate import VALUES, Values
+from verify.kernel.floats.drift import IEEE, LIBRARY, LIBRARY_ACTIVATIONS, enclose_drift
+from verify.kernel.floats.rounding import FloatFormat, Overflow, round_network
 from verify.kernel.formula import ZERO, Real
 from verify.kernel.ledger import Entry, Finding, Ledger
 from verify.kernel.network import Activation, Net, Row
 from verify.kernel.problem import Problem
-from verify.kernel.rounding import FloatFormat, Overflow, round_network
 from verify.kernel.verdict import Goal, Verdict, decide
 from verify.kernel.witness import describe_point
 

@@ -15,13 +15,13 @@ from gmpy2 import mpq
 
 from verify.kernel.balls import INFINITY, Extended, ball, enclose_constant, ends, precision
 from verify.kernel.evaluate import VALUES
+from verify.kernel.floats.noise import Noise, Noisy, combination
+from verify.kernel.floats.rounding import FloatFormat
 from verify.kernel.formula import ZERO, Real
 from verify.kernel.network import RELU, Activation, Layer, Net, Row
-from verify.kernel.noise import Noise, Noisy, combination
 from verify.kernel.parser import parse_formula
 from verify.kernel.reals import enclose_at
 from verify.kernel.region import Region, Span
-from verify.kernel.rounding import FloatFormat
 
 IEEE = "IEEE 754 arithmetic that rounds to nearest and underflows gradually"
 LIBRARY_ROUNDOFFS = 8

@@ -25,8 +25,8 @@ from verify.kernel.piecewise.polytope import Cell, cell_of
 from verify.kernel.problem import Problem
 from verify.kernel.reals import enclose_real
 from verify.kernel.region import Span
-from verify.kernel.roots import square, squared_length, sum_of_roots, total
-from verify.kernel.shallow import Plane, Ridges, order
+from verify.kernel.shallow.roots import square, squared_length, sum_of_roots, total
+from verify.kernel.shallow.units import Plane, Ridges, order
 
 METHOD = "units merged by hyperplane"
 Tick: TypeAlias = Callable[[], None]

@@ -1,0 +1,1 @@
+"""What rounding to floats does to a network, bounded in exact arithmetic."""

@@ -1,0 +1,1 @@
+"""Networks with one hidden ReLU layer, and their R-norm."""
