@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
+from itertools import groupby, islice
 
 from gmpy2 import mpq
 
@@ -90,13 +90,11 @@ class _Planner:
     def settle(self) -> None:
         attempt = self._attempt
         for digits in digits_to_try(attempt):
-            for side in attempt.problem.sides:
-                self._bound(side, digits)
-                if (
-                    attempt.decided
-                    and attempt.goal.bound is not None
-                    and not attempt.options.sharpen
-                ):
+            # One run serves both signs of an output, so the second costs next to nothing.
+            for _, sides in groupby(attempt.problem.sides, key=lambda side: side.output):
+                for side in sides:
+                    self._bound(side, digits)
+                if attempt.decided and not attempt.options.sharpen:
                     return
 
     def enclose(self) -> None:
