@@ -6,6 +6,7 @@ NETPROOF_FUZZ=50 runs fifty times as many trials.
 import copy
 import json
 import os
+import re
 from collections import Counter
 from fractions import Fraction
 from itertools import count
@@ -43,6 +44,7 @@ from verify.search.options import Options
 from verify.search.solve import settle
 
 EFFORT = int(os.environ.get("NETPROOF_FUZZ", "1"))
+POINT = {"x": mpq(3, 7), "y": mpq(2)}
 ATOMS = ["x", "y", "pi", "e", "0", "1", "2", "7", "0.25", "1e-3", ".5", "3.", "1/3", "10^30"]
 SCRAPS = [*ATOMS, *FUNCTIONS, *"+-*/^(),.:= _'\"\\\0\n\ud800\N{MINUS SIGN}\N{SUPERSCRIPT TWO}"]
 ODD_VALUES = [
@@ -66,12 +68,12 @@ def random_formula(rng, depth):
 def enclosure(formula):
     with precision(128):
         try:
-            return ends(VALUES.formula(formula, {"x": mpq(3, 7), "y": mpq(2)}))
+            return ends(VALUES.formula(formula, POINT))
         except InputError:
             return -float("inf"), float("inf")
 
 
-def test_a_formula_keeps_its_value_through_text():
+def test_a_formula_keeps_its_tree_and_value_through_text():
     rng, compared = Random(0), 0
     for _ in range(1000 * EFFORT):
         text = random_formula(rng, 4)
@@ -79,7 +81,13 @@ def test_a_formula_keeps_its_value_through_text():
             formula = parse_formula(text, "xy")
         except InputError:
             continue
-        (low, high), (least, most) = map(enclosure, (formula, parse_formula(str(formula), "xy")))
+        assert parse_formula(str(formula), "xy") == formula, text
+        # With numbers in place of the variables, a rational value never passes through text.
+        direct = re.sub(r"\b[xy]\b", lambda name: f"({POINT[name[0]]})", text)
+        try:
+            (low, high), (least, most) = map(enclosure, (formula, parse_formula(direct)))
+        except InputError:
+            continue
         assert low <= most and least <= high, text
         compared += isinstance(high - low, mpq) and isinstance(most - least, mpq)
     assert compared > 500

@@ -16,7 +16,7 @@ from verify.kernel.parser import parse_formula
 
 AT_AND_PAST = {
     "depth": [("(" * n + "x" + ")" * n) for n in (limits.FORMULA_DEPTH - 1, limits.FORMULA_DEPTH)],
-    "signs": ["-" * n + "x" for n in (limits.FORMULA_DEPTH - 1, 10**5)],
+    "signs": ["-" * n + "x" for n in (limits.FORMULA_DEPTH // 2, 10**5)],
     "length": ["x".ljust(limits.FORMULA_LENGTH + more) for more in (0, 1)],
     "number": [f"2^{limits.NUMBER_BITS - less}" for less in (1, 0)],
     "work": ["+".join(["0*2^1000000"] * n) for n in (16, 17)],

@@ -66,9 +66,18 @@ def parse_formula(
         raise InputError(f"a formula may have at most {limits.FORMULA_LENGTH} characters")
     parser = _Parser(text, variables, shared)
     try:
-        return parser.whole()
+        return _settled(parser.whole(), variables)
     except InputError as error:
         raise type(error)(f"in {quoted(text)}, column {parser.column}: {error}") from None
+
+
+def _settled(formula: Formula, variables: Collection[str]) -> Formula:
+    """A tree that its own text gives back: replay reads the text, and roundings follow the tree."""
+    for _ in range(limits.FORMULA_DEPTH if isinstance(formula, Call) else 0):
+        if (again := _Parser(str(formula), variables, None).whole()) == formula:
+            break
+        formula = again
+    return formula
 
 
 def parse_constant(text: str, shared: Allowance | None = None) -> Real:
@@ -147,6 +156,7 @@ class _Parser:
         above, below = [self._signed()], list[Formula]()
         while self._next.text in ("*", "/"):
             (above if self._take().text == "*" else below).append(self._signed())
+        above = [factor for factor in above if factor != 1] or above[:1]
         top, *bottom = (f[0] if len(f) == 1 else self._call("*", *f) for f in (above, below) if f)
         return self._call("/", top, *bottom) if bottom else top
 
