@@ -30,6 +30,11 @@ def variables(d: int) -> tuple[str, ...]:
     return ("x", "y", "z")[:d]
 
 
+def numbered(count: int) -> list[str]:
+    """x1, x2, ..."""
+    return [f"x{index}" for index in range(1, count + 1)]
+
+
 def unit_cube(d: int) -> Box:
     return Box(**dict.fromkeys(variables(d), (0, 1)))
 

@@ -15,6 +15,7 @@ from verify import (
     claim,
     construction,
     equal,
+    error_range,
     inputs,
     layer,
     linear_pieces,
@@ -84,9 +85,13 @@ def zigzag(widths: Sequence[int] = (3, 4, 5)) -> Network:
 
 @claim(widths=((3,), (4,), (3, 3), (3, 4, 5), (5, 4, 3, 3)), source=LECTURES, covers="PIECES")
 def most_pieces_attained(widths: Sequence[int]) -> Iterator[Statement]:
-    """If every layer has p_j >= 3 units, composed zigzags have exactly prod (p_j + 1) pieces."""
+    """If every layer has p_j >= 3 units, composed zigzags have exactly prod (p_j + 1) pieces.
+
+    With no output bias, their values fill [-5, -4].
+    """
     net = zigzag(widths)
     yield linear_pieces(net, on=Box(x=(0, 1))) == prod(p + 1 for p in widths)
+    yield error_range(net, on=Box(x=(0, 1))) == (-5, -4)
     for found, p in zip(net.widths, widths, strict=True):
         yield found == p
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from constructions._calculus import require_whole
+from constructions._calculus import numbered, require_whole
 from constructions._sources import LECTURES
 from verify import (
     Expression,
@@ -23,10 +23,6 @@ SIMPLEX = (
 )
 
 
-def _names(count: int) -> list[str]:
-    return [f"x{index}" for index in range(1, count + 1)]
-
-
 def _is_maximum(network: Network, *constants: str) -> Statement:
     """At every real point, the network is the largest of its inputs and the `constants`."""
     target = f"max({', '.join([*constants, *network.names])})"
@@ -37,7 +33,7 @@ def _is_maximum(network: Network, *constants: str) -> Statement:
 def tree(k: int = 2) -> Network:
     """max(0, x_1, ..., x_(2^k)) by a tournament of max(a, b) = b + relu(a - b)."""
     require_whole(0, k=k)
-    x = inputs(*_names(2**k))
+    x = inputs(*numbered(2**k))
     return Network(x, [maximum(*x, 0)])
 
 
@@ -58,7 +54,7 @@ def _largest_of_five(x: Sequence[Expression | int]) -> Expression:
 @construction
 def five() -> Network:
     """max(x_1, ..., x_5) with two hidden layers, one fewer than a tournament needs."""
-    x = inputs(*_names(5))
+    x = inputs(*numbered(5))
     return Network(x, [_largest_of_five(x)])
 
 
@@ -71,7 +67,7 @@ def _quarters(x: Sequence[Expression]) -> list[Expression]:
 def shortcut(k: int = 2) -> Network:
     """max(0, x_1, ..., x_(2^k)) with k >= 2 layers: k - 2 of tournament, then `five`."""
     require_whole(2, k=k)
-    x = inputs(*_names(2**k))
+    x = inputs(*numbered(2**k))
     return Network(x, [five()(*_quarters(x), 0)])
 
 
@@ -110,7 +106,7 @@ def one_layer_fewer(k: int) -> Iterator[Statement]:
     The network is proved equal to a composition of two parts: the first gives the maxima of four
     quarters of the inputs, and the second the largest of 0 and four numbers.
     """
-    names = _names(2**k)
+    names = numbered(2**k)
     x, size = inputs(*names), 2 ** (k - 2)
     quarters = [f"max({', '.join(names[i : i + size] * 2)})" for i in range(0, 2**k, size)]
     yield equal(Network(x, _quarters(x)), quarters, on=Reals(*names))

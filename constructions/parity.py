@@ -227,6 +227,7 @@ def average_norm(d: int) -> Iterator[Statement]:
     yield kinks == {2: 2, 3: 8}.get(d, (3 + d % 2) * 2 ** (d - 1))
     if d >= 4:
         yield (norm > f"sqrt(2*pi)*{d}") & (norm < f"sqrt(2*pi)*{d + 1}")
+    yield _fits(f, d)
 
 
 def _unit_correlation(b: Signs, c: int) -> Exact:
@@ -355,11 +356,12 @@ _ENOUGH = {8: 120, 12: 228, 20: 530}
 def subsample(size: int, k: int) -> Statements:
     """For even d >= 4, the average of k random sawtooths has width at most 3k and norm exactly
     2 sqrt(d)/q, with q = C(d, m)/2^d. This seeded draw is within 1/2 of parity everywhere."""
-    f, cube = subsample_sum(size, random_draws(size, k, 0)), Cube(size)
+    network, cube = subsampled(size, k), Cube(size)
+    f = network if size in SMALL else subsample_sum(size, random_draws(size, k, 0))
     return [
         sup_error(f, cube.parity, on=cube) <= "1/2",
         r_norm(f, on=_ball(size)) == 2 * _root(size) / active_share(size),
-        subsampled(size, k).width <= 3 * k,
+        network.width <= 3 * k,
     ]
 
 

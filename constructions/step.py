@@ -6,6 +6,7 @@ The step H is 1 at 0.
 from collections.abc import Iterator
 from fractions import Fraction
 
+from constructions._calculus import numbered
 from constructions._sources import LECTURES
 from verify import (
     Box,
@@ -28,14 +29,10 @@ STEP = "heaviside(x)"
 SLOPES = (1, 10, 1000, 10**9)
 
 
-def _names(d: int) -> list[str]:
-    return [f"x{axis}" for axis in range(1, d + 1)]
-
-
 @construction
 def cube_indicator(d: int = 2) -> Network:
     """Two layers of threshold units: 2d test the faces, and one counts them."""
-    point = inputs(*_names(d))
+    point = inputs(*numbered(d))
     passed = sum(activate("heaviside", x + 1) + activate("heaviside", 1 - x) for x in point)
     return Network(point, [activate("heaviside", passed - 2 * d + Fraction(1, 2))])
 
@@ -43,8 +40,8 @@ def cube_indicator(d: int = 2) -> Network:
 @claim(d=(1, 2, 3), source=LECTURES, covers="BOX")
 def box(d: int) -> Statement:
     """H(sum of H(x_i + 1) + H(1 - x_i), less 2d - 1/2) is the indicator of the closed cube."""
-    distance = ", ".join(f"abs({name})" for name in _names(d))
-    return equal(cube_indicator(d), f"heaviside(1 - max({distance}))", on=Reals(*_names(d)))
+    distance = ", ".join(f"abs({name})" for name in numbered(d))
+    return equal(cube_indicator(d), f"heaviside(1 - max({distance}))", on=Reals(*numbered(d)))
 
 
 one_layer = uncheckable(

@@ -1,5 +1,7 @@
 """Deciding the claims of a built-in family in this process, where a planted fault reaches them."""
 
+import sys
+
 import pytest
 
 from verify import Claim, prove
@@ -7,6 +9,13 @@ from verify import Claim, prove
 
 def status(statement):
     return prove(statement).status
+
+
+def rebind(patch, sound, faulty):
+    """Replaces `sound` under every name that a built-in module has for it."""
+    for module in [m for name, m in sys.modules.items() if name.startswith("constructions.")]:
+        for name in [name for name, member in vars(module).items() if member is sound]:
+            patch.setattr(module, name, faulty)
 
 
 def each_claim(family):

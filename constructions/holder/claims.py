@@ -12,7 +12,7 @@ from constructions._calculus import (
     variables,
 )
 from constructions._sources import LECTURES
-from constructions.holder.network import build, design_of, hat
+from constructions.holder.network import approximant, design_of, hat
 from constructions.holder.taylor import (
     degree_of,
     glued_formula,
@@ -114,7 +114,7 @@ def error(
     (M + 1)^r <= N, and B = ceil(2 K e^r).
     """
     design = design_of(f, r, beta, m, N, K)
-    yield sup_error(build(design), f, on=unit_cube(r)) <= design.error
+    yield sup_error(approximant(f, r, beta, m, N, K), f, on=unit_cube(r)) <= design.error
     yield design.error <= design.stated_error
 
 
@@ -129,7 +129,7 @@ def size(
     recalled as 8 + (m + 5)(1 + ceil(log2 max(r, beta))).
     """
     design = design_of(f, r, beta, m, N, K)
-    network, N = build(design), design.N
+    network, N = approximant(f, r, beta, m, N, K), design.N
     yield network.largest_parameter <= 1
     yield network.nonzero_parameters <= f"141*({r} + {beta} + 1)^{3 + r}*{N * (m + 6)}"
     yield network.width <= 6 * (r + ceiling(beta)) * N

@@ -6,7 +6,14 @@ from functools import reduce
 from itertools import pairwise
 from operator import or_
 
-from constructions._calculus import require_small, require_whole, unit_cube, value_at, variables
+from constructions._calculus import (
+    numbered,
+    require_small,
+    require_whole,
+    unit_cube,
+    value_at,
+    variables,
+)
 from constructions._sources import LECTURES
 from constructions.kolmogorov.digits import HALF, corners, interleave
 from verify import (
@@ -90,7 +97,7 @@ def relu_bits(d: int = 2, K: int = 4, delta: Number | None = None) -> Network:
 
 def superposition(d: int) -> Network:
     """The sum over q = 0..2d of g(sum of b_p psi(x_p + qa) + c_q), with stand-ins for psi and g."""
-    x = inputs(*(f"x{p}" for p in range(1, d + 1)))
+    x = inputs(*numbered(d))
     inner = [
         sum(activate("sigmoid", x_p + Fraction(q, 2 * d + 1)) / p for p, x_p in enumerate(x, 1))
         for q in range(2 * d + 1)

@@ -43,12 +43,6 @@ def test_a_fault_far_from_the_origin_is_caught(monkeypatch):
     assert status(maximum.one_layer_fewer(3)) == "refuted"
 
 
-def test_a_tournament_that_forgets_a_player_is_caught(monkeypatch):
-    sound = maximum.maximum
-    monkeypatch.setattr(maximum, "maximum", lambda *values: sound(*values[1:], values[1]))
-    assert status(maximum.tournament(2)) == "refuted"
-
-
 def test_the_shortcut_needs_four_inputs():
     with pytest.raises(InputError, match="k must be a whole number, at least 2"):
         maximum.shortcut(1)

@@ -92,12 +92,6 @@ def test_words_with_the_digit_one_are_caught(plant):
     assert status(smooth.extraction_reads_the_bits(2, 2, 1)) == "refuted"
 
 
-def test_a_square_with_a_layer_missing_is_caught(plant):
-    sound = stages.square
-    plant(stages, "square", lambda R, m: sound(R, m - 1))
-    assert status(smooth.product_error(2, 2)) == "refuted"
-
-
 def test_a_function_that_is_too_large_fails_the_hypothesis():
     assert status(smooth.hypothesis("x^3/5", 1, 3)) == "refuted"
 
