@@ -165,6 +165,10 @@ def test_many_inputs():
     )
 
 
+def test_networks_of_different_depth_through_both_clips():
+    assert sup_error(disguised(mult(30)), mult(29), on=SQUARE).value() == Fraction(1, 4**31)
+
+
 def test_two_copies_of_a_deep_network_cancel():
     assert (
         status(equal(disguised(mult(40), 1), disguised(mult(40), 2), on=Reals("x y"))) == "proved"

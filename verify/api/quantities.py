@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, cast, runtime_checkable
 
 from verify.api.domains import Domain
@@ -12,9 +13,11 @@ from verify.api.network import Network
 from verify.api.numbers import Number, to_formula, to_real
 from verify.api.repeated import Repeated
 from verify.api.statements import Comparable, Comparison, Statement, Undecided, all_of, prove
+from verify.kernel.certificate import read_problem, write_problem
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.formula import Formula
 from verify.kernel.network import Net
+from verify.kernel.network_file import read_network, write_network
 from verify.kernel.problem import Problem
 
 
@@ -61,6 +64,19 @@ def _target(
     return (formula,) * (outputs if formula == 0 else 1)
 
 
+def _as_replayed(problem: Problem) -> Problem:
+    """The problem that its certificate will give back. Rounding in balls follows the shape of a
+    formula, which arithmetic or SymPy may have built otherwise than the parser does."""
+    net = problem.network
+    if net.is_rational and isinstance(problem.target, Net) and problem.target.is_rational:
+        return problem
+    with suppress(InputError):  # too large for a certificate, but not for a proof
+        if not net.is_rational:
+            net = replace(read_network(write_network(net)), origin=net.origin)
+        return read_problem(net, write_problem(problem))
+    return problem
+
+
 @runtime_checkable
 class MeasuresItself(Protocol):
     """A domain that is no union of polyhedra, such as a ball or a finite set."""
@@ -87,7 +103,7 @@ def measure(
     with located("target"):
         outputs = network.net.outputs if output is None else 1
         goal = _target(target, network, region.variables, outputs)
-    return Quantity(Problem(network.net, goal, region, norm, output))
+    return Quantity(_as_replayed(Problem(network.net, goal, region, norm, output)))
 
 
 class Measure(Protocol):

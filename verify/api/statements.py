@@ -200,6 +200,8 @@ def prove(
     """Decide a statement, or find a quantity to `digits` digits, within `timeout` seconds."""
     if not 1 <= digits <= limits.DIGITS:
         raise InputError(f"digits must be from 1 to {limits.DIGITS}")
+    if not timeout > 0:
+        raise InputError("timeout must be a positive number of seconds")
     if callable(request := getattr(statement, "request", None)):
         statement = request()
     return as_statement(statement).decide(Options.within(timeout, digits=digits))

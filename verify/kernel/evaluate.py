@@ -29,7 +29,7 @@ class Values(Algebra[Value]):
         values: list[Any] = list(inputs)
         total: Any
         for layer in net.layers:
-            outputs: list[Value] = []
+            outputs: list[Any] = []
             for row, total, activation in zip(*layer):
                 for column, weight in row:
                     total += weight * values[column]

@@ -181,11 +181,11 @@ class _Planner:
     def _best_tree(
         self, objective: Form, tail: set[int], digits: int
     ) -> tuple[Json | None, Extended]:
-        folder, nodes = self.folder, self._circuit.nodes
+        folder = self.folder
         if not (present := [unit for unit in tail if unit in objective]):
             return None, self._leaf(objective, digits)
         # Exact case splits come first, so that each case can choose its own slopes.
-        unit = max(present, key=lambda unit: (nodes[unit].stage, objective[unit] > 0, unit))
+        unit = max(present, key=lambda unit: (self._height(unit, tail), objective[unit] > 0, unit))
         options = {slope: folder.replaced(objective, unit, slope) for slope in (ZERO, ONE)}
         if objective[unit] > 0:
             trees, uppers = zip(*(self._best_tree(form, tail, digits) for form in options.values()))
@@ -198,6 +198,12 @@ class _Planner:
                 if upper < best[1]:
                     best = {"unit": unit, "slope": str(slope), "then": tree}, upper
         return best
+
+    def _height(self, node: int, tail: set[int]) -> int:
+        """The most units of `tail` on one path to `node`."""
+        lowest = min(self._circuit.nodes[unit].stage for unit in tail)
+        below = (n for n in self._circuit.operands[node] if self._circuit.nodes[n].stage >= lowest)
+        return (node in tail) + max((self._height(n, tail) for n in below), default=0)
 
     def _leaf(self, objective: Form, digits: int) -> Extended:
         plain = objective.keys().isdisjoint(self._units)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from importlib import import_module
 
 from verify.kernel.balls import INFINITY
-from verify.kernel.errors import InputError, InternalError, OutOfTime, Rejected
+from verify.kernel.errors import Inapplicable, InputError, InternalError, OutOfTime, Rejected
 from verify.kernel.formula import may_be_undefined
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal, Verdict, decide
@@ -55,31 +55,30 @@ def _engines(attempt: Attempt) -> tuple[str, ...]:
 
 def settle(attempt: Attempt) -> str:
     """Returns why the goal is undecided, in case it is."""
-    problem, reasons = attempt.problem, []
+    failures: list[str] = []
+    refusals: list[str] = []  # most engines are for other problems, so these say less
     for engine in _engines(attempt):
         module, function = engine.rsplit(".", 1)
         try:
             getattr(import_module(f"verify.search.{module}"), function)(attempt)
-        except Rejected as refusal:
-            reasons.append(str(refusal))
+        except Rejected as error:
+            (refusals if isinstance(error, Inapplicable) else failures).append(str(error))
         except OutOfTime:
-            reasons.insert(0, "the time limit was reached")
+            refusals = ["the time limit was reached"]
             break
         except MemoryError:
-            reasons.append("memory ran out")
+            failures.append("memory ran out")
         except (InputError, InternalError):
             raise
         except Exception as error:
             # Otherwise it could pass for a mistake in the user's claim, which may have called us.
-            raise InternalError(f"{function} failed on {problem}: {error!r}") from error
+            raise InternalError(f"{function} failed on {attempt.problem}: {error!r}") from error
         if attempt.decided:
             break
-    if problem.is_extremum and not attempt.decided:
+    if attempt.problem.is_extremum and not attempt.decided:
         _best_enclosure(attempt)
-    return (
-        "; ".join(filter(None, dict.fromkeys(reasons)))
-        or "the enclosure could not be narrowed enough"
-    )
+    reasons = filter(None, dict.fromkeys([*failures, *reversed(refusals)]))
+    return "; ".join(reasons) or "the enclosure could not be narrowed enough"
 
 
 def _best_enclosure(attempt: Attempt) -> None:

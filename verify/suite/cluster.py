@@ -26,7 +26,7 @@ try:
     from distributed import Client, KilledWorker, get_worker
     from joblib import Parallel, delayed, parallel_config
 except ImportError:
-    raise InputError('--scheduler needs Dask: pip install "netproof[dask]"') from None
+    raise InputError("--scheduler needs Dask: pip install distributed") from None
 
 _WAIT_SECONDS = 10
 

@@ -12,7 +12,7 @@ from gmpy2 import mpq
 from verify.kernel import limits
 from verify.kernel.errors import Inapplicable, InputError, located
 from verify.kernel.fields import Json, choice, fields, integer, items, text
-from verify.kernel.formula import Formula, Real, Variable, call, substitute, variables_of
+from verify.kernel.formula import Formula, Real, Variable, bits, call, substitute, variables_of
 from verify.kernel.induction.series import decide_for_all, expand
 from verify.kernel.network import Activation, Layer, Net
 from verify.kernel.parser import NAME, parse_formula
@@ -98,6 +98,15 @@ class Scheme:
             raise InputError(f"a network may have at most {limits.UNITS} units")
         fixed = {self.parameter: mpq(value)}
         indices = range(self.start, value + self.offset + 1)
+        latest = [t.at({**fixed, self.index: mpq(k)}) for k in indices[-1:] for t in self.block]
+        numbers = (
+            x for each in latest for x in (*each.bias, *(w for row in each.rows for _, w in row))
+        )
+        if (
+            len(indices) * sum(bits(x) for x in numbers if isinstance(x, mpq))
+            > 2 * limits.NETWORK_BITS
+        ):
+            raise InputError(f"the network's numbers would pass {limits.NETWORK_BITS} bits in all")
         repeated = [t.at({**fixed, self.index: mpq(k)}) for k in indices for t in self.block]
         return [*(template.at(fixed) for template in self.first), *repeated]
 

@@ -42,6 +42,7 @@ from verify.kernel.piecewise.polytope import Cell, Point, mixed, pointed, simpli
 from verify.kernel.reals import is_narrow
 
 _SUBDIVISIONS_PER_DIGIT = 400
+_LONGEST_COEFFICIENT = 1500  # bits; FLINT's root finder can stall on longer ones, and never ticks
 
 
 class Peak(NamedTuple):
@@ -223,13 +224,24 @@ def real_roots(polynomial: fmpq_poly) -> Iterator[tuple[fmpq_poly, mpq, mpq]]:
         if factor.degree() == 1:
             yield factor, (root := from_fmpq(-factor[0] / factor[1])), root
             continue
-        roots: list[Any] = factor.complex_roots()
-        for ball, _ in roots:
-            if ball.imag.is_zero():  # FLINT gives real roots, and only those, an exact zero here
-                low, high = ends(ball.real)
-                if not (isinstance(low, mpq) and isinstance(high, mpq)):
-                    raise Inapplicable("a root is too large")
-                yield factor, low, high
+        for ball in _irrational_roots(factor):
+            low, high = ends(ball)
+            if not (isinstance(low, mpq) and isinstance(high, mpq)):
+                raise Inapplicable("a root is too large")
+            yield factor, low, high
+
+
+def _irrational_roots(factor: fmpq_poly) -> list[arb]:
+    if factor.degree() == 2:
+        c, b, a = factor.coeffs()
+        return [
+            (s * arb(b * b - 4 * a * c).sqrt() - b) / (2 * a) for s in (-1, 1) if b * b > 4 * a * c
+        ]
+    if factor.numer().height_bits() > _LONGEST_COEFFICIENT:
+        raise Inapplicable("the coefficients are too long to isolate roots")
+    roots: list[Any] = factor.complex_roots()
+    # FLINT gives real roots, and only those, an imaginary part that is exactly zero.
+    return [ball.real for ball, _ in roots if ball.imag.is_zero()]
 
 
 def _stationary_points(cell: Cell, form: Polynomial, tick: Callable[[], None]) -> Iterator[Point]:
