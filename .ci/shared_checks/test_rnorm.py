@@ -39,18 +39,22 @@ def computed(label, given):
     d = given.get("d")
     if label in NETWORKS:
         f, quantity = NETWORKS[label](d), r_norm if given["quantity"] == "norm" else kink_count
-        return [quantity(g, on=parity._ball(d)) for g in ([f, f.network()] if d <= 8 else [f])]
+        return [quantity(g, on=parity.ball_of(d)) for g in ([f, f.network()] if d <= 8 else [f])]
     if label == "R-NET":
         units = ast.literal_eval(given["units(a,b,c)"])
         return [r_norm(shallow(units), on=Ball(len(units[0][1])))]
     if label == "R-CORR":
-        return [parity._unit_correlation((1,) * d, -(d % 2)), parity._dual_bound(d)]
+        return [parity.unit_correlation((1,) * d, -(d % 2)), parity.dual_bound(d)]
     if label == "R-RIDGE-LB":
-        return [r_norm(sums.ridge_sum(d, 1 - Fraction(given["eps"])), on=parity._ball(d))]
+        return [r_norm(sums.ridge_sum(d, 1 - Fraction(given["eps"])), on=parity.ball_of(d))]
     if label == "R-SPLINE":
         return [r_norm(least_norm_spline(ast.literal_eval(given["data"])), on=Reals("x"))]
     if "delta" in given:
-        return [exact(next(k for k in count(1) if parity._risk(d, k) <= Fraction(given["delta"])))]
+        return [
+            exact(
+                next(k for k in count(1) if parity.failure_risk(d, k) <= Fraction(given["delta"]))
+            )
+        ]
     draws, cube = list(product(sums.sign_vectors(d), repeat=given["k"])), Cube(d)
     errors = (l2_error(sums.subsample_sum(d, list(w)), cube.parity, on=cube) for w in draws)
     return [sum(error.value() ** 2 for error in errors) / len(draws)]

@@ -3,8 +3,9 @@
 from fractions import Fraction
 
 import pytest
+from family_checks import rebind
 
-from constructions import _sawtooths, parity, rnorm
+from constructions import parity, rnorm
 from verify import Claim, InputError, add, prove, shallow
 
 
@@ -54,8 +55,7 @@ def flawed_shallow(units, **affine):
     ids=["parity", "rnorm"],
 )
 def test_a_tiny_flaw_in_one_weight_is_refuted(module, names, monkeypatch):
-    for user in (module, _sawtooths):
-        monkeypatch.setattr(user, "shallow", flawed_shallow)
+    rebind(monkeypatch, shallow, flawed_shallow)
     survivors = [name for name in names.split() if "refuted" not in statuses(getattr(module, name))]
     assert not survivors
 
@@ -72,7 +72,7 @@ def test_a_tiny_flaw_in_one_weight_is_refuted(module, names, monkeypatch):
 )
 def test_a_tool_that_is_slightly_off_is_refuted(module, tool, names, monkeypatch):
     sound = getattr(module, tool)
-    monkeypatch.setattr(module, tool, lambda *args: add(sound(*args), weights=["1 + 10^-30"]))
+    rebind(monkeypatch, sound, lambda *args: add(sound(*args), weights=["1 + 10^-30"]))
     survivors = [name for name in names.split() if "refuted" not in statuses(getattr(module, name))]
     assert not survivors
 

@@ -1,0 +1,14 @@
+"""Parity on {-1, 1}^d needs R-norm of order d^1.5 as a ridge function, but only d otherwise.
+
+Norms are taken on the ball of radius sqrt(d). Below, m = floor(d/2), p = d mod 2 and
+B = C(d - 2, m - 1). The talk's sawtooth is for even d; the shift by p, the exact constants and the
+optimal interpolant are derived here. Claims that hold for every d sweep `d`; those tied to chosen
+dimensions call it `size`, so that setting d leaves them alone.
+"""
+
+# ruff: noqa: F403, I001  (the order of the imports is that of the claims)
+from constructions.parity.networks import *
+from constructions.parity.ridges import *
+from constructions.parity.averages import *
+from constructions.parity.optimum import *
+from constructions.parity.sampling import *
