@@ -64,7 +64,8 @@ def nodes(k: int) -> Statement:
 @claim(k=(*range(1, 9), 60), source=LECTURES, covers="SAW")
 def pieces(k: int) -> Statement:
     """It has 2^k linear pieces, so one hidden layer needs 2^k - 1 units."""
-    return (linear_pieces(sawtooth(k), on=UNIT) == 2**k).trusting("a unit makes at most one kink")
+    counted: Statement = linear_pieces(sawtooth(k), on=UNIT) == 2**k
+    return counted.trusting("a unit makes at most one kink")
 
 
 @claim(k=(1, 8, 60), source=LECTURES, covers="SAW")

@@ -7,9 +7,12 @@ from hypothesis import strategies as st
 from sample_networks import SQUARE, UNIT, of_x, square, square_of
 
 from constructions import mult
-from verify import Box, Polytope, min_error, prove, relu, strategies, sup_error
+from verify import Box, Polytope, exact, min_error, prove, relu, strategies, sup_error
 from verify.kernel.errors import Contradiction
 from verify.search.attack import attack
+from verify.suite.loading import select
+from verify.suite.results import Instance
+from verify.suite.tasks import outcome_of
 
 CENTRE = Fraction(12345, 31415)
 NEEDLE = of_x(lambda x: square_of(x, 6) + 2**40 * relu(Fraction(1, 2**50) - abs(x - CENTRE)))
@@ -30,6 +33,14 @@ def test_a_false_proof_is_a_loud_error():
     lowest = prove(min_error(square(3), "x^2", on=UNIT) >= 0)
     with pytest.raises(Contradiction):
         attack([replace(lowest, lower=Fraction(1, 10**9))])
+
+
+def test_a_member_that_contradicts_its_theorem_is_a_loud_error():
+    (entry,) = select(["mult.parameters"])
+    proved, refuted = (Instance({"m": "3"}, prove(exact(1) <= bound)) for bound in (1, 0))
+    assert outcome_of(entry, [proved, proved]).status == "proved"
+    with pytest.raises(Contradiction, match="m=3"):
+        outcome_of(entry, [refuted, proved])
 
 
 def test_it_refutes_what_the_search_left_open_by_aiming_at_kinks():

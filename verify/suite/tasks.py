@@ -10,7 +10,7 @@ from verify.api import Undecided
 from verify.api.claims import Parameters
 from verify.formats.files import json_bytes
 from verify.kernel.certificate import write_certificate
-from verify.kernel.errors import InputError, located
+from verify.kernel.errors import Contradiction, InputError, located
 from verify.kernel.verdict import Verdict
 from verify.search.options import DEFAULT_TIMEOUT, Options
 from verify.suite.cache import ProofCache
@@ -61,7 +61,11 @@ def plan(entry: Entry, overrides: Overrides, timeout: float, cache: Path | None)
 def outcome_of(entry: Entry, instances: list[Instance]) -> Outcome:
     """From the instances of all the tasks of its plan, in order."""
     if entry.claim.general:
-        return Outcome(entry, tuple(instances[:-1]), instances[-1])
+        *members, general = instances
+        for member in members:
+            if general.verdict and member.verdict.status == "refuted":
+                raise Contradiction(f"{entry.id} is proved in general but fails at {member.label}")
+        return Outcome(entry, tuple(members), general)
     return Outcome(entry, tuple(instances))
 
 
