@@ -7,7 +7,7 @@ from fractions import Fraction
 from benchmarks.harness import Row, measure, require
 from benchmarks.peers import disguised, enumerated_product_error, z3_proves_product_bound
 from constructions.mult import MULT, SQUARE, mult
-from constructions.product import cube, names, product
+from constructions.product import cube, numbered, product
 from verify import prove, sup_error
 from verify.formats.files import json_bytes
 from verify.kernel.certificate import check_certificate, write_certificate
@@ -40,7 +40,7 @@ def replayed(m):
 
 def composed(r, m):
     _warm_up()
-    network, target = product(r, m), "*".join(names(r))
+    network, target = product(r, m), "*".join(numbered(r))
     return lambda: len(certified(sup_error(network, target, on=cube(r)) <= (r - 1) * sharp(m)))
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from fractions import Fraction
 
+from constructions._calculus import unit_cube, variables
 from constructions._sources import POSTER
 from verify import (
-    Box,
     Network,
     Reals,
     Statement,
@@ -58,18 +58,10 @@ def compact_identity() -> Iterator[Statement]:
     yield from (network.depth == 2, network.units == 10, network.largest_parameter == 1)
 
 
-def _names(d: int) -> list[str]:
-    return ["x", "y", "z"][:d]
-
-
-def _unit_cube(d: int) -> Box:
-    return Box(**dict.fromkeys(_names(d), (0, 1)))
-
-
 @construction
 def spoiled(d: int = 1) -> Network:
     """x + y + ..., but far too large in the strips (1/3, 1/2) and outside the unit cube."""
-    point = inputs(*_names(d))
+    point = inputs(*variables(d))
     strips = (relu(minimum(x - Fraction(1, 3), Fraction(1, 2) - x)) for x in point)
     outside = (relu(-x) + relu(x - 1) for x in point)
     return Network(point, [sum(point) + 1200 * (sum(strips) + sum(outside))])
@@ -84,9 +76,9 @@ def repaired(d: int = 1) -> Network:
 def smoothing(d: int) -> Iterator[Statement]:
     """Our spoiled network, exact off strips of width delta = 1/(3K), is after d rounds of medians
     within d * delta of x + y + ... on the whole cube. That takes 2d more layers."""
-    target = " + ".join(_names(d))
-    yield sup_error(repaired(d), target, on=_unit_cube(d)) <= Fraction(d, 6)
-    yield equal(spoiled(d), target, on=good_region(*_names(d), cells=2, delta="1/6"))
+    target = " + ".join(variables(d))
+    yield sup_error(repaired(d), target, on=unit_cube(d)) <= Fraction(d, 6)
+    yield equal(spoiled(d), target, on=good_region(*variables(d), cells=2, delta="1/6"))
     yield repaired(d).depth == spoiled(d).depth + 2 * d
 
 
@@ -104,5 +96,5 @@ def wide_strips_fail() -> Iterator[Statement]:
     (x,) = inputs("x")
     bumps = sum(relu(1 - 8 * abs(x - Fraction(centre, 8))) for centre in (-1, 3))
     network = Network([x], [bumps])
-    yield sup_error(median_smoothing(network, cells=2, delta="1/4"), on=_unit_cube(1)) == 1
+    yield sup_error(median_smoothing(network, cells=2, delta="1/4"), on=unit_cube(1)) == 1
     yield equal(network, 0, on=good_region("x", cells=2, delta="1/4"))

@@ -5,6 +5,7 @@ from fractions import Fraction
 from functools import cache
 from itertools import product as grid
 
+from constructions._calculus import numbered
 from constructions._sources import LECTURES
 from constructions.mult import SQUARE, mult
 from verify import (
@@ -36,23 +37,19 @@ def multiply(values: Sequence[Expression], m: int) -> Expression:
     return values[0]
 
 
-def names(r: int) -> list[str]:
-    return [f"x{j}" for j in range(1, r + 1)]
-
-
 def cube(r: int, **fixed: int) -> Box:
-    return Box(**{name: fixed.get(name, (0, 1)) for name in names(r)})
+    return Box(**{name: fixed.get(name, (0, 1)) for name in numbered(r)})
 
 
 @construction
 def product(r: int, m: int) -> Network:
-    factors = inputs(*names(r))
+    factors = inputs(*numbered(r))
     return Network(factors, [multiply(factors, m)])
 
 
 def monomial(alpha: Sequence[int], m: int) -> Network:
     """One layer copies x_j alpha_j times, and the copies are multiplied."""
-    point = inputs(*names(len(alpha)))
+    point = inputs(*numbered(len(alpha)))
     copies = [relu(x) for x, power in zip(point, alpha) for _ in range(power)]
     return Network(point, [multiply(copies, m) if copies else 1])
 
@@ -70,13 +67,13 @@ def sharp(m: int) -> Fraction:
 )
 def error(r: int, m: int) -> Statement:
     """The product of r numbers in [0, 1] errs by at most (r - 1) 4^(-m-2)."""
-    return sup_error(product(r, m), "*".join(names(r)), on=cube(r)) <= (r - 1) * sharp(m)
+    return sup_error(product(r, m), "*".join(numbered(r)), on=cube(r)) <= (r - 1) * sharp(m)
 
 
 @claim(r=(2, 3, 8), m=(1, 6), source=LECTURES, covers="PROD")
 def stated_error(r: int, m: int) -> Statement:
     """It errs by at most r^2 2^-m, the bound of the paper as we recall it."""
-    return sup_error(product(r, m), "*".join(names(r)), on=cube(r)) <= Fraction(r * r, 2**m)
+    return sup_error(product(r, m), "*".join(numbered(r)), on=cube(r)) <= Fraction(r * r, 2**m)
 
 
 @claim(r=(2, 3, 5, 7, 16), m=(1, 5), source=LECTURES, covers="PROD")
@@ -95,7 +92,7 @@ def size(r: int, m: int) -> Iterator[Statement]:
 def zero_factor(r: int, m: int) -> Iterator[Statement]:
     """It is exactly zero wherever a factor is."""
     network = product(r, m)
-    return (vanishes(network, on=cube(r, **{name: 0})) for name in names(r))
+    return (vanishes(network, on=cube(r, **{name: 0})) for name in numbered(r))
 
 
 @claim(gamma=(3, 5), m=(6,), source=LECTURES, covers="MONO")

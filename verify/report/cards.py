@@ -95,7 +95,10 @@ def verdict_facts(verdict: Verdict) -> list[tuple[str, Inline]]:
     return [
         ("Stated bound", typeset.bound(verdict)),
         ("True value", typeset.value(verdict)),
-        ("Slack", slack(verdict).replace(">=", "at least") if verdict else ""),
+        (
+            "Slack",
+            slack(verdict).replace(">=", "at least").replace("<=", "at most") if verdict else "",
+        ),
         ("Witness", witness(verdict)),
         ("Also fails at", plain(point_text(verdict.variables, simple), 160) if simple else ""),
         ("Reason", plain(verdict.reason, 600)),

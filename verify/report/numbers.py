@@ -70,7 +70,7 @@ def stated_bound(verdict: Verdict) -> str:
 
 
 def slack(verdict: Verdict) -> str:
-    """By how much the bound is met at least; negative where it is broken."""
+    """By how much the bound is met; negative where it is broken."""
     bound, relation = verdict.bound, verdict.relation or ""
     if bound is None or relation == "!=":
         return ""
@@ -79,12 +79,17 @@ def slack(verdict: Verdict) -> str:
     if relation == "==":
         return "0" if verdict.status == "proved" else ""
     low, high = enclose_real(bound, 20)
-    ends = (low, verdict.upper) if relation[0] == "<" else (verdict.lower, high)
+    broken = verdict.status == "refuted"
+    if relation[0] == "<":
+        ends = (high, verdict.lower) if broken else (low, verdict.upper)
+    else:
+        ends = (verdict.upper, low) if broken else (verdict.lower, high)
     if not (isinstance(ends[0], mpq) and isinstance(ends[1], mpq)):
         return ""
     gap = ends[0] - ends[1]
+    rounded = f"<= {decimal(gap, 4, 'up')}" if broken else f">= {decimal(gap, 4, 'down')}"
     is_exact = low == high and verdict.lower == verdict.upper
-    return (short_exact(gap) if is_exact else None) or f">= {decimal(gap, 4, 'down')}"
+    return (short_exact(gap) if is_exact else None) or rounded
 
 
 def point_text(variables: Sequence[str], point: Sequence[Real]) -> str:

@@ -33,6 +33,7 @@ def verdict_json(verdict: Verdict) -> Json:
         "exact": None if verdict.lower == verdict.upper else verdict.exact and str(verdict.exact),
         "simple_witness": _texts(verdict.simple_witness),
         "reason": verdict.reason,
+        "outline": list(verdict.outline),
         "parts": list(map(verdict_json, verdict.parts)),
     }
     return document | {name: value for name, value in extras.items() if value}
