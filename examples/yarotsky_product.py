@@ -39,17 +39,11 @@ PRODUCT = Repeated(
     state="p1 q1 s1  p2 q2 s2  p3 q3 s3",
 )
 
-# That the running sums never go negative is not found automatically, so we say why.
-WITH_INVARIANT = PRODUCT.with_invariant(
-    *(f"0 <= 2*p{i} - 4*q{i} <= 1" for i in (1, 2, 3)),
-    *(f"s{i} >= 2*(2*p{i} - 4*q{i})/4^(k + 1)" for i in (1, 2, 3)),
-)
-
 
 @theorem(m=(1, 2, 6, 24))
 def error():
     """Each square errs by at most 4^(-m-1), from above, so the product is within M^2 4^-m."""
-    return sup_error(WITH_INVARIANT, "x*y", on=BOX) <= f"{M**2} * 4^-m"
+    return sup_error(PRODUCT, "x*y", on=BOX) <= f"{M**2} * 4^-m"
 
 
 @theorem(m=(1, 24))

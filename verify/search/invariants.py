@@ -11,7 +11,14 @@ from gmpy2 import mpq
 from verify.kernel.errors import Inapplicable
 from verify.kernel.fields import Json
 from verify.kernel.formula import ONE, ZERO, Formula, Variable, call
-from verify.kernel.induction.rescaled import Rescaled, expansions, exponential, least_on
+from verify.kernel.induction.rescaled import (
+    Rescaled,
+    Unit,
+    expansions,
+    exponential,
+    least_on,
+    values_of,
+)
 from verify.kernel.induction.rule import Theorem, Tick, after, polyhedron
 from verify.kernel.induction.scheme import Scheme
 from verify.kernel.induction.series import expand
@@ -19,6 +26,7 @@ from verify.kernel.piecewise.polynomial import Polynomial, affine_row, degree, v
 from verify.kernel.piecewise.polytope import Cell, Point, independent, mixed
 
 _WIDENINGS = 6
+_Pieces = Sequence[tuple[Cell, list[Polynomial]]]
 _Place = tuple[int, int]  # layer, unit
 
 
@@ -57,39 +65,78 @@ def find_rates(scheme: Scheme) -> list[list[mpq]]:
     return [[rates[place] for place in layer] for layer in places]
 
 
+def _form_of(unit: Unit) -> Polynomial:
+    return {(1 + j,): c / abs(unit.weights[0][1]) for j, c in unit.weights}
+
+
 def _read_forms(family: Rescaled) -> list[Polynomial]:
     """The combinations of a block's outputs that the next layer reads, each once."""
     forms: list[Polynomial] = []
     for unit in (*family.block[0], *family.last[0]):
-        form: Polynomial = {(1 + j,): c / unit.weights[0][1] for j, c in unit.weights}
-        forms += [form] * (bool(form) and form not in forms)
+        form = _form_of(unit)
+        if form and form not in forms and weighted([(-1, form)]) not in forms:
+            forms.append(form)
     return forms
 
 
-def _lowest(form: Polynomial, pieces: Sequence[tuple[Cell, list[Polynomial]]]) -> mpq | None:
+def _lowest(form: Polynomial, pieces: _Pieces) -> mpq | None:
     values = [least_on(cell, after(form, point)) for cell, point in pieces]
     return None if None in values else min(value for value in values if value is not None)
 
 
-def _find_inequalities(theorem: Theorem, family: Rescaled, tick: Tick) -> list[Polynomial]:
-    """Start from each form's range at the base. Widen those that a step leaves, then drop them."""
-    starts = [each for cell, _ in theorem.target_pieces(tick) for each in family.starts(cell, tick)]
-    forms = [weighted([(sign, form)]) for form in _read_forms(family) for sign in (1, -1)]
+def _kept_bounds(
+    family: Rescaled, forms: Sequence[Polynomial], starts: _Pieces, tick: Tick
+) -> list[tuple[Polynomial, mpq]]:
+    """Start from each form's least value at the base. Lower those that a step breaks, then drop
+    them, until the rest hold together."""
     bounds = [(form, low) for form in forms if (low := _lowest(form, starts)) is not None]
     widenings = 0
     while True:
-        inequalities = [weighted([(1, form), (-low, {(): ONE})]) for form, low in bounds]
-        allowed = polyhedron(family.columns, [*inequalities, *family.clock_bounds()])
+        allowed = polyhedron(family.columns, [*_inequalities(bounds), *family.clock_bounds()])
         steps = list(family.steps(allowed, tick))
         reached = [(form, low, _lowest(form, steps)) for form, low in bounds]
         if all(new is not None and new >= low for _, low, new in reached):
-            return inequalities
+            return bounds
         widenings += 1
         bounds = [
             (form, min(low, new))
             for form, low, new in reached
             if new is not None and (new >= low or widenings < _WIDENINGS)
         ]
+
+
+def _inequalities(bounds: Sequence[tuple[Polynomial, mpq]]) -> list[Polynomial]:
+    return [weighted([(1, form), (-low, {(): ONE})]) for form, low in bounds]
+
+
+def _tied(total: Polynomial, tooth: Polynomial, starts: _Pieces) -> list[Polynomial]:
+    """total - c * tooth, for the largest c > 0 that leaves its least value at the base alone."""
+    low, foot = _lowest(total, starts), _lowest(tooth, starts)
+    if low is None or foot is None:
+        return []
+    slopes = [
+        (a - low) / (b - foot)
+        for cell, point in starts
+        if cell.is_bounded
+        for a, b in zip(*(values_of(cell, after(form, point)) for form in (total, tooth)))
+        if b > foot
+    ]
+    return [weighted([(1, total), (-min(slopes), tooth)])] if min(slopes, default=ZERO) else []
+
+
+def _find_inequalities(theorem: Theorem, family: Rescaled, tick: Tick) -> list[Polynomial]:
+    starts = [each for cell, _ in theorem.target_pieces(tick) for each in family.starts(cell, tick)]
+    forms = [weighted([(sign, form)]) for form in _read_forms(family) for sign in (1, -1)]
+    bounds = _kept_bounds(family, forms, starts, tick)
+    # A running sum from which teeth are taken may keep its sign only by outweighing the next tooth.
+    kept = [form for form, _ in bounds]
+    rectified = [unit for unit in family.block[0] if unit.relu and unit.weights]
+    signed = [form for form, low in bounds if low >= 0]
+    sums = [form for form in map(_form_of, rectified) if form not in signed]
+    teeth = [form for form in signed if weighted([(-1, form)]) in kept]
+    if tied := [each for total in sums for tooth in teeth for each in _tied(total, tooth, starts)]:
+        bounds = _kept_bounds(family, [*kept, *tied], starts, tick)
+    return _inequalities(bounds)
 
 
 def _inner_points(cell: Cell, count: int, random: Random) -> Iterator[Point]:
