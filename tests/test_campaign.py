@@ -32,9 +32,10 @@ METHODS = {
 def test_no_verdict_is_wrong_and_every_method_proves_something():
     trials = range(2 * len(campaign.ROUND))
     record = campaign.run_campaign(trials)
-    record.add(campaign.run_campaign(trials[:12], kind="deep"))
+    for kind in ("deep", "smoothed", "composed"):  # their methods prove only some of their trials
+        record.add(campaign.run_campaign(range(12), kind=kind))
     assert record.failures == []
-    assert record.total("kind", "statements") == 4 * (len(trials) + 12)
+    assert record.total("kind", "statements") == 4 * (len(trials) + 3 * 12)
     assert {method for method in METHODS if not record.counts["method", method, "proved"]} == set()
     assert record.total("kind", "refuted") > len(trials) / 2
     assert record.total("kind", "undecided") < len(trials) / 20
@@ -46,7 +47,7 @@ FAULTS = {
     "lost volume": ("deep_norms", integrals.MomentTallies, "merged", lambda _, kept, *__: kept),
     "no interior peaks": ("quadratic", extrema, "_stationary_points", lambda *_: ()),
     "no jumps onto a face": ("jumps", pieces, "keep", lambda *_: None),
-    "no slopes": ("norms", slopes, "_partials", lambda *_: ()),
+    "flat pieces": ("norms", slopes, "_partials", lambda *_: [{}]),
     "exact blocks": ("composed", propagation.Interval, "size", property(lambda _: 0)),
     "unchecked conclusions": ("induction", induction, "decide_for_all", lambda *_: True),
     "ties broken": ("linear", verdict, "RELATIONS", verdict.RELATIONS | {"<=": {-1}}),
