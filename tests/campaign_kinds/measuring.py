@@ -63,7 +63,7 @@ def _alone(problem, goal, options, engine):
                 step = {"rule": "pieces", **side._asdict(), "digits": 10, "lower": True}
                 attempt.ledger.apply(step)
         else:
-            module, function = engine.split(".")
+            module, function = engine.rsplit(".", 1)
             getattr(import_module(f"verify.search.{module}"), function)(attempt)
     return decide(attempt.ledger, goal)
 

@@ -10,7 +10,7 @@ from campaign_kinds.parts import EXTREMES, NAMES, Case, claim_of, written
 from verify import Box, Network, block, inputs, maximum, median_smoothing, minimum, relu
 from verify.kernel.network_file import read_network, write_network
 
-FOLD, ALL_CELLS = "folding.find_by_folding", "folding.find_by_enumeration"
+FOLD, ALL_CELLS = "piecewise.folding.find_by_folding", "piecewise.folding.find_by_enumeration"
 BRANCH, LATTICE = "dense.find_by_branching", "dense.find_by_structure"
 TAYLOR, COMPOSE = "smooth.find_by_taylor_models", "composition.find_by_composition"
 PIECES, INTERVALS = "rule:pieces", "rule:intervals"

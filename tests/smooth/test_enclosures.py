@@ -19,7 +19,7 @@ from verify.kernel.smooth.models import space_of, span, spread
 from verify.kernel.smooth.ranges import Limit, Unbounded
 from verify.kernel.smooth.series import ANALYTIC, power, series_length
 from verify.kernel.smooth.study import Study
-from verify.search.multiprecision import Multiprecision
+from verify.search.evaluation.multiprecision import Multiprecision
 
 MP = Multiprecision()
 quick = settings(max_examples=150, derandomize=True, database=None, deadline=None)

@@ -18,7 +18,7 @@ from verify.api.quantities import Quantity, measure
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.problem import Problem
 from verify.kernel.reals import enclose_real
-from verify.search.tracing import Grid, trace_grid, trace_line
+from verify.search.evaluation.tracing import Grid, trace_grid, trace_line
 
 __all__ = ["Curve", "ErrorMap", "Plot", "error_map", "figure", "graph"]
 

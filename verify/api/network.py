@@ -23,7 +23,7 @@ from verify.kernel.balls import Extended
 from verify.kernel.errors import InputError
 from verify.kernel.formula import ZERO, Real, call
 from verify.kernel.network import Layer, Net
-from verify.search.values import enclose_outputs, exact_outputs
+from verify.search.evaluation.values import enclose_outputs, exact_outputs
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -81,7 +81,7 @@ class Network:
 
     def to_sympy(self, *names: str) -> Any:
         """The output as a SymPy expression in real symbols; a list if there are several."""
-        from verify.search.symbolic import network_to_sympy
+        from verify.search.evaluation.symbolic import network_to_sympy
 
         default = self.names or [f"x{index}" for index in range(self.net.inputs)]
         outputs = network_to_sympy(self.net, self._checked(split_names(names) or default))
@@ -126,13 +126,13 @@ class Network:
 
     def evaluate_numpy(self, points: ArrayLike, dtype: DTypeLike = "float64") -> NDArray[Any]:
         """Rounded outputs at many points: shape (n, inputs) gives (n, outputs)."""
-        from verify.search.floats import batch_outputs
+        from verify.search.evaluation.floats import batch_outputs
 
         return batch_outputs(self.net, points, dtype)
 
     def evaluate_mpmath(self, point: Sequence[Any], digits: int = 50) -> list[Any]:
         """Rounded outputs as `mpf`s, computed with `digits` decimal digits throughout."""
-        from verify.search.multiprecision import mpmath_outputs
+        from verify.search.evaluation.multiprecision import mpmath_outputs
 
         given = [x if hasattr(x, "_mpf_") else to_reals([x])[0] for x in self._checked(point)]
         return mpmath_outputs(self.net, given, digits)

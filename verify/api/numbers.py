@@ -36,7 +36,7 @@ def to_formula(value: object, variables: Collection[str]) -> Formula:
         return parse_formula(str(value), variables)
     # Whoever holds a SymPy expression has imported SymPy already.
     if (sympy := sys.modules.get("sympy")) and isinstance(value, sympy.Basic):
-        from verify.search.symbolic import formula_from_sympy
+        from verify.search.evaluation.symbolic import formula_from_sympy
 
         return formula_from_sympy(value, variables)
     if isinstance(value, Rational):
@@ -53,7 +53,7 @@ def to_formula(value: object, variables: Collection[str]) -> Formula:
 
 def sympy_formula(formula: object, *variables: str) -> Any:
     """A formula as a SymPy expression in real symbols. Unlike `sympify`, it runs no code."""
-    from verify.search.symbolic import formula_to_sympy
+    from verify.search.evaluation.symbolic import formula_to_sympy
 
     return formula_to_sympy(to_formula(formula, variables), variables)
 

@@ -10,7 +10,7 @@ from verify.kernel import limits
 from verify.kernel.errors import InputError, located
 from verify.kernel.parser import parse_constant
 from verify.report.numbers import interval
-from verify.search.values import enclose_outputs
+from verify.search.evaluation.values import enclose_outputs
 
 
 @click.command("eval")

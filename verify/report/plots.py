@@ -17,7 +17,7 @@ from verify.kernel.reals import enclose_real, is_narrow
 from verify.kernel.verdict import Verdict
 from verify.report.readings import Reading, principal, problem_of, series
 from verify.report.typeset import quantity_name
-from verify.search.tracing import Trace, cost, trace_grid, trace_line, window
+from verify.search.evaluation.tracing import Trace, cost, trace_grid, trace_line, window
 from verify.suite.results import Outcome
 
 _MOST_GROUPS = 3

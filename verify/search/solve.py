@@ -18,16 +18,16 @@ from verify.search.sampling import offer_samples
 _EXTREMUM_ENGINES = (
     "dense.find_by_structure",
     "dense.find_if_dense",
-    "folding.find_by_folding",
+    "piecewise.folding.find_by_folding",
     "dense.find_by_branching",
-    "folding.find_by_enumeration",
+    "piecewise.folding.find_by_enumeration",
     "smooth.find_by_taylor_models",
 )
 _OTHER_ENGINES: dict[str, tuple[str, ...]] = {
     "rnorm": ("rnorm.find_rnorm",),
     **dict.fromkeys(
         ("l1", "l2", "lipschitz", "partial", "w1inf", "variation", "pieces"),
-        ("norms.find_norm", "smooth.find_norm_by_taylor_models"),
+        ("piecewise.norms.find_norm", "smooth.find_norm_by_taylor_models"),
     ),
 }
 _LAST_WORD_SECONDS = 1.0

@@ -28,9 +28,10 @@ class Levels(Algebra[Level]):
     """The inputs may enter only through the sum, or the product, of all of them."""
 
     def __init__(self, dimension: int, tick: Callable[[], None]) -> None:
-        self.inputs = list(range(dimension))
         self.tables = Tables(tick)
         self._sum = coordinate_sums(dimension)
+        # A lone input is its own sum.
+        self.inputs: list[Level] = [self._sum] if dimension == 1 else list(range(dimension))
         self._parity = Table(1 - 2 * (np.arange(dimension + 1, dtype=np.int64) & 1))
         counts = [1]
         for j in range(dimension):

@@ -7,8 +7,8 @@ from verify.kernel.piecewise.fold import TooManyCells
 from verify.kernel.piecewise.integrals import SignUnknown
 from verify.kernel.piecewise.peel import Folder, GuardsFailed, write_assumptions
 from verify.search.attempt import Attempt
-from verify.search.folding import BUDGETS, REPAIRS, digits_to_try
-from verify.search.signs import Samples
+from verify.search.piecewise.folding import BUDGETS, REPAIRS, digits_to_try
+from verify.search.piecewise.signs import Samples
 
 _RULES = {
     "l1": "integral",

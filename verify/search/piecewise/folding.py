@@ -18,9 +18,9 @@ from verify.kernel.piecewise.polytope import cells_of
 from verify.kernel.piecewise.stages import check_foldable, opened
 from verify.kernel.problem import Side
 from verify.search.attempt import Attempt
-from verify.search.peaks import apply_with_witnesses, offer_peak
+from verify.search.piecewise.peaks import apply_with_witnesses, offer_peak
+from verify.search.piecewise.signs import Samples, form_value, node_values
 from verify.search.sampling import corners, offer_samples
-from verify.search.signs import Samples, form_value, node_values
 
 BUDGETS = (150, 2000)  # cells at once
 _LONGEST_TAIL = 8  # units

@@ -1,0 +1,1 @@
+"""Networks and formulas as exact values, floats, mpmath numbers and SymPy expressions."""

@@ -1,0 +1,1 @@
+"""Plans for the exact rules on piecewise-polynomial problems."""
