@@ -86,7 +86,7 @@ class Mutant(NamedTuple):
 
     def __str__(self):
         before, after = (ast.unparse(node)[:90] for node in (self.node, self.replacement))
-        return f"{self.name} line {self.node.lineno}: {before}  ->  {after}"
+        return f"{self.name} at {self.node.lineno}:{self.node.col_offset}: {before}  ->  {after}"
 
     def plant(self, functions):
         """Give the loaded function the faulty code, so that every reference to it has the fault."""

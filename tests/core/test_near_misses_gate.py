@@ -82,7 +82,10 @@ def test_a_verdict_says_what_it_decides_and_what_it_trusts(ledger_of):
     assert (verdict.method, verdict.trusts) == ("given", (RATIONALS,))
     assert decide(ledger, Goal("<=", root)).trusts == (RATIONALS, BALLS)
     assert decide_numbers("one", ONE, "<=", root).trusts == (RATIONALS, BALLS)
+    assert repr(verdict) == f"proved: {verdict.statement}; value [-inf, 1]"
     assert ledger.outline == [f"{verdict.problem} <= 1, by given"]
+    ledger.apply(witness_step((ONE,)))
+    assert (ledger.methods, repr(decide(ledger, Goal()))[-14:]) == (["given"], "value 1 at (1)")
     least = ledger_of({"uppers": {Side(0, -1): ONE}}, measure=min_error)
     assert least.outline == [f"{least.problem} >= -1, by given"]
 
