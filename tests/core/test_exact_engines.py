@@ -57,6 +57,10 @@ def test_mult_256_from_disguised_weights():
     assert abs(network(x, y) - x * y) == sharp
 
 
+def test_the_true_error_is_found_under_a_slack_bound():
+    assert prove(sup_error(mult(9), "x*y", on=SQUARE) <= 5).exact == Fraction(1, 4**11)
+
+
 def test_a_box_that_is_not_aligned_with_the_teeth():
     box = Box(x=("1/7", "9/10"), y=("1/3", "5/6"))
     assert sup_error(disguised(mult(24)), "x*y", on=box).value() == Fraction(1, 4**26)

@@ -165,7 +165,9 @@ class _Planner:
             if upper > attempt.ledger.lower:
                 best = max(self._probes, key=lambda values: form_value(objective, values))
                 attempt.offer(tuple(best[1 : 1 + len(self._circuit.inputs)]))
-            if upper <= attempt.ledger.lower or attempt.within_bound(upper):
+            # If the value is wanted too, a bound found without any fold is no reason to stop.
+            may_stop = runs or not attempt.options.sharpen
+            if upper <= attempt.ledger.lower or (may_stop and attempt.within_bound(upper)):
                 self._tail = tail
                 return True
         self.assumed = before
