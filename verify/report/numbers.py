@@ -80,6 +80,7 @@ def slack(verdict: Verdict) -> str:
         return "0" if verdict.status == "proved" else ""
     low, high = enclose_real(bound, 20)
     broken = verdict.status == "refuted"
+    ends: tuple[Extended, Extended]
     if relation[0] == "<":
         ends = (high, verdict.lower) if broken else (low, verdict.upper)
     else:
