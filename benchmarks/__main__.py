@@ -1,4 +1,4 @@
-"""`python -m benchmarks [TOPIC ...]`. With no topic it rewrites docs/benchmarks.md."""
+"""`python -m benchmarks [TOPIC | NET.json ...]`. With neither, it rewrites the docs' table."""
 
 import os
 import platform
@@ -50,7 +50,7 @@ def _processor() -> str:
 
 
 def main(topics: list[str]) -> None:
-    if unknown := set(topics) - set(TOPICS):
+    if unknown := {topic for topic in topics if not Path(topic).is_file()} - set(TOPICS):
         raise SystemExit(f"unknown topic {min(unknown)}; known: {', '.join(TOPICS)}")
     machine = f"{os.cpu_count()} cores ({_processor()}), {platform.system()}"
     lines = [
@@ -59,7 +59,8 @@ def main(topics: list[str]) -> None:
         "|---|---|---|---|---|---|---|",
     ]
     for topic in topics or TOPICS:
-        for row in import_module(f"benchmarks.{topic}").rows():
+        module = import_module(f"benchmarks.{topic if topic in TOPICS else 'dense'}")
+        for row in module.rows() if topic in TOPICS else [module.file_row(topic)]:
             lines.append(_line(row))
             print(lines[-1], flush=True)
     if not topics:

@@ -23,8 +23,12 @@ class Case(NamedTuple):
     seed: int
     centre: Fraction = Fraction(0)
     radius: Fraction = Fraction(1)
+    file: str = ""  # a ReLU network whose weights are floats, in place of the random ones
 
     def layers(self) -> list[tuple[Any, Any]]:
+        if self.file:
+            layers = Network.load(self.file).layers
+            return [(np.array(weights, "f8"), np.array(bias, "f8")) for weights, bias, _ in layers]
         random = np.random.default_rng(self.seed)
         return [
             (
@@ -135,7 +139,7 @@ def _maximum_row(case: Case, least_ratio: float | None) -> Row:
             agrees = peer.answer is not None and abs(peer.answer - ours.answer) <= _TOLERANCE
             require(agrees, f"{case}: {ours.answer}, but {name} gives {peer.answer}")
     name = min(peers, key=lambda name: peers[name].seconds or np.inf)
-    return Row(f"{case}, seed {case.seed}", ours, name, peers[name], least_ratio)
+    return Row(f"{case}, {case.file or f'seed {case.seed}'}", ours, name, peers[name], least_ratio)
 
 
 def _tournament(values: list[Any], rectify: Callable[[Any], Any]) -> Any:
@@ -184,3 +188,9 @@ def rows() -> Iterator[Row]:
     yield _maximum_row(Case((5, *[50] * 6, 1), 1, Fraction(1, 2), Fraction(1, 10)), None)
     yield _tournament_row(bounded=True)
     yield _tournament_row(bounded=False)
+
+
+def file_row(file: str) -> Row:
+    network = Network.load(file)
+    shape = (network.inputs, *network.widths, network.outputs)
+    return _maximum_row(Case(tuple(map(int, shape)), 0, file=file), least_ratio=2)
