@@ -102,9 +102,10 @@ class Mutant(NamedTuple):
         module = compile(ast.fix_missing_locations(self.module), str(self.path.resolve()), "exec")
         line = min(node.lineno for node in (self.function, *self.function.decorator_list))
         place = module.co_filename, self.function.name, line
-        code = next(code for code in codes_in(module) if place_of(code) == place)
-        for function in functions[place]:
-            function.__code__ = code
+        outer = next(code for code in codes_in(module) if place_of(code) == place)
+        for code in codes_in(outer):  # its closures may have been made on import
+            for function in functions[place_of(code)]:
+                function.__code__ = code
 
 
 def place_of(code):

@@ -12,7 +12,9 @@ from verify import l1_error, sup_error
 from verify.kernel.certificate import check_certificate
 from verify.kernel.compose import median
 from verify.kernel.compose.propagation import Interval, Pair, Pairs
+from verify.kernel.compose.rule import ideal_problem
 from verify.kernel.compose.sameness import Namer
+from verify.kernel.compose.wiring import read_wiring
 from verify.kernel.errors import Inapplicable, InputError, Rejected
 from verify.kernel.formula import substitute
 from verify.kernel.ledger import Ledger
@@ -59,6 +61,13 @@ def test_a_composition_speaks_of_extrema_and_of_its_own_blocks():
     step = next(step for step in document["proof"] if step["rule"] == "blocks")
     with pytest.raises(Inapplicable, match="does not bound"):
         Ledger(l1_error(of_x(abs), on=UNIT).problem).apply(step)
+    with pytest.raises(Inapplicable, match="formulas as its target"):
+        ideal_problem(sup_error(of_x(abs), of_x(abs), on=UNIT).problem, (), [])
+    with pytest.raises(InputError, match="number of arguments"):
+        read_wiring({**step["wiring"], "uses": [[0, []]]}, 3)
+    step["lemmas"][0]["outputs"][0]["error"] = []
+    with pytest.raises(Rejected, match="no bound is shown"):
+        check_certificate(document)
     step["lemmas"][0]["block"] = len(step["wiring"]["blocks"])
     with pytest.raises(Rejected, match=r"lemma\.block"):
         check_certificate(document)
@@ -68,6 +77,8 @@ def test_smoothing_is_refused_past_its_limits(monkeypatch):
     monkeypatch.setattr(median, "MOST_CELLS", 8)
     with pytest.raises(InputError, match="more than 8 cells"):
         median.good_region("xy", 3, mpq(1, 9))
+    with pytest.raises(InputError, match="delta < 1/cells"):
+        median.good_region("x", 2, mpq(1, 2))
     size = median.MOST_INPUTS + 1
     ledger = Ledger(Problem(zero_network(size, 1), (mpq(0),), cube(size).region, "sup"))
     with pytest.raises(Inapplicable, match="at most"):
@@ -80,3 +91,9 @@ def test_a_sum_of_units_keeps_its_sign():
     namer = Namer(1, lambda: None)
     unit = namer.unit(RELU, namer.inputs[0])
     assert [namer.unit(RELU, scaled(sign, unit)) for sign in (1, -1)] == [unit, {}]
+
+
+@pytest.mark.parametrize("text", ["1/x", "2^x"])
+def test_a_divisor_or_an_exponent_must_not_vary(text):
+    with pytest.raises(Inapplicable):
+        Pairs().formula(parse_formula(text, "x"), {"x": Pair(Interval(mpq(1), mpq(2)))})

@@ -110,7 +110,7 @@ def test_an_induction_says_what_it_showed_and_what_it_trusts(target, identity, t
     assert verdict.outline[-2] != verdict.outline[-1] == "so target - net <= 0"
 
 
-X, Y = {(1,): ONE}, {(2,): ONE}
+X = {(1,): ONE}
 
 
 def test_a_function_that_falls_along_a_ray_or_a_line_has_no_least_value():
@@ -123,11 +123,13 @@ def test_a_function_that_falls_along_a_ray_or_a_line_has_no_least_value():
 
 def test_an_error_that_grows_along_one_line_of_two_has_no_bound():
     assert _least_multiple([(polyhedron(3, []), X)], 1, {(): ONE}) is None
+    assert _least_multiple([(polyhedron(2, [X]), {(1,): ONE / 4})], 1, {(): ONE}) is None
     assert _least_multiple([(polyhedron(2, [X]), X)], -1, {(): ONE}) == 0
 
 
 @pytest.mark.parametrize(
-    "text", ["1/(-2*3^m)", "(-2*3^m)^-2", "(4*9^m)^(1/2)", "2^(2*m - n + 1)", "(m + 2^n)^3"]
+    "text",
+    ["1/(3^m/2)", "1/(-2*3^m)", "(-2*3^m)^-2", "(4*9^m)^(1/2)", "2^(2*m - n + 1)", "(m + 2^n)^3"],
 )
 def test_an_expansion_has_the_values_of_its_formula(text):
     point = {"m": mpq(2), "n": mpq(3)}
@@ -140,7 +142,16 @@ def test_an_expansion_has_the_values_of_its_formula(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["1/(m*2^n)", "1/(1 + 2^m)", "(-4*4^m)^(1/2)", "(-2)^m", "m^200*m^200", "2^(m*n)"]
+    "text",
+    [
+        "1/(m*2^n)",
+        "1/(1 + 2^m)",
+        "(-4*4^m)^(1/2)",
+        "(-2)^m",
+        "m^200*m^200",
+        "2^(m + n^2)",
+        "2^(m*n)",
+    ],
 )
 def test_what_is_no_sum_of_powers_is_not_expanded(text):
     with pytest.raises(Inapplicable):
@@ -161,3 +172,14 @@ def test_what_is_no_sum_of_powers_is_not_expanded(text):
 )
 def test_each_relation_has_its_own_near_miss(left, relation, right, status):
     assert decide_for_all(formula(left), relation, formula(right), {"m": 0}, tick).status == status
+
+
+def test_a_curved_function_is_not_judged_by_its_vertices():
+    with pytest.raises(Inapplicable, match="not linear"):
+        least_on(polyhedron(2, [X]), {(1, 1): -ONE})
+
+
+def test_the_base_case_needs_rational_weights():
+    family = Rescaled(replace(HALVES, first=(dense([["pi"]]),)), [[ONE] * 3, [ONE], [ONE]])
+    with pytest.raises(Inapplicable, match="irrational"):
+        next(family.starts(polyhedron(2, [X]), tick))

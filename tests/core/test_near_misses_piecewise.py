@@ -3,8 +3,9 @@
 from fractions import Fraction
 
 import pytest
+from flint import fmpq_poly
 from gmpy2 import mpq
-from sample_networks import SQUARE, UNIT, of_x, of_xy, tooth
+from sample_networks import SQUARE, UNIT, of_x, of_xy, square, tooth
 
 from verify import (
     Box,
@@ -18,20 +19,24 @@ from verify import (
     lipschitz,
     max_error,
     relu,
+    sobolev_error,
     sup_error,
 )
 from verify.kernel.balls import BALLS, INFINITY, RATIONALS
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.ledger import Ledger
 from verify.kernel.parser import parse_constant
+from verify.kernel.piecewise import integrals
 from verify.kernel.piecewise.circuit import Relu, residuals_of
 from verify.kernel.piecewise.extrema import Supremum
-from verify.kernel.piecewise.fold import traced
+from verify.kernel.piecewise.fold import Extremes, LooseTallies, traced
 from verify.kernel.piecewise.integrals import Moments, MomentTallies
 from verify.kernel.piecewise.peel import GuardsFailed, tainted
 from verify.kernel.piecewise.pieces import pieces_of
-from verify.kernel.piecewise.polytope import cells_of, keep, simplices, whole_space
+from verify.kernel.piecewise.polytope import cells_of, intervals_of, keep, simplices, whole_space
+from verify.kernel.piecewise.slopes import _Congruent
 from verify.kernel.reals import compare
+from verify.kernel.region import Part, Region, Span
 from verify.kernel.witness import witness_step
 
 BLANK = {1: of_x(lambda x: 0), 2: of_xy(lambda x, y: 0)}
@@ -82,6 +87,10 @@ def supremum(formula, on, offset):
         ("x/9", RAY, "inf"),
         ("x^2/9 - x", RAY, "inf"),
         ("x^3/9 - x^2", RAY, "inf"),
+        ("x - x^2 - 9", UNIT, "-35/4"),
+        ("-abs(y - 1/2)", Box(x=(0, 0), y=(0, 1)), "0"),
+        ("relu(x + 2*y - 1) - relu(x + y - 1)", SQUARE, "1"),
+        ("min(x, 1 - x)", UNIT, "1/2"),
         ("x - x^2", RAY, "1/4"),
         ("x*y/9 - x - y", QUADRANT, "inf"),
         ("x - x^3", UNIT, "2/sqrt(27)"),
@@ -134,6 +143,8 @@ def test_a_constant_reaches_a_step_through_the_circuit():
         (max_error, "heaviside(x^2 - 1)", UNIT, "pieces"),
         (max_error, "relu(x^2 + x - 1/2)", UNIT, "pieces"),
         (max_error, "relu(x^2 + x - 1/2)", UNIT, "fold"),
+        (max_error, "x*sqrt(2)", UNIT, "pieces"),
+        (sobolev_error, "x + y", Box(x=(0, 0), y=(0, 1)), "slopes"),
         (max_error, "x^257", UNIT, "pieces"),
         (l1_error, "x^2 + y^2 - 1/2", SQUARE, "integral"),
         (linear_pieces, "x^2", UNIT, "kinks"),
@@ -182,6 +193,12 @@ def test_a_guard_follows_rays_and_lines(on, held, guess):
             found(ledger, "fold", sign=1, **{guess: units_of(ledger)})
 
 
+def test_a_guard_may_share_its_argument_with_a_unit_that_switches():
+    ledger = ledger_for(max_error, "relu(x - 1/2) + relu(x - 3/4)", UNIT)
+    with pytest.raises(GuardsFailed):
+        found(ledger, "fold", sign=1, inactive=units_of(ledger)[-1:])
+
+
 def test_a_guard_weighs_values_that_are_carried_only_as_bounds():
     z = "x + 3*relu(x - 1/2) - 5*relu(x - 1/4) + relu(relu(x - 1/2) - 1/4)"  # least at z(1) = -1
     ledger = ledger_for(max_error, f"relu({z} + 1)", UNIT)
@@ -228,6 +245,7 @@ MERGING = [
     (teeth([3, -1, "1/2", 1], 1), "x^2 - 9"),
     (teeth([0, 0, 1, "-1/3"], -3), "-4"),
     (teeth([-1, 2, 0, 1], "1/3"), "1"),
+    (teeth([0, "1/9", "1/9", "1/9"], -1), "50"),
     (teeth([0, 0, "1/9"], 0), "x*abs(abs(x - 1/2) - 1/4)"),
     (teeth([0, 0, "1/9"], 0), "-x*abs(abs(abs(x - 1/2) - 1/4) - 1/8)"),
 ]
@@ -249,13 +267,20 @@ def test_merged_cells_give_each_side_of_the_unmerged_ones(network, target, signs
 
 @pytest.mark.parametrize(("network", "target"), MERGING)
 @pytest.mark.parametrize(
-    ("measure", "rule"), [(l1_error, "integral"), (l2_error, "integral"), (lipschitz, "slopes")]
+    ("measure", "rule"),
+    [
+        (l1_error, "integral"),
+        (l2_error, "integral"),
+        (lipschitz, "slopes"),
+        (sobolev_error, "slopes"),
+    ],
 )
 def test_merged_cells_give_the_norm_of_the_unmerged_ones(
     network, target, measure, rule, monkeypatch
 ):
     problem = measure(network, target, on=UNIT).problem
     merged = found(Ledger(problem), rule, **({"equal": True} if measure is l1_error else {}))
+    monkeypatch.setattr("verify.kernel.piecewise.fold._BATCH", 5)
     monkeypatch.setattr(
         "verify.kernel.piecewise.fold._Merger.add", lambda self, *state: self._states.append(state)
     )
@@ -342,3 +367,46 @@ def test_the_steepest_point_of_a_curve_is_at_its_end():
 def test_an_unbounded_function_is_followed_from_a_vertex_along_a_ray():
     peak = supremum("x/9", RAY, 0).peak
     assert (peak.row, peak.direction) == ([1, 0], [0, 1])
+
+
+def test_a_loose_tally_widens_outwards_at_both_ends():
+    assert LooseTallies().widened(Extremes(mpq(1), mpq(2)), [mpq(5), mpq(-3)])[:2] == (-2, 7)
+
+
+def test_the_cells_of_a_parabola_merge():
+    ledger = Ledger(max_error(square(8), "x^2", on=UNIT).problem)
+    assert found(ledger, "fold", sign=1, cells=4)[1] == mpq(1, 4**9)
+
+
+def test_merged_cells_on_either_side_of_zero_have_no_common_sign():
+    (cell,), tally = cells_of(UNIT.region), Moments(low=mpq(-1, 2))
+    with pytest.raises(integrals.SignUnknown):
+        integrals._absolute(cell, {(1,): mpq(1)}, tally, 6, lambda: None)
+
+
+def test_roots_that_may_be_out_of_order_give_no_variation(monkeypatch):
+    overlapping = [(None, mpq(k, 5), mpq(k + 2, 5)) for k in (1, 2)]
+    monkeypatch.setattr(integrals, "real_roots", lambda _: overlapping)
+    with pytest.raises(Inapplicable, match="too close"):
+        integrals.variation_on_unit_interval(fmpq_poly([0, 1]), 6)
+
+
+def test_an_enclosed_slope_is_not_given_as_exact():
+    ledger = ledger_for(lipschitz, "x^2 - x^5", Box(x=(0, "3/5")))
+    lower, upper = found(ledger, "slopes")
+    assert (ledger.exact, lower < upper) == (None, True)
+
+
+@pytest.mark.parametrize("euclidean", [True, False])
+def test_slopes_merge_under_a_reflection_but_not_under_a_stretch(euclidean):
+    tallies = _Congruent(2, euclidean=euclidean)
+    plain, reflected, stretched = (
+        tallies.likeness([[1, 0, 0], [1, x, 1]], mpq(0)) for x in (1, -1, 2)
+    )
+    assert plain == reflected != stretched
+
+
+def test_rays_swallow_the_intervals_that_they_hold():
+    spans = [(None, mpq(-1)), (mpq(-3), mpq(-2)), (mpq(1), None), (mpq(2), mpq(3))]
+    region = Region(("x",), tuple(Part((Span(*span),)) for span in spans))
+    assert [cell.rows for cell in intervals_of(region)] == [[[1, -1], [0, -1]], [[1, 1], [0, 1]]]
