@@ -9,6 +9,7 @@ import pytest
 
 from constructions import holder, kolmogorov, maximum, smooth
 from constructions._calculus import unit_cube
+from constructions.holder.network import build
 from constructions.smooth.assembly import Design, cellwise
 from verify import Box, Claim, exact, good_region, lipschitz, prove, sup_error
 
@@ -35,7 +36,7 @@ def computed(label, given):
     if label.startswith("HOLDER"):
         design = holder.design_of(f, 1 + ("y" in given), given["beta"], given["m"])
         assert [exact(given[key]) for key in "KNMB"] == [design.K, design.N, design.M, design.B]
-        network = holder.build(design)
+        network = build(design)
         if label == "HOLDER.value":
             return network(given["x"], given["y"])
         return network.depth if label == "HOLDER.depth" else sup_error(network, f, on=UNIT).value()
