@@ -8,13 +8,13 @@ from sample_networks import UNIT, certificate, of_x
 
 from constructions.product import cube
 from constructions.product import product as product_network
-from verify import l1_error, sup_error
+from verify import Box, l1_error, sup_error
 from verify.kernel.certificate import check_certificate
 from verify.kernel.compose import median
 from verify.kernel.compose.propagation import Interval, Pair, Pairs
-from verify.kernel.compose.rule import ideal_problem
+from verify.kernel.compose.rule import boxes, ideal_problem, proved_lemma
 from verify.kernel.compose.sameness import Namer
-from verify.kernel.compose.wiring import read_wiring
+from verify.kernel.compose.wiring import Block, Wiring, read_wiring
 from verify.kernel.errors import Inapplicable, InputError, Rejected
 from verify.kernel.formula import substitute
 from verify.kernel.ledger import Ledger
@@ -97,3 +97,22 @@ def test_a_sum_of_units_keeps_its_sign():
 def test_a_divisor_or_an_exponent_must_not_vary(text):
     with pytest.raises(Inapplicable):
         Pairs().formula(parse_formula(text, "x"), {"x": Pair(Interval(mpq(1), mpq(2)))})
+
+
+def test_a_ray_has_no_cover_of_boxes():
+    with pytest.raises(Inapplicable, match="bounded domain"):
+        next(boxes(Box(x=(0, "inf")).region, [[]]))
+
+
+def test_a_lemma_keeps_the_signs_of_its_bounds_and_needs_both_sides():
+    network = of_x(lambda x: x - 3)
+    wiring = Wiring((Block("shift", network.net, ("x",), (parse_formula("2*x", "x"),)),), (), ())
+    up, down = ({"rule": "pieces", "output": 0, "sign": sign, "digits": 6} for sign in (1, -1))
+
+    def guarantees(**proofs):
+        lemma = {"block": 0, "box": [[0, 1]], "outputs": [proofs]}
+        return proved_lemma(Ledger(sup_error(network, on=UNIT).problem), wiring, lemma).guarantees
+
+    assert guarantees(error=[up, down], min=[down], max=[up]) == [((-4, -3), -3, -2)]
+    with pytest.raises(Rejected, match="no bound is shown"):
+        guarantees(error=[up])

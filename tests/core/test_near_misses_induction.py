@@ -183,3 +183,21 @@ def test_the_base_case_needs_rational_weights():
     family = Rescaled(replace(HALVES, first=(dense([["pi"]]),)), [[ONE] * 3, [ONE], [ONE]])
     with pytest.raises(Inapplicable, match="irrational"):
         next(family.starts(polyhedron(2, [X]), tick))
+
+
+def test_an_invariant_must_hold_somewhere():
+    with pytest.raises(Rejected, match="nowhere"):
+        polyhedron(2, [X, {(1,): -ONE, (): -ONE}])
+
+
+def test_an_error_that_doubles_with_each_block_has_no_constant_bound():
+    doubles = Scheme((), (dense([[2]]),), (dense([["2^m"]], "identity"),), "k", 1, "m", -1, 2)
+    step = {"rule": "induction", "state": ["h"], "inequalities": ["h", "2^k - h"], "target": "0"}
+    plain = replace(doubles, last=HALVES.last)
+    cases = (plain, "1/2", "2^m/2", "m"), (doubles, "1/4", "4^m/2", "2*2^m")
+    for scheme, rate, sharp, short in cases:
+        problem = sup_error(Network.of(scheme.network(2)), on=UNIT).problem
+        step["rates"] = [["1/2"], [rate]]
+        assert check_induction(Theorem(scheme, problem, "<=", formula(sharp)), step, tick)
+        with pytest.raises(Rejected, match="conclusion fails"):
+            check_induction(Theorem(scheme, problem, "<=", formula(short)), step, tick)
