@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from benchmarks.harness import Row, Timing, measure, require
 
@@ -34,9 +35,9 @@ def command(folder: str, *arguments: str) -> Callable[[], tuple[int, bytes]]:
     return work
 
 
-def _pair(folder: str, first: list[str], second: list[str], *, wall: bool) -> list[Timing]:
+def _pair(folder: str, first: list[str], second: list[str], **how: Any) -> list[Timing]:
     timings = [
-        measure(command, folder, "audit", "--update", *options, repeats=1, limit=_LIMIT, wall=wall)
+        measure(command, folder, "audit", "--update", *options, limit=_LIMIT, **how)
         for options in (first, second)
     ]
     before, after = (timing.answer for timing in timings)
@@ -53,9 +54,11 @@ def rows() -> Iterator[Row]:
 
         Path(folder, "sweep.py").write_text(CLAIMS.format(sweep="range(1, 65)"))
         options = ["sweep.py", "--jobs", "1"]
-        first, second = _pair(folder, options, options, wall=False)
+        first, second = _pair(folder, options, options, repeats=1)
         yield Row("Second audit of Mult_m, m = 1..64", second, "the first audit", first, 3)
 
     with TemporaryDirectory() as folder:
-        one, two = _pair(folder, ["--no-cache", "--jobs=1"], ["--no-cache", "--jobs=2"], wall=True)
+        one, two = _pair(
+            folder, ["--no-cache", "--jobs=1"], ["--no-cache", "--jobs=2"], repeats=2, wall=True
+        )
         yield Row("The built-in suite on two workers", two, "one worker", one, 1.6, 2000, 60)

@@ -34,13 +34,13 @@ def rows() -> Iterator[Row]:
             disguised(mult(m)).save(Path(folder, f"{m}.json"))
         Path(folder, "paper.py").write_text(CLAIM)
 
-        def timed(*arguments, repeats=3):
-            return measure(python, folder, *arguments, repeats=repeats, wall=True)
+        def timed(*arguments):
+            return measure(python, folder, *arguments, repeats=9, wall=True)
 
-        numpy = "`import numpy`", timed("-c", "import numpy", repeats=9), 1 / 3
-        yield Row("`netproof --help`", timed("-m", "verify", "--help", repeats=9), *numpy)
+        numpy = "`import numpy`", timed("-c", "import numpy"), 1 / 3
+        yield Row("`netproof --help`", timed("-m", "verify", "--help"), *numpy)
         check = ("-m", "verify", "check", *PRODUCT)
-        yield Row("`netproof check` on Mult_4", timed(*check, "4.json", repeats=9), *numpy)
+        yield Row("`netproof check` on Mult_4", timed(*check, "4.json"), *numpy)
         deep = timed(*check, "256.json", "--bound", "4^-258", "--certificate", "proof.json")
         yield Row("`netproof check` on Mult_256", deep)
         replay = timed("-m", "verify", "replay", "proof.json")

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import re
 import resource
 import time
 from collections.abc import Callable
@@ -37,6 +38,13 @@ def _processor_time() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
+def _peak_megabytes() -> float:
+    # A process's own ru_maxrss starts at its parent's, so Linux's high-water mark is read instead.
+    status = Path("/proc/self/status")
+    own = re.findall(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else []
+    return max([*map(int, own), resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss]) / 1024
+
+
 def _child(pipe: Connection, job: Job, args: tuple[Any, ...], repeats: int, wall: bool) -> None:
     clock, times = time.perf_counter if wall else _processor_time, []
     for _ in range(repeats):
@@ -44,8 +52,7 @@ def _child(pipe: Connection, job: Job, args: tuple[Any, ...], repeats: int, wall
         start = clock()
         answer = work()
         times.append(clock() - start)
-    who = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-    pipe.send(Timing(min(times), max(resource.getrusage(w).ru_maxrss for w in who) / 1024, answer))
+    pipe.send(Timing(min(times), _peak_megabytes(), answer))
 
 
 def _spent(pid: int | None) -> float:
