@@ -1,9 +1,9 @@
 """Near misses for what the piecewise rules are made of: roots, linear algebra and merges."""
 
 import pytest
-from core.test_near_misses_piecewise import RAY, found, ledger_for, step, teeth, units_of
 from flint import fmpq_poly
 from gmpy2 import mpq
+from piecewise.test_near_misses import RAY, found, ledger_for, step, teeth, units_of
 from sample_networks import SQUARE, UNIT
 
 from verify import Box, Reals, linear_pieces, lipschitz, max_error
