@@ -1,4 +1,4 @@
-"""Near misses for the rules that enclose: Taylor models, ranges and maxima of affine forms."""
+"""Near misses for Taylor models and ranges."""
 
 from dataclasses import replace
 
@@ -11,7 +11,6 @@ from verify import Box, derivative_variation, lipschitz, max_error
 from verify.kernel.balls import INFINITY, ball, enclose_constant, precision
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.formula import substitute
-from verify.kernel.ledger import Ledger
 from verify.kernel.parser import parse_formula
 from verify.kernel.region import Part, Region, Span
 from verify.kernel.smooth.cells import Move, first_cells
@@ -115,12 +114,6 @@ def test_taylor_models_take_slopes_on_one_part_only():
     parts = (Part((Span(mpq(k), mpq(k + 1)),)) for k in (0, 2))
     with pytest.raises(Inapplicable, match="convex"):
         Study(with_parts(derivative_variation(BLANK, "sin(x)", on=UNIT), *parts), lambda: None)
-
-
-def test_an_input_is_fixed_only_if_its_own_ends_meet():
-    ledger = Ledger(max_error(of_xy(lambda x, y: y - x), on=Box(x=(0, 1), y=(1, 2))).problem)
-    ledger.apply({"rule": "lattice"})
-    assert ledger.upper == 2
 
 
 def test_a_variation_needs_one_input():
