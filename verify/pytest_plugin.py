@@ -59,7 +59,7 @@ class ClaimItem(pytest.Item):
 def pytest_pycollect_makeitem(
     collector: pytest.Collector, name: str, obj: object
 ) -> list[pytest.Item] | None:
-    claims = sys.modules.get("verify.api.claims")
+    claims = sys.modules.get("verify.api.statements.claims")
     # Not isinstance, which would wake another project's lazy proxies.
     if type(obj) is not getattr(claims, "Claim", None) or not isinstance(collector, pytest.Module):
         return None

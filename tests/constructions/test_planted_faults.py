@@ -21,7 +21,7 @@ from network_faults import BITS, FAULTS, SLIGHT, judge_extremum, judge_number, o
 
 from constructions import rnorm
 from verify import Domain, Network, equal, prove
-from verify.api.statements import conjuncts
+from verify.api.statements.statement import conjuncts
 from verify.kernel.errors import Rejected
 from verify.kernel.formula import Variable, call
 from verify.kernel.verdict import Goal

@@ -79,7 +79,7 @@ def test_a_family_that_first_goes_wrong_at_100(family):
     ],
 )
 def test_a_wrong_invariant_names_the_failing_step(monkeypatch, inequalities, target, failing):
-    monkeypatch.setattr("verify.api.repeated._MEMBERS_TRIED", (0, 1))
+    monkeypatch.setattr("verify.api.networks.repeated._MEMBERS_TRIED", (0, 1))
     verdict = sharp(PARABOLA.with_invariant(*inequalities, target=target))
     assert (verdict.status, verdict.scope) == ("undecided", "instances")
     assert failing in verdict.reason

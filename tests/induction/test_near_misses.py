@@ -7,7 +7,7 @@ from gmpy2 import mpq
 from sample_networks import UNIT
 
 from verify import Box, l1_error, sup_error
-from verify.api.network import Network
+from verify.api.networks.network import Network
 from verify.kernel.balls import BALLS, RATIONALS
 from verify.kernel.errors import Inapplicable, InputError, Rejected
 from verify.kernel.formula import substitute

@@ -4,7 +4,7 @@ import pytest
 from gmpy2 import mpq
 
 from verify import Box, Network, activate, inputs
-from verify.api.quantities import measure
+from verify.api.measures.quantities import measure
 from verify.kernel.certificate import replay_steps
 from verify.kernel.errors import Rejected
 from verify.kernel.ledger import Ledger

@@ -8,7 +8,7 @@ import pytest
 import sympy
 
 from verify import Box, InputError, Network, exact, inputs, layer, sup_error, sympy_formula
-from verify.api.numbers import to_formula
+from verify.api.notation.numbers import to_formula
 from verify.kernel.formula import substitute
 from verify.kernel.network import ACTIVATIONS
 from verify.kernel.parser import parse_constant

@@ -8,8 +8,8 @@ from gmpy2 import mpq
 
 from constructions.mhaskar import mhaskar
 from verify import Box, InputError, Network, Polytope, Reals, activate, exact, inputs, prove, relu
-from verify.api.numbers import to_real
-from verify.api.quantities import measure, sup_error
+from verify.api.measures.quantities import measure, sup_error
+from verify.api.notation.numbers import to_real
 from verify.kernel.certificate import check_certificate, write_certificate
 from verify.kernel.errors import OutOfTime, Rejected
 from verify.kernel.verdict import Goal, decide

@@ -1,16 +1,13 @@
 """Every public name. Users import them from `verify`."""
 
 from verify.api.blocks import block, good_region, median, median_smoothing, trifling_region
-from verify.api.builder import Expression, activate, inputs, maximum, minimum, relu
-from verify.api.claims import Claim, claim, construction, theorem, uncheckable
-from verify.api.computed import Computed
-from verify.api.cube import Cube, Points, correlation
-from verify.api.domains import Box, Domain, Polytope, Reals
-from verify.api.exact import Exact, exact
 from verify.api.exchange import OnnxExport, VnnlibExport, export_onnx, export_vnnlib, from_arrays
-from verify.api.experiments import Estimate, probability, quantile
+from verify.api.experiments.estimates import Estimate, probability, quantile
+from verify.api.experiments.widths import min_width, success_probability
 from verify.api.figures import Curve, ErrorMap, Plot, error_map, figure, graph
-from verify.api.floats import (
+from verify.api.measures.computed import Computed
+from verify.api.measures.finite import Cube, Points, correlation
+from verify.api.measures.floats import (
     BitsNeeded,
     bits_needed,
     float_outputs,
@@ -19,13 +16,9 @@ from verify.api.floats import (
     float_weights,
     round_weights,
 )
-from verify.api.integrals import FeatureSpan, gram_matrix, inner_product, integral
-from verify.api.lattice import lattice_count, lattice_points
-from verify.api.layers import layer
-from verify.api.network import Network
-from verify.api.numbers import Number, sympy_formula
-from verify.api.operations import add, compose, pad, stack
-from verify.api.quantities import (
+from verify.api.measures.integrals import FeatureSpan, gram_matrix, inner_product, integral
+from verify.api.measures.lattice import lattice_count, lattice_points
+from verify.api.measures.quantities import (
     Quantity,
     derivative_error,
     derivative_variation,
@@ -41,9 +34,13 @@ from verify.api.quantities import (
     sup_error,
     vanishes,
 )
-from verify.api.repeated import Repeated
-from verify.api.rnorm import Ball, kink_count, r_norm
-from verify.api.shallow import (
+from verify.api.measures.rnorm import Ball, kink_count, r_norm
+from verify.api.networks.builder import Expression, activate, inputs, maximum, minimum, relu
+from verify.api.networks.layers import layer
+from verify.api.networks.network import Network
+from verify.api.networks.operations import add, compose, pad, stack
+from verify.api.networks.repeated import Repeated
+from verify.api.networks.shallow import (
     least_norm_spline,
     path_norm,
     rebalance,
@@ -51,10 +48,13 @@ from verify.api.shallow import (
     shallow,
     weight_decay,
 )
-from verify.api.signs import SignSum
-from verify.api.statements import Statement, Undecided, all_of, prove
-from verify.api.symbols import for_all
-from verify.api.widths import min_width, success_probability
+from verify.api.networks.sign_sums import SignSum
+from verify.api.notation.domains import Box, Domain, Polytope, Reals
+from verify.api.notation.numbers import Number, sympy_formula
+from verify.api.statements.claims import Claim, claim, construction, theorem, uncheckable
+from verify.api.statements.exact import Exact, exact
+from verify.api.statements.statement import Statement, Undecided, all_of, prove
+from verify.api.statements.symbols import for_all
 from verify.kernel.errors import InputError
 from verify.kernel.verdict import Verdict
 from verify.search.float_run import FloatReport

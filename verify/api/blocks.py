@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from gmpy2 import mpq
 
-from verify.api.blueprints import Declared
-from verify.api.builder import Expression, inputs, relu
-from verify.api.domains import Domain, split_names
-from verify.api.network import Network
-from verify.api.numbers import Number, to_real
-from verify.api.quantities import sup_error
+from verify.api.measures.quantities import sup_error
+from verify.api.networks.blueprints import Declared
+from verify.api.networks.builder import Expression, inputs, relu
+from verify.api.networks.network import Network
+from verify.api.notation.domains import Domain, split_names
+from verify.api.notation.numbers import Number, to_real
 from verify.kernel.compose import median as lemma
 from verify.kernel.compose.rule import boxes
 from verify.kernel.compose.wiring import Block

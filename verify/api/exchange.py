@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any, Literal, TypeGuard
 
 from gmpy2 import mpq
 
-from verify.api.builder import Expression, apply_network, inputs, maximum, minimum, relu
-from verify.api.layers import layer
-from verify.api.network import Network
-from verify.api.numbers import Number
-from verify.api.statements import Comparison, Statement, Undecided, prove
+from verify.api.networks.builder import Expression, apply_network, inputs, maximum, minimum, relu
+from verify.api.networks.layers import layer
+from verify.api.networks.network import Network
+from verify.api.notation.numbers import Number
+from verify.api.statements.statement import Comparison, Statement, Undecided, prove
 from verify.formats.files import write_bytes
 from verify.formats.networks import is_onnx
 from verify.formats.vnnlib import decimal_region, to_decimal, vnnlib_text

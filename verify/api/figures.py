@@ -10,11 +10,11 @@ from typing import Any, Literal, get_args, overload
 
 from gmpy2 import mpq
 
-from verify.api.claims import check_arguments
-from verify.api.domains import Domain
-from verify.api.network import Network
-from verify.api.numbers import Number, to_real
-from verify.api.quantities import Quantity, measure
+from verify.api.measures.quantities import Quantity, measure
+from verify.api.networks.network import Network
+from verify.api.notation.domains import Domain
+from verify.api.notation.numbers import Number, to_real
+from verify.api.statements.claims import check_arguments
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.problem import Problem
 from verify.kernel.reals import enclose_real

@@ -7,9 +7,9 @@ import click
 from gmpy2 import mpq
 
 from verify.api import Network, Statement, Undecided
-from verify.api.claims import check_arguments
 from verify.api.exchange import VNNLIB_STATEMENTS, export_onnx, export_vnnlib, is_safety_property
-from verify.api.statements import conjuncts
+from verify.api.statements.claims import check_arguments
+from verify.api.statements.statement import conjuncts
 from verify.cli.common import Progress, parse_settings, print_lines, set_option, timeout_option
 from verify.formats.files import require_writable
 from verify.formats.networks import is_onnx

@@ -18,7 +18,7 @@ from types import ModuleType
 from typing import NamedTuple
 
 from verify.api import Claim, Network, Undecided
-from verify.api.claims import Uncheckable
+from verify.api.statements.claims import Uncheckable
 from verify.formats.files import read_bytes
 from verify.kernel.errors import InputError, quoted
 from verify.suite.user_code import user_code

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from verify.api import Undecided
-from verify.api.claims import Parameters
+from verify.api.statements.claims import Parameters
 from verify.formats.files import json_bytes
 from verify.kernel.certificate import write_certificate
 from verify.kernel.errors import Contradiction, InputError, located

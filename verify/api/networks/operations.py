@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import reduce
 from itertools import pairwise
 
-from verify.api.layers import to_row
-from verify.api.network import Network
-from verify.api.numbers import Number, to_reals
+from verify.api.networks.layers import to_row
+from verify.api.networks.network import Network
+from verify.api.notation.numbers import Number, to_reals
 from verify.kernel.errors import InputError
 from verify.kernel.formula import ONE, ZERO, Real
 from verify.kernel.network import IDENTITY, RELU, Layer, Net, Row

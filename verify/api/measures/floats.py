@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from verify.api.exact import Exact, exact
-from verify.api.network import Network
-from verify.api.numbers import Number, to_reals
-from verify.api.quantities import Quantity
-from verify.api.statements import Comparison, Statement, all_of, conjuncts
+from verify.api.measures.quantities import Quantity
+from verify.api.networks.network import Network
+from verify.api.notation.numbers import Number, to_reals
+from verify.api.statements.exact import Exact, exact
+from verify.api.statements.statement import Comparison, Statement, all_of, conjuncts
 from verify.kernel import limits
 from verify.kernel.errors import InputError, quoted
 from verify.kernel.floats.rounding import MOST_BITS, FloatFormat, float_format, round_network

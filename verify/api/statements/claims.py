@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, overload
 
-from verify.api.statements import Reported, Statement, as_statement, conjuncts
+from verify.api.statements.statement import Reported, Statement, as_statement, conjuncts
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.verdict import Status
 

@@ -12,10 +12,10 @@ from typing import Generic, NamedTuple, TypeVar
 
 from gmpy2 import mpq, mpz
 
-from verify.api.exact import Exact, exact
-from verify.api.lattice import whole
-from verify.api.numbers import Number, to_real
-from verify.api.statements import Comparable, Statement
+from verify.api.measures.lattice import whole
+from verify.api.notation.numbers import Number, to_real
+from verify.api.statements.exact import Exact, exact
+from verify.api.statements.statement import Comparable, Statement
 from verify.kernel.balls import INFINITY, Extended
 from verify.kernel.errors import InputError, OutOfTime, TooLarge, located, quoted
 from verify.kernel.formula import ONE, ZERO, Real

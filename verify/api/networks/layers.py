@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from verify.api.numbers import Number, to_real, to_reals
+from verify.api.notation.numbers import Number, to_real, to_reals
 from verify.kernel.errors import InputError, located
 from verify.kernel.formula import ZERO, Real
 from verify.kernel.network import Activation, Layer, Row

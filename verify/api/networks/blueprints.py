@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gmpy2 import mpq
 
-from verify.api.builder import Application, Expression, Input, Node, Port, Unit
+from verify.api.networks.builder import Application, Expression, Input, Node, Port, Unit
 from verify.kernel.compose.rule import Box
 from verify.kernel.compose.wiring import Affine, Block, Use, Wiring
 from verify.kernel.errors import Inapplicable

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, overload
 
 from gmpy2 import mpq
 
-from verify.api.blueprints import origin_of
-from verify.api.builder import Expression, Input, apply_network, as_expression
-from verify.api.domains import split_names
-from verify.api.exact import Count, Exact, count, exact, largest, magnitude
-from verify.api.layers import WrittenLayer
-from verify.api.layout import lay_out
-from verify.api.numbers import Number, to_reals
+from verify.api.networks.blueprints import origin_of
+from verify.api.networks.builder import Expression, Input, apply_network, as_expression
+from verify.api.networks.layers import WrittenLayer
+from verify.api.networks.layout import lay_out
+from verify.api.notation.domains import split_names
+from verify.api.notation.numbers import Number, to_reals
+from verify.api.statements.exact import Count, Exact, count, exact, largest, magnitude
 from verify.formats.networks import load_network, save_network
 from verify.kernel.balls import Extended
 from verify.kernel.errors import InputError

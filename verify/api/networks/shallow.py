@@ -10,11 +10,11 @@ from typing import Any, NamedTuple, cast
 
 from gmpy2 import mpq
 
-from verify.api.cube import to_points
-from verify.api.exact import Exact, exact
-from verify.api.layers import layer
-from verify.api.network import Network
-from verify.api.numbers import Number
+from verify.api.measures.finite import to_points
+from verify.api.networks.layers import layer
+from verify.api.networks.network import Network
+from verify.api.notation.numbers import Number
+from verify.api.statements.exact import Exact, exact
 from verify.kernel.errors import Inapplicable, InputError, quoted
 from verify.kernel.formula import ONE, ZERO, Real, call
 from verify.kernel.network import IDENTITY, RELU, Layer, Net

@@ -24,7 +24,6 @@ from verify import (
     sup_error,
     vanishes,
 )
-from verify.api import statements
 
 RAMP = of_x(relu)
 
@@ -47,7 +46,9 @@ def test_assert_needs_a_proof(monkeypatch):
     assert not sup_error(RAMP, on=UNIT) < 1
     with pytest.raises(InputError, match="not a statement"):
         assert sup_error(RAMP, on=UNIT)
-    monkeypatch.setattr(statements, "prove", lambda each: prove(each, timeout=1e-9))
+    monkeypatch.setattr(
+        "verify.api.statements.statement.prove", lambda each: prove(each, timeout=1e-9)
+    )
     with pytest.raises(Undecided, match="time limit"):
         assert sup_error(square(20), "x^2", on=UNIT) <= Fraction(1, 4**21)
 

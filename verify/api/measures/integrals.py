@@ -7,10 +7,10 @@ from typing import TypeAlias
 
 from gmpy2 import mpq
 
-from verify.api.domains import Domain
-from verify.api.exact import Count, Exact, count, exact
-from verify.api.network import Network
-from verify.api.numbers import Number, to_formula, to_reals
+from verify.api.networks.network import Network
+from verify.api.notation.domains import Domain
+from verify.api.notation.numbers import Number, to_formula, to_reals
+from verify.api.statements.exact import Count, Exact, count, exact
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.formula import ZERO, Formula
 from verify.kernel.integration.closed import Closed, rational

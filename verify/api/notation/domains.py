@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from gmpy2 import mpq
 
-from verify.api.numbers import to_real
+from verify.api.notation.numbers import to_real
 from verify.kernel.errors import Inapplicable, InputError, located, quoted
 from verify.kernel.formula import ONE, ZERO, Formula, Real
 from verify.kernel.parser import parse_formula

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from gmpy2 import mpq
 
-from verify.api.builder import Expression, Input, Node, Unit
-from verify.api.layers import to_row
+from verify.api.networks.builder import Expression, Input, Node, Unit
+from verify.api.networks.layers import to_row
 from verify.kernel.errors import InputError
 from verify.kernel.formula import ONE, ZERO, Real
 from verify.kernel.network import IDENTITY, RELU, Activation, Layer, Net

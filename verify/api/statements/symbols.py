@@ -8,9 +8,15 @@ from typing import Any, cast
 
 from gmpy2 import mpq
 
-from verify.api.domains import split_names
-from verify.api.numbers import to_formula
-from verify.api.statements import Comparable, NumberComparison, Statement, Undecided, prove
+from verify.api.notation.domains import split_names
+from verify.api.notation.numbers import to_formula
+from verify.api.statements.statement import (
+    Comparable,
+    NumberComparison,
+    Statement,
+    Undecided,
+    prove,
+)
 from verify.kernel.errors import InputError, OutOfTime
 from verify.kernel.formula import Formula, Real, Variable, call, substitute
 from verify.kernel.induction.series import decide_for_all

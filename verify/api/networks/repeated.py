@@ -8,11 +8,11 @@ from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
-from verify.api.domains import comparisons, split_names
-from verify.api.network import Network
-from verify.api.numbers import to_formula
-from verify.api.statements import Comparable, Comparison, Statement
-from verify.api.symbols import value_at
+from verify.api.networks.network import Network
+from verify.api.notation.domains import comparisons, split_names
+from verify.api.notation.numbers import to_formula
+from verify.api.statements.statement import Comparable, Comparison, Statement
+from verify.api.statements.symbols import value_at
 from verify.kernel.errors import Inapplicable, InputError, OutOfTime, Rejected, located, quoted
 from verify.kernel.fields import choice
 from verify.kernel.formula import ZERO, Formula, call, variables_of

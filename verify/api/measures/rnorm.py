@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from gmpy2 import mpq
 
-from verify.api.computed import Computed
-from verify.api.domains import Domain
-from verify.api.network import Network
-from verify.api.numbers import Number, to_real
-from verify.api.quantities import Quantity, measure
-from verify.api.residuals import Residual, residual, to_variables
-from verify.api.signs import SignSum
+from verify.api.measures.computed import Computed
+from verify.api.measures.quantities import Quantity, measure
+from verify.api.measures.residuals import Residual, residual, to_variables
+from verify.api.networks.network import Network
+from verify.api.networks.sign_sums import SignSum
+from verify.api.notation.domains import Domain
+from verify.api.notation.numbers import Number, to_real
 from verify.kernel.errors import InputError, located
 from verify.kernel.finite.signs import Ensemble
 from verify.kernel.formula import ZERO, Real

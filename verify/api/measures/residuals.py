@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from verify.api.domains import Reals, split_names
-from verify.api.network import Network
-from verify.api.quantities import measure
-from verify.api.signs import SignSum, to_dimension
+from verify.api.measures.quantities import measure
+from verify.api.networks.network import Network
+from verify.api.networks.sign_sums import SignSum, to_dimension
+from verify.api.notation.domains import Reals, split_names
 from verify.kernel.errors import InputError
 from verify.kernel.finite.signs import Ensemble
 from verify.kernel.formula import ZERO, Formula

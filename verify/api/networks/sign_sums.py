@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from gmpy2 import mpq
 
-from verify.api.network import Network
-from verify.api.numbers import Number, to_real
+from verify.api.networks.network import Network
+from verify.api.notation.numbers import Number, to_real
 from verify.kernel.errors import Inapplicable, InputError, quoted
 from verify.kernel.finite.signs import MOST_DIMENSIONS, Ensemble, Weights
 from verify.kernel.formula import ZERO

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from gmpy2 import mpq
 
-from verify.api.numbers import to_real
+from verify.api.notation.numbers import to_real
 from verify.kernel import limits
 from verify.kernel.errors import InputError, quoted
 from verify.kernel.formula import Real

@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from verify.api.exact import Exact, exact
-from verify.api.numbers import to_real
-from verify.api.statements import Comparable, Statement, Undecided, prove
+from verify.api.notation.numbers import to_real
+from verify.api.statements.exact import Exact, exact
+from verify.api.statements.statement import Comparable, Statement, Undecided, prove
 from verify.kernel.errors import Inapplicable, InputError, OutOfTime, located
 from verify.kernel.formula import Real
 from verify.kernel.measured import Measured, decide_measured

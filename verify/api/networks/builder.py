@@ -10,9 +10,9 @@ from weakref import WeakValueDictionary
 
 from gmpy2 import mpq
 
-from verify.api.domains import split_names
-from verify.api.layers import to_activation
-from verify.api.numbers import Number, to_real
+from verify.api.networks.layers import to_activation
+from verify.api.notation.domains import split_names
+from verify.api.notation.numbers import Number, to_real
 from verify.kernel.errors import InputError
 from verify.kernel.formula import ONE, ZERO, Real, call
 from verify.kernel.network import RELU, Activation, Net

@@ -6,11 +6,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from verify.api.computed import Computed
-from verify.api.network import Network
-from verify.api.numbers import to_real, to_reals
-from verify.api.residuals import Residual, residual, to_variables
-from verify.api.signs import SignSum
+from verify.api.measures.computed import Computed
+from verify.api.measures.residuals import Residual, residual, to_variables
+from verify.api.networks.network import Network
+from verify.api.networks.sign_sums import SignSum
+from verify.api.notation.numbers import to_real, to_reals
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.formula import Call, Variable
 from verify.kernel.ledger import Point

@@ -10,13 +10,13 @@ from random import Random
 
 from gmpy2 import mpq
 
-from verify.api.domains import Domain
-from verify.api.exact import Exact, exact
-from verify.api.experiments import Bracket, Quantile, Tick
-from verify.api.integrals import Function, Functions, numbered
-from verify.api.lattice import whole
-from verify.api.numbers import Number, to_real
-from verify.api.statements import Undecided
+from verify.api.experiments.estimates import Bracket, Quantile, Tick
+from verify.api.measures.integrals import Function, Functions, numbered
+from verify.api.measures.lattice import whole
+from verify.api.notation.domains import Domain
+from verify.api.notation.numbers import Number, to_real
+from verify.api.statements.exact import Exact, exact
+from verify.api.statements.statement import Undecided
 from verify.kernel.balls import INFINITY
 from verify.kernel.errors import InputError, TooLarge, located
 from verify.kernel.formula import ZERO, call

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from gmpy2 import mpq
 
-from verify.api.numbers import Number, to_real
-from verify.api.statements import Comparable, NumberComparison, Statement
+from verify.api.notation.numbers import Number, to_real
+from verify.api.statements.statement import Comparable, NumberComparison, Statement
 from verify.kernel.errors import InputError
 from verify.kernel.formula import Call, Real, call
 from verify.kernel.reals import compare, enclose_real, simplified

@@ -5,8 +5,8 @@ from math import isqrt
 
 from gmpy2 import mpq
 
-from verify.api.exact import Count, count
-from verify.api.numbers import Number, to_real
+from verify.api.notation.numbers import Number, to_real
+from verify.api.statements.exact import Count, count
 from verify.kernel.errors import InputError, TooLarge, located, quoted
 from verify.kernel.finite.lattice import count_lattice_points
 from verify.kernel.formula import ZERO, call

@@ -7,12 +7,19 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, cast, runtime_checkable
 
-from verify.api.domains import Domain
-from verify.api.exact import Exact, exact
-from verify.api.network import Network
-from verify.api.numbers import Number, to_formula, to_real
-from verify.api.repeated import Repeated
-from verify.api.statements import Comparable, Comparison, Statement, Undecided, all_of, prove
+from verify.api.networks.network import Network
+from verify.api.networks.repeated import Repeated
+from verify.api.notation.domains import Domain
+from verify.api.notation.numbers import Number, to_formula, to_real
+from verify.api.statements.exact import Exact, exact
+from verify.api.statements.statement import (
+    Comparable,
+    Comparison,
+    Statement,
+    Undecided,
+    all_of,
+    prove,
+)
 from verify.kernel.certificate import read_problem, write_problem
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.formula import Formula

@@ -1,0 +1,1 @@
+"""Seeded experiments, whose statements are at best tested."""

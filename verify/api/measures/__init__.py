@@ -1,0 +1,1 @@
+"""What is measured of a network: errors, norms, integrals, counts and the effects of rounding."""

@@ -1,0 +1,1 @@
+"""Building networks: from units, from matrices and from other networks."""

@@ -1,0 +1,1 @@
+"""Numbers, names and domains: from what users write to the kernel's exact objects."""
