@@ -11,10 +11,13 @@ from verify.api.networks.network import Network
 from verify.kernel.balls import BALLS, RATIONALS
 from verify.kernel.errors import Inapplicable, InputError, Rejected
 from verify.kernel.formula import substitute
-from verify.kernel.induction.rescaled import Rescaled, least_on
-from verify.kernel.induction.rule import Theorem, _least_multiple, check_induction, polyhedron
-from verify.kernel.induction.scheme import Scheme, Template, decide_size
-from verify.kernel.induction.series import decide_for_all, expand
+from verify.kernel.induction.cells import least_on, polyhedron
+from verify.kernel.induction.inequalities import decide_for_all
+from verify.kernel.induction.rescaled import Rescaled
+from verify.kernel.induction.rule import Theorem, _least_multiple, check_induction
+from verify.kernel.induction.scheme import Scheme, Template
+from verify.kernel.induction.series import expand
+from verify.kernel.induction.sizes import decide_size
 from verify.kernel.parser import parse_formula
 
 ONE = mpq(1)

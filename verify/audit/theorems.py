@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from verify.audit.records import Part
 from verify.kernel.errors import InputError, OutOfTime
-from verify.kernel.induction.series import decide_for_all
+from verify.kernel.induction.inequalities import decide_for_all
 from verify.kernel.parser import parse_formula
 from verify.kernel.verdict import RELATIONS
 from verify.search.attempt import ticker

@@ -18,8 +18,9 @@ from verify.kernel.fields import choice
 from verify.kernel.formula import ZERO, Formula, call, variables_of
 from verify.kernel.induction.document import certified
 from verify.kernel.induction.rule import Theorem
-from verify.kernel.induction.scheme import HOMOGENEOUS, Scheme, Template, decide_size
+from verify.kernel.induction.scheme import HOMOGENEOUS, Scheme, Template
 from verify.kernel.induction.series import expand, monomial
+from verify.kernel.induction.sizes import decide_size
 from verify.kernel.parser import NAME, parse_formula
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Verdict

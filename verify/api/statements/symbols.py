@@ -19,7 +19,7 @@ from verify.api.statements.statement import (
 )
 from verify.kernel.errors import InputError, OutOfTime
 from verify.kernel.formula import Formula, Real, Variable, call, substitute
-from verify.kernel.induction.series import decide_for_all
+from verify.kernel.induction.inequalities import decide_for_all
 from verify.kernel.reals import simplified
 from verify.kernel.verdict import Verdict
 from verify.search.attempt import ticker

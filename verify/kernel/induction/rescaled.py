@@ -8,29 +8,21 @@ each bias a combination of *clocks*: extra coordinates that hold c^n. A point is
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from gmpy2 import mpq
 
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.formula import ONE, Formula, variables_of
+from verify.kernel.induction.cells import Layers, Unit, affine_pieces
 from verify.kernel.induction.scheme import Scheme, Template
 from verify.kernel.induction.series import Series, counted_from, expand, monomial, times
 from verify.kernel.network import Layer
-from verify.kernel.piecewise.polynomial import Polynomial, affine_row, degree, weighted
-from verify.kernel.piecewise.polytope import Cell, split, values_on
+from verify.kernel.piecewise.polynomial import Polynomial, weighted
+from verify.kernel.piecewise.polytope import Cell
 
 COUNT = "#"  # the name of n, which no variable of a user can have
 Rates: TypeAlias = Sequence[mpq]
-
-
-class Unit(NamedTuple):
-    weights: Sequence[tuple[int, mpq]]
-    bias: Polynomial  # affine, in the clocks
-    relu: bool
-
-
-Layers: TypeAlias = list[list[Unit]]
 
 
 def exponential(entry: Series, place: str) -> dict[mpq, mpq]:
@@ -71,7 +63,7 @@ class Rescaled:
         return 1 + len(self.state_rates) + len(self.clocks)
 
     def clock(self, base: mpq) -> tuple[int, ...]:
-        """The monomial that holds base^n."""
+        """The monomial that holds base^n. A new base adds a column."""
         if base == 1:
             return ()
         if base not in self.clocks:
@@ -158,38 +150,3 @@ def _concrete(layer: Layer) -> list[Unit]:
         Unit([(j, rational(w)) for j, w in row], {(): rational(bias)}, activation.name == "relu")
         for row, bias, activation in zip(*layer)
     ]
-
-
-def values_of(cell: Cell, affine: Polynomial) -> list[mpq]:
-    if degree(affine) > 1:
-        raise Inapplicable("an inequality of the invariant is not linear, or mixes rates")
-    return values_on(cell, affine_row(affine, len(cell.rows[0])))
-
-
-def least_on(cell: Cell, affine: Polynomial) -> mpq | None:
-    """None if the function is not bounded below."""
-    values = values_of(cell, affine)
-    along = zip(cell.rows, values)
-    if any(values[len(cell.rows) :]) or any(value < 0 for row, value in along if not row[0]):
-        return None
-    return min(value for row, value in zip(cell.rows, values) if row[0])
-
-
-def affine_pieces(
-    cell: Cell, layers: Layers, inputs: list[Polynomial], tick: Callable[[], None]
-) -> list[tuple[Cell, list[Polynomial]]]:
-    pieces = [(cell, inputs)]
-    for layer in layers:
-        partial: list[tuple[Cell, list[Polynomial], list[Polynomial]]] = [
-            (c, v, []) for c, v in pieces
-        ]
-        for weights, bias, relu in layer:
-            grown = []
-            for part, values, outputs in partial:
-                tick()
-                z = weighted([(ONE, bias), *((c, values[j]) for j, c in weights)])
-                halves = split(part, values_of(part, z)) if relu else (None, part)
-                grown += [(h, values, [*outputs, out]) for h, out in zip(halves, ({}, z)) if h]
-            partial = grown
-        pieces = [(part, outputs) for part, _, outputs in partial]
-    return pieces

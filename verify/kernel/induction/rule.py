@@ -5,8 +5,7 @@ in them that equals the target. Base and step are checked on every linear piece,
 arithmetic. The last layers are then bounded over all that the invariant allows.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from gmpy2 import mpq
@@ -15,21 +14,20 @@ from verify.kernel.balls import BALLS, INFINITY, RATIONALS, Extended
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.fields import Json, fields, items, rational, text
 from verify.kernel.formula import ONE, ZERO, Formula, Variable, call
-from verify.kernel.induction.rescaled import Rescaled, affine_pieces, least_on, values_of
+from verify.kernel.induction.cells import affine_pieces, after, least_on, polyhedron, values_of
+from verify.kernel.induction.inequalities import decide_for_all
+from verify.kernel.induction.rescaled import COUNT, Rescaled
 from verify.kernel.induction.scheme import Scheme
-from verify.kernel.induction.series import decide_for_all
 from verify.kernel.parser import parse_formula
 from verify.kernel.piecewise.circuit import Circuit
 from verify.kernel.piecewise.pieces import pieces_of, polynomial_range
 from verify.kernel.piecewise.polynomial import (
     Polynomial,
-    affine_row,
     degree,
-    times,
     vanishes_on,
     weighted,
 )
-from verify.kernel.piecewise.polytope import Cell, cells_of, keep, whole_space
+from verify.kernel.piecewise.polytope import Cell, cells_of
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Verdict
 
@@ -60,21 +58,6 @@ class Theorem(NamedTuple):
             problem.target[0], dict(zip(problem.region.variables, circuit.inputs))
         )
         return list(pieces_of(circuit, form, cells_of(problem.region), tick))
-
-
-def after(polynomial: Polynomial, point: Sequence[Polynomial]) -> Polynomial:
-    """`polynomial`, with point[j] in place of column j."""
-    one: Polynomial = {(): ONE}
-    return weighted((c, reduce(times, [point[j] for j in m], one)) for m, c in polynomial.items())
-
-
-def polyhedron(columns: int, inequalities: Sequence[Polynomial]) -> Cell:
-    cell: Cell | None = whole_space(columns - 1)
-    for inequality in inequalities:
-        cell = cell and keep(cell, affine_row(inequality, columns))
-    if cell is None:
-        raise Rejected("the invariant holds nowhere")
-    return cell
 
 
 class _Invariant(NamedTuple):
@@ -178,10 +161,10 @@ def check_induction(theorem: Theorem, step: Json, tick: Tick) -> Verdict:
     ]
     family, targets = Rescaled(scheme, rates), theorem.target_pieces(tick)
     names = [text(name, "state") for name in items(step["state"], "state", len(family.state_rates))]
-    if len({*names, scheme.index, "#"}) != len(names) + 2:
+    if len({*names, scheme.index, COUNT}) != len(names) + 2:
         raise Rejected("the block's outputs and the index need different names")
     rate = family.output_rates[output]
-    family.clock(rate)
+    family.clock(rate)  # the target's own range needs it, and cells are made with all clocks
 
     def polynomial(written: object, rate: mpq | None) -> Polynomial:
         return family.polynomial(
@@ -192,8 +175,6 @@ def check_induction(theorem: Theorem, step: Json, tick: Tick) -> Verdict:
         text(each, "inequalities"): polynomial(each, None)
         for each in items(step["inequalities"], "inequalities")
     }
-    if any(degree(each) > 1 for each in inequalities.values()):
-        raise Inapplicable("an inequality of the invariant is not linear, or mixes rates")
     invariant = _Invariant(inequalities, polynomial(step["target"], rate), step["target"])
 
     start = f"{scheme.index} = {scheme.least + scheme.offset}"

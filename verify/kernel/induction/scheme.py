@@ -3,21 +3,19 @@
 Every member is built from this data, so a proof about the data is about those very networks.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, cast
 
 from gmpy2 import mpq
 
 from verify.kernel import limits
-from verify.kernel.errors import Inapplicable, InputError, located
+from verify.kernel.errors import InputError, located
 from verify.kernel.fields import Json, choice, fields, integer, items, text
-from verify.kernel.formula import Formula, Real, Variable, bits, call, substitute, variables_of
-from verify.kernel.induction.series import decide_for_all, expand
+from verify.kernel.formula import Formula, Real, bits, substitute, variables_of
 from verify.kernel.network import Activation, Layer, Net
 from verify.kernel.parser import NAME, parse_formula
 from verify.kernel.reals import simplified
-from verify.kernel.verdict import Verdict, conjunction
 
 HOMOGENEOUS = ("relu", "identity")
 _SECTIONS = ("first", "block", "last")
@@ -98,17 +96,18 @@ class Scheme:
             raise InputError(f"a network may have at most {limits.UNITS} units")
         fixed = {self.parameter: mpq(value)}
         indices = range(self.start, value + self.offset + 1)
-        latest = [t.at({**fixed, self.index: mpq(k)}) for k in indices[-1:] for t in self.block]
-        numbers = (
-            x for each in latest for x in (*each.bias, *(w for row in each.rows for _, w in row))
-        )
-        if (
-            len(indices) * sum(bits(x) for x in numbers if isinstance(x, mpq))
-            > 2 * limits.NETWORK_BITS
-        ):
+
+        def blocks(chosen: Sequence[int]) -> list[Layer]:
+            return [t.at({**fixed, self.index: mpq(k)}) for k in chosen for t in self.block]
+
+        # Sizes are about linear in the index, so the two ends tell, before the rest is built.
+        ends = blocks([*indices[:1], *indices[-1:]])
+        weights = (w for layer in ends for row in layer.rows for _, w in row)
+        numbers = (*weights, *(bias for layer in ends for bias in layer.bias))
+        size = sum(bits(number) for number in numbers if isinstance(number, mpq))
+        if len(indices) * size > 2 * limits.NETWORK_BITS:
             raise InputError(f"the network's numbers would pass {limits.NETWORK_BITS} bits in all")
-        repeated = [t.at({**fixed, self.index: mpq(k)}) for k in indices for t in self.block]
-        return [*(template.at(fixed) for template in self.first), *repeated]
+        return [*(template.at(fixed) for template in self.first), *blocks(indices)]
 
     def network(self, value: int) -> Net:
         last = [template.at({self.parameter: mpq(value)}) for template in self.last]
@@ -146,57 +145,3 @@ def read_scheme(document: object) -> Scheme:
             for name in ("start", "offset", "least")
         )
         return Scheme(first, block, last, names[0], start, names[1], offset, least)
-
-
-def _never_zero(entry: Formula) -> bool:
-    terms = list(expand(entry))
-    return len(terms) == 1 and not any(power for _, power, _ in terms[0])
-
-
-def _count(scheme: Scheme, measure: str) -> Formula:
-    def amount(templates: Sequence[Template]) -> int:
-        if measure == "nonzero_parameters":
-            if not all(_never_zero(entry) for each in templates for entry in each.entries()):
-                raise Inapplicable("a weight may be zero for some values of the parameter")
-            return sum(1 for each in templates for _ in each.entries())
-        return len(templates) if measure == "depth" else sum(len(each.bias) for each in templates)
-
-    once = (*scheme.first, *(scheme.last if measure == "nonzero_parameters" else scheme.last[:-1]))
-    if measure == "width":
-        outer, inner = (max((len(t.bias) for t in ts), default=0) for ts in (once, scheme.block))
-        if inner > outer and scheme.repeats(scheme.least) == 0:
-            raise Inapplicable("the first member, which has no block, is narrower than the others")
-        return mpq(max(outer, inner))
-    constant = amount(once) + amount(scheme.block) * scheme.repeats(0)
-    return call(
-        "+", call("*", mpq(amount(scheme.block)), Variable(scheme.parameter)), mpq(constant)
-    )
-
-
-def decide_size(
-    scheme: Scheme, measure: str, relation: str, bound: Formula, tick: Callable[[], None]
-) -> Verdict:
-    """`measure` is depth, width, units, nonzero_parameters or largest_parameter."""
-    least, label = {scheme.parameter: scheme.least}, measure.replace("_", " ")
-    if measure != "largest_parameter":
-        return decide_for_all(_count(scheme, measure), relation, bound, least, tick, label)
-    if relation[0] != "<":
-        raise Inapplicable("only upper bounds on the largest parameter are proved for all members")
-
-    def largest(templates: Sequence[Template], values: Mapping[str, Formula]) -> Formula:
-        sizes = {call("abs", substitute(e, values)): None for t in templates for e in t.entries()}
-        return call("max", mpq(0), *sizes)
-
-    outer = decide_for_all(
-        largest((*scheme.first, *scheme.last), {}), relation, bound, least, tick, label
-    )
-    # Block k occurs in just the members m = k - offset + j, for j >= 0.
-    later = call("+", Variable(scheme.index), Variable(scheme.parameter), mpq(-scheme.offset))
-    values, ranges = {scheme.parameter: later}, {scheme.index: scheme.start, scheme.parameter: 0}
-    inner = decide_for_all(
-        largest(scheme.block, values), relation, substitute(bound, values), ranges, tick
-    )
-    if outer and not inner:
-        # That range may reach below the least member, so a failure in it refutes nothing.
-        raise Inapplicable("a weight of the block is not shown to stay within the bound")
-    return replace(conjunction([outer, inner]) if inner else outer, parts=())
