@@ -100,3 +100,60 @@ def test_activations_are_correctly_rounded(name, function, z):
     with mpmath.workprec(200):
         expected = function(mpmath.mpf(float(FORMATS["float64"].round(parse_constant(str(z))))))
         assert float(found) == float(mpmath.nstr(expected, 50) if abs(expected) > 1e-330 else 0)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_the_constants_of_a_format_are_those_of_numpy(dtype):
+    form, info = FORMATS[dtype], np.finfo(dtype)
+    assert (2 * form.roundoff, form.largest) == (float(info.eps), float(info.max))
+    assert 2 * form.underflow == float(info.smallest_subnormal)
+    for x in (0, info.smallest_subnormal, info.smallest_normal, 0.75, 1, 1.5, 2, 1000):
+        gap = float(np.spacing(np.array(x, dtype)))
+        assert form.spacing(mpq(float(x))) == form.spacing(-mpq(float(x))) == gap
+
+
+@pytest.mark.parametrize("value", ["1/3", "2/3", "4/3", "5/3", "7/3", "9/5", "-11/7", "1/7"])
+def test_a_fraction_rounds_in_its_own_binade(value):
+    assert rounded(value, "float16") == float(np.float16(float(mpq(value))))
+
+
+def test_ties_go_to_even_and_the_last_one_overflows():
+    assert [rounded(n, "float16") for n in (2049, 2051, -2049, -2051)] == [2048, 2052, -2048, -2052]
+    assert [rounded(n, "float16") for n in (65519, 65520, -65520)] == [65504, math.inf, -math.inf]
+
+
+@pytest.mark.parametrize(
+    "first", [(-math.inf, math.inf), (mpq(-(10**6)), math.inf), (-math.inf, mpq(10**6))], ids=str
+)
+def test_an_enclosure_that_overflows_at_both_ends_is_narrowed_and_not_called_an_overflow(first):
+    enclosures = iter([first, (mpq(3), mpq(3))])
+    assert FORMATS["float16"].round_enclosed(lambda bits: next(enclosures)) == 3
+
+
+def test_a_tie_that_cannot_be_recognised_is_an_error():
+    with pytest.raises(InputError, match="midway between two float16 numbers"):
+        FORMATS["float16"].round_enclosed(lambda bits: (mpq(2049), 2049 + mpq(1, 2**bits)))
+
+
+def test_a_precision_runs_from_2_to_8192_bits():
+    assert [float_format(bits).bits for bits in (2, 8192)] == [2, 8192]
+    with pytest.raises(InputError, match="from 2 to 8192"):
+        float_format(8193)
+
+
+def test_weights_biases_and_slopes_are_all_rounded():
+    def leaky(third):
+        return Network.from_layers([layer([[third, 1]], [third], "leaky_relu", slope=third)])
+
+    assert round_weights(leaky("1/3"), "bfloat16").net == leaky("171/512").net
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", 200])
+def test_far_out_an_activation_rounds_to_its_limit_or_overflows(dtype):
+    def output(name, z):
+        return float_outputs(Network.from_layers([layer([[1]], None, name)]), [z], dtype)[0]
+
+    assert [output("sigmoid", z) for z in (-60000, 60000)] == [0, 1]
+    assert [output("exp", -60000), output("gaussian", 60000), output("tanh", -60000)] == [0, 0, -1]
+    with pytest.raises(Overflow, match=r"layers\[0\]"):
+        output("exp", 60000)

@@ -4,14 +4,14 @@ from typing import NamedTuple, cast
 
 from gmpy2 import mpq
 
-from verify.kernel.balls import INFINITY, Extended
+from verify.kernel.balls import BALLS, INFINITY, RATIONALS, Extended
 from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ZERO, Real
 from verify.kernel.piecewise.polytope import cell_of
 from verify.kernel.reals import enclose_real
-from verify.kernel.region import Part
+from verify.kernel.region import Part, Region
 
-DIGITS = 60  # to which an irrational end is enclosed
+_DIGITS = 60  # to which an irrational end is enclosed
 
 
 class Box(NamedTuple):
@@ -24,7 +24,11 @@ class Box(NamedTuple):
 def _outside(end: Real | None, side: int) -> Extended:
     if end is None:
         return (-INFINITY, INFINITY)[side]
-    return end if isinstance(end, mpq) else enclose_real(end, DIGITS)[side]
+    return end if isinstance(end, mpq) else enclose_real(end, _DIGITS)[side]
+
+
+def box_trusts(region: Region) -> tuple[str, ...]:
+    return (RATIONALS,) if all(part.is_rational for part in region.parts) else (RATIONALS, BALLS)
 
 
 def outer_ends(part: Part) -> tuple[list[Extended], list[Extended]]:

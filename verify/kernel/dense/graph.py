@@ -13,7 +13,6 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from gmpy2 import mpq
 from numpy.typing import NDArray
 
 from verify.kernel.dense.boxes import enclose_part
@@ -139,12 +138,3 @@ class Graph:
 def graph_of(ledger: Ledger) -> Graph:
     """Use as `ledger.shared(graph_of)`."""
     return Graph(ledger.problem, ledger.tick)
-
-
-def float_above(value: mpq) -> float:
-    """The least float that is at least `value`."""
-    try:
-        near = float(value)
-    except OverflowError:
-        raise Inapplicable("a number is past the range of floats") from None
-    return near if mpq(near) >= value else float(np.nextafter(near, np.inf))

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from gmpy2 import mpq
 
-from verify.kernel.balls import BALLS, INFINITY, RATIONALS, Extended
-from verify.kernel.dense.boxes import outer_ends
+from verify.kernel.balls import INFINITY, Extended
+from verify.kernel.dense.boxes import box_trusts, outer_ends
 from verify.kernel.errors import Inapplicable
 from verify.kernel.fields import Json, fields
 from verify.kernel.formula import ONE, ZERO
@@ -190,9 +190,5 @@ def check_lattice(ledger: Ledger, step: Json) -> Finding:
     uppers: dict[Side, Extended] = dict.fromkeys(problem.sides, -INFINITY)
     for peak in ledger.shared(peaks_of):
         uppers[peak.side] = max(uppers[peak.side], peak.upper)
-    rational_ends = all(part.is_rational for part in problem.region.parts)
-    return Finding(
-        method="maxima of affine forms",
-        uppers=uppers,
-        trusts=(RATIONALS,) if rational_ends else (RATIONALS, BALLS),
-    )
+    trusts = box_trusts(problem.region)
+    return Finding(method="maxima of affine forms", uppers=uppers, trusts=trusts)

@@ -25,9 +25,10 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
+from gmpy2 import mpq
 from threadpoolctl import ThreadpoolController
 
-from verify.kernel.dense.graph import Floats, Graph, Indices, float_above
+from verify.kernel.dense.graph import Floats, Graph, Indices
 from verify.kernel.errors import Inapplicable
 
 _LEAST, _MOST = 2.0**-300, 2.0**300
@@ -45,10 +46,23 @@ def small_matrices() -> Iterator[None]:
         yield
 
 
+def float_above(value: mpq) -> float:
+    """The least float that is at least `value`."""
+    try:
+        near = float(value)
+    except OverflowError:
+        raise Inapplicable("a number is past the range of floats") from None
+    return near if mpq(near) >= value else float(np.nextafter(near, np.inf))
+
+
+def float_below(value: mpq) -> float:
+    return -float_above(-value)
+
+
 def root_cell(graph: Graph, part: int) -> Floats:
     """The cell of one part of the region: row 0 holds the low ends, row 1 the high ends."""
     cell, box = np.repeat([[-np.inf], [np.inf]], graph.size, axis=1), graph.boxes[part]
-    cell[0, graph.layers[0]] = [-float_above(-end) for end in box.low]
+    cell[0, graph.layers[0]] = [float_below(end) for end in box.low]
     cell[1, graph.layers[0]] = [float_above(end) for end in box.high]
     cell[0, graph.cuts[part]] = 0
     return cell

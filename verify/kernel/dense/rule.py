@@ -6,10 +6,10 @@ import numpy as np
 from gmpy2 import mpq
 
 from verify.kernel import limits
-from verify.kernel.balls import BALLS, RATIONALS
+from verify.kernel.dense.boxes import box_trusts
 from verify.kernel.dense.exact import enclose_exactly, exact_cell
-from verify.kernel.dense.graph import Floats, Graph, Indices, float_above, graph_of
-from verify.kernel.dense.rounded import Batch, halves, root_cell, small_matrices
+from verify.kernel.dense.graph import Floats, Graph, Indices, graph_of
+from verify.kernel.dense.rounded import Batch, float_below, halves, root_cell, small_matrices
 from verify.kernel.errors import Inapplicable, InputError, Rejected, quoted
 from verify.kernel.fields import Json, fields, integer, items, rational
 from verify.kernel.ledger import Finding, Ledger
@@ -66,7 +66,7 @@ def _read_exact(graph: Graph, leaf: Json) -> dict[int, mpq]:
 
 def _check_tree(ledger: Ledger, part: int, side: Side, upper: mpq, nodes: list[Any]) -> None:
     graph = ledger.shared(graph_of)
-    splits, rounded_upper = _read_splits(graph, nodes), -float_above(-upper)
+    splits, rounded_upper = _read_splits(graph, nodes), float_below(upper)
     first_child = 2 * np.cumsum(splits > 0) - 1
     most = max(1, _BATCH_ENTRIES // graph.size)
     # Batches are taken depth first, so memory follows the tree's depth and not its width.
@@ -112,9 +112,8 @@ def check_branch(ledger: Ledger, step: Json) -> Finding:
     with small_matrices():
         for part, nodes in enumerate(trees):
             _check_tree(ledger, part, side, upper, items(nodes, "branch.trees"))
-    rational_ends = all(part.is_rational for part in problem.region.parts)
     return Finding(
         method="branch and bound",
         uppers={side: upper},
-        trusts=(RATIONALS, FLOATS) if rational_ends else (RATIONALS, FLOATS, BALLS),
+        trusts=(*box_trusts(problem.region), FLOATS),
     )

@@ -15,9 +15,9 @@ from gmpy2 import mpq
 
 from verify.kernel.balls import INFINITY, Extended, ball, enclose_constant, ends, precision
 from verify.kernel.evaluate import VALUES
-from verify.kernel.floats.noise import Noise, Noisy, combination
+from verify.kernel.floats.noise import NOTHING, Noise, Noisy, combination
 from verify.kernel.floats.rounding import FloatFormat
-from verify.kernel.formula import ZERO, Real
+from verify.kernel.formula import Real
 from verify.kernel.network import RELU, Activation, Layer, Net, Row
 from verify.kernel.parser import parse_formula
 from verify.kernel.reals import enclose_at
@@ -32,11 +32,10 @@ LIBRARY = (
 
 _Box = tuple[tuple[mpq, mpq], ...]
 
-# Encloses the derivative of each continuous activation at z, where t is the ball [-1, 1].
+# Encloses the derivative of each continuous, non-linear activation at z; t is the ball [-1, 1].
 _DERIVATIVES = {
     name: parse_formula(text, ("z", "slope", "t"))
     for name, text in {
-        "identity": "1",
         "relu": "heaviside(z)",
         "relu2": "2*relu(z)",
         "leaky_relu": "slope + (1 - slope)*heaviside(z)",
@@ -90,8 +89,7 @@ class _Drift:
         self._layers = [list(_units(layer, mirrored=noise.correlated)) for layer in net.layers]
 
     def over(self, box: _Box) -> list[Extended]:
-        exactly = Noisy(arb(0), {})
-        values = [_Tracked(self._noise.between(*map(ball, span)), exactly) for span in box]
+        values = [_Tracked(self._noise.between(*map(ball, span)), NOTHING) for span in box]
         try:
             for layer in self._layers:
                 values = self._layer(layer, values)
@@ -104,7 +102,7 @@ class _Drift:
             raise OverflowError
 
     def _layer(self, layer: Sequence[_Unit], values: Sequence[_Tracked]) -> list[_Tracked]:
-        sizes = [(value.exact.hull() + value.error.hull()).abs_upper() for value in values]
+        sizes = [exact.hull().abs_upper() + error.hull().abs_upper() for exact, error in values]
         unrounded: list[_Tracked] = []  # as if this layer, unlike the earlier ones, were exact
         results = []
         for unit in layer:
@@ -132,7 +130,7 @@ class _Drift:
         growth = (1 + self._roundoff) ** (terms + 1)
         rounding = (growth - 1) * magnitude + growth * 2 * terms * self._underflow
         self._require_finite(magnitude + rounding)  # this bounds every partial sum
-        return rounding.upper()
+        return rounding
 
     def _activated(
         self, activation: Activation, z: _Tracked, rounding: arb
@@ -145,33 +143,23 @@ class _Drift:
         reach = span + _either_sign(inherited.abs_upper() + rounding)
         image = ball(VALUES.activate(activation, span))
         if name == "heaviside":
-            is_sure = (inherited.is_zero() and rounding.is_zero()) or reach >= 0 or reach < 0
-            return _Tracked(noise.within(image), Noisy(arb(0), {})), arb(0 if is_sure else 1)
+            is_sure = (inherited.is_zero() and rounding.is_zero()) or not reach.contains(0)
+            return _Tracked(noise.within(image), NOTHING), arb(0 if is_sure else 1)
         at = {"z": reach, "slope": VALUES.constant(activation.slope), "t": _either_sign(arb(1))}
         slopes = ball(VALUES.formula(_DERIVATIVES[name], at))
-        rest = (slopes.rad() * inherited.abs_upper()).upper()
+        rest = slopes.rad() * inherited.abs_upper()
         error = combination([(slopes.mid(), z.error), (1, noise.between(-rest, rest))])
         own = slopes.abs_upper() * rounding
         if name == "relu":
-            exact = self._relu(z.exact) if noise.correlated else noise.within(image)
-            return _Tracked(exact, error), own.upper()
+            exact = noise.relu(z.exact) if noise.correlated else noise.within(image)
+            return _Tracked(exact, error), own
         size = image.abs_upper() + error.hull().abs_upper() + own
         if name in LIBRARY_ACTIVATIONS:
             last = LIBRARY_ROUNDOFFS * self._roundoff * size.max(arb(1))
         else:  # relu2 and leaky_relu are one product, perhaps rounded twice
             last = 3 * (self._roundoff * size + self._underflow)
         self._require_finite(size + last)
-        return _Tracked(noise.within(image), error), (own + last).upper()
-
-    def _relu(self, z: Noisy) -> Noisy:
-        low, high = z.ends()
-        if low >= 0 or high <= 0:
-            return z if low >= 0 else Noisy(arb(0), {})
-        # relu(z) - slope*z is least and greatest at an end or at 0, whatever the slope.
-        slope = (high / (high - low)).mid()
-        left, right = -slope * low, (1 - slope) * high
-        least, most = left.min(right).min(arb(0)).lower(), left.max(right).max(arb(0)).upper()
-        return combination([(slope, z), (1, self._noise.between(least, most))])
+        return _Tracked(noise.within(image), error), own + last
 
 
 def _covering(span: Span, form: FloatFormat) -> tuple[mpq, mpq]:
@@ -211,4 +199,4 @@ def enclose_drift(
             low, high = box[axis]
             for half in ((low, (low + high) / 2), ((low + high) / 2, high)):
                 heapq.heappush(boxes, entry((*box[:axis], half, *box[axis + 1 :])))
-    return [max(ZERO, *bounds) for bounds in zip(*(bounds for _, _, bounds in boxes))]
+    return [max(bounds) for bounds in zip(*(bounds for _, _, bounds in boxes))]

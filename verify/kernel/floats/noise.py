@@ -4,6 +4,7 @@ Use inside `with precision(bits)`.
 """
 
 from collections.abc import Iterable
+from functools import reduce
 from itertools import count
 from typing import NamedTuple
 
@@ -22,6 +23,9 @@ class Noisy(NamedTuple):
 
     def hull(self) -> arb:
         return arb.union(*self.ends()) if self.terms else self.center
+
+
+NOTHING = Noisy(arb(0), {})
 
 
 def combination(parts: Iterable[tuple[arb | int, Noisy]], center: arb | int = 0) -> Noisy:
@@ -49,3 +53,15 @@ class Noise:
 
     def within(self, ball: arb) -> Noisy:
         return self.between(ball.lower(), ball.upper())
+
+    def relu(self, z: Noisy) -> Noisy:
+        low, high = z.ends()
+        if low >= 0:
+            return z
+        if high <= 0:
+            return NOTHING
+        # relu(z) - slope*z is least and greatest at an end or at 0, whatever the slope.
+        slope = (high / (high - low)).mid()
+        at = [-slope * low, arb(0), (1 - slope) * high]
+        rest = self.between(reduce(arb.min, at), reduce(arb.max, at))
+        return combination([(slope, z), (1, rest)])

@@ -43,16 +43,13 @@ class FloatFormat(NamedTuple):
 
     def spacing(self, value: mpq) -> mpq:
         """The gap between the numbers of the format in the binade of `value`."""
-        return _TWO ** (self._exponent(value) + 1 - self.bits)
-
-    def _exponent(self, value: mpq) -> int:
-        top, bottom = abs(value.numerator), value.denominator
+        top, bottom, least = abs(value.numerator), value.denominator, 1 - self.most_exponent
         exponent = top.bit_length() - bottom.bit_length()
-        below = top < bottom << exponent if exponent > 0 else top << -exponent < bottom
-        return max(exponent - below, 1 - self.most_exponent) if top else 1 - self.most_exponent
+        exponent -= top < bottom << exponent if exponent > 0 else top << -exponent < bottom
+        return _TWO ** ((max(exponent, least) if top else least) + 1 - self.bits)
 
     def _nearest(self, value: Extended) -> Extended:
-        if isinstance(value, float) or value == 0:
+        if isinstance(value, float):
             return value
         spacing = self.spacing(value)
         steps = value / spacing

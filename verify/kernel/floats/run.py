@@ -49,10 +49,10 @@ def _summed(row: Row, bias: Real, values: Sequence[mpq], form: FloatFormat) -> m
 
 def _activated(activation: Activation, z: mpq, form: FloatFormat) -> mpq:
     if activation.name in ("identity", "relu"):
-        return ZERO if activation.name == "relu" and z < 0 else z
+        return max(z, ZERO) if activation.name == "relu" else z
     if activation.name in ("sigmoid", "tanh", "gaussian", "exp"):
         # From here on outward, each of these rounds to its limit or overflows.
-        far = mpq(form.most_exponent + form.bits + 2)
+        far = mpq(form.most_exponent + form.bits)
         z = min(max(z, -far), far)
 
     def enclose(bits: int) -> tuple[Extended, Extended]:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from gmpy2 import mpq
 
-from verify.kernel.dense.graph import float_above, graph_of
-from verify.kernel.dense.rounded import Batch, halves, root_cell, small_matrices
+from verify.kernel.dense.graph import graph_of
+from verify.kernel.dense.rounded import Batch, float_below, halves, root_cell, small_matrices
 from verify.kernel.dense.rule import MOST_NODES
 from verify.kernel.errors import Inapplicable, InputError, OutOfTime
 from verify.kernel.formula import Real
@@ -69,7 +69,7 @@ class _Search:
         self.attempt, self.ledger = attempt, attempt.ledger
         self.graph = graph = attempt.ledger.shared(graph_of)
         self.stop_once_decided = stop_once_decided
-        self.aim = -math.inf if below is None else math.nextafter(-float_above(-below), -math.inf)
+        self.aim = -math.inf if below is None else math.nextafter(float_below(below), -math.inf)
         self.root_cells = np.array([root_cell(graph, part) for part in range(len(graph.boxes))])
         self.cuts = self.root_cells[:, 0] == 0
         self.cuts[:, graph.layers[0]] = False
@@ -207,7 +207,7 @@ class _Search:
     def _note_witness(self) -> None:
         lower = self.ledger.lower
         if self.ledger.witness is not None and isinstance(lower, mpq):
-            self.best = max(self.best, -float_above(-lower))
+            self.best = max(self.best, float_below(lower))
 
     def _offer(self, part: int, point: list[mpq]) -> None:
         spans = self.attempt.problem.region.parts[part].spans
