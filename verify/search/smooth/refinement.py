@@ -157,10 +157,10 @@ class Refiner:
         # The gains are guesses; the error that was observed puts them to scale.
         excesses = [weight - worst + error - wanted + 2 for weight in weights]
         losses = [(loss, excess) for loss, excess in zip(notes.losses, excesses) if excess > 0]
-        order = self._order(cell, group, notes, losses)
+        order, falls_short = self._order(cell, group, notes, losses)
         remodel = Move("model", group, order=order)
         if not is_fresh:
-            falls_short = order == self._usual[group] and all(loss.truncated for loss, _ in losses)
+            falls_short &= all(loss.truncated for loss, _ in losses)
             return (can_wait and falls_short and self.halving(cell)) or remodel
         if not losses:
             return self.halving(cell)
@@ -177,9 +177,11 @@ class Refiner:
         ):
             raise NeedsPrecision
 
-    def _order(self, cell: Cell, group: int, notes: Notes, losses: list[tuple[Loss, float]]) -> int:
-        """Extrapolates each remainder as a geometric series."""
-        terms, usual, order = notes.order + 1, self._usual[group], 2
+    def _order(
+        self, cell: Cell, group: int, notes: Notes, losses: list[tuple[Loss, float]]
+    ) -> tuple[int, bool]:
+        """The order to take, and whether it falls short. Remainders are taken to be geometric."""
+        terms, usual, order, enough = notes.order + 1, self._usual[group], 2, 0.0
         widths = (
             (log_gap(*notes.limits[axis].ends), log_gap(*side))
             for axis, side in enumerate(cell.box)
@@ -194,7 +196,8 @@ class Refiner:
             # Where each order gains many bits, halving the cell adds few to them.
             steep = loss.truncated and rate > 2 + self.study.dimension / 2
             order = max(order, math.ceil(min(needed, self.space.highest_order if steep else usual)))
-        return min(order, notes.order + self.stride, self.space.highest_order)
+            enough = enough if steep else max(enough, needed)
+        return min(order, notes.order + self.stride, self.space.highest_order), enough > order
 
     def _after_failure(self, cell: Cell, group: int, notes: Notes, node: int) -> Move | None:
         if notes.limits is not cell.limits:
