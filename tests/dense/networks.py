@@ -5,6 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from verify import Box, Network, layer
+from verify.kernel.dense.graph import graph_of
+from verify.kernel.ledger import Ledger
 
 
 def trained(shape, seed, activation="relu", *, bias=0.3):
@@ -23,3 +25,11 @@ def trained(shape, seed, activation="relu", *, bias=0.3):
 
 def cube(inputs, low=-1, high=1):
     return Box(**{f"x{i}": (low, high) for i in range(inputs)})
+
+
+def graph_for(quantity):
+    return Ledger(quantity.problem).shared(graph_of)
+
+
+def never():
+    """A tick that does not interrupt."""
