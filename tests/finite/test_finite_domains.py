@@ -35,6 +35,8 @@ from verify import (
     stack,
     sup_error,
 )
+from verify.kernel.balls import BALLS, RATIONALS
+from verify.kernel.finite.norms import INTEGERS
 
 METHODS = ("units", "transform", "symmetry")
 RAMP = shallow([(1, [1], 0)])
@@ -197,6 +199,18 @@ def test_a_smooth_network_is_enclosed():
     assert prove(error).exact is None
 
 
+def test_a_verdict_lists_what_its_method_trusts():
+    root = shallow([("sqrt(2)", ["1/sqrt(2)"], 0)])  # the ramp again
+    for network, target, trusts in [
+        (RAMP, 0, {RATIONALS, INTEGERS}),
+        (root, 0, {RATIONALS, INTEGERS, BALLS}),
+        (RAMP, SignSum(root, 1), {RATIONALS, INTEGERS, BALLS}),
+        (RAMP, "1/(x1 + 2)", {RATIONALS, BALLS}),
+    ]:
+        verdict = prove(sup_error(network, target, on=Cube(1)) == 1)
+        assert (verdict.status, set(verdict.trusts)) == ("proved", trusts)
+
+
 def test_size_and_time_limits_give_undecided():
     wide = shallow([(1, range(40), 0)])
     assert "stops at 30" in prove(sup_error(wide, on=Cube(40)) <= 1).reason
@@ -218,6 +232,7 @@ def test_size_and_time_limits_give_undecided():
         (lambda: sup_error(RAMP, on=Cube(2)), "1 input"),
         (lambda: sup_error(RAMP, {1: 0}, on=Points([1, 2])), "no label"),
         (lambda: prove(sup_error(RAMP, "1/(x1 + 1)", on=Cube(1))), r"undefined at \(-1\)"),
+        (lambda: prove(sup_error(RAMP, "1/x1", on=Points([0]))), r"undefined at \(0\)"),
         (lambda: correlation(RAMP, 1, on=Ball(1)), "Cube or Points"),
         (lambda: SignSum(shallow([(1, [1, 1], 0)]), 3), "one input"),
         (lambda: SignSum(RAMP, 2, [1, 2, 3]), "2\\^2 integers"),

@@ -26,6 +26,7 @@ from verify import (
     stack,
     sup_error,
 )
+from verify.kernel.balls import BALLS
 from verify.kernel.certificate import check_certificate, write_certificate
 from verify.kernel.errors import Rejected
 
@@ -203,3 +204,54 @@ def test_on_a_line_a_deep_network_has_the_variation_of_its_derivative():
 def test_bad_input_is_named(request_, message):
     with pytest.raises(InputError, match=message):
         request_(shallow([(1, [1, 1], 0)]))
+
+
+def test_an_undefined_target_is_named():
+    with pytest.raises(InputError, match="the target: division by zero"):
+        prove(r_norm(shallow([(1, [1, 1], 0)]), "x/(y - y)", on=Ball("x y")))
+
+
+BIG, VAST = "2^600000", "exp(300000)"  # each is within the limits, and its square is not
+
+
+@pytest.mark.parametrize(
+    ("unit", "target", "domain"),
+    [
+        ((VAST, [VAST, 1], 0), 0, SQUARE),
+        ((1, [1, BIG], 0), 0, SQUARE),
+        ((1, [1, BIG], 0), 0, Ball(2)),
+        ((1, [1, 1], 0), f"{VAST}*abs({VAST}*x)", SQUARE),
+        ((1, [1, 1], 0), f"{BIG}*abs(x)*{BIG}", SQUARE),
+        ((1, [1, VAST, f"-{VAST}"], 0), 0, Box(x=(0, 1), y=(0, VAST), z=(VAST, "inf"))),
+    ],
+)
+def test_constants_that_combine_past_the_limit_are_undecided(unit, target, domain):
+    verdict = prove(r_norm(shallow([unit]), target, on=domain) <= 1)
+    assert verdict.status == "undecided"
+    assert verdict.reason.startswith("the weights and the target combine to a number that is too")
+
+
+@pytest.mark.parametrize(
+    ("bias", "target", "domain", "needs_balls"),
+    [
+        (0, "abs(x) + max(x, 0)/2 - min(x, 1)", Box(x=(-1, 1), y=1), False),
+        (0, shallow([(1, [1, 0], 0)]), Ball(2), False),
+        (0, "abs(x + y)", SQUARE, True),
+        ("1/pi", 0, SQUARE, True),
+        (0, "relu(x - 1/pi)", SQUARE, True),
+        (0, "relu(x - sin(y))", Box(x=(-1, 1), y=1), True),
+        (0, shallow([(1, [1, 0], "1/pi")]), SQUARE, True),
+        (0, 0, Box(x=(-1, "pi"), y=(0, 1)), True),
+        (0, 0, Ball(2, "pi"), True),
+    ],
+)
+def test_balls_are_trusted_if_a_number_is_irrational(bias, target, domain, needs_balls):
+    verdict = prove(r_norm(shallow([(1, [1, 0], bias)]), target, on=domain) <= 100)
+    assert verdict.status == "proved"
+    assert (BALLS in verdict.trusts) == needs_balls
+
+
+@pytest.mark.parametrize("target", ["floor(x)", "ceil(x)", "0^relu(x)"])
+def test_a_target_that_jumps_has_no_finite_norm(target):
+    norm = r_norm(shallow([(1, [1], 0)]), target, on=Box(x=(-1, 1)))
+    assert prove(norm <= 100, timeout=0.2).status == "undecided"

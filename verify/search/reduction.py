@@ -8,8 +8,9 @@ from gmpy2 import mpq
 
 from verify.kernel.balls import from_fmpq, to_fmpq
 from verify.kernel.formula import ONE, ZERO, Real
+from verify.kernel.shallow.constants import order
 from verify.kernel.shallow.roots import squared_length, sum_of_roots
-from verify.kernel.shallow.units import Plane, Shallow, order
+from verify.kernel.shallow.units import Plane, Shallow
 
 Vector = Sequence[mpq]
 

@@ -38,7 +38,7 @@ class Functions:
     def number(self, function: Function) -> int:
         given = function if isinstance(function, Network) else to_formula(function, self._variables)
         if given not in self._numbers:
-            self.pieces += self.space.functions(lambda waves: [self._wave(given, waves)])
+            self.pieces.append(self.space.function(lambda waves: self._wave(given, waves)))
             self._numbers[given] = len(self.pieces) - 1
         return self._numbers[given]
 

@@ -18,10 +18,10 @@ from verify.kernel.formula import ZERO, Real
 from verify.kernel.measured import Measured
 from verify.kernel.problem import Problem
 from verify.kernel.reals import compare
+from verify.kernel.shallow.constants import greatest
 from verify.kernel.shallow.rnorm import (
     METHOD,
     Kinks,
-    greatest,
     kinks_in_ball,
     kinks_in_region,
     norm_of,

@@ -18,8 +18,9 @@ from verify.api.statements.exact import Exact, exact
 from verify.kernel.errors import Inapplicable, InputError, quoted
 from verify.kernel.formula import ONE, ZERO, Real, call
 from verify.kernel.network import IDENTITY, RELU, Layer, Net
+from verify.kernel.shallow.constants import order, plain
 from verify.kernel.shallow.roots import square, squared_length, sum_of_roots, total
-from verify.kernel.shallow.units import Plane, Shallow, order, plain, read_shallow
+from verify.kernel.shallow.units import Plane, Shallow, read_shallow
 from verify.search.reduction import find_few_units
 
 

@@ -8,18 +8,19 @@ import numpy as np
 from gmpy2 import mpq
 
 from verify.kernel.algebra import Algebra
-from verify.kernel.balls import BALLS, RATIONALS, Extended, enclose_constant, ends, precision
+from verify.kernel.balls import BALLS, RATIONALS, enclose_constant, ends, precision
 from verify.kernel.errors import Inapplicable, InputError
 from verify.kernel.evaluate import VALUES
 from verify.kernel.finite.levels import Levels, symmetric
 from verify.kernel.finite.signs import Ensemble, signs_of
 from verify.kernel.finite.tables import Table, Tables, product
 from verify.kernel.finite.walsh import all_values
-from verify.kernel.formula import Formula
+from verify.kernel.formula import ONE, ZERO, Formula
 from verify.kernel.ledger import Point
 from verify.kernel.measured import Measured
 from verify.kernel.network import Net
 from verify.kernel.reals import is_narrow
+from verify.kernel.shallow.constants import declining_huge, enclosable
 from verify.kernel.shallow.roots import sum_of_roots
 from verify.kernel.shallow.units import read_shallow
 
@@ -27,6 +28,7 @@ T = TypeVar("T")
 Tick: TypeAlias = Callable[[], None]
 Function: TypeAlias = Net | Ensemble | tuple[Formula, ...]
 
+INTEGERS = "NumPy's integers, with overflow ruled out"
 MOST_ENUMERATED_DIMENSIONS = 30
 _EXTREMA = ("sup", "max", "min")
 _BLOCK, _LAYER_ENTRIES = 2**15, 2**24
@@ -63,18 +65,26 @@ class Task(NamedTuple):
         sides = (self.outputs(side, algebra, point) for side in (self.network, self.target))
         return self.integrands(algebra, *sides)
 
+    @property
+    def trusts(self) -> tuple[str, ...]:
+        """Those of a table. Irrational weights reach one by cancelling, which takes balls."""
+        sides = (self.network, self.target)
+        nets = [side.profile if isinstance(side, Ensemble) else side for side in sides]
+        rational = all(net.is_rational for net in nets if isinstance(net, Net))
+        return (RATIONALS, INTEGERS) if rational else (RATIONALS, BALLS, INTEGERS)
+
 
 class _Share(NamedTuple):
     """An integrand's largest value (at the point `where`) or sum, over some of the points."""
 
-    lower: Extended
-    upper: Extended
-    where: int = 0
+    lower: mpq
+    upper: mpq
+    where: int
 
 
 def _share(norm: str, table: Table, start: int, entries: int) -> _Share:
     if norm not in _EXTREMA:
-        return _Share(total := table.total(entries), total)
+        return _Share(total := table.total(entries), total, start)
     index = int(table.tops.argmax())
     return _Share(table.at(index), table.at(index), start + index)
 
@@ -82,7 +92,7 @@ def _share(norm: str, table: Table, start: int, entries: int) -> _Share:
 def _joined(norm: str, a: _Share, b: _Share) -> _Share:
     if norm in _EXTREMA:
         return (b if b.lower > a.lower else a)._replace(upper=max(a.upper, b.upper))
-    return _Share(cast(mpq, a.lower) + cast(mpq, b.lower), cast(mpq, a.upper) + cast(mpq, b.upper))
+    return _Share(a.lower + b.lower, a.upper + b.upper, a.where)
 
 
 def _gathered(norm: str, blocks: Iterable[list[_Share]]) -> _Share:
@@ -94,19 +104,18 @@ def _gathered(norm: str, blocks: Iterable[list[_Share]]) -> _Share:
     return worst._replace(upper=max(share.upper for share in shares))
 
 
+@declining_huge()
 def _measured(
-    norm: str, share: _Share, size: int, point: Callable[[int], Point], method: str
+    task: Task, share: _Share, size: int, point: Callable[[int], Point], method: str
 ) -> Measured:
-    lower, upper = share.lower, share.upper
-    if not (isinstance(lower, mpq) and isinstance(upper, mpq)):
-        raise Inapplicable("a value is undefined or too large")
-    if norm in _EXTREMA:
-        bounds = (-upper, -lower) if norm == "min" else (lower, upper)
-        return Measured(*bounds, method, point(share.where))
-    if norm == "l2":
-        roots = (sum_of_roots([(mpq(1), max(end, mpq(0)) / size)]) for end in (lower, upper))
-        return Measured(next(roots), next(roots), method)
-    return Measured(lower / size, upper / size, method)
+    lower, upper, where = share
+    if task.norm in _EXTREMA:
+        bounds = (-upper, -lower) if task.norm == "min" else (lower, upper)
+        return Measured(*bounds, method, point(where), task.trusts)
+    if task.norm == "l2":
+        low, high = (sum_of_roots([(ONE, max(end, ZERO) / size)]) for end in (lower, upper))
+        return Measured(low, enclosable(high), method, None, task.trusts)
+    return Measured(lower / size, upper / size, method, None, task.trusts)
 
 
 def _written_out(function: T, tick: Tick) -> T | Net:
@@ -133,35 +142,36 @@ def _unit_by_unit(
     tick: Tick,
 ) -> Measured:
     network, target = _written_out(task.network, tick), _written_out(task.target, tick)
-    task, tables = task._replace(network=network, target=target), Tables(tick)
+    written, tables = task._replace(network=network, target=target), Tables(tick)
     with suppress(Inapplicable):
         blocks = (
             [
                 _share(task.norm, t, start, stop - start)
-                for t in task.at(tables, columns(start, stop))
+                for t in written.at(tables, columns(start, stop))
             ]
             for start, stop in _blocks(size, network, target)
         )
         method = "every unit at every point, in integers"
-        return _measured(task.norm, _gathered(task.norm, blocks), size, point, method)
+        return _measured(task, _gathered(task.norm, blocks), size, point, method)
 
     def shares(index: int) -> list[_Share]:
         tick()
         try:
-            values = task.at(VALUES, list(map(enclose_constant, point(index))))
+            values = written.at(VALUES, list(map(enclose_constant, point(index))))
         except InputError as error:
             place = ", ".join(map(str, point(index)))
             raise InputError(f"the target is undefined at ({place}): {error}") from None
-        if any(isinstance(end, float) for value in values for end in ends(value)):
+        enclosures = list(map(ends, values))
+        if any(isinstance(end, float) for enclosure in enclosures for end in enclosure):
             raise Inapplicable("a value is undefined or too large")
-        return [_Share(*ends(value), index) for value in values]
+        return [_Share(cast(mpq, low), cast(mpq, high), index) for low, high in enclosures]
 
     for bits in _PRECISIONS:
         with precision(bits):
             share = _gathered(task.norm, map(shares, range(size)))
         if is_narrow(share.lower, share.upper, _DIGITS):
             break
-    measured = _measured(task.norm, share, size, point, "every unit at every point")
+    measured = _measured(task, share, size, point, "every unit at every point")
     return measured._replace(trusts=(RATIONALS, BALLS))
 
 
@@ -205,7 +215,7 @@ def by_transform(task: Task, tick: Tick) -> Measured:
 
     share = _gathered(task.norm, (shares(*run) for run in _blocks(2**d, target)))
     method = "every point, by the integer Walsh-Hadamard transform"
-    return _measured(task.norm, share, 2**d, lambda index: signs_of(index, d), method)
+    return _measured(task, share, 2**d, lambda index: signs_of(index, d), method)
 
 
 def by_symmetry(task: Task, tick: Tick) -> Measured:
@@ -222,7 +232,7 @@ def by_symmetry(task: Task, tick: Tick) -> Measured:
         tables = [product(levels.counts, table) for table in tables]
     share = _gathered(task.norm, [[_share(task.norm, table, 0, d + 1) for table in tables]])
     method = "symmetry: one value for each number of minus signs"
-    return _measured(task.norm, share, 2**d, lambda level: signs_of(2**level - 1, d), method)
+    return _measured(task, share, 2**d, lambda level: signs_of(2**level - 1, d), method)
 
 
 METHODS = {"symmetry": by_symmetry, "transform": by_transform, "units": by_units}

@@ -14,9 +14,9 @@ from verify.kernel import limits
 from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ONE, ZERO, Real
 from verify.kernel.network import IDENTITY, Layer, Net
-from verify.kernel.shallow.rnorm import magnitude
+from verify.kernel.shallow.constants import declining_huge, enclosable, magnitude, order, plain
 from verify.kernel.shallow.roots import square, sum_of_roots
-from verify.kernel.shallow.units import order, plain, read_shallow
+from verify.kernel.shallow.units import read_shallow
 
 MOST_DIMENSIONS = 20_000
 MOST_WEIGHTS = 10**7
@@ -80,6 +80,7 @@ class Ensemble:
         leaders = {min(w, w ^ flip) for w in c}
         return Counter((c.get(w, ZERO), c.get(w ^ flip, ZERO)) for w in leaders)
 
+    @declining_huge()
     def kinks_in_ball(self, radius: Real, tick: Callable[[], None]) -> BallKinks:
         """The planes are w.x + offset = 0, and only opposite sign vectors can share one."""
         jumps = {}
@@ -97,4 +98,4 @@ class Ensemble:
                 if order(jump, ZERO):
                     planes += pairs
                     terms.append((mpq(pairs) * magnitude(jump), mpq(self.inputs)))
-        return BallKinks(planes, sum_of_roots(terms))
+        return BallKinks(planes, enclosable(sum_of_roots(terms)))

@@ -1,13 +1,15 @@
 """Exact values at many points at once, as integer arrays over one denominator.
 
 Every operation first bounds its result from the measured sizes of its operands, and works in 64-bit
-integers only if that bound fits. Otherwise it works in Python's integers.
+integers only if that bound fits. Otherwise it works in Python's integers. So no 64-bit entry is
+-2^63, and `abs` cannot wrap.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any, TypeAlias
@@ -18,7 +20,7 @@ from numpy.typing import NDArray
 
 from verify.kernel import limits
 from verify.kernel.algebra import Algebra
-from verify.kernel.errors import Inapplicable
+from verify.kernel.errors import Inapplicable, InputError
 from verify.kernel.formula import ONE, Real, rational_value
 from verify.kernel.network import Row
 from verify.kernel.shallow.units import extreme_by_relu
@@ -119,9 +121,10 @@ class Tables(Algebra[Table]):
     def apply(self, op: str, args: Sequence[Table]) -> Table:
         self._tick()
         if all(len(arg.tops) == 1 for arg in args):
-            if (value := rational_value(op, [arg.at(0) for arg in args])) is None:
-                raise Inapplicable("a value is irrational")
-            return self.rational(value)
+            with suppress(InputError):
+                if (value := rational_value(op, [arg.at(0) for arg in args])) is not None:
+                    return self.rational(value)
+            raise Inapplicable("a value is irrational, undefined or too large")
         first, last = args[0], args[-1].at(0) if len(args[-1].tops) == 1 else None
         match op:
             case "+":
@@ -137,7 +140,7 @@ class Tables(Algebra[Table]):
             case "relu":
                 return Table(np.maximum(first.tops, 0), first.bottom)
             case "abs":
-                return Table(abs(first.typed(integer_type(first.bound, 1))), first.bottom)
+                return Table(abs(first.tops), first.bottom)
             case "heaviside":
                 return Table((first.tops >= 0).astype(np.int64))
             case "floor":

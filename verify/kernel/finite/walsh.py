@@ -41,7 +41,7 @@ def _convolved(weights: Weights, levels: Table, dimension: int, tick: Tick) -> T
     size = 2**dimension
     minus_signs = np.bitwise_count(np.arange(size, dtype=np.uint32))
     coefficients = _table(weights, minus_signs)
-    mass = int(Tables(tick).apply("abs", [Table(coefficients.tops)]).total(size))
+    mass = int(Table(abs(coefficients.tops)).total(size))
     # No value passes mass * levels.bound. Each entry of each stage, forward or back, is a signed
     # sum of at most `size` coefficients, levels or values.
     kind = integer_type(size * max(mass, 1) * levels.bound, size)

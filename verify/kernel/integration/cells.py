@@ -8,13 +8,7 @@ from gmpy2 import mpq
 
 from verify.kernel.errors import TooLarge
 from verify.kernel.formula import ONE, ZERO
-from verify.kernel.integration.closed import (
-    UNITY,
-    Closed,
-    exponential,
-    inverse,
-    total,
-)
+from verify.kernel.integration.closed import UNITY, Closed, exponential, inverse, total
 from verify.kernel.integration.waves import Powers, Wave
 from verify.kernel.piecewise.polytope import Cell, Point, dot, simplices
 
@@ -115,8 +109,6 @@ def _barycentric(powers: Powers, vertices: Sequence[Point]) -> dict[Powers, mpq]
 def _divided_difference(nodes: tuple[tuple[Closed, int], ...]) -> Closed:
     """Of exp, at distinct nodes with their multiplicities."""
     row = [node for node, times in nodes for _ in range(times)]
-    if len(nodes) == 1:
-        return exponential(row[0]).scaled(ONE / factorial(len(row) - 1))
     table = list(map(exponential, row))
     for order in range(1, len(row)):
         table = [

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple, TypeAlias, cast
 
 from gmpy2 import mpq
 
 from verify.kernel.errors import Inapplicable, InputError, TooLarge
-from verify.kernel.formula import ONE, Real
+from verify.kernel.formula import ONE, ZERO, Real
 from verify.kernel.integration.cells import affine_product, over_box, over_cell
 from verify.kernel.integration.closed import NOUGHT, Closed, inverse, rational, total
 from verify.kernel.integration.waves import Affine, Wave, Waves, affine_form, times
@@ -39,7 +39,7 @@ class _Kink(Exception):
         self.sides = ((tuple(-c for c in cut), below), (cut, above))
 
 
-def _rationals(form: Sequence[Closed] | None) -> Cut | None:
+def _rationals(form: Affine | None) -> Cut | None:
     values = tuple(c.rational for c in form or ())
     return cast(Cut, values) if values and None not in values else None
 
@@ -49,13 +49,15 @@ class _OnCell(Waves):
         super().__init__(space.size)
         self._space, self._cell = space, cell
 
-    def is_positive(self, form: Affine) -> bool:
-        cut = _rationals(form)
-        if cut is None:
-            lead = next(c for c in form[1:] if c)
-            cut = _rationals([c * inverse(lead).scaled(mpq(lead.sign())) for c in form])
-        if cut is None:
+    def is_nonnegative(self, form: Affine) -> bool:
+        lead = next(c for c in form[1:] if c)
+        monomial, size = next(iter(lead.terms.items()))
+        ratios = [c.terms.get(monomial, ZERO) / size for c in form]
+        if form != tuple(map(lead.scaled, ratios)):
             raise InputError("no exact integral: a kink does not lie on a rational hyperplane")
+        if (sign := lead.sign()) == 0:
+            return True
+        cut = tuple(sign * ratio for ratio in ratios)
         cell = self._cell or self._space.cell
         below, above = split(cell, values_on(cell, cut))
         if below and above:
@@ -72,7 +74,7 @@ class Space:
         self.size, self._part = len(region.variables), region.parts[0]
         self._box = None
         if self._part.is_bounded_box:
-            constant = Waves(self.size).constant
+            constant = _OnCell(self, None).constant
             ends = [
                 cast(Affine, affine_form(constant(cast(Real, end)), self.size))[0]
                 for span in self._part.spans
@@ -94,7 +96,7 @@ class Space:
 
     @cached_property
     def one(self) -> Piecewise:
-        return self.functions(lambda waves: [waves.rational(ONE)])[0]
+        return self.function(lambda waves: waves.rational(ONE))
 
     @cached_property
     def _density(self) -> Closed:
@@ -103,22 +105,21 @@ class Space:
             raise InputError("the domain must have positive volume")
         return inverse(volume)
 
-    def functions(self, evaluate: Callable[[Waves], Sequence[Wave]]) -> list[Piecewise]:
+    def function(self, evaluate: Callable[[Waves], Wave]) -> Piecewise:
         """What `evaluate` computes from `waves.inputs`, with the domain split at every kink."""
-        done: list[list[Piece]] = []
+        done: list[Piece] = []
         pending: list[tuple[tuple[Cut, ...], Cell | None]] = [((), None)]
         while pending:
             if len(done) + len(pending) > MOST_PIECES:
                 raise TooLarge(f"a function to integrate may have at most {MOST_PIECES} pieces")
             cuts, cell = pending.pop()
             try:
-                waves = evaluate(_OnCell(self, cell))
+                wave = evaluate(_OnCell(self, cell))
             except _Kink as kink:
                 pending += [((*cuts, cut), side) for cut, side in kink.sides]
             else:
-                forms = (_rationals(affine_form(wave, self.size)) for wave in waves)
-                done.append([Piece(wave, cuts, cell, form) for wave, form in zip(waves, forms)])
-        return [tuple(piece for piece in pieces if piece.wave) for pieces in zip(*done)]
+                done.append(Piece(wave, cuts, cell, _rationals(affine_form(wave, self.size))))
+        return tuple(piece for piece in done if piece.wave)
 
     def integral(self, f: Piecewise, g: Piecewise) -> Closed:
         """The integral of f * g."""

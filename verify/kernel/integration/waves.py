@@ -6,6 +6,7 @@ are closed under sums and products.
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from operator import add
@@ -16,7 +17,7 @@ from gmpy2 import mpq
 from verify.kernel import limits
 from verify.kernel.algebra import Algebra
 from verify.kernel.errors import InputError, TooLarge
-from verify.kernel.formula import ONE, call
+from verify.kernel.formula import ONE, bits, call
 from verify.kernel.integration.closed import (
     IMAGINARY,
     NOUGHT,
@@ -50,6 +51,10 @@ def times(left: Wave, right: Wave) -> Wave:
     )
     if any(sum(powers) > limits.POLYNOMIAL_DEGREE for powers, _ in product):
         raise TooLarge(f"a polynomial may have degree at most {limits.POLYNOMIAL_DEGREE}")
+    if any(
+        bits(c) > limits.NUMBER_BITS for value in product.values() for c in value.terms.values()
+    ):
+        raise TooLarge(f"a coefficient may have at most {limits.NUMBER_BITS} bits")
     return product
 
 
@@ -64,7 +69,7 @@ def affine_form(wave: Wave, size: int) -> Affine | None:
 
 
 class Waves(Algebra[Wave]):
-    """Formulas without kinks. A subclass that knows the domain supplies `is_positive`."""
+    """Formulas and networks on a cell that no kink crosses. A subclass knows the cell."""
 
     def __init__(self, size: int) -> None:
         self.size = size
@@ -72,9 +77,9 @@ class Waves(Algebra[Wave]):
         axes = (tuple(int(i == j) for j in range(size)) for i in range(size))
         self.inputs: list[Wave] = [{(axis, self._still): UNITY} for axis in axes]
 
-    def is_positive(self, form: Affine) -> bool:
-        """Whether a non-constant `form` is positive almost everywhere, rather than negative."""
-        raise NotImplementedError
+    @abstractmethod
+    def is_nonnegative(self, form: Affine) -> bool:
+        """Whether `form`, which has a slope, is >= 0 on the cell, rather than < 0 inside it."""
 
     def closed(self, value: Closed) -> Wave:
         return {(self._flat, self._still): value} if value else {}
@@ -124,7 +129,7 @@ class Waves(Algebra[Wave]):
 
     def _at_least(self, left: Wave, right: Wave, op: str) -> bool:
         form = self._affine(self.apply("+", [left, self.apply("neg", [right])]), op)
-        return self.is_positive(form) if any(form[1:]) else form[0].sign() >= 0
+        return self.is_nonnegative(form) if any(form[1:]) else form[0].sign() >= 0
 
     def _oscillation(self, op: str, form: Affine) -> Wave:
         if op == "exp":

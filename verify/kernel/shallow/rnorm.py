@@ -9,30 +9,33 @@ on the domain.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cmp_to_key, partial
+from functools import partial
 from typing import TypeAlias
 
 from gmpy2 import mpq
 
 from verify.kernel import limits
 from verify.kernel.balls import BALLS, RATIONALS
-from verify.kernel.errors import Inapplicable, Rejected
+from verify.kernel.errors import Inapplicable, located
 from verify.kernel.fields import Json, fields, integer, items
-from verify.kernel.formula import ZERO, Call, Formula, Real
+from verify.kernel.formula import CONSTANTS, FUNCTIONS, ZERO, Formula, Real, uses
 from verify.kernel.ledger import Finding, Ledger
 from verify.kernel.network import ACTIVATIONS, Net
 from verify.kernel.piecewise.polytope import Cell, cell_of
 from verify.kernel.problem import Problem
 from verify.kernel.reals import enclose_real
 from verify.kernel.region import Span
+from verify.kernel.shallow.constants import declining_huge, enclosable, greatest, magnitude, order
 from verify.kernel.shallow.roots import square, squared_length, sum_of_roots, total
-from verify.kernel.shallow.units import Plane, Ridges, order
+from verify.kernel.shallow.units import Plane, Ridges
 
 METHOD = "units merged by hyperplane"
 Tick: TypeAlias = Callable[[], None]
 Kinks: TypeAlias = dict[Plane, Real]  # the jump on each plane that meets the domain's interior
+_MAY_BE_IRRATIONAL = {"^", *CONSTANTS, *FUNCTIONS} - {"abs", "max", "min", "relu"}
 
 
+@declining_huge()
 def kinks_in_region(problem: Problem, tick: Tick) -> list[Kinks]:
     """For each output of the residual."""
     if len(problem.region.parts) > 1:
@@ -42,7 +45,7 @@ def kinks_in_region(problem: Problem, tick: Tick) -> list[Kinks]:
     inputs = list(ridges.inputs)
     for column, (low, high) in enumerate(part.spans):
         # Planes that differ only in a fixed input are one plane on the domain.
-        if low is not None and high is not None and (low == high or order(low, high) == 0):
+        if low is not None and high is not None and order(low, high) == 0:
             inputs[column], free = ridges.constant(low), free - 1
     crosses = partial(_crosses_box, part.spans)
     if part.cuts:
@@ -50,13 +53,15 @@ def kinks_in_region(problem: Problem, tick: Tick) -> list[Kinks]:
         if cell is None or cell.dimension != free:
             raise Inapplicable("the R-norm needs a domain with an interior")
         crosses = partial(_crosses_cell, cell)
-    residuals = map(ridges.shallow, problem.residuals(ridges, inputs))
-    return [_kept(residual.jumps, crosses, tick) for residual in residuals]
+    with located("the target"):  # a network is defined everywhere
+        residuals = problem.residuals(ridges, inputs)
+    return [_kept(ridges.shallow(residual).jumps, crosses, tick) for residual in residuals]
 
 
+@declining_huge()
 def kinks_in_ball(problem: Problem, radius: Real, tick: Tick) -> list[Kinks]:
     """As `kinks_in_region`, for the ball about 0. The problem's region must be the whole space."""
-    crosses = partial(crosses_ball, square(radius))
+    crosses = partial(_crosses_ball, square(radius))
     return [_kept(kinks, crosses, tick) for kinks in kinks_in_region(problem, tick)]
 
 
@@ -69,7 +74,7 @@ def _kept(jumps: Kinks, crosses: Callable[[Plane], bool], tick: Tick) -> Kinks:
     return kept
 
 
-def crosses_ball(squared_radius: Real, plane: Plane) -> bool:
+def _crosses_ball(squared_radius: Real, plane: Plane) -> bool:
     return order(square(plane.offset), squared_radius * squared_length(plane.normal)) < 0
 
 
@@ -94,52 +99,39 @@ def _crosses_cell(cell: Cell, plane: Plane) -> bool:
     return any(map(sign, cell.lines)) or {1, -1} <= set(map(sign, cell.rows))
 
 
-def magnitude(value: Real) -> Real:
-    return -value if order(value, ZERO) < 0 else value
-
-
+@declining_huge()
 def norm_of(kinks: Kinks) -> Real:
-    return sum_of_roots((magnitude(c), squared_length(plane.normal)) for plane, c in kinks.items())
+    terms = ((magnitude(jump), squared_length(plane.normal)) for plane, jump in kinks.items())
+    return enclosable(sum_of_roots(terms))
 
 
-def greatest(values: Iterable[Real]) -> Real:
-    return max(values, key=cmp_to_key(order))
-
-
-def _may_jump(formula: Formula) -> bool:
-    return isinstance(formula, Call) and (
-        formula.op in ("heaviside", "floor", "ceil") or any(map(_may_jump, formula.args))
-    )
+def _uses_any(problem: Problem, ops: Iterable[str]) -> bool:
+    """Whether the target, or an activation, uses one of `ops`."""
+    formulas: list[Formula] = []
+    for side in (problem.network, problem.target):
+        formulas += (
+            [ACTIVATIONS[a.name] for a in side.activations] if isinstance(side, Net) else side
+        )
+    return any(uses(formula, op) for op in ops for formula in formulas)
 
 
 def as_variation(problem: Problem) -> Problem:
     """On an interval, the R-norm of a continuous function is the variation of its derivative."""
     if len(problem.region.variables) > 1 or len(problem.region.parts) > 1:
         raise Inapplicable("the R-norm is a derivative's variation only on one interval")
-    formulas: list[Formula] = []
-    for side in (problem.network, problem.target):
-        formulas += (
-            [ACTIVATIONS[a.name] for a in side.activations] if isinstance(side, Net) else side
-        )
-    if any(map(_may_jump, formulas)):
+    if _uses_any(problem, ("heaviside", "floor", "ceil")):
         raise Inapplicable("the function may jump, and then it has no finite R-norm")
     return replace(problem, norm="variation")
 
 
 def _by_variation(ledger: Ledger, steps: list[object]) -> Finding:
-    inner = Ledger(as_variation(ledger.problem), ledger.tick)
-    for step in steps:
-        if not isinstance(step, dict):
-            raise Rejected("rnorm.variation: a step is not an object")
-        inner.apply(step)
-    findings = [entry.finding for entry in inner.entries]
-    methods = "; ".join(dict.fromkeys(finding.method for finding in findings))
+    lemma = ledger.lemma(as_variation(ledger.problem), steps)
     return Finding(
-        method=f"total variation of the derivative ({methods})",
-        uppers=inner.uppers,
-        lower=inner.lower,
-        exact=inner.exact,
-        trusts=tuple(dict.fromkeys(name for finding in findings for name in finding.trusts)),
+        method=f"total variation of the derivative ({'; '.join(lemma.methods)})",
+        uppers=lemma.uppers,
+        lower=lemma.lower,
+        exact=lemma.exact,
+        trusts=lemma.trusts,
     )
 
 
@@ -165,19 +157,11 @@ def check_rnorm(ledger: Ledger, step: Json) -> Finding:
 
 def trusts_of(problem: Problem, *numbers: Real) -> tuple[str, ...]:
     """Balls come in as soon as an irrational number is compared."""
-    target = problem.target
+    nets = (side for side in (problem.network, problem.target) if isinstance(side, Net))
     rational = (
         all(isinstance(number, mpq) for number in numbers)
-        and problem.network.is_rational
+        and all(net.is_rational for net in nets)
         and all(part.is_rational for part in problem.region.parts)
-        and (target.is_rational if isinstance(target, Net) else all(map(_is_rational, target)))
+        and not _uses_any(problem, _MAY_BE_IRRATIONAL)
     )
     return (RATIONALS,) if rational else (RATIONALS, BALLS)
-
-
-def _is_rational(formula: Formula) -> bool:
-    """Whether `formula` holds no constant that the parser left as a call."""
-    if not isinstance(formula, Call):
-        return True
-    constant = all(isinstance(arg, mpq) for arg in formula.args)
-    return not constant and all(map(_is_rational, formula.args))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 import gmpy2
-from gmpy2 import mpq
+from gmpy2 import mpq, mpz
 
 from verify.kernel.formula import ONE, ZERO, Call, Real, call
 
@@ -40,16 +40,18 @@ def _root(radicand: Real) -> tuple[mpq, Real]:
     """(q, r) with sqrt(radicand) = q * sqrt(r), and r whole if `radicand` is rational."""
     if not isinstance(radicand, mpq):
         return ONE, radicand
-    factor, rest = ONE, ONE
-    for whole, power in ((radicand.numerator, 1), (radicand.denominator, -1)):
-        for prime in _SMALL_PRIMES:
-            while whole and whole % prime**2 == 0 and not gmpy2.is_square(whole):
-                whole, factor = whole // prime**2, factor * mpq(prime) ** power
-        if gmpy2.is_square(whole):
-            factor *= mpq(gmpy2.isqrt(whole)) ** power
-        else:
-            factor, rest = factor / whole if power < 0 else factor, rest * whole
-    return factor, rest
+    top, above = _whole_root(radicand.numerator)
+    bottom, below = _whole_root(radicand.denominator)
+    return mpq(top, bottom * below), mpq(above * below)
+
+
+def _whole_root(whole: mpz) -> tuple[mpz, mpz]:
+    """(q, r) with whole = q^2 * r, where r has lost the square factors that are quick to find."""
+    factor = rest = mpz(1)
+    for prime in _SMALL_PRIMES:
+        whole, power = gmpy2.remove(whole, prime)
+        factor, rest = factor * mpz(prime) ** (power // 2), rest * prime ** (power % 2)
+    return (factor * gmpy2.isqrt(whole), rest) if gmpy2.is_square(whole) else (factor, rest * whole)
 
 
 def sum_of_roots(terms: Iterable[tuple[Real, Real]]) -> Real:

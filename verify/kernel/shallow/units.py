@@ -14,7 +14,7 @@ from verify.kernel.algebra import Algebra
 from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ONE, ZERO, Call, Real, call
 from verify.kernel.network import IDENTITY, RELU, Layer, Net, Row
-from verify.kernel.reals import compare, simplified
+from verify.kernel.shallow.constants import declining_huge, order, plain
 
 T = TypeVar("T")
 
@@ -54,17 +54,6 @@ class Shallow(NamedTuple):
         return Net(inputs, (Layer(rows, biases, activations), last))
 
 
-def order(left: Real, right: Real) -> int:
-    """The sign of left - right. Declines where that cannot be settled."""
-    if (sign := compare(left, right)) is None:
-        raise Inapplicable("two irrational constants agree to the highest precision tried")
-    return sign
-
-
-def plain(value: Real) -> Real:
-    return value if isinstance(value, mpq) else simplified(value)
-
-
 def extreme_by_relu(algebra: Algebra[T], op: str, args: Sequence[T]) -> T:
     """max(a, b) = b + relu(a - b) and min(a, b) = a - relu(a - b)."""
 
@@ -92,7 +81,7 @@ def _constant(form: Form) -> Real | None:
 class Ridges(Algebra[Form]):
     """Evaluates on `inputs`, and declines at a ReLU of a ReLU or anything that is not linear."""
 
-    def __init__(self, inputs: int, tick: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, inputs: int, tick: Callable[[], None]) -> None:
         self.inputs: list[Form] = [{column: ONE} for column in range(inputs)]
         self._tick = tick
         self._keys: dict[Plane, int] = {}
@@ -119,7 +108,7 @@ class Ridges(Algebra[Form]):
             case "*" if len(varying) == 1:
                 return _combined([(call("*", ONE, *values), varying[0])])
             case "/" if _constant(args[1]) is not None:
-                return _combined([(plain(call("/", ONE, values[0])), args[0])])
+                return _combined([(call("/", ONE, values[0]), args[0])])
             case "relu":
                 return self._relu(args[0])
             case "abs":
@@ -169,6 +158,7 @@ class Ridges(Algebra[Form]):
         return 0
 
 
+@declining_huge()
 def read_shallow(net: Net, tick: Callable[[], None] = lambda: None) -> Shallow:
     """The form of a network with one output."""
     if net.outputs != 1:
