@@ -46,7 +46,7 @@ _LONGEST_COEFFICIENT = 1500  # bits; FLINT's root finder can stall on longer one
 
 
 class Peak(NamedTuple):
-    """Where the lower bound was met: at or near `row`, or far along `direction` from it."""
+    """A lead to where the lower bound is met: near `row`, or along `direction` from it."""
 
     cell: Cell
     tag: Any
@@ -74,8 +74,9 @@ class Supremum:
         self._order = count()
 
     def add(self, cell: Cell, polynomial: Polynomial, offset: mpq = ZERO, tag: Any = None) -> None:
+        """Take in polynomial + offset on `cell`. If the peak is there, it carries `tag`."""
         order = degree(polynomial)
-        if cell.lines:
+        if cell.lines:  # those along which nothing changes are dropped
             lines = [line for line in cell.lines if derivative(polynomial, line)]
             cell = Cell(cell.rows, cell.masks, cell.dimension - len(cell.lines) + len(lines), lines)
         for piece in pointed(cell):
@@ -93,6 +94,7 @@ class Supremum:
                 self._higher(task)
 
     def finish(self) -> Supremum:
+        """Work off the queue, highest bound first: solve segments, and bisect larger simplices."""
         budget = _SUBDIVISIONS_PER_DIGIT * self._digits
         while self._open and -self._open[0][0] > self.lower:
             self._tick()
@@ -129,17 +131,15 @@ class Supremum:
         if not varies or not isinstance(self.lower, mpq):
             return
         # A quadratic that is bounded on a polyhedron attains its supremum (Frank and Wolfe), at one
-        # of the points above. So it is unbounded if it exceeds them anywhere, which homogenising
-        # turns into a question about a polytope: the hull of the generators.
+        # of the points above. So it is unbounded if it exceeds them anywhere. Homogenised, that is
+        # a question about bounded simplices: those of the cell, with rays taken for vertices.
         excess = {**form, (0, 0): form.get((0, 0), ZERO) + task.offset - self.lower}
-        shifted = {tuple(j + 1 for j in monomial): c for monomial, c in excess.items() if c}
-        hull = Supremum(self._digits, self._tick)
-        for simplex in simplices(task.cell):
-            size = len(simplex)
-            masks = [(2 << size) - 2 - (2 << i) for i in range(size)]
-            hull.add(Cell([[ONE, *rows[i]] for i in simplex], masks, size - 1), shifted)
-        if hull.peak is not None and hull.lower > 0:
-            weight, *far = hull.peak.row[1:]
+        shifted = {(a + 1, b + 1): c for (a, b), c in excess.items()}
+        lifted = task.cell._replace(rows=[[ONE, *row] for row in rows])
+        candidates = [*lifted.rows, *_stationary_points(lifted, shifted, self._tick)]
+        best = max(candidates, key=lambda row: value_at(shifted, row))
+        if value_at(shifted, best) > 0:
+            _, weight, *far = best
             vertex = next(row for row in rows if row[0])
             direction = [ZERO, *(a - weight * b for a, b in zip(far, vertex[1:]))]
             self._reached(INFINITY, task, vertex, direction)
@@ -148,7 +148,7 @@ class Supremum:
         cell, columns = task.cell, columns_of(task.polynomial)
         vertices = [row for row in cell.rows if row[0]]
         rays = [row for row in cell.rows if not row[0]]
-        if len(columns) == 1:
+        if len(columns) == 1:  # then one segment between vertices stands for all
             vertices.sort(key=lambda row: row[columns[0]])
             self._push(task, [vertices[0], vertices[-1]])
         elif not rays:
@@ -162,8 +162,10 @@ class Supremum:
                 self._univariate(task, start, ray, bounded=False)
         if len(columns) == 1 or cell.dimension == 1 or not isinstance(self.lower, mpq):
             return
+        # The rays tried so far may miss a bump. There is none if no coefficient is positive.
         excess = {**task.polynomial, (): task.polynomial.get((), ZERO) + task.offset - self.lower}
         for simplex in simplices(cell):
+            self._tick()
             form = on_simplex(excess, [cell.rows[i] for i in simplex], degree(excess))
             if any(c > 0 for c in form.coeffs()):
                 raise Inapplicable("degree three or more, in several unbounded variables")
@@ -180,7 +182,7 @@ class Supremum:
         if len(coefficients) < math.comb(order + len(rows) - 1, order):
             coefficients.append(ZERO)
         bound = max(coefficients) / math.factorial(order) + task.offset
-        if bound > self.lower and len(rows) > 1:
+        if bound > self.lower:
             heapq.heappush(self._open, (-bound, next(self._order), task, rows))
 
     def _bisect(self, task: _Task, rows: list[Point]) -> None:
@@ -196,10 +198,13 @@ class Supremum:
 
     def _univariate(self, task: _Task, start: Point, step: Point, *, bounded: bool) -> None:
         """On start + t * step for t in [0, 1], or in [0, inf). The ends were already tried."""
+        self._tick()
         line = on_line(task.polynomial, start, step) + to_fmpq(task.offset)
         if not bounded and line.degree() > 0 and line[line.degree()] > 0:
             self._reached(INFINITY, task, start, step)
             return
+        if line.degree() > 2:
+            self.trusts = (RATIONALS, BALLS)  # even to rule a root out
         end: Extended = ONE if bounded else INFINITY
         with precision(4 * self._digits + 64 + 2 * line.numer().height_bits()):
             for factor, low, high in real_roots(line.derivative()):
@@ -214,13 +219,11 @@ class Supremum:
                 else:
                     root = arb(to_fmpq(low)).union(arb(to_fmpq(high)))
                     self.upper = max(self.upper, ends(arb_poly(remainder)(root))[1])
-                if low != high:
-                    self.trusts = (RATIONALS, BALLS)
 
 
 def real_roots(polynomial: fmpq_poly) -> Iterator[tuple[fmpq_poly, mpq, mpq]]:
     """Each real root's irreducible factor and bounds, which coincide if it is rational."""
-    for factor, _ in polynomial.factor()[1] if polynomial.degree() > 0 else []:
+    for factor, _ in polynomial.factor()[1]:
         if factor.degree() == 1:
             yield factor, (root := from_fmpq(-factor[0] / factor[1])), root
             continue
@@ -245,37 +248,44 @@ def _irrational_roots(factor: fmpq_poly) -> list[arb]:
 
 
 def _stationary_points(cell: Cell, form: Polynomial, tick: Callable[[], None]) -> Iterator[Point]:
-    """Points of the cell that include, with its vertices, a maximiser of the quadratic `form`.
+    """With the vertices, they include a maximiser of the quadratic `form` on the cell's simplices.
 
-    Take a maximiser in the least face of a triangulation. The quadratic is strictly concave on
+    Take a maximiser in the least face of any simplex. The quadratic is strictly concave on
     that face, or it could be moved to a smaller one; so it is the face's only stationary point.
     """
-    rows = cell.rows
+    rows, quadratic = cell.rows, [(a, b, c) for (a, b), c in form.items() if a]
+
+    def concave(i: int, j: int) -> bool:
+        """Strictly so along the edge. Two rays span no edge, so they rule nothing out."""
+        tick()
+        u, v = rows[i], rows[j]
+        if u[0] and v[0]:
+            return sum([c * (u[a] - v[a]) * (u[b] - v[b]) for a, b, c in quadratic], ZERO) < 0
+        return u[0] == v[0] or value_at(form, v if u[0] else u) < 0
+
+    if not any(concave(i, j) for i, j in combinations(range(len(rows)), 2)):
+        return
+    joined = cache(concave)
 
     @cache
     def polar(i: int, j: int) -> mpq:
         u, v = rows[i], rows[j]
         return sum([c * (u[a] * v[b] + u[b] * v[a]) for (a, b), c in form.items()], ZERO)
 
-    @cache
-    def concave(i: int, j: int) -> bool:
-        a, b = rows[j][0], rows[i][0]
-        return not (a or b) or a * polar(i, i) + b * polar(j, j) < 2 * a * b * polar(i, j)
-
     def faces(chosen: tuple[int, ...], rest: Sequence[int]) -> Iterator[tuple[int, ...]]:
         for k, i in enumerate(rest):
             yield (*chosen, i)
-            yield from faces((*chosen, i), [j for j in rest[k + 1 :] if concave(i, j)])
+            yield from faces((*chosen, i), [j for j in rest[k + 1 :] if joined(i, j)])
 
-    if not any(concave(i, j) for i, j in combinations(range(len(rows)), 2)):
-        return
     seen: set[tuple[int, ...]] = set()
     for simplex in simplices(cell):
         tick()
         for face in faces((), sorted(simplex)):
             if len(face) == 1 or face in seen:
                 continue
+            tick()
             seen.add(face)
+            # Lagrange's conditions, for shares under which column 0 adds up to 1.
             weights = [rows[i][0] for i in face]
             system = [[*(polar(min(i, j), max(i, j)) for j in face), rows[i][0]] for i in face]
             solved = solve_linear([*system, [*weights, ZERO]], [[ZERO] * len(face) + [ONE]])

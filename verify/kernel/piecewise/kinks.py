@@ -69,6 +69,8 @@ class _Copies(Tallies[int]):
 
 
 def _advanced(stage: Stage, joint: _Joint) -> _Joint:
+    """A unit at its threshold is active on the side towards which its argument grows."""
+
     def side(rate: Point) -> Point:
         outputs = []
         for column, threshold, sign in stage.switches:
@@ -83,18 +85,17 @@ def _advanced(stage: Stage, joint: _Joint) -> _Joint:
 
 def _jumps(ledger: Ledger, program: Program, born: dict[int, list[_Joint]]) -> Counter[mpq]:
     """How often the residual's slope jumps by each amount."""
-    joints: list[_Joint] = []
+    alike: dict[tuple[mpq, Hashable], _Joint] = {}  # by the jump so far, and the future
     for number, stage in enumerate(program.stages):
         live = slice(program.first_live, program.first_live + stage.live)
-        alike: dict[tuple[mpq, Hashable], _Joint] = {}
-        for old in (*joints, *born[number]):
+        joints, alike = [*alike.values(), *born[number]], {}
+        for old in joints:
             ledger.tick()
             row, sides, copies = joint = _advanced(stage, old)
             # The two one-sided rates of the objective add up to the jump in its slope.
             jump = sum((value_at(derivative(program.polynomial, s), row) for s in sides), ZERO)
             key = jump, (tuple(row[live]), *sorted(tuple(side[live]) for side in sides))
             alike[key] = joint._replace(copies=copies + (alike[key].copies if key in alike else 0))
-        joints = list(alike.values())
     jumps: Counter[mpq] = Counter()
     for (jump, _), joint in alike.items():
         jumps[abs(jump)] += joint.copies

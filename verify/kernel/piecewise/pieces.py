@@ -34,6 +34,7 @@ from verify.kernel.piecewise.polynomial import (
     weighted,
 )
 from verify.kernel.piecewise.polytope import Cell, cells_of, keep, split, values_on
+from verify.kernel.problem import Side
 
 Tick = Callable[[], None]
 
@@ -131,7 +132,8 @@ def pieces_of(
             stack.append((position + 1, part._replace(values=values)))
 
 
-def _suprema(ledger: Ledger) -> dict[object, Supremum]:
+def _suprema(ledger: Ledger) -> dict[tuple[Side, int], Supremum]:
+    """By side and digits. One pass over the pieces serves both signs of an output."""
     return {}
 
 

@@ -109,8 +109,7 @@ def on_line(polynomial: Polynomial, start: Sequence[mpq], step: Sequence[mpq]) -
 
 
 def linear_factors(polynomial: Polynomial) -> list[Polynomial]:
-    if not (columns := columns_of(polynomial)):
-        return []
+    columns = columns_of(polynomial)
     return [
         {
             tuple(column for column, power in zip(columns, powers) if power): from_fmpq(c)

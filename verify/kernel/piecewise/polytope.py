@@ -19,6 +19,8 @@ from verify.kernel.region import Part, Region, Span
 
 Point: TypeAlias = list[mpq]
 
+_MOST_INPUTS = 256  # making a cell takes cubic time, and never ticks
+
 
 class Cell(NamedTuple):
     """conv(vertices) + cone(rays) + span(lines), with no redundant generator.
@@ -185,12 +187,27 @@ def whole_space(size: int) -> Cell:
     return Cell([axes[0]], [0], size, axes[1:])
 
 
+def inequalities(part: Part) -> list[Sequence[mpq]]:
+    """The affine functions that are >= 0 exactly on `part`, whose ends must be rational."""
+    size = len(part.spans)
+    bounds = [
+        [-sign * cast(mpq, end), *(mpq(sign * (i == j)) for j in range(size))]
+        for i, span in enumerate(part.spans)
+        for end, sign in zip(span, (1, -1))
+        if end is not None
+    ]
+    return [*bounds, *part.cuts]
+
+
 def cell_of(part: Part) -> Cell | None:
+    """None if its cuts leave no point."""
     if not part.is_rational:
         raise Inapplicable("an end of the domain is irrational")
     size = len(part.spans)
     sides = sum(span.low != span.high and None not in span for span in part.spans)
-    if 2**sides > limits.CELL_VERTICES or size > 256:
+    if size > _MOST_INPUTS:
+        raise Inapplicable(f"the domain has more than {_MOST_INPUTS} variables")
+    if 2**sides > limits.CELL_VERTICES:
         raise Inapplicable(f"the domain has more than {limits.CELL_VERTICES} corners")
     cell: Cell | None = whole_space(size)
     for inequality in inequalities(part):
@@ -206,9 +223,10 @@ def cells_of(region: Region) -> list[Cell]:
 
 
 def simplices(cell: Cell) -> Iterator[tuple[int, ...]]:
-    """A triangulation of a bounded cell, as indices of its rows."""
+    """A triangulation of a cell that holds no line, as indices of its rows, rays included."""
 
     def pulled(face: tuple[int, ...], dimension: int) -> Iterator[tuple[int, ...]]:
+        """Joins the first generator to each facet that does not hold it."""
         if len(face) == dimension + 1:
             yield face
             return
@@ -242,18 +260,6 @@ def pointed(cell: Cell) -> Iterator[Cell]:
         yield from pointed(half)
 
 
-def inequalities(part: Part) -> list[Sequence[mpq]]:
-    """The affine functions that are >= 0 exactly on `part`, whose ends must be rational."""
-    size = len(part.spans)
-    bounds = [
-        [-sign * cast(mpq, end), *(mpq(sign * (i == j)) for j in range(size))]
-        for i, span in enumerate(part.spans)
-        for end, sign in zip(span, (1, -1))
-        if end is not None
-    ]
-    return [*bounds, *part.cuts]
-
-
 def disjoint_cells(region: Region) -> list[Cell]:
     """Cells of full dimension that cover the region once, up to a null set."""
     size = len(region.variables)
@@ -270,6 +276,7 @@ def disjoint_cells(region: Region) -> list[Cell]:
 
 
 def _outside(cell: Cell, functions: list[Sequence[mpq]]) -> Iterator[Cell]:
+    """The closure of the part where some function is negative. None of them may be zero."""
     for function in functions:
         below, above = split(cell, values_on(cell, function))
         if below is not None:
