@@ -1,3 +1,5 @@
+"""The piecewise rules from end to end, with the search that proposes their steps."""
+
 from fractions import Fraction
 
 import pytest
