@@ -84,7 +84,7 @@ def test_the_forms_of_a_maximum_are_limited(monkeypatch):
     monkeypatch.setattr(lattice, "MOST_FORMS", 4)
     assert bound("max(x, y, -x, -2*y)") == 6 and bound(f"relu({TWO} - 7)") == 0
     with pytest.raises(Inapplicable, match="more than 4 affine forms"):
-        bound("max(x, y, -x, -2*y, 1)")
+        bound("max(x, y, -x, -2*y, 1/2)")
 
 
 def test_a_network_is_given_up_after_a_few_opaque_units():

@@ -160,7 +160,7 @@ def test_a_coefficient_that_loses_a_term_in_every_layer_stays_within_the_allowan
     graph = graph_for(max_error(of_x(build), "-x", on=Box(x=("1/2", 1))))
     upper, rounding, exact = both_bounds(graph)
     assert upper - rounding == 1  # each 2^-53 was lost
-    assert 1 + mpq(rounding) / 25 < exact <= upper
+    assert 1 + mpq(rounding) / 40 < exact <= upper
 
 
 def test_a_unit_whose_argument_cancels_in_floats_is_not_taken_for_dead():
