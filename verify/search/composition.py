@@ -11,7 +11,7 @@ from verify.kernel.compose.propagation import Guarantee, Interval, Pair, Pairs, 
 from verify.kernel.compose.rule import (
     Box,
     Lemma,
-    best_lemma,
+    best_guarantees,
     boxes,
     ideal_problem,
     lemma_problem,
@@ -111,23 +111,21 @@ class _Composer:
             if (index, box) not in self._lemmas:
                 self._lemmas[index, box] = self._lemma(index, box)
         lemmas = [lemma for _, lemma in self._lemmas.values()]
-        return best_lemma(lemmas, self._wiring, use, index, given).guarantees
+        return best_guarantees(lemmas, self._wiring, use, index, given)
 
     def _ideal_problems(self, grid: list[list[mpq]]) -> list[Problem]:
-        problem = self._attempt.problem
+        problem, tick = self._attempt.problem, self._attempt.tick
         names, cover = problem.region.variables, boxes(problem.region, grid)
         return [
-            ideal_problem(problem, box, propagate(self._wiring, names, box, self._guarantees))
+            ideal_problem(problem, box, propagate(self._wiring, names, box, self._guarantees, tick))
             for box in cover
         ]
 
-    def compose(self, grid: list[list[mpq]]) -> None:
-        attempt = self._attempt
+    def compose(self) -> None:
+        attempt, grid = self._attempt, self._kinks()
         try:
             self._ideal_problems(grid)
-        except Rejected:
-            if self._with_ranges:
-                raise
+        except Rejected:  # a block may leave the next one's box, unless its range is proved too
             self._with_ranges, self._lemmas = True, {}
             self._ideal_problems(grid)
         # Once more, now that every lemma is known, to see just what the kernel will.
@@ -143,7 +141,7 @@ class _Composer:
             }
         )
 
-    def kinks(self) -> list[list[mpq]]:
+    def _kinks(self) -> list[list[mpq]]:
         """For each input, where a unit that reads it alone switches."""
         grid: list[set[mpq]] = [set() for _ in range(self._attempt.problem.network.inputs)]
         for block, (argument, *_) in self._wiring.uses:
@@ -156,8 +154,7 @@ class _Composer:
 def _by_blocks(attempt: Attempt, origin: Assembled) -> None:
     if not attempt.problem.network.is_rational:
         raise Inapplicable("a weight is irrational")
-    composer = _Composer(attempt, origin.blueprint())
-    composer.compose(composer.kinks())
+    _Composer(attempt, origin.blueprint()).compose()
 
 
 def _by_smoothing(attempt: Attempt, origin: Smoothed) -> None:

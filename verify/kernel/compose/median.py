@@ -18,7 +18,7 @@ from verify.kernel.formula import ONE, ZERO
 from verify.kernel.ledger import Finding, Ledger
 from verify.kernel.network import RELU, Net, zero_network
 from verify.kernel.network_file import read_network
-from verify.kernel.piecewise.circuit import Form, combined
+from verify.kernel.piecewise.circuit import CONSTANT, Form, combined
 from verify.kernel.problem import Problem
 from verify.kernel.region import Part, Region, Span
 
@@ -47,7 +47,10 @@ def lemma_problems(problem: Problem, inner: Net, cells: int, delta: mpq) -> tupl
     for part in problem.region.parts:
         if not part.is_bounded_box or not all(map(cube.contains, zip(*part.spans))):
             raise Rejected("the smoothing lemma covers the unit cube only")
-    good = good_region(variables, cells, delta)
+    try:
+        good = good_region(variables, cells, delta)
+    except InputError as error:  # the claim itself is in order, and another method may decide it
+        raise Inapplicable(f"the smoothing lemma: {error}") from None
     blank = zero_network(len(variables), problem.outputs)
     return (
         Problem(inner, problem.target, good, problem.norm, problem.output),
@@ -67,11 +70,9 @@ def _median(namer: Namer, x: Form, y: Form, z: Form) -> Form:
 def _smoothed(namer: Namer, inner: Net, point: list[Form], axes: int, delta: mpq) -> list[Form]:
     if axes == 0:
         return namer.network(inner, point)
-    axis = axes - 1
-    moved = (
-        [*point[:axis], namer.shifted(point[axis], k * delta), *point[axes:]] for k in (-1, 0, 1)
-    )
-    copies = [_smoothed(namer, inner, each, axis, delta) for each in moved]
+    *before, x = point[:axes]
+    moved = (combined([(ONE, x), (k * delta, {CONSTANT: ONE})]) for k in (-1, 0, 1))
+    copies = [_smoothed(namer, inner, [*before, y, *point[axes:]], axes - 1, delta) for y in moved]
     return [_median(namer, *values) for values in zip(*copies)]
 
 

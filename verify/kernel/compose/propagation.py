@@ -6,18 +6,19 @@ replaced by the formula that it approximates. Each use of a block adds its own e
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
 
 from gmpy2 import mpq
 
+from verify.kernel import limits
 from verify.kernel.algebra import Algebra
-from verify.kernel.compose.wiring import Affine, Block, Wiring
+from verify.kernel.compose.wiring import Affine, Wiring
 from verify.kernel.errors import Inapplicable
-from verify.kernel.formula import ONE, ZERO, Call, Formula, Variable, call, substitute
+from verify.kernel.formula import ONE, ZERO, Call, Formula, Variable, bits, call, substitute
 
-_LARGEST_IDEAL = 100_000  # nodes, counted as a tree
+_LARGEST_IDEAL = 100_000
 _DEEPEST_IDEAL = 150
 
 
@@ -54,7 +55,10 @@ class Pair(NamedTuple):
 
 
 def _times(a: Pair, b: Pair) -> Pair:
-    return Pair(a.span.times(b.span), a.span.size * b.gap + b.span.size * a.gap)
+    span = a.span.times(b.span)
+    if max(map(bits, span)) > limits.NUMBER_BITS:  # each squaring doubles them
+        raise Inapplicable(f"the range of a wire needs over {limits.NUMBER_BITS} bits")
+    return Pair(span, a.span.size * b.gap + b.span.size * a.gap)
 
 
 class Pairs(Algebra[Pair]):
@@ -95,11 +99,14 @@ class Guarantee(NamedTuple):
     high: mpq | None = None
 
 
+_EXACT = Guarantee(Interval(ZERO, ZERO))
+
+
 class Wire(NamedTuple):
     actual: Interval
     pair: Pair  # the actual and the ideal value
     ideal: Formula
-    size: int = 1
+    size: int = 1  # of the ideal, in nodes of its tree
     depth: int = 0
 
 
@@ -107,52 +114,42 @@ def _fixed(value: mpq) -> Wire:
     return Wire(Interval(value, value), Pair(Interval(value, value)), value)
 
 
-def _wire(actual: Interval, pair: Pair, ideal: Formula, sources: Sequence[Wire], size: int) -> Wire:
-    if actual.low == actual.high:
-        return _fixed(actual.low)  # the ideal is ours to choose, and this one has no error
-    depth = 2 + max(source.depth for source in sources)
-    if size > _LARGEST_IDEAL or depth > _DEEPEST_IDEAL:
-        raise Inapplicable("too much of the network lies outside its blocks")
-    return Wire(actual, pair._replace(span=pair.span.hull(actual)), ideal, size, depth)
-
-
-def _affine(affine: Affine, wires: Sequence[Wire]) -> Wire:
-    sources = [wires[index] for index in affine]
-    if list(affine.values()) in ([], [ONE]):
-        return sources[0] if sources else _fixed(ZERO)
-    terms = [(Interval(c, c), wires[index]) for index, c in affine.items()]
-    actual = reduce(Interval.plus, (c.times(wire.actual) for c, wire in terms))
-    pair = Pairs().apply("+", [_times(Pair(c), wire.pair) for c, wire in terms])
-    ideal = call("+", *(call("*", c.low, wire.ideal) for c, wire in terms))
-    return _wire(actual, pair, ideal, sources, sum(source.size + 2 for source in sources))
-
-
-def _relu(wire: Wire) -> Wire:
-    if wire.actual.low >= 0:
-        return wire
-    actual, pair = Interval(ZERO, max(wire.actual.high, ZERO)), Pairs().apply("relu", [wire.pair])
-    return _wire(actual, pair, call("relu", wire.ideal), [wire], wire.size + 1)
-
-
-def _size(formula: Formula, sizes: dict[str, int]) -> int:
+def _size_and_depth(formula: Formula, wires: Mapping[str, Wire]) -> tuple[int, int]:
     if isinstance(formula, Call):
-        return 1 + sum(_size(arg, sizes) for arg in formula.args)
-    return sizes[formula.name] if isinstance(formula, Variable) else 1
+        sizes, depths = zip(*(_size_and_depth(arg, wires) for arg in formula.args))
+        return 1 + sum(sizes), 1 + max(depths)
+    wire = wires[formula.name] if isinstance(formula, Variable) else _fixed(formula)
+    return wire.size, wire.depth
 
 
-def _through_block(block: Block, formula: Formula, given: Sequence[Wire], lemma: Guarantee) -> Wire:
-    named = dict(zip(block.variables, given))
-    # |block(u) - f(v)| <= |block(u) - f(u)| + |f(u) - f(v)|, for u actual and v ideal.
-    span, gap = Pairs().formula(formula, {name: wire.pair for name, wire in named.items()})
-    at_actual = Pairs().formula(formula, {name: Pair(wire.actual) for name, wire in named.items()})
+def _through(formula: Formula, wires: Mapping[str, Wire], lemma: Guarantee = _EXACT) -> Wire:
+    """The output of a part that `lemma` compares with `formula`, when it is fed `wires`."""
+    at_actual = Pairs().formula(formula, {name: Pair(wire.actual) for name, wire in wires.items()})
     low, high = at_actual.span.plus(lemma.error)
     actual = Interval(
         low if lemma.low is None else max(low, lemma.low),
         high if lemma.high is None else min(high, lemma.high),
     )
-    ideal = substitute(formula, {name: wire.ideal for name, wire in named.items()})
-    size = _size(formula, {name: wire.size for name, wire in named.items()})
-    return _wire(actual, Pair(span, gap + lemma.error.size), ideal, given, size)
+    if actual.low == actual.high:
+        return _fixed(actual.low)  # the ideal is ours to choose, and this one has no error
+    size, depth = _size_and_depth(formula, wires)
+    if size > _LARGEST_IDEAL or depth > _DEEPEST_IDEAL:
+        raise Inapplicable("with formulas for its blocks, the network is too large a formula")
+    # |part(u) - f(v)| <= |part(u) - f(u)| + |f(u) - f(v)|, for u actual and v ideal.
+    span, gap = Pairs().formula(formula, {name: wire.pair for name, wire in wires.items()})
+    ideal = substitute(formula, {name: wire.ideal for name, wire in wires.items()})
+    return Wire(actual, Pair(span.hull(actual), gap + lemma.error.size), ideal, size, depth)
+
+
+def _affine(affine: Affine, wires: Sequence[Wire]) -> Wire:
+    if list(affine.values()) == [ONE]:
+        return wires[next(iter(affine))]
+    terms = [call("*", c, Variable(str(index))) for index, c in affine.items()]
+    return _through(call("+", *terms or [ZERO]), {str(index): wires[index] for index in affine})
+
+
+def _relu(wire: Wire) -> Wire:
+    return wire if wire.actual.low >= 0 else _through(call("relu", Variable("z")), {"z": wire})
 
 
 # Given a use's number, its block's number and the ranges of its arguments.
@@ -160,15 +157,21 @@ Lemmas = Callable[[int, int, list[Interval]], Sequence[Guarantee]]
 
 
 def propagate(
-    wiring: Wiring, variables: Sequence[str], box: Sequence[Interval], lemmas: Lemmas
+    wiring: Wiring,
+    variables: Sequence[str],
+    box: Sequence[Interval],
+    lemmas: Lemmas,
+    tick: Callable[[], None],
 ) -> list[Wire]:
     """The network's outputs on `box`."""
     wires = [_fixed(ONE), *(Wire(span, Pair(span), Variable(x)) for x, span in zip(variables, box))]
     for number, (index, arguments) in enumerate(wiring.uses):
+        tick()
         given = [_affine(argument, wires) for argument in arguments]
         if index is None:
             wires.append(_relu(given[0]))
             continue
         block, guarantees = wiring.blocks[index], lemmas(number, index, [w.actual for w in given])
-        wires += [_through_block(block, f, given, g) for f, g in zip(block.formulas, guarantees)]
+        named = dict(zip(block.variables, given))
+        wires += [_through(f, named, lemma) for f, lemma in zip(block.formulas, guarantees)]
     return [_affine(output, wires) for output in wiring.outputs]

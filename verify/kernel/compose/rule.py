@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -23,14 +24,14 @@ Box = tuple[Interval, ...]
 MOST_BOXES = 10_000
 
 
-def region_of(variables: Sequence[str], box: Box) -> Region:
+def _region_of(variables: Sequence[str], box: Box) -> Region:
     return Region(tuple(variables), (Part(tuple(Span(*span) for span in box)),))
 
 
 def lemma_problem(block: Block, box: Box, kind: str, output: int) -> Problem:
     """`kind` is "error", for the distance from the formula, or "min" or "max" for the output."""
     target, norm = (block.formulas[output], "sup") if kind == "error" else (ZERO, kind)
-    return Problem(block.network, (target,), region_of(block.variables, box), norm, output)
+    return Problem(block.network, (target,), _region_of(block.variables, box), norm, output)
 
 
 def ideal_problem(problem: Problem, box: Box, outputs: Sequence[Wire]) -> Problem:
@@ -39,7 +40,7 @@ def ideal_problem(problem: Problem, box: Box, outputs: Sequence[Wire]) -> Proble
         raise Inapplicable("a composed proof needs formulas as its target")
     chosen = outputs if problem.output is None else [outputs[problem.output]]
     targets = tuple(call("+", t, call("neg", w.ideal)) for t, w in zip(problem.target, chosen))
-    region = region_of(problem.region.variables, box)
+    region = _region_of(problem.region.variables, box)
     return Problem(zero_network(len(box), len(targets)), targets, region, problem.norm)
 
 
@@ -88,18 +89,18 @@ def proved_lemma(ledger: Ledger, wiring: Wiring, document: object) -> Lemma:
     return Lemma(index, box, guarantees, ledgers)
 
 
-def best_lemma(
+def best_guarantees(
     lemmas: Sequence[Lemma], wiring: Wiring, use: int, block: int, given: list[Interval]
-) -> Lemma:
+) -> list[Guarantee]:
     own = [lemma for lemma in lemmas if lemma.block == block]
-    covering = [lemma for lemma in own if all(map(Interval.holds, lemma.box, given))]
+    covering = [lemma.guarantees for lemma in own if all(map(Interval.holds, lemma.box, given))]
     if not covering:
         name, fed = wiring.blocks[block].name, " x ".join(map(str, given))
         known = " or ".join(" x ".join(map(str, lemma.box)) for lemma in own) or "nothing"
         raise Rejected(
             f"use {use} of the wiring may feed {name} with {fed}; its lemma covers {known}"
         )
-    return min(covering, key=lambda lemma: max(each.error.size for each in lemma.guarantees))
+    return min(covering, key=lambda guarantees: max(each.error.size for each in guarantees))
 
 
 def check_blocks(ledger: Ledger, step: Json) -> Finding:
@@ -115,18 +116,12 @@ def check_blocks(ledger: Ledger, step: Json) -> Finding:
         [rational(c, "grid") for c in items(cuts, "grid")]
         for cuts in items(step["grid"], "grid", inputs)
     ]
-    cover = list(boxes(problem.region, grid))
+    cover, guarantees = list(boxes(problem.region, grid)), partial(best_guarantees, lemmas, wiring)
 
     uppers: dict[Side, Extended] = dict.fromkeys(problem.sides, -INFINITY)
     ideals, spread = [], ZERO
     for box, proof in zip(cover, items(step["ideal"], "ideal", len(cover))):
-        ledger.tick()
-        outputs = propagate(
-            wiring,
-            problem.region.variables,
-            box,
-            lambda *use: best_lemma(lemmas, wiring, *use).guarantees,
-        )
+        outputs = propagate(wiring, problem.region.variables, box, guarantees, ledger.tick)
         ideals.append(ledger.lemma(ideal_problem(problem, box, outputs), proof))
         for side, upper in ideals[-1].uppers.items():
             gap = outputs[side.output if problem.output is None else problem.output].pair.gap

@@ -8,8 +8,6 @@ these identities are used, which see through carried values:
 
 from collections.abc import Callable, Sequence
 
-from gmpy2 import mpq
-
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.formula import ONE
 from verify.kernel.network import IDENTITY, RELU, Activation, Net
@@ -65,9 +63,6 @@ class Namer:
                 for row, bias, activation in zip(*layer)
             ]
         return values
-
-    def shifted(self, form: Form, offset: mpq) -> Form:
-        return combined([(ONE, form), (offset, {CONSTANT: ONE})])
 
     def require_same(self, net: Net, outputs: Sequence[Form], description: str) -> None:
         own = self.network(net, self.inputs)
