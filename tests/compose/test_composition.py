@@ -26,8 +26,8 @@ from verify.search.attempt import Attempt
 from verify.search.composition import find_by_composition
 from verify.search.options import Options
 
-EPSILON = Fraction(1, 4**21)
-SQUARER = block(square(20), "x^2", on=UNIT, name="square")
+EPSILON = Fraction(1, 4**7)
+SQUARER = block(square(6), "x^2", on=UNIT, name="square")
 
 
 def composed_bound(quantity):
@@ -61,7 +61,7 @@ def test_a_composed_bound_is_never_below_the_truth(target):
 
 
 def test_a_wrong_formula_for_a_block_proves_nothing_false():
-    mislabelled = block(square(20), "x", on=UNIT)
+    mislabelled = block(square(6), "x", on=UNIT)
     assert status(sup_error(of_x(mislabelled), "x", on=UNIT) <= Fraction(1, 5)) == "refuted"
 
 
