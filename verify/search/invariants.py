@@ -12,8 +12,9 @@ from verify.kernel.errors import Inapplicable
 from verify.kernel.fields import Json
 from verify.kernel.formula import ONE, ZERO, Formula, Variable, call
 from verify.kernel.induction.cells import Unit, after, least_on, polyhedron, values_of
+from verify.kernel.induction.inequalities import Tick
 from verify.kernel.induction.rescaled import Rescaled, expansions, exponential
-from verify.kernel.induction.rule import Theorem, Tick
+from verify.kernel.induction.rule import Theorem
 from verify.kernel.induction.scheme import Scheme
 from verify.kernel.induction.series import expand
 from verify.kernel.piecewise.polynomial import Polynomial, affine_row, degree, value_at, weighted

@@ -1,16 +1,20 @@
 """Inequalities between sums of powers and exponentials, for all whole numbers."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from itertools import permutations, product
 
 from gmpy2 import mpq
 
 from verify.kernel.balls import RATIONALS
 from verify.kernel.errors import Inapplicable
-from verify.kernel.formula import ONE, ZERO, Call, Formula, call
+from verify.kernel.formula import ONE, ZERO, Call, Formula, call, variables_of
 from verify.kernel.induction.series import Series, counted_from, expand, joined, total
+from verify.kernel.ledger import Point
 from verify.kernel.verdict import Status, Verdict
 
+Tick = Callable[[], None]
 _SPLITS = 2000
 
 
@@ -34,7 +38,7 @@ def _names(series: Series) -> list[str]:
     return sorted({name for term in series for name, _, _ in term})
 
 
-def _by_induction(series: Series, tick: Callable[[], None], *, strict: bool) -> bool:
+def _by_induction(series: Series, tick: Tick, *, strict: bool) -> bool:
     """f(0) >= 0 and f(n + 1) - b * f(n) >= 0 give f >= 0. The least base b makes that simpler."""
     while names := _names(series):
         tick()
@@ -49,27 +53,48 @@ def _by_induction(series: Series, tick: Callable[[], None], *, strict: bool) -> 
     return value > 0 if strict else value >= 0
 
 
-def _by_cases(
-    series: Series, *, strict: bool, tick: Callable[[], None]
-) -> tuple[Status, dict[str, int]]:
-    """Whether series >= 0 (or > 0) at all natural numbers; if refuted, with values that show it.
+def _by_cases(series: Series, tick: Tick, *, strict: bool) -> tuple[Status, Counter[str]]:
+    """Where induction fails, the first value of one variable is split off as a case of its own.
 
-    Where induction fails, the first value of one variable is split off as a case of its own.
+    Each case keeps how far its variables were moved, which is the witness if it is false.
     """
-    cases: list[tuple[Series, dict[str, int]]] = [(series, {})]
+    cases: list[tuple[Series, Counter[str]]] = [(series, Counter())]
     for _ in range(_SPLITS):
-        tick()
-        if not cases:
-            return "proved", {}
-        series, start = cases.pop()
-        if _by_induction(series, tick, strict=strict):
-            continue
-        if not (names := _names(series)):
-            return "refuted", start
-        name = min(names, key=lambda name: start.get(name, 0))
-        cases.append((_next(series, name), {**start, name: start.get(name, 0) + 1}))
-        cases.append((_at_zero(series, name), start))
-    return "undecided", {}
+        series, moved = cases.pop()
+        if not _by_induction(series, tick, strict=strict):
+            if not (names := _names(series)):
+                return "refuted", moved
+            name = min(names, key=moved.__getitem__)
+            cases.append((_next(series, name), moved + Counter([name])))
+            cases.append((_at_zero(series, name), moved))
+        elif not cases:
+            return "proved", moved
+    return "undecided", moved
+
+
+def _in_order(
+    gap: Formula, least: Mapping[str, int], order: Sequence[str], tick: Tick, *, strict: bool
+) -> tuple[Status, Point]:
+    """The sign of `gap` where each variable in `order` is at least as far above its least value as
+    the one before. There the distances are n1, n1 + n2, ..., for any natural numbers n1, n2, ..."""
+    parts = {x: order[: order.index(x) + 1] if x in order else [x] for x in least}
+    values = {x: counted_from(start, *parts[x]) for x, start in least.items()}
+    status, point = _by_cases(expand(gap, values), tick, strict=strict)
+    return status, tuple(mpq(least[x] + sum(point[n] for n in parts[x])) for x in least)
+
+
+def _sign(
+    gap: Formula, least: Mapping[str, int], tick: Tick, *, strict: bool
+) -> tuple[Status, Point]:
+    """Whether gap >= 0 (or > 0) from `least` on; if refuted, with a point that shows it."""
+    status, point = _in_order(gap, least, (), tick, strict=strict)
+    names = sorted(least.keys() & variables_of(gap))
+    if status == "undecided" and len(names) > 1:
+        for order in permutations(names):  # every point is in some order
+            status, point = _in_order(gap, least, order, tick, strict=strict)
+            if status != "proved":
+                break
+    return status, point
 
 
 def _cases(formula: Formula, op: str) -> list[Formula]:
@@ -86,35 +111,35 @@ def decide_for_all(
     relation: str,
     right: Formula,
     least: Mapping[str, int],
-    tick: Callable[[], None],
+    tick: Tick,
     label: str = "",
 ) -> Verdict:
     """`left relation right`, for all whole values of the variables from `least` on."""
     orders = {"<": [(left, right)], ">": [(right, left)], "=": [(left, right), (right, left)]}
-    values = {name: counted_from(name, start) for name, start in least.items()}
     status: Status = "proved"
-    point: dict[str, int] = {}
-    reason = ""
+    point, reason = None, "induction does not settle it"
     try:
         if relation == "!=":
             raise Inapplicable("say < or > in place of !=")
-        for smaller, larger in orders[relation[0]]:
-            for a in _cases(smaller, "max"):
-                for b in _cases(larger, "min"):
-                    if status == "proved":
-                        gap = total([(1, expand(b, values)), (-1, expand(a, values))])
-                        status, point = _by_cases(gap, strict=len(relation) == 1, tick=tick)
+        gaps = (
+            call("+", b, call("neg", a))
+            for smaller, larger in orders[relation[0]]
+            for a, b in product(_cases(smaller, "max"), _cases(larger, "min"))
+        )
+        for gap in gaps:
+            status, point = _sign(gap, least, tick, strict=len(relation) == 1)
+            if status != "proved":
+                break
     except Inapplicable as refusal:
         status, reason = "undecided", str(refusal)
     ranges = ", ".join(f"{name} >= {start}" for name, start in least.items())
-    witness = tuple(mpq(start + point.get(name, 0)) for name, start in least.items())
     return Verdict(
         status=status,
         statement=f"{label or left} {relation} {right} for all whole {ranges}",
         method="induction on exact sums of powers, which needs no certificate",
-        witness=witness if status == "refuted" else None,
+        witness=point if status == "refuted" else None,
         variables=tuple(least),
         trusts=(RATIONALS,),
-        reason=(reason or "induction does not settle it") if status == "undecided" else "",
+        reason=reason if status == "undecided" else "",
         scope="all" if status == "proved" else "instances",
     )

@@ -38,8 +38,8 @@ def expansions(scheme: Scheme) -> tuple[Mapping[str, Series], Mapping[str, Serie
         if any(scheme.parameter in variables_of(entry) for entry in template.entries()):
             raise Inapplicable(f"only the last layers may depend on {scheme.parameter}")
     return (
-        {scheme.index: counted_from(COUNT, scheme.least + scheme.offset + 1)},
-        {scheme.parameter: counted_from(COUNT, scheme.least)},
+        {scheme.index: counted_from(scheme.least + scheme.offset + 1, COUNT)},
+        {scheme.parameter: counted_from(scheme.least, COUNT)},
     )
 
 
@@ -96,7 +96,7 @@ class Rescaled:
             x: times(monomial(x), monomial(COUNT, 0, 1 / r))
             for x, r in zip(names, self.state_rates)
         }
-        values[scheme.index] = counted_from(COUNT, scheme.least + scheme.offset)
+        values[scheme.index] = counted_from(scheme.least + scheme.offset, COUNT)
         terms = []
         for term, c in expand(formula, values).items():
             state = [factor for factor in term if factor[0] != COUNT]

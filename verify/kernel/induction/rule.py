@@ -5,7 +5,7 @@ in them that equals the target. Base and step are checked on every linear piece,
 arithmetic. The last layers are then bounded over all that the invariant allows.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from gmpy2 import mpq
@@ -15,7 +15,7 @@ from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.fields import Json, fields, items, rational, text
 from verify.kernel.formula import ONE, ZERO, Formula, Variable, call
 from verify.kernel.induction.cells import affine_pieces, after, least_on, polyhedron, values_of
-from verify.kernel.induction.inequalities import decide_for_all
+from verify.kernel.induction.inequalities import Tick, decide_for_all
 from verify.kernel.induction.rescaled import COUNT, Rescaled
 from verify.kernel.induction.scheme import Scheme
 from verify.kernel.parser import parse_formula
@@ -30,8 +30,6 @@ from verify.kernel.piecewise.polynomial import (
 from verify.kernel.piecewise.polytope import Cell, cells_of
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Verdict
-
-Tick = Callable[[], None]
 
 
 class Theorem(NamedTuple):

@@ -93,5 +93,6 @@ def expand(formula: Formula, values: Mapping[str, Series] | None = None) -> Seri
     return _Expansion().formula(formula, {**own, **(values or {})})
 
 
-def counted_from(name: str, least: int) -> Series:
-    return total([(1, monomial(name)), (least, {(): ONE})])
+def counted_from(least: int, *names: str) -> Series:
+    """`least` plus the variables."""
+    return total([(least, {(): ONE}), *((1, monomial(name)) for name in names)])
