@@ -12,10 +12,11 @@ from verify.kernel.balls import BALLS, INFINITY, RATIONALS
 from verify.kernel.certificate import check_certificate, read_extended, replay_steps
 from verify.kernel.errors import Contradiction, InputError, Rejected
 from verify.kernel.ledger import Finding, Ledger
+from verify.kernel.measured import decide_numbers
 from verify.kernel.parser import parse_constant
 from verify.kernel.problem import Side
 from verify.kernel.region import Part, Region, Span, read_end
-from verify.kernel.verdict import Goal, Verdict, conjunction, decide, decide_numbers, status_of
+from verify.kernel.verdict import Goal, Verdict, conjunction, decide, status_of
 from verify.kernel.witness import enclose_largest_side, witness_step
 
 RAMP = of_x(relu)

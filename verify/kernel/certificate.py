@@ -112,7 +112,8 @@ def check_certificate(document: object, tick: Callable[[], None] = lambda: None)
     verdict = replay_steps(problem, goal, items(top.get("proof", []), "proof"), tick)
     found = f"the steps put the value in [{verdict.lower}, {verdict.upper}]"
     if verdict.status != stated:
-        raise Rejected(f"{verdict.statement} is not {stated}: {found}")
+        causes = "; ".join(filter(None, (verdict.reason, found)))
+        raise Rejected(f"{verdict.statement} is not {stated}: {causes}")
     if not (lower <= verdict.lower and verdict.upper <= upper):
         raise Rejected(f"the value is stated to lie in [{lower}, {upper}], but {found}")
     return verdict

@@ -1,13 +1,15 @@
 """Values that the kernel computes outright, with no search and so with no certificate."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from verify.kernel.balls import BALLS, RATIONALS
-from verify.kernel.formula import Real
+from verify.kernel.formula import Call, Real
 from verify.kernel.ledger import Point
 from verify.kernel.reals import compare, enclose_real, is_narrow
-from verify.kernel.verdict import Goal, Verdict, decide_numbers
+from verify.kernel.verdict import Goal, Status, Verdict, status_from_signs
+
+_TIED = "the two sides agree to the highest precision tried"
+_WIDE = "the enclosure could not be narrowed enough"
 
 
 class Measured(NamedTuple):
@@ -21,31 +23,30 @@ class Measured(NamedTuple):
 
 
 def decide_measured(name: str, measured: Measured, goal: Goal) -> Verdict:
-    low, high = measured.lower, measured.upper
-    lower, upper = enclose_real(low, goal.digits)[0], enclose_real(high, goal.digits)[1]
-    if goal.bound is None:
-        verdict = decide_numbers(name, lower, "<=", upper)
-        verdict = replace(verdict, statement=name, relation=None, bound=None)
-        settled = low == high or is_narrow(lower, upper, goal.digits - 1)
+    (low, high, method, witness, trusts), (relation, bound, digits) = measured, goal
+    lower, upper = enclose_real(low, digits)[0], enclose_real(high, digits)[1]
+    status: Status
+    if bound is None:
+        status = "proved" if low == high or is_narrow(lower, upper, digits - 1) else "undecided"
     else:
-        verdict = decide_numbers(name, low, goal.relation, goal.bound)
-        # An inequality holds, or fails, throughout an interval if it does so at both ends.
-        settled = low == high or (
-            verdict.status == decide_numbers(name, high, goal.relation, goal.bound).status
-            and (
-                goal.relation not in ("==", "!=")
-                or compare(low, goal.bound) == compare(high, goal.bound)
-            )
-        )
-    rounding = () if lower == low else (BALLS,)
-    return replace(
-        verdict,
-        status=verdict.status if settled else "undecided",
-        reason=verdict.reason if settled else "the enclosure could not be narrowed enough",
-        method=measured.method,
+        status = status_from_signs(compare(low, bound), compare(high, bound), relation)
+    rounding = [BALLS for number in (low, high, bound) if isinstance(number, Call)]
+    return Verdict(
+        status=status,
+        statement=name if bound is None else f"{name} {relation} {bound}",
+        method=method,
         lower=lower,
         upper=upper,
         exact=low if low == high else None,
-        witness=measured.witness,
-        trusts=tuple(dict.fromkeys((*verdict.trusts, *measured.trusts, *rounding))),
+        relation=None if bound is None else relation,
+        bound=bound,
+        witness=witness,
+        trusts=tuple(dict.fromkeys((RATIONALS, *rounding, *trusts))),
+        reason="" if status != "undecided" else _TIED if low == high else _WIDE,
     )
+
+
+def decide_numbers(name: str, value: Real, relation: str, bound: Real) -> Verdict:
+    """Compare two exact numbers."""
+    measured = Measured(value, value, "exact computation, which needs no certificate")
+    return decide_measured(name, measured, Goal(relation, bound, digits=15))

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from verify.kernel.algebra import Algebra
 from verify.kernel.errors import InputError, quoted
-from verify.kernel.formula import Formula, uses, variables_of
+from verify.kernel.formula import Formula, may_be_undefined, uses, variables_of
 from verify.kernel.network import Net
 from verify.kernel.region import Region
 
@@ -74,6 +74,10 @@ class Problem:
     @property
     def is_extremum(self) -> bool:
         return self.norm in _SIGNS
+
+    @property
+    def may_be_undefined(self) -> bool:
+        return isinstance(self.target, tuple) and any(map(may_be_undefined, self.target))
 
     @property
     def sides(self) -> list[Side]:

@@ -9,18 +9,20 @@ from typing import Literal, NamedTuple
 
 from gmpy2 import mpq
 
-from verify.kernel.balls import BALLS, INFINITY, RATIONALS, Extended
+from verify.kernel.balls import BALLS, INFINITY, Extended
+from verify.kernel.definedness import is_defined
 from verify.kernel.fields import Json
-from verify.kernel.formula import Real
+from verify.kernel.formula import Call, Real
 from verify.kernel.ledger import Ledger, Point
 from verify.kernel.problem import Problem
-from verify.kernel.reals import compare, enclose_real, is_narrow
+from verify.kernel.reals import compare, is_narrow
 
 Status = Literal["proved", "refuted", "tested", "undecided"]
 WORST_FIRST: tuple[Status, ...] = ("refuted", "undecided", "tested", "proved")
 
 # The signs of value - bound under which each relation holds.
 RELATIONS = {"<=": {-1, 0}, "<": {-1}, "==": {0}, "!=": {-1, 1}, ">=": {0, 1}, ">": {1}}
+_MAY_BE_UNDEFINED = "the target is not shown to be defined on the whole domain"
 
 
 class Goal(NamedTuple):
@@ -75,12 +77,11 @@ def _sign(value: Extended | Real, bound: Real) -> int | None:
     return compare(value, bound)
 
 
-def _status(least: int | None, most: int | None, relation: str) -> Status:
+def status_from_signs(least: int | None, most: int | None, relation: str) -> Status:
     """From the signs of lower - bound and upper - bound; None is an unknown sign."""
-    possible = set(range(-1 if least is None else least, (1 if most is None else most) + 1))
-    if possible and possible <= RELATIONS[relation]:
-        return "proved"
-    return "refuted" if possible and possible.isdisjoint(RELATIONS[relation]) else "undecided"
+    possible = range(-1 if least is None else least, (1 if most is None else most) + 1)
+    holds = {sign in RELATIONS[relation] for sign in possible}
+    return "proved" if holds == {True} else "refuted" if holds == {False} else "undecided"
 
 
 def _enclosure(ledger: Ledger) -> tuple[Extended, Extended, Real | None]:
@@ -92,23 +93,31 @@ def _enclosure(ledger: Ledger) -> tuple[Extended, Extended, Real | None]:
     return lower, upper, exact
 
 
-def status_of(ledger: Ledger, goal: Goal) -> Status:
+def _status_by_bounds(ledger: Ledger, goal: Goal) -> Status:
     lower, upper, exact = _enclosure(ledger)
     if goal.bound is None:
         return "proved" if is_narrow(lower, upper, goal.digits) else "undecided"
     if exact is not None and (sign := compare(exact, goal.bound)) is not None:
-        return _status(sign, sign, goal.relation)
-    return _status(_sign(lower, goal.bound), _sign(upper, goal.bound), goal.relation)
+        return status_from_signs(sign, sign, goal.relation)
+    return status_from_signs(_sign(lower, goal.bound), _sign(upper, goal.bound), goal.relation)
+
+
+def status_of(ledger: Ledger, goal: Goal) -> Status:
+    # A counterexample stands whatever the target does elsewhere, so only a proof waits for this.
+    status = _status_by_bounds(ledger, goal)
+    return "undecided" if status == "proved" and not is_defined(ledger) else status
 
 
 def decide(ledger: Ledger, goal: Goal, reason: str = "") -> Verdict:
     """The verdict that the ledger supports. `reason` is kept if that is "undecided"."""
     lower, upper, exact = _enclosure(ledger)
     status, entries = status_of(ledger, goal), ledger.entries
-    trusts = set(ledger.trusts)
-    if goal.bound is not None and not isinstance(goal.bound, mpq):
+    problem, trusts = ledger.problem, set(ledger.trusts)
+    if status != _status_by_bounds(ledger, goal):
+        reason = "; ".join(filter(None, (_MAY_BE_UNDEFINED, reason)))
+    by_intervals = status == "proved" and ledger.upper == INFINITY and problem.may_be_undefined
+    if by_intervals or isinstance(goal.bound, Call):
         trusts.add(BALLS)
-    problem = ledger.problem
     return Verdict(
         status=status,
         statement=str(problem) + ("" if goal.bound is None else f" {goal.relation} {goal.bound}"),
@@ -125,25 +134,6 @@ def decide(ledger: Ledger, goal: Goal, reason: str = "") -> Verdict:
         outline=tuple(line for entry in entries for line in entry.finding.outline),
         problem=problem,
         steps=tuple(entry.step for entry in entries),
-    )
-
-
-def decide_numbers(name: str, value: Real, relation: str, bound: Real) -> Verdict:
-    """Compare two exact numbers."""
-    sign = compare(value, bound)
-    lower, upper = enclose_real(value, 15)
-    rational = isinstance(value, mpq) and isinstance(bound, mpq)
-    return Verdict(
-        status=_status(sign, sign, relation),
-        statement=f"{name} {relation} {bound}",
-        method="exact computation, which needs no certificate",
-        lower=lower,
-        upper=upper,
-        exact=value,
-        relation=relation,
-        bound=bound,
-        trusts=(RATIONALS,) if rational else (RATIONALS, BALLS),
-        reason="" if sign is not None else "the two sides agree to the highest precision tried",
     )
 
 

@@ -1,16 +1,29 @@
 """The rule `witness`: the value at one point of the region bounds an extremum from below."""
 
+from collections.abc import Sequence
+
 from gmpy2 import mpq
 
 from verify.kernel import limits
-from verify.kernel.balls import BALLS, RATIONALS, Extended, Value, enclose_constant, ends, precision
+from verify.kernel.balls import BALLS, RATIONALS, Extended, Value, ends, precision
 from verify.kernel.errors import Inapplicable, InputError, Rejected
-from verify.kernel.evaluate import VALUES
+from verify.kernel.evaluate import Values
 from verify.kernel.fields import Json, fields, integer, items, real
 from verify.kernel.ledger import Finding, Ledger, Point
 from verify.kernel.problem import Problem
 
 DEFAULT_BITS = 128
+
+
+class _Watched(Values):
+    """Notes any use of Arb, which a rational result can hide: floor(pi*x), or relu(-pi)."""
+
+    used_balls = False
+
+    def apply(self, op: str, args: Sequence[Value]) -> Value:
+        result = super().apply(op, args)
+        self.used_balls |= not isinstance(result, mpq)
+        return result
 
 
 def witness_step(point: Point, bits: int = DEFAULT_BITS) -> Json:
@@ -26,9 +39,10 @@ def enclose_largest_side(
     problem: Problem, point: Point, bits: int = DEFAULT_BITS
 ) -> tuple[Extended, Extended, bool]:
     """Bounds on the largest side at `point`, and whether rationals alone gave them."""
+    values = _Watched()
     with precision(bits):
         try:
-            residuals: list[Value] = problem.residuals(VALUES, list(map(enclose_constant, point)))
+            residuals = problem.residuals(values, list(map(values.constant, point)))
         except InputError as error:
             place = describe_point(problem, point)
             raise InputError(f"the target is undefined at {place}: {error}") from None
@@ -36,8 +50,7 @@ def enclose_largest_side(
             ends(residuals[output] if sign > 0 else -residuals[output])
             for output, sign in problem.sides
         ]
-    exact = all(isinstance(residual, mpq) for residual in residuals)
-    return max(low for low, _ in sides), max(high for _, high in sides), exact
+    return max(low for low, _ in sides), max(high for _, high in sides), not values.used_balls
 
 
 def check_witness(ledger: Ledger, step: Json) -> Finding:
@@ -50,6 +63,7 @@ def check_witness(ledger: Ledger, step: Json) -> Finding:
     if not problem.region.contains(point):
         raise Rejected(f"the witness {describe_point(problem, point)} is outside the domain")
     low, high, exact = enclose_largest_side(problem, point, bits)
+    exact &= all(part.is_rational for part in problem.region.parts)
     return Finding(
         method="witness",
         lower=low,

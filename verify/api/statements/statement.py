@@ -13,8 +13,9 @@ from verify.api.notation.numbers import to_real
 from verify.kernel import limits
 from verify.kernel.errors import InputError, quoted
 from verify.kernel.formula import Real
+from verify.kernel.measured import decide_numbers
 from verify.kernel.problem import Problem
-from verify.kernel.verdict import Goal, Verdict, conjunction, decide_numbers
+from verify.kernel.verdict import Goal, Verdict, conjunction
 from verify.search.options import DEFAULT_DIGITS, DEFAULT_TIMEOUT, Options
 from verify.search.solve import solve
 
