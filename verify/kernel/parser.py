@@ -26,6 +26,7 @@ _TYPESET = {
     "\N{DOT OPERATOR}": "*",
     "\N{ASTERISK OPERATOR}": "*",
     "\N{DIVISION SIGN}": "/",
+    "\N{DIVISION SLASH}": "/",
     "**": "^",
 }
 _ARITY = {"binomial": 2, "min": None, "max": None}
