@@ -1,6 +1,9 @@
 """The rule `lattice` on small formulas: the bound that each gets, and which are declined."""
 
+from functools import reduce
+from itertools import product
 from math import inf
+from random import Random
 
 import pytest
 from gmpy2 import mpq
@@ -8,7 +11,7 @@ from sample_networks import of_xy
 
 from verify import Box, Reals, l1_error, max_error, min_error
 from verify.kernel.dense import lattice
-from verify.kernel.errors import Inapplicable
+from verify.kernel.errors import Inapplicable, InputError
 from verify.kernel.ledger import Ledger
 
 NOTHING = of_xy(lambda x, y: 0 * x)
@@ -34,6 +37,8 @@ def bound(formula, domain=BOX):
         ("x", PLANE, inf),
         ("max(x, -y, 1)", BOX, 3),
         ("min(x, y)", BOX, 2),
+        ("relu(x)/2", BOX, 1),
+        ("relu(x) - relu(x) + relu(-2*x)", BOX, 2),
         ("-relu(x)/2", PLANE, 0),
         ("3*max(x, y) - 2*max(y, 1)", BOX, 4 + 1),
         ("max(x, y, 0) - max(max(0, y), x)", PLANE, 0),
@@ -45,6 +50,16 @@ def bound(formula, domain=BOX):
 )
 def test_the_bound_is_the_maximum(formula, domain, expected):
     assert bound(formula, domain) == expected
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_maximum_is_recognised_after_shuffling_shifting_and_scaling(seed):
+    random = Random(seed)
+    slopes = list(product(["-2", "-1", "0", "1/2", "1"], repeat=2))
+    shift, *forms = (f"({a}*x + {b}*y)" for a, b in random.sample(slopes, 5))
+    moved = [f"3*({form} - {shift})" for form in random.sample(forms, 4)]
+    first, second = (reduce("max({}, {})".format, each) for each in (forms, moved))
+    assert bound(f"({first} - {shift} - {second}/3) * x", PLANE) == 0  # the factor must vanish
 
 
 @pytest.mark.parametrize(
@@ -72,6 +87,7 @@ def test_an_opaque_unit_is_known_by_its_sign_or_cancels(formula, expected):
         f"relu({TWO} - 1) - relu({TWO} - 2)",
         f"relu(relu({TWO} - 1) - 1)",
         "x*y",
+        "relu(x - (x^3 + x))",
         "x + floor(y)",
     ],
 )
@@ -100,3 +116,8 @@ def test_other_norms_are_declined():
     Ledger(max_error(NOTHING, on=BOX).problem).apply({"rule": "lattice"})
     with pytest.raises(Inapplicable, match="norm l1"):
         Ledger(l1_error(NOTHING, on=BOX).problem).apply({"rule": "lattice"})
+
+
+def test_a_step_cannot_bring_its_own_bound():
+    with pytest.raises(InputError, match="unknown field"):
+        Ledger(max_error(NOTHING, on=BOX).problem).apply({"rule": "lattice", "upper": "0"})

@@ -104,6 +104,7 @@ def test_an_input_is_halved_and_a_unit_is_split_at_zero(variable, interval, lowe
         (1, 3, -1, {}, -0.5),
         (-3, -1, -1, {}, -0.5),
         (-1, 3, -1, {2: -0.5}, 0),  # h >= z/2 shows that the residual is never negative
+        (-0.25, 0.25, -1, {2: -0.5}, 0),
         (-1, 3, -1, {2: 1.0}, 5.5),
         (-1, 3, 1, {2: 0.0}, 3.5),
     ],
@@ -119,6 +120,14 @@ def test_the_line_below_a_relu_turns_steep_just_past_symmetry(high, expected):
     graph = graph_of_x(lambda x: x - relu(x), -1, mpq(high))
     upper, _, exact = both_bounds(graph, cell_with(graph, {2: [-1, high]}))
     assert exact == expected <= upper < expected + 1e-12
+
+
+@pytest.mark.parametrize(("low", "high"), [(-(2.0**-60), 1), (-(2.0**200), 2.0**-1000)])
+def test_the_line_above_a_relu_clears_both_ends_when_its_slope_rounds_to_0_or_1(low, high):
+    graph = graph_of_x(relu, -(2**201), 2)
+    lines = Batch(graph, cell_with(graph, {2: [low, high]})[None], never).lines[1]
+    slope, offset = mpq(lines.above.item()), mpq(lines.offset.item())
+    assert slope in (0, 1) and all(slope * mpq(z) + offset >= max(z, 0) for z in (low, high))
 
 
 def mixed_graph(seed):
@@ -215,7 +224,9 @@ def test_a_relu_or_a_cut_is_narrowed_while_its_interval_holds_zero(variable, bef
     assert low <= after[0] and after[1] <= high and [low, high] == pytest.approx(after)
 
 
-def test_a_cell_is_narrowed_alike_alone_and_in_a_crowd():
+@pytest.mark.parametrize("cached", [1, 2**14])
+def test_a_cell_is_narrowed_alike_alone_and_in_a_crowd(monkeypatch, cached):
+    monkeypatch.setattr("verify.kernel.dense.rounded._CACHED_ENTRIES", cached)
     graph = mixed_graph(0)
     alone, crowd = (np.repeat(root_cell(graph, 0)[None], count, axis=0) for count in (1, 500))
     Batch(graph, alone, never), Batch(graph, crowd, never)
@@ -258,6 +269,11 @@ def test_an_exact_cell_keeps_what_is_in_both_the_box_and_the_cell():
 def test_a_relu_that_may_switch_is_narrowed_by_exact_intervals(first, second, expected):
     graph = graph_of_x(lambda x: relu(relu(x) - x), -1, 2)
     assert exact_interval(graph, {2: first, 3: second}) == expected
+
+
+def test_a_small_weight_takes_the_same_end_as_a_large_one():
+    graph = graph_of_x(lambda x: relu(x + relu(x) / 2), -1, 2)
+    assert exact_interval(graph, {2: [-1, 2], 3: [-9, 9]}) == [-1, 3]
 
 
 @pytest.mark.parametrize("sign", [1, -1])

@@ -1,13 +1,16 @@
 """Variables are numbered as docs/dense.md says, since certificates refer to them by number."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from dense.networks import cube, graph_for
+from dense.networks import cube, graph_for, never
 from gmpy2 import mpq
 from sample_networks import SQUARE, UNIT, of_x, of_xy
 
 from verify import Network, layer, max_error
 from verify.kernel.dense import graph as graph_module
+from verify.kernel.dense.graph import Graph
 from verify.kernel.errors import Inapplicable
 
 
@@ -42,6 +45,13 @@ def test_the_matrices_hold_the_same_weights():
             matrix[rows, graph.layers[source]] = weights
             assert (magnitudes == abs(weights)).all()
     assert matrix.tolist() == [[form.get(j, 0) for j in range(7)] for form in graph.arguments]
+
+
+def test_a_cut_without_terms_is_in_the_first_layer():
+    problem = max_error(of_x(lambda x: x), on=UNIT).problem
+    parts = (problem.region.parts[0]._replace(cuts=((mpq(0), mpq(0)),)),)
+    graph = Graph(replace(problem, region=replace(problem.region, parts=parts)), never)
+    assert [each.stop for each in graph.layers] == [2, 3, 4]
 
 
 def test_a_unit_that_no_residual_needs_is_left_out():

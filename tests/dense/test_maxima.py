@@ -8,7 +8,7 @@ from dense.test_optima import assert_optimal, awkward_quantity
 from gmpy2 import mpq
 
 from verify import Box, Network, Reals, inputs, max_error, relu, sup_error
-from verify.kernel.errors import Inapplicable, InputError
+from verify.kernel.errors import Inapplicable
 from verify.kernel.ledger import Ledger
 from verify.search.dense import find_by_structure
 
@@ -115,10 +115,3 @@ def test_other_networks_are_declined(settle):
     ):
         with pytest.raises(Inapplicable):
             settle(quantity, engine=find_by_structure)
-
-
-def test_a_step_cannot_bring_its_own_bound():
-    (x,) = inputs("x")
-    ledger = Ledger(max_error(Network([x], [relu(x)]), on=Box(x=(0, 1))).problem)
-    with pytest.raises(InputError, match="unknown field"):
-        ledger.apply({"rule": "lattice", "upper": "0"})

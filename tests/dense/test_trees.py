@@ -27,6 +27,7 @@ def check(*trees, upper="2^-40", quantity=MAXIMUM, **changes):
         [{"2": "-1/2"}],
         [2, "2:-0.5", {"2": "-1/2"}],
         [1, 1, "", "", ""],
+        [1, "2:-0.5", 1, "", ""],
         [1, 1, 1, {}, "", "2:-1", ""],
     ],
     ids=str,
@@ -53,6 +54,15 @@ def test_every_leaf_is_checked_however_the_cells_are_batched(monkeypatch, entrie
     tree[node] = bad
     with pytest.raises(Rejected, match=f"at node {node} the bound is"):
         check(tree)
+
+
+@pytest.mark.parametrize("leaf", ["2:1", {"2": "1"}], ids=str)
+def test_a_cut_counts_through_its_multiplier(leaf):
+    quantity = max_error(of_x(lambda x: x), on=DOMAIN.where("x <= 1"))
+    check([leaf], upper="1 + 2^-40", quantity=quantity)
+    for tree, upper in (([leaf], "1 - 2^-99"), ([type(leaf)()], "2")):
+        with pytest.raises(Rejected, match="the bound is"):
+            check(tree, upper=upper, quantity=quantity)
 
 
 def test_every_part_has_its_own_tree():

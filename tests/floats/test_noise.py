@@ -32,7 +32,13 @@ def test_only_a_single_number_needs_no_unknown():
 
 @pytest.mark.parametrize(
     ("low", "high", "slope", "gap"),
-    [(-1, 3, 0.75, 0.75), (-0.75, 0.25, 0.25, 0.1875), (0, 2, 1, 0), (0.5, 2, 1, 0), (-2, -1, 0, 0)],
+    [
+        (-1, 3, 0.75, 0.75),
+        (-0.75, 0.25, 0.25, 0.1875),
+        (0, 2, 1, 0),
+        (0.5, 2, 1, 0),
+        (-2, -1, 0, 0),
+    ],
 )
 def test_a_relu_lies_between_its_chord_and_the_parallel_through_zero(low, high, slope, gap):
     noise = Noise(correlated=True)

@@ -20,7 +20,7 @@ from verify import (
 from verify.kernel.balls import BALLS
 from verify.kernel.errors import Contradiction, Rejected
 from verify.kernel.floats.drift import IEEE, LIBRARY
-from verify.kernel.floats.rounding import FORMATS
+from verify.kernel.floats.rounding import float_format
 from verify.kernel.floats.run import RunLedger
 from verify.kernel.verdict import Goal
 
@@ -28,8 +28,8 @@ TRIPLE = of_x(lambda x: 3 * x)
 HALF = mpq(1, 2)
 
 
-def ledger_of(quantity):
-    return RunLedger(quantity.problem, FORMATS["float16"], lambda: None)
+def ledger_of(quantity, dtype="float16"):
+    return RunLedger(quantity.problem, float_format(dtype), lambda: None)
 
 
 def test_only_extrema_have_a_float_run():
@@ -44,16 +44,32 @@ def test_an_observation_bounds_the_worst_side_from_below(measure, lower):
     assert (ledger.lower, ledger.upper, ledger.witness) == (lower, math.inf, (683,))
 
 
-def test_an_irrational_error_is_rounded_down():
-    ledger = ledger_of(sup_error(TRIPLE, "sqrt(x)", on=UNIT))
+def test_an_irrational_error_is_rounded_down_at_twice_the_precision():
+    ledger = ledger_of(sup_error(TRIPLE, "sqrt(x)", on=UNIT), 200)
     ledger.observe((HALF,))
-    assert HALF < (3 * HALF - ledger.lower) ** 2 < HALF + mpq(1, 2**60)
+    assert HALF < (3 * HALF - ledger.lower) ** 2 < HALF + mpq(1, 2**400)
 
 
 @pytest.mark.parametrize(("point", "reason"), [("1/3", "no number of float16"), (2, "outside")])
 def test_an_input_must_be_a_float_of_the_domain(point, reason):
     with pytest.raises(Rejected, match=reason):
         ledger_of(sup_error(TRIPLE, on=UNIT)).observe((mpq(point),))
+
+
+def test_what_speaks_of_other_weights_or_of_exact_arithmetic_is_no_evidence():
+    quantity = sup_error(of_x(lambda x: x / 3), on=UNIT)
+    with pytest.raises(Rejected, match="exact arithmetic"):
+        ledger_of(quantity).apply({"rule": "intervals"})
+    with pytest.raises(Contradiction, match="not about the rounded network"):
+        ledger_of(quantity).add_drift_to(prove(quantity))
+
+
+def test_one_library_activation_is_enough_to_list_the_assumption():
+    quantity = sup_error(Network.from_layers([layer([[1]], None, "tanh"), layer([[1]])]), on=UNIT)
+    ledger = ledger_of(quantity)
+    ledger.bound_drift(0, correlated=False)
+    ledger.add_drift_to(prove(quantity <= 2))
+    assert LIBRARY in ledger.trusts
 
 
 def test_the_first_overflow_is_the_reason():

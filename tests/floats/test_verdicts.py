@@ -4,7 +4,6 @@ import math
 from fractions import Fraction
 
 import pytest
-from gmpy2 import mpq
 
 from verify import (
     Box,
@@ -26,10 +25,7 @@ from verify import (
     sup_error,
 )
 from verify.kernel.certificate import check_certificate, write_certificate
-from verify.kernel.errors import Contradiction, Rejected
 from verify.kernel.floats.drift import IEEE, LIBRARY
-from verify.kernel.floats.rounding import FORMATS
-from verify.kernel.floats.run import RunLedger
 
 (X,) = inputs("x")
 UNIT = Box(x=(0, 1))
@@ -140,19 +136,6 @@ def test_the_bits_needed_are_bracketed():
 def test_other_statements_are_refused():
     with pytest.raises(InputError, match="a float run needs a bound on sup_error"):
         float_run(THIRD.depth == 1, "float32")
-
-
-def test_the_kernel_rejects_what_is_no_evidence():
-    problem = sup_error(THIRD, on=UNIT).problem
-    ledger = RunLedger(problem, FORMATS["float32"], lambda: None)
-    with pytest.raises(Rejected, match="no number of float32"):
-        ledger.observe((mpq(1, 3),))
-    with pytest.raises(Rejected, match="outside the domain"):
-        ledger.observe((1 + mpq(1, 2**23),))
-    with pytest.raises(Rejected, match="exact arithmetic"):
-        ledger.apply({"rule": "intervals"})
-    with pytest.raises(Contradiction, match="not about the rounded network"):
-        ledger.add_drift_to(prove(sup_error(THIRD, on=UNIT)))
 
 
 def test_a_target_with_a_pole_is_an_error_even_if_a_weight_overflows():
