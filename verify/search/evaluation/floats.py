@@ -18,23 +18,19 @@ from verify.kernel.reals import enclose_real
 
 Array = NDArray[Any]
 
+# What the activations are made of, where NumPy has no function of that name.
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     "+": lambda *terms: reduce(operator.add, terms),
     "*": lambda *factors: reduce(operator.mul, factors),
     "neg": np.negative,
-    "/": np.divide,
     "^": np.power,
-    "min": lambda *values: reduce(np.minimum, values),
-    "max": lambda *values: reduce(np.maximum, values),
     "relu": lambda z: np.maximum(z, 0),
     "heaviside": lambda z: np.heaviside(z, 1),
     "sigmoid": lambda z: 1 / (1 + np.exp(-z)),
-    "factorial": np.vectorize(lambda n: math.gamma(n + 1)),
-    "binomial": np.vectorize(lambda n, k: float(math.comb(int(n), int(k)))),
 }
 
 
-def to_float(value: Real) -> float:
+def _to_float(value: Real) -> float:
     """The nearest float64; infinite past its range."""
     rational = value if isinstance(value, mpq) else enclose_real(value, 25)[0]
     try:
@@ -43,25 +39,24 @@ def to_float(value: Real) -> float:
         return math.inf if rational > 0 else -math.inf
 
 
-class Floats(Algebra[Array]):
+class _Floats(Algebra[Array]):
     """Each value is an array over the batch. Use inside `np.errstate(all="ignore")`."""
 
-    def __init__(self, dtype: DTypeLike = "float64") -> None:
-        self.dtype = np.dtype(dtype)
+    def __init__(self, dtype: DTypeLike) -> None:
+        self.dtype = dtype
 
     def rational(self, value: mpq) -> Array:
         return self.constant(value)
 
     def constant(self, value: Real) -> Array:
-        return np.asarray(to_float(value), self.dtype)
+        return np.asarray(_to_float(value), self.dtype)
 
     def apply(self, op: str, args: Sequence[Array]) -> Array:
-        value = (_OPERATIONS.get(op) or getattr(np, op))(*args) if args else getattr(np, op)
-        return np.asarray(value, self.dtype)
+        return np.asarray((_OPERATIONS.get(op) or getattr(np, op))(*args), self.dtype)
 
     def _preactivations(self, layer: Layer, values: Array) -> Array:
         columns = [[column for column, _ in row] for row in layer.rows]
-        weights = [np.array([to_float(w) for _, w in row], self.dtype) for row in layer.rows]
+        weights = [np.array([_to_float(w) for _, w in row], self.dtype) for row in layer.rows]
         if 8 * sum(map(len, columns)) >= len(columns) * len(values):
             matrix = np.zeros((len(columns), len(values)), self.dtype)
             for dense, where, row in zip(matrix, columns, weights):
@@ -69,7 +64,7 @@ class Floats(Algebra[Array]):
             sums = matrix @ values
         else:
             sums = np.stack([row @ values[where] for where, row in zip(columns, weights)])
-        bias = np.array(list(map(to_float, layer.bias)), self.dtype)
+        bias = np.array(list(map(_to_float, layer.bias)), self.dtype)
         return np.asarray(sums + bias[:, None])
 
     def network(self, net: Net, inputs: Sequence[Array]) -> list[Array]:
@@ -83,11 +78,15 @@ class Floats(Algebra[Array]):
 
 
 def batch_outputs(net: Net, points: ArrayLike, dtype: DTypeLike) -> Array:
-    algebra = Floats(dtype)
-    batch = np.asarray(points, algebra.dtype)
+    try:
+        batch = np.asarray(points, dtype)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"the points are not an array of floats: {error}") from None
+    if batch.dtype.kind != "f":
+        raise InputError(f"dtype must be a floating-point type, not {batch.dtype}")
     if batch.ndim == 1:
         batch = batch[:, None] if net.inputs == 1 else batch[None, :]
-    if batch.ndim != 2 or batch.shape[1] != net.inputs or algebra.dtype.kind != "f":
+    if batch.ndim != 2 or batch.shape[1] != net.inputs:
         raise InputError(f"expected floats of shape (n, {net.inputs}), found {batch.shape}")
     with np.errstate(all="ignore"):
-        return np.stack(algebra.network(net, list(batch.T)), axis=1)
+        return np.stack(_Floats(batch.dtype).network(net, list(batch.T)), axis=1)

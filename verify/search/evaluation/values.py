@@ -13,7 +13,7 @@ from verify.kernel.network import Net
 from verify.kernel.reals import is_narrow, precisions
 
 
-class Formulas(Algebra[Formula]):
+class _Formulas(Algebra[Formula]):
     def rational(self, value: mpq) -> Formula:
         return value
 
@@ -25,7 +25,7 @@ def exact_outputs(net: Net, point: Sequence[Real]) -> list[Real]:
     with precision(64):
         values = VALUES.network(net, list(map(enclose_constant, point)))
     rational = all(isinstance(value, mpq) for value in values)
-    return cast(list[Real], values if rational else Formulas().network(net, point))
+    return cast(list[Real], values if rational else _Formulas().network(net, point))
 
 
 def enclose_outputs(

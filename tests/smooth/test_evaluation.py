@@ -1,0 +1,29 @@
+"""Rounded evaluation of a network in NumPy."""
+
+import pytest
+
+from verify import InputError, Network, layer
+from verify.kernel.network import ACTIVATIONS
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_numpy_agrees_with_the_enclosure(activation):
+    network = Network.from_layers([layer([["sqrt(2)"], [-1]], [0, 1], activation, slope="1/pi")])
+    for x, found in zip((-1, 0, 2), network.evaluate_numpy([-1, 0, 2])):
+        assert list(found) == pytest.approx([float(low) for low, _ in network.enclose([x])])
+
+
+@pytest.mark.parametrize(
+    ("points", "dtype", "message"),
+    [
+        (["a"], "float64", "not an array of floats"),
+        ([[1], [1, 2]], "float64", "not an array of floats"),
+        ([1j], "float64", "not an array of floats"),
+        ([1], "decimal", "'decimal' not understood"),
+        ([1], "int32", "floating-point type, not int32"),
+        ([[1, 2]], "float32", r"shape \(n, 1\), found \(1, 2\)"),
+    ],
+)
+def test_bad_points_and_types_are_named(points, dtype, message):
+    with pytest.raises(InputError, match=message):
+        Network.from_layers([layer([[1]], [0], "tanh")]).evaluate_numpy(points, dtype)
