@@ -9,19 +9,19 @@ from flint import arb, arb_poly
 from gmpy2 import mpq
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from smooth.first_cells import MP, grid, holds, residual
 
 from verify import Box, InputError, Network, layer, sup_error
 from verify.kernel.balls import ball, enclose_call, ends, precision
 from verify.kernel.formula import FUNCTIONS
 from verify.kernel.ledger import Ledger
 from verify.kernel.network import ACTIVATIONS
-from verify.kernel.smooth.models import space_of, span, spread
+from verify.kernel.smooth.cells import Move
+from verify.kernel.smooth.models import span, spread
 from verify.kernel.smooth.ranges import Limit, Unbounded
-from verify.kernel.smooth.series import ANALYTIC, power, series_length
+from verify.kernel.smooth.rule import roots_of, taylor_step
 from verify.kernel.smooth.study import Study
-from verify.search.evaluation.multiprecision import Multiprecision
 
-MP = Multiprecision()
 quick = settings(max_examples=150, derandomize=True, database=None, deadline=None)
 bits = st.integers(8, 70)
 # Sixteenths are exact in mpmath, so that it takes the right side of every jump.
@@ -70,24 +70,6 @@ def box_of(problem):
     return [tuple(span) for span in problem.region.parts[0].spans]
 
 
-def grid(box):
-    """Pairs of model coordinates and the point that they stand for."""
-    shares = [mpq(k, 8) for k in ((-8, -5, -1, 0, 3, 6, 8) if len(box) == 1 else (-8, 3, 8))]
-    for ts in product(shares, repeat=len(box)):
-        yield ts, [(a + b + t * (b - a)) / 2 for t, (a, b) in zip(ts, box)]
-
-
-def residual(problem, point):
-    with mpmath.workprec(300):
-        return problem.residuals(MP, list(map(MP.rational, point)))[0]
-
-
-def holds(interval, value):
-    low, high = interval
-    value, slack = mpq(*mpmath.libmp.to_rational(value._mpf_)), mpq(1, 2**200)
-    return low <= value + slack * (1 + abs(value)) and value - slack * (1 + abs(value)) <= high
-
-
 @quick
 @given(problems(), bits, st.integers(1, 7))
 def test_models_and_ranges_hold_the_value_at_every_point(problem, bits, order):
@@ -107,9 +89,6 @@ def test_models_and_ranges_hold_the_value_at_every_point(problem, bits, order):
 @quick
 @given(problems(), bits, st.data())
 def test_any_moves_give_a_true_bound(problem, bits, data):
-    from verify.kernel.smooth.cells import Move
-    from verify.kernel.smooth.rule import roots_of, taylor_step
-
     ledger = Ledger(problem)
     roots = ledger.shared(roots_of)(bits)
     study = roots[0].study
@@ -148,37 +127,6 @@ def test_derivatives_agree_with_differences(problem, bits, data):
     with mpmath.workprec(300):
         slope = (residual(problem, moved) - residual(problem, point)) * 2**120
     assert holds((low - mpq(1, 2**60), high + mpq(1, 2**60)), slope)
-
-
-REFERENCE = {
-    **{name: getattr(mpmath, name) for name in ("exp", "sin", "cos", "tanh", "sigmoid", "log")},
-    "gaussian": lambda x: mpmath.exp(-x * x),
-    "root": mpmath.sqrt,
-    "reciprocal": lambda x: x**-2,
-}
-
-
-@pytest.mark.parametrize("name", REFERENCE)
-def test_series_and_coefficient_bounds(name):
-    function = {**ANALYTIC, "root": power(mpq(1, 2)), "reciprocal": power(mpq(-2))}[name]
-    sign = 1 if name in ("log", "root") else -1
-    for centre in (mpq(1, 8), mpq(sign, 2), mpq(3), mpq(7 * sign)):
-        with mpmath.workprec(300), precision(60), series_length(15):
-            truth = mpmath.taylor(REFERENCE[name], MP.rational(centre), 14)
-            series = function.series(ball(centre), 15)
-            for n in range(1, 15):
-                assert holds(ends(series[n]), truth[n])
-                most = ends(abs(function.coefficient(ball(centre) + arb(0, 1 / 16), n)))[1]
-                assert holds((-most, most), truth[n])
-
-
-def test_a_series_that_flint_cuts_short_is_not_read_as_zeros():
-    assert not ANALYTIC["exp"].series(arb(0), 30)[0].is_finite()
-
-
-def test_a_wide_odd_coefficient_does_not_average_out():
-    # |t| is t times a coefficient in [-1, 1], and its mean is 1/2.
-    assert space_of(1).mean(arb_poly([0, arb(0, 1)])).contains(arb(1) / 2)
 
 
 @quick

@@ -2,12 +2,14 @@
 
 import pytest
 from gmpy2 import mpq
+from smooth.first_cells import just_around
 
 from verify import Box, Network, activate, inputs
 from verify.api.measures.quantities import measure
 from verify.kernel.certificate import replay_steps
 from verify.kernel.errors import Rejected
 from verify.kernel.ledger import Ledger
+from verify.kernel.smooth import rule
 from verify.kernel.verdict import Goal
 
 x, y = inputs("x y")
@@ -107,3 +109,117 @@ def test_a_cell_that_a_cut_crosses_adds_nothing_to_the_lower_bound():
     moves = [["model", 0, 1], ["model", 1, 1], ["end"]]
     verdict = replay(moves, norm="l1", on=half, network=network)
     assert verdict.lower == 0 and verdict.upper >= mpq(1, 2)
+
+
+def shown(norm, outputs, on, moves, **fields):
+    """The lower and upper bound that a step gives on a norm of `outputs`, which are formulas."""
+    network = Network([x, y][: len(on.variables)], [0] * len(outputs))
+    verdict = replay(moves, 0, outputs, norm, on, network, **fields)
+    return verdict.lower, verdict.upper
+
+
+BOTH = [["model", 0, 4], ["model", 1, 4], ["end"]]
+HALVES = [["split", 0, "1/2"], *BOTH, *BOTH]
+
+
+@pytest.mark.parametrize(
+    ("norm", "outputs", "value"),
+    [
+        ("l1", ["x", "3*x - 3/2"], "3/4"),
+        ("l1", ["3*x - 3/2", "x"], "3/4"),
+        ("l2", ["3*x^4/4"], "1/4"),
+        ("variation", ["3*x^2"], 6),
+        ("variation", ["x^2 + x - 3*abs(x - 1/2)"], 8),
+        ("variation", ["x^2 + x + abs(x - 1/2)", "x^2 - x + 3*abs(x - 1/2)"], 8),
+        ("variation", ["x^2 + x + 3*abs(x - 1/2)", "x^2 - x + abs(x - 1/2)"], 8),
+        ("variation", ["x", "x^2", "x^2 + 3*abs(x - 1/2)"], 8),
+    ],
+)
+def test_an_integral_adds_up_the_cells_and_the_kinks_between_them(norm, outputs, value):
+    moves = [[*move[:2], 8] if move[0] == "model" else move for move in HALVES]
+    assert just_around(shown(norm, outputs, UNIT, moves), value, value)
+
+
+def test_a_variation_allows_for_the_errors_of_the_slopes_at_a_kink():
+    # Models of order 1 leave the slope 4x^3 uncertain on both sides.
+    moves = [[*move[:2], 1] if move[0] == "model" else move for move in HALVES]
+    for factor in (5, -5):
+        low, high = shown("variation", [f"x^4 + {factor}*abs(x - 1/2)"], UNIT, moves)
+        assert 10 < low < 14 < high < 20
+
+
+@pytest.mark.parametrize("norm", ["l2", "variation"])
+def test_a_cell_without_models_leaves_an_integral_unbounded(norm):
+    assert shown(norm, ["abs(x - 1/2)"], UNIT, [*HALVES[:4], ["end"]])[1] == float("inf")
+
+
+def test_a_kink_inside_a_cell_leaves_a_variation_unbounded():
+    assert shown("variation", ["abs(x - 1/2)"], UNIT, BOTH) == (0, float("inf"))
+
+
+@pytest.mark.parametrize(("on", "sign"), [(("1/2 + pi/2^99", 1), 1), ((0, "1/2 - pi/2^99"), -1)])
+def test_a_kink_just_outside_the_domain_adds_nothing_to_the_lower_bound(on, sign):
+    # Rounded outward, the domain takes in the kink. The first split leaves a cell that is inside.
+    moves = [["split", 0, "1/2"], *BOTH, *BOTH]
+    assert shown("variation", [f"{sign}*abs(x - 1/2)"], Box(x=on), moves)[0] == 0
+
+
+@pytest.mark.parametrize(("norm", "value"), [("lipschitz", 5), ("partial", 4), ("w1inf", 9)])
+def test_norms_of_derivatives(norm, value):
+    probe = [["0", "1/1000000000"], ["0", "1/1000000000"]]
+    found = shown(norm, ["9 - 3*x - 4*y"], Box(x=(0, 1), y=(0, 1)), BOTH, probe=probe)
+    assert just_around(found, value, value, mpq(1, 10**6))
+
+
+@pytest.mark.parametrize(
+    ("target", "side", "least"),
+    [
+        ("x^2", ["1/2", "1"], 1),
+        ("x^2 - x", ["1/4", "1"], 0),
+        ("relu(1/2 - x)", ["0", "1/2"], 1),
+        ("relu(x - 1/2)", ["0", "1/2"], 0),
+        ("relu(1/2 - x)", ["1/2", "1"], 0),
+        ("sqrt(x)", ["0", "1"], 0),
+    ],
+)
+def test_a_probe_shows_the_least_slope_on_its_interior(target, side, least):
+    lower, _ = shown("lipschitz", [target], UNIT, [["end"]], probe=[side])
+    assert least - mpq(1, 10**6) < lower <= least
+
+
+@pytest.mark.parametrize(
+    "probe",
+    [
+        [["1/2", "1"], ["0", "51/100"]],
+        [["1/2", "101/100"], ["0", "1/2"]],
+        [["1/2", "1"], ["-1/100", "1/2"]],
+        [["1/2", "1"], ["1/4", "1/4"]],
+        [["1/2", "1"]],
+        [["1/2", "1"], ["0", "1/4", "1/2"]],
+    ],
+)
+@pytest.mark.parametrize("cut", ["x >= y", "x/2 >= y/2"])
+def test_no_corner_of_a_probe_may_leave_a_cut_domain(probe, cut):
+    on, good = Box(x=(0, 1), y=(0, 1)).where(cut), [["1/2", "1"], ["0", "1/2"]]
+    assert shown("partial", ["x"], on, [["end"]], probe=good)[0] == 1
+    with pytest.raises(Rejected, match="probe"):
+        shown("partial", ["x"], on, [["end"]], probe=probe)
+
+
+def test_a_case_without_points_is_no_error():
+    moves = [["split", 1, "0"], *[["ranges"], ["end"]] * 2]
+    assert replay(moves, 1, "log(exp(x) - x)", on=Box(x=(1, 3))).status == "proved"
+
+
+def test_the_number_of_moves_is_limited(monkeypatch):
+    monkeypatch.setattr(rule, "MOST_MOVES", len(MOVES))
+    assert replay(MOVES).status == "proved"
+    with pytest.raises(Rejected, match="at most 5 moves"):
+        replay([["ranges"], *MOVES])
+
+
+@pytest.mark.parametrize("order", [1, 1024])
+def test_the_lowest_and_the_highest_order_are_accepted(order):
+    assert replay([["model", 0, order], ["end"]], 2, bits=8).status == "proved"
+    with pytest.raises(Rejected, match="from 1 to 1024"):
+        replay([["model", 0, order + (1 if order > 1 else -1)], ["end"]])

@@ -27,7 +27,7 @@ _OTHER_ENGINES: dict[str, tuple[str, ...]] = {
     "rnorm": ("rnorm.find_rnorm",),
     **dict.fromkeys(
         ("l1", "l2", "lipschitz", "partial", "w1inf", "variation", "pieces"),
-        ("piecewise.norms.find_norm", "smooth.find_norm_by_taylor_models"),
+        ("piecewise.norms.find_norm", "smooth.find_by_taylor_models"),
     ),
 }
 _LAST_WORD_SECONDS = 1.0

@@ -218,20 +218,20 @@ class Cell:
     def _integral(self, quantity: Quantity) -> Interval:
         """The integral of |f| is at least |integral of f|, and more by twice the minority part."""
         model, space = self.model(quantity), self.expander.space
-        if model is None:
+        if model is None or not self.is_bounded:
             return ZERO, INFINITY
         volume = ONE
         for low, high in cast("list[tuple[mpq, mpq]]", self.box):
             volume *= high - low
         mean = space.mean(model)
-        is_square = self.study.problem.norm == "l2"
-        sign = 1 if is_square or mean.mid() > 0 else -1
-        minority = arb(0) if is_square else highest(space, model * -sign)[0].max(arb(0))
-        most = (
-            (mean * sign + 2 * minority).upper().min((abs(model[0]) + space.reach(model)).upper())
-        )
+        most = mean.upper()
+        if self.study.problem.norm != "l2":  # whose integrand is a square
+            sign = 1 if mean.mid() > 0 else -1
+            minority = highest(space, model * -sign)[0].max(arb(0))
+            largest = abs(model[0]) + space.reach(model)
+            most = (mean * sign + 2 * minority).upper().min(largest.upper())
         least = ends(mean.abs_lower() * ball(volume))[0] if self.is_inside else ZERO
-        return max(least, ZERO), ends(most * ball(volume))[1]
+        return max(least, ZERO), above(most * ball(volume))
 
 
 def first_cells(study: Study, bits: int) -> list[Cell]:

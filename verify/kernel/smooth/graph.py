@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from gmpy2 import mpq
 
@@ -222,7 +222,3 @@ def rational_constant(form: Form) -> mpq | None:
 def natural_number(form: Form) -> int | None:
     value = rational_constant(form)
     return None if value is None or value < 0 or value.denominator != 1 else int(value)
-
-
-def switch_of(graph: Graph, node: int) -> Scaled:
-    return graph.scaled[cast(int, graph.nodes[node].switch)]

@@ -121,9 +121,9 @@ def _wave(op: str, low: Extended, high: Extended) -> Interval:
 
 def _corner_power(base: Extended, exponent: Extended) -> Interval:
     """base^exponent for base >= 0, as a limit where either is infinite."""
-    if isinstance(exponent, float) or (exponent == 0 and isinstance(base, float)):
+    if isinstance(exponent, float):
         return ZERO, INFINITY
-    if isinstance(base, float):
+    if isinstance(base, float):  # for an exponent of 0, the finite end of the base gives the 1
         return (INFINITY, INFINITY) if exponent > 0 else (ZERO, ZERO)
     low, high = ends(enclose_call("^", [base, exponent]))
     return max(low, ZERO), high
@@ -158,15 +158,16 @@ class Ranges:
         return found
 
     def node(self, number: int) -> Interval:
+        """Of one node, which need not have a form of its own."""
         for arg in self._graph.nodes[number].args:
             self.limit(arg)
         return self._node(number)
 
     def tight(self, form: int) -> Interval:
         """As `limit`, and where `form` is monotone in an input, from the two faces across it."""
-        graph, (low, high) = self._graph, self.limit(form).ends
+        graph, plain = self._graph, self.limit(form)
         if graph.has_jumps(form):
-            return low, high
+            return plain.ends
         box = {axis: Limit.closed(*self._limits[axis].ends) for axis in range(graph.dimension)}
         whole, lowest, highest = self._on(box), dict(box), dict(box)
         try:
@@ -179,8 +180,8 @@ class Ranges:
                             face[axis] = Limit.closed(end, end)
             least, most = self._on(lowest).limit(form).low, self._on(highest).limit(form).high
         except Unbounded:
-            return low, high
-        return max(low, least[0]), min(high, most[0])
+            return plain.ends
+        return plain.meet(Limit(least, most)).ends
 
     def _on(self, limits: Limits) -> Ranges:
         return Ranges(self._graph, self._derivatives, limits, self._tick)

@@ -9,7 +9,7 @@ from gmpy2 import mpq
 
 from verify.kernel.balls import ball, enclose_call
 
-_POLE = arb(39) / 16
+_POLE_SQUARED = arb(39) / 16
 
 
 class Analytic(NamedTuple):
@@ -45,12 +45,12 @@ def _image(op: str, *more: mpq) -> Callable[[arb], arb]:
     return lambda z: ball(enclose_call(op, [z, *more]))
 
 
-def _logistic(rate: int, floor: int) -> Callable[[arb, int], arb_poly]:
-    """The series of floor + (1 - floor) * sigmoid(rate * z)."""
+def _logistic(rate: int, least: int) -> Callable[[arb, int], arb_poly]:
+    """The series of least + (1 - least) * sigmoid(rate * z)."""
 
     def expanded(centre: arb, terms: int) -> arb_poly:
         # By symmetry the exponential is kept at most 1, so that it cannot overflow.
-        slope, start, height = (-rate, floor, 1 - floor) if centre > 0 else (rate, 1, floor - 1)
+        slope, start, height = (-rate, least, 1 - least) if centre > 0 else (rate, 1, least - 1)
         series = (arb_series([centre * slope, slope], prec=terms).exp() + 1).inv()
         return _polynomial(series, terms) * height + start
 
@@ -64,7 +64,7 @@ def _tanh_coefficient(z: arb, n: int) -> arb:
     and each |x - p|^2 is at least x^2 + pi^2/4 > x^2 + 39/16.
     """
     nearest = z.abs_lower()
-    return (nearest * nearest + _POLE).rsqrt() ** (n - 1)
+    return (nearest * nearest + _POLE_SQUARED).rsqrt() ** (n - 1)
 
 
 def _gaussian_coefficient(z: arb, n: int) -> arb:

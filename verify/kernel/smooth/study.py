@@ -116,11 +116,13 @@ class Study:
                 gauge, scale, offset = self.graph.scaled[form]
                 allowed = Limit.closed(ZERO, INFINITY).image(1 / scale, -offset / scale)
                 limits[gauge] = limits.get(gauge, EVERYTHING).meet(allowed)
+            # A limit that is empty does not even meet itself.
             return {gauge: limit.meet(limit) for gauge, limit in limits.items()}
         return None
 
 
 def _around(span: Span, bits: int) -> tuple[Interval, Interval]:
+    """`span` with its ends rounded outward, and inward."""
     low = (-INFINITY, -INFINITY) if span.low is None else enclose_at(span.low, bits)
     high = (INFINITY, INFINITY) if span.high is None else enclose_at(span.high, bits)
     return (low[0], high[1]), (low[1], high[0])

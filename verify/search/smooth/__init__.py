@@ -11,7 +11,7 @@ from verify.search.smooth.integrals import IntegralSearch
 from verify.search.smooth.refinement import NeedsPrecision, first_precision
 from verify.search.smooth.suprema import SupremumSearch
 
-__all__ = ["find_by_taylor_models", "find_norm_by_taylor_models", "require_defined"]
+__all__ = ["find_by_taylor_models", "require_defined"]
 
 _LAST_WORD_SECONDS = 2.0
 
@@ -19,7 +19,7 @@ _LAST_WORD_SECONDS = 2.0
 def find_by_taylor_models(attempt: Attempt) -> None:
     study = attempt.ledger.shared(study_of)
     if study.partial:
-        require_defined(attempt)
+        require_defined(attempt)  # where that fails, the search below could never succeed
     bits, size = first_precision(study, attempt.goal.digits)
     kind = IntegralSearch if attempt.problem.norm in INTEGRALS else SupremumSearch
     while True:
@@ -35,10 +35,8 @@ def find_by_taylor_models(attempt: Attempt) -> None:
                     continue
             except OutOfTime:
                 # The cells remember their bounds, so handing in what there is takes little time.
-                late, attempt.deadline = (
-                    attempt.deadline,
-                    Options.within(_LAST_WORD_SECONDS).deadline,
-                )
+                late = attempt.deadline
+                attempt.deadline = Options.within(_LAST_WORD_SECONDS).deadline
                 try:
                     search.submit()
                 finally:
@@ -48,6 +46,3 @@ def find_by_taylor_models(attempt: Attempt) -> None:
         if not attempt.decided:
             raise Inapplicable(reason or "Taylor models did not settle it")
         return
-
-
-find_norm_by_taylor_models = find_by_taylor_models

@@ -31,7 +31,7 @@ class IntegralSearch(Search):
         # Summing takes time in proportion to the cells, so it is done ever less often.
         if self._moves >= self._next_sum:
             self._next_sum = self._moves + 1 + self._moves // 8
-            lows, highs = zip(*integrals(self.study, leaves_of(self.roots)))
+            lows, highs = zip(*integrals(self.study, _leaves(self.roots)))
             ledger = self.attempt.ledger
             self._enclosure = max(*lows, ledger.lower), min(max(highs), ledger.upper)
         return self._enclosure
@@ -63,7 +63,7 @@ class IntegralSearch(Search):
         self.attempt.ledger.apply(taylor_step(self.roots, self.bits))
 
 
-def leaves_of(roots: list[Cell]) -> list[Cell]:
+def _leaves(roots: list[Cell]) -> list[Cell]:
     leaves, pending = [], list(reversed(roots))
     while pending:
         cell = pending.pop()

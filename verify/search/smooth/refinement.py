@@ -14,7 +14,7 @@ from verify.kernel.balls import ends, precision
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.smooth.cells import Cell, Move
 from verify.kernel.smooth.expansion import Loss, Notes
-from verify.kernel.smooth.graph import JUMPS, switch_of
+from verify.kernel.smooth.graph import JUMPS
 from verify.kernel.smooth.models import Model, span
 from verify.kernel.smooth.ranges import Interval, Limit
 from verify.kernel.smooth.study import GROUPS, INTEGRALS, Study
@@ -242,7 +242,7 @@ class Refiner:
         """Split on a kink that lies across an axis; else take cases, once the kinks are few."""
         dimension, places = self.study.dimension, {}
         for loss in kinks:
-            gauge, scale, offset = switch_of(self.graph, loss.node)
+            gauge, scale, offset = self.graph.scaled[cast(int, self.graph.nodes[loss.node].switch)]
             place = gauge, (loss.level - offset) / scale
             if place not in places or self.graph.nodes[loss.node].op in JUMPS:
                 places[place] = loss

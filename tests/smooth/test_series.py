@@ -1,0 +1,112 @@
+"""Taylor series and the bounds on their coefficients, against mpmath."""
+
+from functools import cache
+
+import mpmath
+import pytest
+from flint import arb, ctx
+from gmpy2 import mpq
+from smooth.first_cells import MP, holds, just_around, rational
+
+from verify.kernel.balls import ball, ends
+from verify.kernel.smooth.series import ANALYTIC, power, series_length
+
+pytestmark = pytest.mark.usefixtures("working_precision")
+TERMS = 10
+POWERS = {"root": mpq(1, 2), "reciprocal": mpq(-2), "steep": mpq(7, 2)}
+FUNCTIONS = ANALYTIC | {name: power(p) for name, p in POWERS.items()}
+REFERENCE = {
+    **{name: getattr(mpmath, name) for name in ("exp", "sin", "cos", "tanh", "sigmoid", "log")},
+    **{name: lambda x, p=p: x ** MP.rational(p) for name, p in POWERS.items()},
+    "gaussian": lambda x: mpmath.exp(-x * x),
+}
+
+
+@cache
+def truth(name, centre):
+    with mpmath.workprec(240):
+        return mpmath.taylor(REFERENCE[name], MP.rational(mpq(centre)), TERMS - 1, chop=False)
+
+
+def between(low, high):
+    return ball(mpq(low)).union(ball(mpq(high)))
+
+
+def bound(name, low, high, n):
+    return ends(abs(FUNCTIONS[name].coefficient(between(low, high), n)))[1]
+
+
+@pytest.mark.parametrize("name", REFERENCE)
+def test_series_and_coefficient_bounds(name):
+    sign = 1 if name in ("log", "root", "steep") else -1
+    for centre in (mpq(1, 8), mpq(sign, 2), mpq(3), mpq(7 * sign)):
+        with series_length(TERMS):
+            series = FUNCTIONS[name].series(ball(centre), TERMS)
+        assert len(series) == TERMS
+        for n, coefficient in enumerate(truth(name, centre)):
+            assert holds(ends(series[n]), coefficient)
+            assert series[n].rad() < 2.0**-40 * (1 + abs(series[n]))
+            for side in ((centre, centre + mpq(1, 4)), (centre - mpq(1, 16), centre)) * (n > 0):
+                most = bound(name, *side, n)
+                assert holds((-most, most), coefficient)
+
+
+@pytest.mark.parametrize("name", ["exp", "log", *POWERS])
+def test_the_bound_on_a_monotone_coefficient_is_its_value_at_an_end(name):
+    for n in range(1, TERMS):
+        largest = max(abs(rational(truth(name, end)[n])) for end in (mpq(1, 8), mpq(3)))
+        assert 1 - mpq(1, 2**100) < bound(name, "1/8", 3, n) / largest < mpq(10001, 10000)
+
+
+@pytest.mark.parametrize(
+    ("name", "orders", "excess"),
+    [
+        ("sin", (1, 3, 5), 1.0001),
+        ("cos", (2, 4, 6), 1.0001),
+        ("tanh", (1,), 1.0001),
+        ("tanh", (3, 5, 7, 9), 1.3),
+        ("sigmoid", (1,), 1.0001),
+        ("sigmoid", (3, 5, 7, 9), 1.3),
+        ("gaussian", (2,), 1.6),
+        ("gaussian", (4,), 1.85),
+    ],
+)
+def test_the_other_bounds_are_nearly_attained_at_zero(name, orders, excess):
+    for n in orders:
+        assert (
+            1 - mpq(1, 2**100) < bound(name, -1, 2, n) / abs(rational(truth(name, 0)[n])) < excess
+        )
+
+
+@pytest.mark.parametrize("n", [1, 2, 5])
+@pytest.mark.parametrize(("low", "high"), [(3, 4), (-4, -3)])
+def test_bounds_fall_off_as_the_poles_and_cramers_inequality_allow(low, high, n):
+    for name, rate, factor in (("tanh", 1, 1), ("sigmoid", 0.5, 2.0 ** -(n + 1))):
+        allowed = factor * mpmath.hypot(3 * rate, mpmath.pi / 2) ** (1 - n)
+        assert 1 <= float(bound(name, low, high, n)) / allowed < 1.02
+    allowed = 1.086435 * mpmath.sqrt(2**n / mpmath.factorial(n)) * mpmath.exp(-4.5)
+    assert 1 <= float(bound("gaussian", low, high, n)) / allowed < 1.04
+
+
+@pytest.mark.parametrize(("low", "high", "near", "far"), [(-1, 2, 0, 2), (-3, -2, 2, 3)])
+def test_a_gaussian_runs_from_its_nearest_point_to_its_farthest(low, high, near, far):
+    found = ends(ANALYTIC["gaussian"].image(between(low, high)))
+    values = (rational(truth("gaussian", x)[0]) for x in (far, near))
+    assert just_around(found, *values, mpq(1, 2**20))
+
+
+@pytest.mark.parametrize("name", ["tanh", "sigmoid"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_series_far_out_on_a_tail_is_finite(name, sign):
+    with series_length(3):
+        series = ANALYTIC[name].series(sign * arb(2) ** 1000, 3)
+    assert abs(series[0] - (1 if sign > 0 else -1 if name == "tanh" else 0)) < 2.0**-60
+    assert abs(series[2]) < 2.0**-60
+
+
+def test_a_series_that_flint_cuts_short_is_not_read_as_zeros():
+    before = ctx.cap
+    with series_length(30):
+        assert ANALYTIC["exp"].series(arb(0), 30)[29] > 0
+        assert not ANALYTIC["exp"].series(arb(0), 31)[0].is_finite()
+    assert ctx.cap == before
