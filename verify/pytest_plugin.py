@@ -32,8 +32,9 @@ class ClaimItem(pytest.Item):
 
     def runtest(self) -> None:
         from verify.kernel.errors import InputError
-        from verify.report.terminal import verdict_word
-        from verify.report.verdicts import printable, verdict_lines
+        from verify.report.text.terminal import verdict_word
+        from verify.report.text.verdicts import verdict_lines
+        from verify.report.text.words import printable
         from verify.search.options import DEFAULT_TIMEOUT
         from verify.suite.cache import cache_folder
         from verify.suite.tasks import run_here

@@ -13,8 +13,8 @@ from markdown_it import MarkdownIt
 from verify import Box, Network, exact, inputs, prove, relu, sup_error
 from verify.cli import exit_code_of
 from verify.kernel.parser import parse_constant
-from verify.report import typeset
-from verify.report.markdown import escaped
+from verify.report.contents import typeset
+from verify.report.markup.markdown import escaped
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 AWKWARD = r"<script>alert(1)</script> a|b 50% _c_ \input{nowhere} $x$ ^^5c & [l](u) `t` *s*"

@@ -22,8 +22,8 @@ from verify import (
     sup_error,
 )
 from verify.api.figures import Figure
-from verify.report.drawing import draw, sketch
-from verify.report.plots import problem_plot
+from verify.report.figures.drawing import draw, sketch
+from verify.report.figures.plots import problem_plot
 
 UNIT = Box(x=(0, 1))
 (X,) = inputs("x")

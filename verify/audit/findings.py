@@ -9,8 +9,8 @@ from typing import get_args
 from verify.audit.baseline import Baseline
 from verify.audit.changes import Change, Kind, changes
 from verify.audit.selection import Selection
-from verify.report.numbers import point_text
-from verify.report.verdicts import printable
+from verify.report.text.numbers import point_text
+from verify.report.text.words import counted, printable
 from verify.suite.results import AS_EXPECTED, FAILED, Outcome
 
 _SHOWN = 5  # changes of one kind to one claim
@@ -76,7 +76,7 @@ def tally(found: Sequence[Finding]) -> str:
     counts = Counter(next(each.notes(), ("unchanged",))[0] for each in found)
     kinds = (*get_args(Kind), "unchanged")
     parts = ", ".join(f"{counts[kind]} {kind}" for kind in kinds if counts[kind])
-    return f"{len(found)} claim{'s' * (len(found) != 1)} audited: {parts or 'nothing to compare'}."
+    return f"{counted(len(found), 'claim')} audited: {parts or 'nothing to compare'}."
 
 
 def audit_lines(found: Sequence[Finding]) -> list[str]:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from verify.audit.findings import Finding, tally
 from verify.kernel.errors import InputError
-from verify.report.markdown import escaped
-from verify.report.verdicts import printable
+from verify.report.markup.markdown import escaped
+from verify.report.text.words import printable
 
 _MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _PROPERTY = _MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})

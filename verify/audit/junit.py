@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 from verify.audit.findings import Finding
 from verify.audit.github import repository_path
-from verify.report.verdicts import printable
+from verify.report.text.words import printable
 
 
 def junit_xml(found: Sequence[Finding]) -> bytes:

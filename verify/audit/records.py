@@ -9,6 +9,7 @@ from verify.audit.values import exactly, read_value, value_of, write_value
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.fields import Json, choice, fields, items, text
 from verify.kernel.verdict import RELATIONS, WORST_FIRST, Status, Verdict
+from verify.report.text.verdicts import quantity_text
 from verify.suite.cache import digest
 from verify.suite.results import Instance, Outcome
 
@@ -51,7 +52,7 @@ def part_of(verdict: Verdict) -> Part:
     value = write_value(value_of(verdict))
     if verdict.bound is None or verdict.relation is None:
         return Part(_shortened(verdict.statement), verdict.status, value)
-    subject = _shortened(verdict.statement.removesuffix(f" {verdict.relation} {verdict.bound}"))
+    subject = _shortened(quantity_text(verdict))
     bound = write_value(exactly(verdict.bound))
     return Part(subject, verdict.status, value, verdict.relation, bound)
 

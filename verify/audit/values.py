@@ -19,7 +19,7 @@ from verify.kernel.fields import real
 from verify.kernel.formula import Real
 from verify.kernel.reals import compare, enclose_real
 from verify.kernel.verdict import Verdict
-from verify.report.numbers import decimal, interval, readable, short_exact
+from verify.report.text.numbers import decimal, interval, readable, short_exact
 from verify.suite.cache import digest
 
 _LONGEST = 64  # characters of an exact number

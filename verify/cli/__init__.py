@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from verify.kernel.errors import InputError
+from verify.report.text.words import printable
 
 _COMMANDS = {
     "run": "Prove or refute claims, and write a report.",
@@ -57,8 +58,7 @@ def netproof() -> None:
 
 
 def _complain(message: str) -> None:
-    shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in message)
-    click.echo(f"error: {shown}", err=True)
+    click.echo(f"error: {printable(message)}", err=True)
 
 
 def exit_code_of(arguments: list[str] | None = None) -> int:

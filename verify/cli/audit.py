@@ -17,7 +17,7 @@ from verify.cli.common import print_lines, targets_argument
 from verify.cli.sweep import Sweep, run_selection, sweep_options
 from verify.formats.files import write_bytes
 from verify.kernel.errors import InputError
-from verify.report.verdicts import printable
+from verify.report.text.words import printable
 from verify.suite.results import Outcome, worst_exit_code
 
 _FILE = click.Path(dir_okay=False, path_type=Path)

@@ -31,8 +31,8 @@ from verify.kernel.parser import parse_constant, parse_formula
 from verify.kernel.problem import NORMS, Problem
 from verify.kernel.region import Part, Region, Span, read_end
 from verify.kernel.verdict import Goal, Verdict, conjunction, decide
-from verify.report.numbers import decimal
-from verify.report.verdicts import verdict_json, verdict_lines
+from verify.report.text.numbers import decimal
+from verify.report.text.verdicts import verdict_json, verdict_lines
 from verify.search.attempt import Attempt
 from verify.search.float_run import FloatReport, find_float_report, first_half
 from verify.search.options import DEFAULT_DIGITS, DEFAULT_TIMEOUT, Options

@@ -9,7 +9,7 @@ from verify.formats.networks import load_network
 from verify.kernel import limits
 from verify.kernel.errors import InputError, located
 from verify.kernel.parser import parse_constant
-from verify.report.numbers import interval
+from verify.report.text.numbers import interval
 from verify.search.evaluation.values import enclose_outputs
 
 

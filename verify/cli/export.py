@@ -17,7 +17,7 @@ from verify.kernel import limits
 from verify.kernel.errors import InputError, located
 from verify.kernel.floats.rounding import FORMATS
 from verify.kernel.formula import bits
-from verify.report.verdicts import printable
+from verify.report.text.words import printable
 from verify.search.options import DEFAULT_TIMEOUT
 from verify.suite.loading import locate, select
 

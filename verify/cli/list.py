@@ -3,7 +3,8 @@
 import click
 
 from verify.cli.common import json_option, print_json, print_lines, targets_argument
-from verify.report.terminal import aligned
+from verify.report.text.terminal import aligned
+from verify.report.text.words import first_paragraph
 from verify.suite.loading import select
 
 
@@ -13,7 +14,7 @@ from verify.suite.loading import select
 def command(targets: tuple[str, ...], as_json: bool) -> int:
     """List claims, with the verdict that each expects. With no target, the built-in suite."""
     rows = [
-        (entry.id, entry.claim.expected, " ".join(entry.claim.text.split("\n\n")[0].split()))
+        (entry.id, entry.claim.expected, first_paragraph(entry.claim.text))
         for entry in select(targets)
     ]
     if as_json:

@@ -11,7 +11,8 @@ from verify.formats.files import read_json
 from verify.kernel.certificate import check_certificate
 from verify.kernel.errors import Rejected, located
 from verify.kernel.fields import Json
-from verify.report.verdicts import printable, verdict_json, verdict_lines
+from verify.report.text.verdicts import verdict_json, verdict_lines
+from verify.report.text.words import printable
 
 
 def _replayed(path: Path, timeout: float) -> tuple[Json, list[str]]:

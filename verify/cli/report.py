@@ -10,8 +10,8 @@ from verify.cli.sweep import Sweep, run_selection, sweep_options
 from verify.formats.files import require_writable
 from verify.report.folder import OutputFolder, UntouchedFolder, file_stem
 from verify.report.publish import Edition
-from verify.report.terminal import tally
-from verify.report.verdicts import printable
+from verify.report.text.terminal import tally
+from verify.report.text.words import printable
 from verify.suite.loading import select
 from verify.suite.results import AS_EXPECTED, FAILED, worst_exit_code
 

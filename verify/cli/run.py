@@ -9,8 +9,8 @@ from verify.cli.common import json_option, print_json, print_lines, set_option, 
 from verify.cli.sweep import Sweep, run_selection, sweep_options
 from verify.formats.files import require_writable
 from verify.report.folder import OutputFolder, write_run
-from verify.report.runs import run_json
-from verify.report.terminal import run_lines
+from verify.report.text.runs import run_json
+from verify.report.text.terminal import run_lines
 from verify.suite.loading import select
 from verify.suite.results import worst_exit_code
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import click
 
 from verify.cli.common import print_lines
-from verify.report.verdicts import printable
+from verify.report.text.words import printable
 from verify.suite.loading import Entry, select
 from verify.suite.tasks import parameter_texts
 

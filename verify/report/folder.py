@@ -7,9 +7,9 @@ from itertools import count
 from pathlib import Path
 
 from verify.formats.files import json_bytes, write_bytes
-from verify.report.contents import Report
-from verify.report.markdown import markdown
-from verify.report.runs import run_json
+from verify.report.contents.sections import Report
+from verify.report.markup.markdown import markdown
+from verify.report.text.runs import run_json
 from verify.suite.results import Outcome
 
 _MARK = re.compile(rb"generator\W{1,12}netproof")

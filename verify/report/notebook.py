@@ -6,9 +6,9 @@ from verify.api import Network
 from verify.kernel.formula import ZERO
 from verify.kernel.network import Layer
 from verify.kernel.verdict import Verdict
-from verify.report import markup, typeset
-from verify.report.cards import parts_table, proof_tree, verdict_facts
-from verify.report.document import (
+from verify.report.contents import typeset
+from verify.report.contents.cards import parts_table, proof_tree, verdict_facts
+from verify.report.contents.document import (
     Badge,
     Block,
     Folded,
@@ -17,24 +17,26 @@ from verify.report.document import (
     Paragraph,
     Picture,
     Table,
-    plain,
     sifted,
 )
-from verify.report.drawing import draw, sketch
-from verify.report.plots import problem_plot
+from verify.report.figures.drawing import draw, sketch
+from verify.report.figures.plots import problem_plot
+from verify.report.markup.html import BADGE_STYLE, blocks_html
+from verify.report.text.verdicts import quantity_text
+from verify.report.text.words import plain
 
 _WORK = 2 * 10**6  # multiplications for a picture: about a second
 _MOST_LAYERS, _LARGEST_MATRIX = 12, 8
 _STYLE = (
     "<style>.netproof th, .netproof td { text-align: left !important; padding: .2em .6em; }"
     ".netproof figure { margin: .5em 0; } .netproof img { max-width: 100%; }"
-    + markup.BADGE_STYLE
+    + BADGE_STYLE
     + "</style>"
 )
 
 
 def _html(blocks: Sequence[Block]) -> str:
-    return f'<div class="netproof">{_STYLE}{markup.blocks(blocks)}</div>'
+    return f'<div class="netproof">{_STYLE}{blocks_html(blocks)}</div>'
 
 
 def _facts(rows: Sequence[tuple[str, Inline]]) -> Table:
@@ -44,7 +46,7 @@ def _facts(rows: Sequence[tuple[str, Inline]]) -> Table:
 def verdict_html(verdict: Verdict) -> str:
     """The statement, its figures and, on one or two inputs, its picture."""
     # A statement about floats, say, is not the plain statement about its problem.
-    problem = verdict.problem if str(verdict.problem) == typeset.quantity_text(verdict) else None
+    problem = verdict.problem if str(verdict.problem) == quantity_text(verdict) else None
     statement = typeset.statement(verdict, problem)
     blocks: list[Block] = [
         Paragraph((Badge(verdict.status, verdict.status), " ", statement)),

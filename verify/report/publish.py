@@ -7,14 +7,20 @@ from itertools import islice
 from pathlib import Path
 
 from verify.formats.files import json_bytes, read_bytes
-from verify.report.contents import Report
-from verify.report.document import plain
+from verify.report.contents.sections import Report
+from verify.report.figures.gallery import (
+    Exhibit,
+    declared_exhibits,
+    default_exhibits,
+    draw_all,
+    hung,
+)
 from verify.report.folder import OutputFolder, file_name, is_ours
-from verify.report.gallery import Exhibit, declared_exhibits, default_exhibits, draw_all, hung
-from verify.report.latex import latex
-from verify.report.markdown import markdown
-from verify.report.page import page
-from verify.report.runs import run_json
+from verify.report.markup.latex import latex
+from verify.report.markup.markdown import markdown
+from verify.report.markup.page import page
+from verify.report.text.runs import run_json
+from verify.report.text.words import plain
 from verify.suite.loading import BUILT_IN, Family, built_in_names, load_family, locate
 from verify.suite.results import Outcome
 

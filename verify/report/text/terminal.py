@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from verify.kernel.verdict import WORST_FIRST
-from verify.report.numbers import slack, stated_bound, true_value
-from verify.report.verdicts import printable, verdict_lines
+from verify.report.text.numbers import slack, stated_bound, true_value
+from verify.report.text.verdicts import verdict_lines
+from verify.report.text.words import counted, printable
 from verify.suite.results import AS_EXPECTED, Outcome
 
 HEADINGS = ("claim", "verdict", "scope", "shown at", "stated bound", "true value", "slack")
@@ -25,8 +26,7 @@ def verdict_word(outcome: Outcome) -> str:
 
 
 def scope_words(outcome: Outcome) -> str:
-    count = len(outcome.instances)
-    return "all" if outcome.scope == "all" else f"{count} instance{'s' * (count != 1)}"
+    return "all" if outcome.scope == "all" else counted(len(outcome.instances), "instance")
 
 
 def table_row(outcome: Outcome) -> tuple[str, ...]:
@@ -42,7 +42,7 @@ def tally(outcomes: Sequence[Outcome]) -> str:
     )
     surprises = sum(outcome.exit_code != AS_EXPECTED for outcome in outcomes)
     ending = f"{surprises} not as expected" if surprises else "all as expected"
-    return f"{len(outcomes)} claim{'s' * (len(outcomes) != 1)}: {parts}; {ending}."
+    return f"{counted(len(outcomes), 'claim')}: {parts}; {ending}."
 
 
 def run_lines(outcomes: Sequence[Outcome]) -> list[str]:

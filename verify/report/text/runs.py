@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from verify.kernel.fields import Json
-from verify.report.verdicts import verdict_json
+from verify.report.text.verdicts import verdict_json
 from verify.suite.results import Instance, Outcome
 
 Certificates = Mapping[int, list[str]]  # from id(instance) to paths within the report's folder

@@ -7,15 +7,6 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from verify.kernel.verdict import Status
-from verify.report.verdicts import printable
-
-
-def plain(text: str, longest: int | None = None) -> str:
-    """One printable line, with its middle left out if it is longer than `longest`."""
-    line = printable(" ".join(text.split()))
-    if longest is None or len(line) <= longest:
-        return line
-    return f"{line[: longest * 2 // 3]} … {line[-(longest // 3 - 3) :]}"
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,7 @@ import html
 import re
 from collections.abc import Iterator, Sequence
 
-from verify.report.contents import TITLE, Report, sections
-from verify.report.document import (
+from verify.report.contents.document import (
     Badge,
     Block,
     Card,
@@ -20,9 +19,9 @@ from verify.report.document import (
     Picture,
     Section,
     Table,
-    plain,
 )
-from verify.report.verdicts import printable
+from verify.report.contents.sections import TITLE, Report, sections
+from verify.report.text.words import plain, printable
 
 _ACTIVE = re.compile(
     r"""[\\`*|&#$~@]

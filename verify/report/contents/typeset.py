@@ -10,8 +10,10 @@ from verify.kernel.problem import Problem
 from verify.kernel.reals import enclose_real
 from verify.kernel.region import Region, Span
 from verify.kernel.verdict import Verdict
-from verify.report.document import Inline, Math, plain
-from verify.report.numbers import interval, readable, short_exact, true_value
+from verify.report.contents.document import Inline, Math
+from verify.report.text.numbers import interval, readable, short_exact, true_value
+from verify.report.text.verdicts import quantity_text
+from verify.report.text.words import plain
 
 _RELATIONS = {
     "<=": (r"\le", "≤"),
@@ -154,16 +156,6 @@ def _quantity(problem: Problem) -> str:
     if problem.norm not in _NORMS:
         raise _Untypeable
     return _NORMS[problem.norm].format(residual, _domain(problem.region))
-
-
-def quantity_text(verdict: Verdict) -> str:
-    """What the statement measures."""
-    return verdict.statement.removesuffix(f" {verdict.relation} {verdict.bound}")
-
-
-def quantity_name(verdict: Verdict) -> str:
-    """What the statement measures, without the domain."""
-    return plain(quantity_text(verdict).partition(" over ")[0], 120)
 
 
 def statement(verdict: Verdict, problem: Problem | None = None) -> Inline:

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from gmpy2 import mpq
 
 from verify.api.figures import ErrorMap, Panel, Plot
-from verify.report.document import plain
+from verify.report.text.words import plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

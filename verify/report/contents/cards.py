@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from math import prod
 
 from verify.kernel.verdict import Verdict
-from verify.report import typeset
-from verify.report.document import (
+from verify.report.contents import typeset
+from verify.report.contents.document import (
     Badge,
     Block,
     Card,
@@ -18,13 +18,14 @@ from verify.report.document import (
     Paragraph,
     Picture,
     joined,
-    plain,
     sifted,
 )
-from verify.report.numbers import point_text, slack
-from verify.report.readings import Reading, leaves, principal, problem_of, series
-from verify.report.runs import Certificates
-from verify.report.terminal import verdict_word
+from verify.report.contents.readings import Reading, leaves, principal, problem_of, series
+from verify.report.text.numbers import slack
+from verify.report.text.runs import Certificates
+from verify.report.text.terminal import verdict_word
+from verify.report.text.verdicts import witness_text
+from verify.report.text.words import counted, paragraphs, plain
 from verify.suite.results import AS_EXPECTED, Instance, Outcome
 
 _MOST_PARTS, _MOST_LINES = 12, 60
@@ -45,12 +46,8 @@ def badge(outcome: Outcome) -> Badge:
     return Badge(outcome.status, verdict_word(outcome))
 
 
-def paragraphs(text: str) -> list[str]:
-    return [plain(paragraph) for paragraph in text.split("\n\n") if paragraph.strip()]
-
-
 def witness(verdict: Verdict) -> str:
-    return plain(point_text(verdict.variables, verdict.witness), 160) if verdict.witness else ""
+    return plain(witness_text(verdict, verdict.witness), 160)
 
 
 def _values(texts: Sequence[str]) -> str:
@@ -75,7 +72,7 @@ def scope(outcome: Outcome) -> str:
     ranges = "; ".join(f"{name} = {_values(texts)}" for name, texts in values.items())
     if count < prod(len(set(texts)) for texts in values.values()):
         ranges += " (not in every combination)"
-    swept = f"{count} instance{'s' * (count != 1)}" + (f": {ranges}" if ranges else "")
+    swept = counted(count, "instance") + (f": {ranges}" if ranges else "")
     if outcome.scope != "all":
         return f"checked at {swept}" if ranges else "one statement, without parameters"
     return "all values of the parameters" + (f"; checked again at {swept}" if ranges else "")
@@ -91,7 +88,6 @@ def _certificate_facts(files: Sequence[str]) -> list[tuple[str, Inline]]:
 
 
 def verdict_facts(verdict: Verdict) -> list[tuple[str, Inline]]:
-    simple = verdict.simple_witness
     return [
         ("Stated bound", typeset.bound(verdict)),
         ("True value", typeset.value(verdict)),
@@ -100,7 +96,7 @@ def verdict_facts(verdict: Verdict) -> list[tuple[str, Inline]]:
             slack(verdict).replace(">=", "at least").replace("<=", "at most") if verdict else "",
         ),
         ("Witness", witness(verdict)),
-        ("Also fails at", plain(point_text(verdict.variables, simple), 160) if simple else ""),
+        ("Also fails at", plain(witness_text(verdict, verdict.simple_witness), 160)),
         ("Reason", plain(verdict.reason, 600)),
         ("Method", plain(verdict.method, 600)),
     ]

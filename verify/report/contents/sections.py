@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from verify.kernel.verdict import Status
-from verify.report import typeset
-from verify.report.cards import anchor, badge, card, link_to, paragraphs, shown_statement, witness
-from verify.report.document import (
+from verify.report.contents import typeset
+from verify.report.contents.cards import anchor, badge, card, link_to, shown_statement, witness
+from verify.report.contents.document import (
     Badge,
     Block,
     Facts,
@@ -19,13 +19,14 @@ from verify.report.document import (
     Section,
     Table,
     joined,
-    plain,
     sifted,
 )
-from verify.report.numbers import decimal
-from verify.report.readings import LOOSE, loose_bounds, principal
-from verify.report.runs import Certificates
-from verify.report.terminal import scope_words, tally
+from verify.report.contents.readings import LOOSE, loose_bounds, principal
+from verify.report.text.numbers import decimal
+from verify.report.text.runs import Certificates
+from verify.report.text.terminal import scope_words, tally
+from verify.report.text.verdicts import quantity_name
+from verify.report.text.words import first_paragraph, paragraphs, plain
 from verify.suite.loading import Family
 from verify.suite.results import AS_EXPECTED, Outcome
 
@@ -104,7 +105,7 @@ def summary(report: Report) -> Section:
     rows: list[Sequence[Inline]] = [
         (
             Link(family.name, f"#family.{anchor(family.name)}"),
-            (paragraphs(family.text) or [""])[0],
+            first_paragraph(family.text),
             *(str(sum(o.status == status for o in members) or "") for status in MEANINGS),
         )
         for family, members in report.families.items()
@@ -137,7 +138,7 @@ def corrections(report: Report, outcome: Outcome) -> Inline:
     family, named = outcome.entry.family, outcome.entry.claim.corrected
     for other in report.outcomes:
         if other.entry.id in (f"{family.name}.{named}", named):
-            text = (paragraphs(other.entry.claim.text) or [""])[0]
+            text = first_paragraph(other.entry.claim.text)
             reach = "for all values" if other.scope == "all" else scope_words(other)
             return text, " ", link_to(other), ": ", badge(other), f" ({reach})"
     if named in family.claims:
@@ -175,7 +176,7 @@ def loose_table(report: Report) -> Table:
             rows.append(
                 (
                     link_to(outcome),
-                    plain(typeset.quantity_name(verdict), 60),
+                    plain(quantity_name(verdict), 60),
                     plain(instance.label, 48),
                     typeset.bound(verdict),
                     typeset.value(verdict),

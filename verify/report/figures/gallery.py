@@ -7,9 +7,10 @@ from typing import NamedTuple
 from verify.api import Undecided
 from verify.api.figures import Figure
 from verify.kernel.errors import InputError
-from verify.report.document import Picture, plain
-from verify.report.drawing import Sketch, draw, sketch
-from verify.report.plots import network_plot, sweep_plot
+from verify.report.contents.document import Picture
+from verify.report.figures.drawing import Sketch, draw, sketch
+from verify.report.figures.plots import network_plot, sweep_plot
+from verify.report.text.words import plain
 from verify.suite.loading import Family
 from verify.suite.results import Outcome
 

@@ -15,8 +15,8 @@ from verify.kernel.parser import parse_constant
 from verify.kernel.problem import Problem
 from verify.kernel.reals import enclose_real, is_narrow
 from verify.kernel.verdict import Verdict
-from verify.report.readings import Reading, principal, problem_of, series
-from verify.report.typeset import quantity_name
+from verify.report.contents.readings import Reading, principal, problem_of, series
+from verify.report.text.verdicts import quantity_name
 from verify.search.evaluation.tracing import Trace, cost, trace_grid, trace_line, window
 from verify.suite.results import Outcome
 

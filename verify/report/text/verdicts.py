@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from verify.kernel.fields import Json
 from verify.kernel.formula import Real
 from verify.kernel.verdict import Verdict
-from verify.report.numbers import decimal, point_text, short_exact, slack, stated_bound, true_value
-
-
-def printable(text: str) -> str:
-    """One line, with nothing in it that a terminal would act on."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+from verify.report.text.numbers import (
+    decimal,
+    point_text,
+    short_exact,
+    slack,
+    stated_bound,
+    true_value,
+)
+from verify.report.text.words import plain, printable
 
 
 def _texts(point: Sequence[Real] | None) -> list[str] | None:
@@ -39,12 +42,24 @@ def verdict_json(verdict: Verdict) -> Json:
     return document | {name: value for name, value in extras.items() if value}
 
 
-def brief(verdict: Verdict) -> str:
+def quantity_text(verdict: Verdict) -> str:
+    """What the statement measures."""
+    return verdict.statement.removesuffix(f" {verdict.relation} {verdict.bound}")
+
+
+def quantity_name(verdict: Verdict) -> str:
+    """What the statement measures, without the domain."""
+    return plain(quantity_text(verdict).partition(" over ")[0], 120)
+
+
+def _brief(verdict: Verdict) -> str:
     """The statement, with a long bound shortened."""
-    full = f"{verdict.relation} {verdict.bound}"
-    if verdict.bound is None or not verdict.statement.endswith(full):
-        return verdict.statement
-    return verdict.statement.removesuffix(full) + stated_bound(verdict)
+    measured = quantity_text(verdict)
+    return measured if measured == verdict.statement else f"{measured} {stated_bound(verdict)}"
+
+
+def witness_text(verdict: Verdict, point: Sequence[Real] | None) -> str:
+    return point_text(verdict.variables, point) if point else ""
 
 
 def verdict_lines(verdict: Verdict, digits: int = 10) -> list[str]:
@@ -55,13 +70,11 @@ def verdict_lines(verdict: Verdict, digits: int = 10) -> list[str]:
     details = {
         "value": value,
         "slack": slack(verdict),
-        "witness": point_text(verdict.variables, verdict.witness) if verdict.witness else "",
-        "also fails": point_text(verdict.variables, verdict.simple_witness)
-        if verdict.simple_witness
-        else "",
+        "witness": witness_text(verdict, verdict.witness),
+        "also fails": witness_text(verdict, verdict.simple_witness),
         "reason": verdict.reason,
         "method": verdict.method,
         "trusts": "; ".join(verdict.trusts),
     }
     lines = [f"  {name:<11}{text}" for name, text in details.items() if text]
-    return [printable(line) for line in (f"{verdict.status}: {brief(verdict)}", *lines)]
+    return [printable(line) for line in (f"{verdict.status}: {_brief(verdict)}", *lines)]

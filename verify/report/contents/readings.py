@@ -14,7 +14,7 @@ from verify.kernel.network_file import read_network
 from verify.kernel.problem import Problem
 from verify.kernel.reals import enclose_real
 from verify.kernel.verdict import Verdict
-from verify.report.typeset import quantity_name, quantity_text
+from verify.report.text.verdicts import quantity_name, quantity_text
 from verify.suite.results import Instance, Outcome
 
 LOOSE = 2  # the least factor between bound and value that is worth a mention

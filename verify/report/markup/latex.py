@@ -3,8 +3,9 @@
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from verify.report.cards import link_to, paragraphs
-from verify.report.contents import (
+from verify.report.contents.cards import link_to
+from verify.report.contents.document import Inline, Link, Math, Table, sifted
+from verify.report.contents.sections import (
     FAIRNESS,
     TITLE,
     Report,
@@ -15,8 +16,8 @@ from verify.report.contents import (
     overview,
     verdict_counts,
 )
-from verify.report.document import Inline, Link, Math, Table, plain, sifted
-from verify.report.terminal import tally
+from verify.report.text.terminal import tally
+from verify.report.text.words import first_paragraph, plain
 
 _PREAMBLE = r"""% generator: netproof
 % Each table can be copied into a document that loads amsmath, amssymb, array and longtable.
@@ -119,7 +120,7 @@ def _errata(report: Report) -> Table:
                 (
                     (link_to(outcome), f" ({plain(claim.source, 160)})" if claim.source else ""),
                     kind_of(outcome),
-                    (paragraphs(claim.text) or [""])[0],
+                    first_paragraph(claim.text),
                     counterexample(outcome),
                     corrections(report, outcome),
                 )
@@ -128,9 +129,7 @@ def _errata(report: Report) -> Table:
 
 
 def latex(report: Report) -> str:
-    statements = [
-        (link_to(o), (paragraphs(o.entry.claim.text) or [""])[0]) for o in report.outcomes
-    ]
+    statements = [(link_to(o), first_paragraph(o.entry.claim.text)) for o in report.outcomes]
     lines = [
         _PREAMBLE,
         *_table(TITLE, verdict_counts(report), tally(report.outcomes)),

@@ -4,9 +4,9 @@ from base64 import b64encode
 from collections import Counter
 from hashlib import sha256
 
-from verify.report.contents import MEANINGS, TITLE, Report, sections
-from verify.report.document import Link
-from verify.report.markup import BADGE_STYLE, blocks, inline
+from verify.report.contents.document import Link
+from verify.report.contents.sections import MEANINGS, TITLE, Report, sections
+from verify.report.markup.html import BADGE_STYLE, blocks_html, inline
 
 _MOST_INSTANCES = 200
 _STYLE = """
@@ -127,7 +127,7 @@ def page(report: Report) -> str:
 <nav>{links}</nav>
 {_filters(report)}
 <main>
-{blocks(parts, 2, report.is_short)}
+{blocks_html(parts, 2, report.is_short)}
 </main>
 <script>{_SCRIPT}</script>
 </body>

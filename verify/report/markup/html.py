@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from html import escape
 
-from verify.report.document import (
+from verify.report.contents.document import (
     Badge,
     Block,
     Card,
@@ -21,7 +21,7 @@ from verify.report.document import (
     Section,
     Table,
 )
-from verify.report.verdicts import printable
+from verify.report.text.words import printable
 
 BADGE_STYLE = """
 .mark { padding: .05em .6em; border-radius: 1em; font-size: .85em; white-space: nowrap;
@@ -69,8 +69,8 @@ def _card(card: Card, level: int, unfolded: bool) -> str:
     return (
         f'<details class="claim" id="{card.anchor}" data-verdict="{card.badge.status}"{opened}>'
         f"<summary><b>{text(card.title)}</b> {inline(card.badge)}"
-        f"<span>{text(card.text)}</span></summary>{blocks(rest, level + 1)}"
-        f'<div class="figures">{blocks(pictures)}</div></details>'
+        f"<span>{text(card.text)}</span></summary>{blocks_html(rest, level + 1)}"
+        f'<div class="figures">{blocks_html(pictures)}</div></details>'
     )
 
 
@@ -92,13 +92,16 @@ def _block(block: Block, level: int, unfolded: bool) -> str:
             image = f'<div><img alt="Figure" src="{source}"></div>'
             return f"<figure>{image}<figcaption>{text(caption)}</figcaption></figure>"
         case Folded(summary, inner):
-            return f"<details><summary>{text(summary)}</summary>{blocks(inner, level)}</details>"
+            return (
+                f"<details><summary>{text(summary)}</summary>{blocks_html(inner, level)}</details>"
+            )
         case Section(title, anchor, inner):
             heading = f"<h{level}>{text(title)}</h{level}>"
-            return f'<section id="{anchor}">{heading}{blocks(inner, level + 1, unfolded)}</section>'
+            body = blocks_html(inner, level + 1, unfolded)
+            return f'<section id="{anchor}">{heading}{body}</section>'
     return _card(block, level, unfolded)
 
 
-def blocks(parts: Sequence[Block], level: int = 2, unfolded: bool = False) -> str:
+def blocks_html(parts: Sequence[Block], level: int = 2, unfolded: bool = False) -> str:
     """Claims are folded to one line each, unless they are `unfolded` or not as expected."""
     return "\n".join(_block(part, level, unfolded) for part in parts)

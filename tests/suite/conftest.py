@@ -1,0 +1,3 @@
+from user_project import project, quick
+
+__all__ = ["project", "quick"]

@@ -1,0 +1,1 @@
+"""What a report says, as a document in no particular format."""

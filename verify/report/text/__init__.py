@@ -1,0 +1,1 @@
+"""Numbers, verdicts and runs as plain text and JSON."""
