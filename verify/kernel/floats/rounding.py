@@ -46,7 +46,8 @@ class FloatFormat(NamedTuple):
         top, bottom, least = abs(value.numerator), value.denominator, 1 - self.most_exponent
         exponent = top.bit_length() - bottom.bit_length()
         exponent -= top < bottom << exponent if exponent > 0 else top << -exponent < bottom
-        return _TWO ** ((max(exponent, least) if top else least) + 1 - self.bits)
+        binade = max(exponent, least) if top else least
+        return _TWO ** (binade + 1 - self.bits)
 
     def _nearest(self, value: Extended) -> Extended:
         if isinstance(value, float):
