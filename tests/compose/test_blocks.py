@@ -129,7 +129,7 @@ def test_a_wiring_is_written_as_it_is_read():
 
 
 def test_the_rule_is_about_extrema_against_formulas():
-    with pytest.raises(Inapplicable, match="does not bound"):
+    with pytest.raises(Inapplicable, match="rule blocks does not bound"):
         finding(l1_error(NETWORK, [0, 0], on=UNIT).problem)
     with pytest.raises(Inapplicable, match="formulas as its target"):
         finding(sup_error(NETWORK, NETWORK, on=UNIT).problem)
@@ -151,3 +151,13 @@ def test_only_cuts_inside_a_side_make_boxes(monkeypatch):
 def test_only_a_bounded_rational_domain_has_a_cover_of_boxes(span):
     with pytest.raises(Inapplicable, match="bounded domain"):
         next(boxes(Box(x=span).region, [[]]))
+
+
+def test_a_block_with_two_outputs_takes_the_lemma_whose_worse_error_is_least():
+    network = Network([X], [X, X - 3])
+    both = SHIFT | {"formulas": ["u", "2*u"], "network": write_network(network.net)}
+    wiring = {"blocks": [both], "uses": [[0, [[1, "1"]]]], "outputs": [[[2, "1"]], [[3, "1"]]]}
+    lemmas = [lemma(high) | {"outputs": [{"error": [UP, DOWN]}] * 2} for high in (2, 1)]
+    found = finding(replace(PROBLEM, network=network.net, output=1), wiring=wiring, lemmas=lemmas)
+    assert found.uppers[0, 1] == 2 + 4
+    assert found.outline[0].startswith("1 use(s)")

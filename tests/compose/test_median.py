@@ -127,3 +127,11 @@ def test_the_limit_on_inputs(monkeypatch):
     assert finding(*one).uppers
     with pytest.raises(Inapplicable, match="at most 1 inputs"):
         finding(*two)
+
+
+def test_a_lemma_may_itself_be_shown_by_smoothing():
+    once, inner = smoothing(of_x(abs), "x", cells=1)
+    twice, outer = smoothing(Network.of(once.network), "x", cells=1)
+    found = finding(twice, outer | {"good": [inner]})
+    assert found.uppers[0, 1] == mpq(2, 7)
+    assert found.outline[2].strip() == found.outline[0]

@@ -114,6 +114,7 @@ def test_a_block_adds_its_error_and_keeps_within_its_proved_range(low, high, act
 def test_a_later_block_magnifies_an_error_by_its_slope_between_actual_and_ideal():
     # The first square is in [2, 3] and its ideal in [0, 1]; the slope of x^2 there is up to 6.
     assert output(chain(1), "x^2", (2, 2)).pair == ((0, 3), 2)
+    assert output(chain(1), "x^2", (-2, -2)).pair == ((-2, 1), 2)
     second = output(chain(2), "x^2", (2, 2))
     assert (second.actual, second.pair) == ((6, 11), ((0, 11), 6 * 2 + 2))
 
@@ -145,3 +146,7 @@ def test_the_ideal_formula_is_limited_by_its_true_size_and_depth(monkeypatch, li
 def test_nested_block_formulas_do_not_overflow_the_stack():
     with pytest.raises(Inapplicable, match="too large a formula"):
         output(chain(70), "abs(" * 40 + "x" + ")" * 40)
+
+
+def test_a_fixed_divisor_may_be_a_formula():
+    assert on_span("x/(-abs(0*x - 2))", 2, 4) == (-2, -1)

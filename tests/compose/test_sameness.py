@@ -55,3 +55,8 @@ def test_other_activations_share_a_name_only_for_the_same_argument(namer):
 def test_irrational_weights_are_not_compared(namer):
     with pytest.raises(Inapplicable, match="irrational"):
         namer.network(of_x(lambda x: x * "pi").net, namer.inputs)
+
+
+def test_a_unit_is_rewritten_only_once_its_mirror_image_is_known(namer):
+    unit = namer.unit(RELU, scaled(-1, namer.inputs[0]))
+    assert namer.canonical(unit) == unit

@@ -30,3 +30,7 @@ def test_an_invariant_must_hold_somewhere():
 def test_a_curved_inequality_is_not_taken_for_its_linear_part():
     with pytest.raises(Inapplicable, match="not linear"):
         polyhedron(2, [{(1,): ONE, (1, 1): ONE}])
+
+
+def test_a_polyhedron_has_a_coordinate_for_each_column_but_the_constant():
+    assert polyhedron(3, [X]).dimension == 2

@@ -3,6 +3,7 @@
 import pytest
 from induction.families import formula, tick
 
+from verify.kernel import limits
 from verify.kernel.formula import substitute
 from verify.kernel.induction import inequalities
 from verify.kernel.induction.inequalities import decide_for_all
@@ -107,3 +108,8 @@ def test_an_exception_beyond_the_cases_tried_is_no_proof(claim):
     verdict = decide(claim, m=0, n=0, k=0)
     assert (verdict.status, verdict.witness) == ("undecided", None)
     assert verdict.reason == "induction does not settle it"
+
+
+def test_induction_works_at_the_limit_on_degrees(monkeypatch):
+    monkeypatch.setattr(limits, "POLYNOMIAL_DEGREE", 3)
+    assert decide("m^2  <=  m^3", m=0)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from gmpy2 import mpq
 from induction.families import HALVES, dense, formula, tick
-from sample_networks import UNIT
+from sample_networks import SQUARE, UNIT
 
 from verify import Box, Network, l1_error, sup_error
 from verify.kernel.balls import BALLS, RATIONALS
@@ -37,6 +37,7 @@ def test_induction_speaks_of_extrema_only():
     ("target", "identity", "trusts"),
     [
         ("x", "h", (RATIONALS,)),
+        ("x^2", "h^2", (RATIONALS,)),
         ("x^3", "h^3", (RATIONALS, BALLS)),
         ("x", "h^3", (RATIONALS, BALLS)),
     ],
@@ -155,7 +156,8 @@ def test_an_invariant_is_a_polynomial_in_the_units():
 def test_only_the_last_layers_may_know_the_member(section):
     with pytest.raises(Inapplicable, match="only the last layers"):
         Rescaled(
-            replace(HALVES, **{"block": HALVES.first, section: (dense([["2^m"]]),)}), [[1], [1]]
+            replace(HALVES, **{"block": HALVES.first, section: (dense([["2^m"]], bias=1),)}),
+            [[1], [1]],
         )
 
 
@@ -188,3 +190,52 @@ def test_a_certificate_replays_until_it_is_damaged(damage, error, cause):
     damage(document)
     with pytest.raises(error, match=cause):
         check_certificate(document)
+
+
+def test_the_least_multiple_of_a_clock_is_taken_at_the_worst_corner():
+    between = polyhedron(2, [X | {(): -2 * ONE}, {(1,): -ONE, (): 4 * ONE}])  # 2 <= x <= 4
+    assert _least_multiple([(between, {(): ONE})], 1, X) == ONE / 2
+
+
+def test_the_outline_gives_the_bound_of_each_side():
+    assert check_induction(theorem(), STEP, tick).outline[-2:] == (
+        "so net - target <= 2*(1/2)^m",
+        "so target - net <= 0",
+    )
+
+
+@pytest.mark.parametrize("offset", [-1, 0, 2])
+@pytest.mark.parametrize("base", ["(2/3)", "(3/2)"])
+def test_a_bias_is_taken_at_the_index_of_its_own_block(offset, base):
+    """Member m is the constant base^(m + offset), which no other exponential bounds."""
+    scheme = Scheme((), (dense([[0]], bias=f"{base}^k"),), HALVES.last, "k", 1, "m", offset, 2)
+    step = STEP | {"rates": [["1"], ["1"]], "inequalities": [f"h - {base}^k", f"{base}^k - h"]}
+    for norm, relation in (("max", "<"), ("min", ">")):
+        sharp = theorem(f"{base}^(m + {offset})", relation + "=", scheme, norm=norm)
+        assert check_induction(sharp, step, tick)
+        first = sharp._replace(bound=formula(f"{base}^(2 + {offset})"))
+        wrong = [sharp._replace(relation=relation)]
+        wrong += [first] * ((norm == "max") == (base == "(3/2)"))
+        for each in wrong:
+            with pytest.raises(Rejected, match="conclusion fails"):
+                check_induction(each, step, tick)
+
+
+@pytest.mark.parametrize("rate", ["1", "2", "1/2"])
+@pytest.mark.parametrize(("norm", "relation", "sharp"), [("max", "<", "-1"), ("min", ">", "-5")])
+def test_the_target_keeps_its_range_over_all_parts_of_the_domain(rate, norm, relation, sharp):
+    """Every member is 0, and the invariant says nothing but that h is the target."""
+    layers = (dense([[1]], "identity"),), (dense([[0]], "identity"),)
+    on = Box(x=(2, 3)) | Box(x=(4, 5)) | Box(x=(1, 2)) | Box(x=(3, 4))
+    claim = theorem(sharp, relation, Scheme((), *layers, "k", 1, "m", 0, 1), "x", on, norm=norm)
+    step = STEP | {"rates": [[rate]] * 2, "inequalities": [], "target": "h"}
+    assert check_induction(claim._replace(relation=relation + "="), step, tick)
+    with pytest.raises(Rejected, match="conclusion fails"):
+        check_induction(claim, step, tick)
+
+
+def test_the_base_case_reads_each_input():
+    scheme = replace(HALVES, first=(dense([["1/4", "3/4"]]),))
+    assert check_induction(theorem(scheme=scheme, on=SQUARE), STEP, tick)
+    with pytest.raises(Rejected, match="the base"):
+        check_induction(theorem(scheme=scheme, on=Box(x=(0, 1), y=(0, "1.01"))), STEP, tick)

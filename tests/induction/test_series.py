@@ -23,7 +23,7 @@ from verify.kernel.induction.series import expand
         "(m + 2^n)^3",
         "m^0",
         "m^256",
-        "max(1, 2)*m - 0*n",
+        "max(1, 2 + 0*n)*m",
     ],
 )
 def test_an_expansion_has_the_values_of_its_formula(text):
@@ -75,3 +75,10 @@ def test_each_limit_admits_its_last_value(monkeypatch, limit, value, within, bey
     assert expand(formula(within))
     with pytest.raises(Inapplicable, match="too"):
         expand(formula(beyond))
+
+
+def test_a_sum_is_multiplied_out_up_to_the_limit_on_degrees(monkeypatch):
+    monkeypatch.setattr(limits, "POLYNOMIAL_DEGREE", 3)
+    assert len(expand(formula("(1 + 2^m)^3"))) == 4
+    with pytest.raises(Inapplicable):
+        expand(formula("(1 + 2^m)^4"))

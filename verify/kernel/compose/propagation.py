@@ -78,7 +78,7 @@ class Pairs(Algebra[Pair]):
             case "/" if fixed:
                 return _times(self.rational(1 / fixed), args[0])
             case "^" if fixed is not None and fixed in range(1, 65):
-                base = args[0] if fixed % 2 else self.apply("abs", args[:1])
+                base = args[0] if fixed % 2 else self.apply("abs", [args[0]])
                 return reduce(_times, [base] * int(fixed))
             case "abs":
                 low, high = spans[0]

@@ -8,6 +8,8 @@ these identities are used, which see through carried values:
 
 from collections.abc import Callable, Sequence
 
+from gmpy2 import mpq
+
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.formula import ONE
 from verify.kernel.network import IDENTITY, RELU, Activation, Net
@@ -20,7 +22,7 @@ class Namer:
         self._tick = tick
         self._names: dict[object, int] = {node: node for node in range(inputs + 1)}
         self._never_negative = {CONSTANT}
-        self._positive: dict[int, bool] = {}  # the sign with which each argument was first seen
+        self._signs: dict[int, mpq] = {}  # the sign with which each argument was first seen
         self._mirrored: dict[int, Form] = {}  # relu(-z): relu(z) - z
 
     def _name(self, key: object) -> int:
@@ -46,9 +48,10 @@ class Namer:
         scale = z[max(z)]
         unit = z if scale == 1 else scaled(1 / scale, z)
         name = self._name(frozenset(unit.items()))
-        if self._positive.setdefault(name, scale > 0) != (scale > 0):
+        sign = scale / abs(scale)
+        if self._signs.setdefault(name, sign) != sign:
             first, name = name, self._name((name,))
-            self._mirrored[name] = {**scaled(1 if scale > 0 else -1, unit), first: ONE}
+            self._mirrored[name] = {**scaled(sign, unit), first: ONE}
         self._never_negative.add(name)
         return {name: abs(scale)}
 

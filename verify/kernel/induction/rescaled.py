@@ -27,7 +27,7 @@ Rates: TypeAlias = Sequence[mpq]
 
 def exponential(entry: Series, place: str) -> dict[mpq, mpq]:
     """`entry` as a sum of c * base^n, from base to c."""
-    if any(len(term) > 1 or (term and term[0][:2] != (COUNT, 0)) for term in entry):
+    if any(factor[:2] != (COUNT, 0) for term in entry for factor in term):
         raise Inapplicable(f"{place} is not a sum of exponentials in the index")
     return {term[0][2] if term else ONE: c for term, c in entry.items()}
 

@@ -89,10 +89,11 @@ def _last_pieces(
 ) -> list[tuple[Cell, Polynomial]]:
     """Output minus target, with the target as one more coordinate. It is tied to the others by its
     own range, and by its range of distances from each affine map that the last layers can be."""
+    unit = family.clock(family.output_rates[output])  # first, since it may add a column
     bounds = [*invariant.inequalities.values(), *family.clock_bounds()]
     allowed = polyhedron(family.columns, bounds)
     target: Polynomial = {(family.columns,): ONE}
-    bounds += _between(target, *heights, family.clock(family.output_rates[output]))
+    bounds += _between(target, *heights, unit)
     pieces = affine_pieces(allowed, family.last, family.state(), tick)
     for terms in {frozenset(values[output].items()) for _, values in pieces}:
         affine = dict(terms)
@@ -162,7 +163,6 @@ def check_induction(theorem: Theorem, step: Json, tick: Tick) -> Verdict:
     if len({*names, scheme.index, COUNT}) != len(names) + 2:
         raise Rejected("the block's outputs and the index need different names")
     rate = family.output_rates[output]
-    family.clock(rate)  # the target's own range needs it, and cells are made with all clocks
 
     def polynomial(written: object, rate: mpq | None) -> Polynomial:
         return family.polynomial(
