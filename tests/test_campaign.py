@@ -11,7 +11,7 @@ from campaign_kinds import parts, quantities
 from verify.kernel import verdict
 from verify.kernel.compose import propagation
 from verify.kernel.induction import rule as induction
-from verify.kernel.piecewise import extrema, fold, integrals, pieces, slopes
+from verify.kernel.piecewise import extrema, fold, merging, moments, pieces, slopes, tallies
 
 METHODS = {
     "Taylor models",
@@ -43,8 +43,10 @@ def test_no_verdict_is_wrong_and_every_method_proves_something():
 
 FAULTS = {
     "unchecked guards": ("deep", fold.Fold, "_check_guards", lambda *_: None),
-    "forgetful merges": ("deep", fold.ExtremeTallies, "merged", lambda _, kept, *__: kept),
-    "lost volume": ("deep_norms", integrals.MomentTallies, "merged", lambda _, kept, *__: kept),
+    "forgetful merges": ("deep", tallies.ExtremeTallies, "merged", lambda _, kept, *__: kept),
+    "careless pruning": ("deep", merging, "ge", lambda *_: True),
+    "lost tilts": ("deep_norms", slopes, "_corners", lambda tilts: tilts[:1]),
+    "lost volume": ("deep_norms", moments.MomentTallies, "merged", lambda _, kept, *__: kept),
     "no interior peaks": ("quadratic", extrema, "_stationary_points", lambda *_: ()),
     "no jumps onto a face": ("jumps", pieces, "keep", lambda *_: None),
     "flat pieces": ("norms", slopes, "_partials", lambda *_: [{}]),

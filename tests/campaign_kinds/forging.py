@@ -9,7 +9,7 @@ from verify.kernel.balls import precision
 from verify.kernel.errors import OutOfTime, Rejected
 from verify.kernel.parser import parse_constant
 from verify.kernel.piecewise.circuit import Relu
-from verify.kernel.piecewise.peel import Folder
+from verify.kernel.piecewise.folder import Folder
 from verify.kernel.smooth.cells import Move
 from verify.kernel.smooth.rule import roots_of, taylor_step
 from verify.kernel.smooth.study import SLOPES
@@ -42,9 +42,11 @@ def forge_folds(trial, rng, ledger, steps):
             assumed[unit] = rng.choice(("active", "active", "inactive", None))
         step = {"rule": rule, "output": side.output, "digits": 10}
         step |= {s: [u for u in assumed if assumed[u] == s] for s in ("active", "inactive")}
+        step["apart"] = rng.sample(sorted(assumed), min(len(assumed), rng.choice((0, 0, 2, 16))))
         if problem.is_extremum:
             tree = _peel_tree(rng, folder, folder.objective(side), rng.randrange(3))
-            step |= {"sign": side.sign, "lower": True, "peel": tree, "loose": rng.random() < 0.4}
+            step |= {"sign": side.sign, "lower": True, "peel": tree}
+            step |= dict.fromkeys(rng.choice(((), ("loose",), ("pruned",))), True)
         trial.counts["check", "forged steps", "count"] += 1
         with suppress(Rejected, OutOfTime):
             ledger.apply(step)

@@ -24,7 +24,7 @@ from verify.kernel.certificate import check_certificate
 from verify.kernel.errors import Contradiction, InputError, Rejected
 from verify.kernel.ledger import Ledger
 from verify.kernel.piecewise.circuit import Relu, residuals_of
-from verify.kernel.piecewise.peel import GuardsFailed
+from verify.kernel.piecewise.folder import GuardsFailed
 
 SHARP = Fraction(1, 4**10)
 STATEMENTS = {

@@ -8,7 +8,7 @@ from sample_networks import UNIT
 from verify import Box, Reals, max_error
 from verify.kernel.errors import Rejected
 from verify.kernel.piecewise.circuit import residuals_of
-from verify.kernel.piecewise.peel import GuardsFailed, tainted
+from verify.kernel.piecewise.folder import GuardsFailed, tainted
 
 
 @pytest.mark.parametrize(

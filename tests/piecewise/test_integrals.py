@@ -10,7 +10,7 @@ from verify import Box, derivative_variation, l1_error, l2_error
 from verify.kernel.balls import BALLS, RATIONALS
 from verify.kernel.errors import Inapplicable
 from verify.kernel.piecewise import integrals
-from verify.kernel.piecewise.integrals import Moments, MomentTallies
+from verify.kernel.piecewise.moments import Shifts, ShiftTallies
 from verify.kernel.piecewise.polytope import cells_of
 
 
@@ -37,14 +37,14 @@ def test_roots_and_high_degrees_own_up_to_balls(measure, formula, balls):
 
 
 @pytest.mark.parametrize("shift", [mpq(-3), mpq(3)])
-def test_merged_moments_keep_the_range_of_their_constants(shift):
+def test_merged_cells_keep_the_range_of_their_constants(shift):
     frame = cells_of(UNIT.region)[0].rows
-    tally = MomentTallies(equal_constants=False).merged(Moments(), Moments(), shift, frame, frame)
-    assert tally == (2, shift, 9, min(shift, 0), max(shift, 0))
+    tally = ShiftTallies(equal_constants=False).merged(Shifts(), Shifts(), shift, frame, frame)
+    assert tally == (2, shift, min(shift, 0), max(shift, 0))
 
 
 def test_merged_cells_on_either_side_of_zero_have_no_common_sign():
-    (cell,), tally = cells_of(UNIT.region), Moments(low=mpq(-1, 2))
+    (cell,), tally = cells_of(UNIT.region), Shifts(low=mpq(-1, 2))
     with pytest.raises(integrals.SignUnknown):
         integrals._absolute(cell, {(1,): mpq(1)}, tally, 6, lambda: None)
 

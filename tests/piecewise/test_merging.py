@@ -19,7 +19,7 @@ from verify import (
 )
 from verify.kernel.balls import INFINITY
 from verify.kernel.ledger import Ledger
-from verify.kernel.piecewise.fold import Extremes, LooseTallies, traced
+from verify.kernel.piecewise.tallies import Extremes, LooseTallies, traced
 from verify.kernel.witness import witness_step
 
 # Cells merge in these, with constants and tilts of both signs.
@@ -66,7 +66,8 @@ def test_merged_cells_give_the_norm_of_the_unmerged_ones(
     merged = found(Ledger(problem), rule, **({"equal": True} if measure is l1_error else {}))
     monkeypatch.setattr("verify.kernel.piecewise.fold._BATCH", 5)
     monkeypatch.setattr(
-        "verify.kernel.piecewise.fold._Merger.add", lambda self, *state: self._states.append(state)
+        "verify.kernel.piecewise.merging.Merger.add",
+        lambda self, *state: self._states.append(state),
     )
     lower, upper = found(Ledger(problem), rule)
     assert max(lower, merged[0]) <= min(upper, merged[1]) < min(lower, merged[0]) + mpq(1, 10**4)

@@ -8,8 +8,7 @@ from sample_networks import SQUARE, UNIT
 from verify import Box, lipschitz, max_error
 from verify.kernel.balls import BALLS
 from verify.kernel.ledger import Ledger
-from verify.kernel.piecewise.fold import Extremes
-from verify.kernel.piecewise.slopes import _Congruent, _Tilted
+from verify.kernel.piecewise.slopes import _Congruent, _Tilt, _Tilted
 from verify.kernel.piecewise.stages import Program
 from verify.kernel.witness import witness_step
 
@@ -38,7 +37,8 @@ def test_an_enclosed_slope_is_not_given_as_exact():
 
 @pytest.mark.parametrize("euclidean", [True, False])
 def test_slopes_merge_under_a_reflection_but_not_under_a_stretch(euclidean):
-    tallies = _Congruent(2, euclidean=euclidean)
+    tallies = _Congruent(euclidean=euclidean)
+    tallies.program = Program([], 2, 3, {}, 0)
     plain, reflected, stretched = (
         tallies.likeness([[1, 0, 0], [1, x, 1]], mpq(0)) for x in (1, -1, 2)
     )
@@ -47,10 +47,11 @@ def test_slopes_merge_under_a_reflection_but_not_under_a_stretch(euclidean):
 
 @pytest.mark.parametrize(("end", "tilts"), [(4, (-1, 2)), (2, (-2, 1))])
 def test_only_a_reflection_turns_the_tilts_round(end, tilts):
-    tallies, other = _Tilted(1, euclidean=True), Extremes(mpq(-1), mpq(2))
+    tallies, other = _Tilted(1, euclidean=True), [_Tilt((mpq(-1),)), _Tilt((mpq(2),))]
     tallies.program = Program([], 1, 2, {}, 0)
     frames = rows((1, 0), (1, 1)), rows((1, 3), (1, end))
-    assert tallies.merged(Extremes(), other, mpq(0), *frames)[:2] == tilts
+    merged = tallies.merged(tallies.initial, other, mpq(0), *frames)
+    assert tuple(tilt.gradient[0] for tilt in merged) == tilts
 
 
 def test_slopes_along_a_ray_and_irrational_slopes():

@@ -1,11 +1,10 @@
 """The rule `integral`: L1 and L2 norms of a piecewise polynomial."""
 
 import math
-from collections.abc import Hashable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any
 
-from flint import arb, arb_poly, fmpq_mat, fmpq_poly
+from flint import arb, arb_poly, fmpq_poly
 from gmpy2 import mpq
 
 from verify.kernel.balls import INFINITY, ends, from_fmpq, precision, to_fmpq
@@ -14,20 +13,26 @@ from verify.kernel.fields import Json, fields
 from verify.kernel.formula import ONE, ZERO, call
 from verify.kernel.ledger import Finding, Ledger
 from verify.kernel.piecewise.extrema import real_roots
-from verify.kernel.piecewise.fold import Frame, Tallies
-from verify.kernel.piecewise.peel import read_digits, read_side
+from verify.kernel.piecewise.moments import (
+    MomentTallies,
+    Shifts,
+    ShiftTallies,
+    determinant,
+    in_inputs,
+)
 from verify.kernel.piecewise.pieces import Tick, by_sign, polynomial_range
 from verify.kernel.piecewise.polynomial import (
     Polynomial,
     degree,
     on_line,
     on_simplex,
-    times,
     vanishes_on,
     weighted,
 )
-from verify.kernel.piecewise.polytope import Cell, Point, cells_of, disjoint_cells, simplices
+from verify.kernel.piecewise.polytope import Cell, cells_of, disjoint_cells, simplices
+from verify.kernel.piecewise.steps import read_digits, read_side
 from verify.kernel.piecewise.tallied import require_norm, tallied_cells, trusted
+from verify.kernel.piecewise.tallies import Tallies
 from verify.kernel.reals import enclose_real
 
 
@@ -35,59 +40,15 @@ class SignUnknown(Inapplicable):
     pass
 
 
-class Moments(NamedTuple):
-    """Sums of v, v*c and v*c^2 over the merged cells, and the range of c.
-
-    c is a cell's constant, and v its volume in units of the cell that stands for it.
-    """
-
-    mass: mpq = ONE
-    first: mpq = ZERO
-    second: mpq = ZERO
-    low: mpq = ZERO
-    high: mpq = ZERO
-
-
-def _determinant(frame: Sequence[Point]) -> mpq:
-    """d! times the volume of a simplex of full dimension."""
-    size = len(frame)
-    if size == 2:
-        return abs(frame[1][1] - frame[0][1])
-    return abs(from_fmpq(fmpq_mat([list(map(to_fmpq, row[:size])) for row in frame]).det()))
-
-
-class MomentTallies(Tallies[Moments]):
-    initial = Moments()
-
-    def __init__(self, *, equal_constants: bool) -> None:
-        self._equal_constants = equal_constants
-
-    def likeness(self, frame: Frame, objective: mpq) -> Hashable:
-        return objective if self._equal_constants else None
-
-    def merged(
-        self, kept: Moments, other: Moments, shift: mpq, frame: Frame, other_frame: Frame
-    ) -> Moments:
-        ratio = _determinant(other_frame) / _determinant(frame)
-        first = other.first + shift * other.mass
-        second = other.second + shift * (other.first + first)
-        return Moments(
-            kept.mass + ratio * other.mass,
-            kept.first + ratio * first,
-            kept.second + ratio * second,
-            min(kept.low, other.low + shift),
-            max(kept.high, other.high + shift),
-        )
-
-
-def integral(cell: Cell, polynomial: Polynomial) -> mpq:
+def integral(cell: Cell, polynomial: Polynomial, tick: Tick) -> mpq:
     """Over a bounded cell of full dimension, by Dirichlet's formula on each simplex."""
     order, total = degree(polynomial), ZERO
     for simplex in simplices(cell):
+        tick()
         rows = [cell.rows[i] for i in simplex]
         terms = on_simplex(polynomial, rows, order).terms()
         weights = (from_fmpq(c) * math.prod(math.factorial(int(p)) for p in ps) for ps, c in terms)
-        total += _determinant(rows) * sum(weights, ZERO)
+        total += determinant(rows) * sum(weights, ZERO)
     return total / math.factorial(order + cell.dimension)
 
 
@@ -105,29 +66,34 @@ def variation_on_unit_interval(line: fmpq_poly, digits: int) -> tuple[mpq, mpq]:
             else ends(arb_poly(line)(arb(to_fmpq(a)).union(arb(to_fmpq(b)))))
             for a, b in places
         ]
+    if any(isinstance(end, float) for height in heights for end in height):
+        raise Inapplicable("the values are too large to enclose")
     steps = [(mpq(c) - mpq(b), mpq(d) - mpq(a)) for (a, b), (c, d) in pairwise(heights)]
     low = sum((max(least, -most, ZERO) for least, most in steps), ZERO)
     return low, sum((max(most, -least) for least, most in steps), ZERO)
 
 
 def _absolute(
-    cell: Cell, polynomial: Polynomial, tally: Moments, digits: int, tick: Tick
+    cell: Cell, polynomial: Polynomial, tally: Shifts, digits: int, tick: Tick
 ) -> tuple[mpq, mpq]:
     if tally.low != tally.high:
         least, most, *_ = polynomial_range(cell, polynomial, tick)
         if not (least >= -tally.low or most <= -tally.high):
             raise SignUnknown("merged cells differ in the sign of the error")
-        total = abs(integral(cell, weighted([(tally.mass, polynomial), (tally.first, {(): ONE})])))
+        summed = weighted([(tally.mass, polynomial), (tally.first, {(): ONE})])
+        total = abs(integral(cell, summed, tick))
         return total, total
     polynomial, low, high = weighted([(1, polynomial), (tally.low, {(): ONE})]), ZERO, ZERO
+    if degree(polynomial) > 1 and cell.dimension > 1:
+        polynomial = in_inputs(polynomial, cell)  # only then do its linear factors show
     for part, sign in by_sign(cell, polynomial, tick):
         if sign is not None:
-            least = most = sign * integral(part, polynomial)
+            least = most = sign * integral(part, polynomial, tick)
         elif part.dimension == 1:
             start, end = part.rows
             line = on_line(polynomial, start, [b - a for a, b in zip(start, end)])
             least, most = variation_on_unit_interval(
-                line.integral() * to_fmpq(_determinant(part.rows)), digits
+                line.integral() * to_fmpq(determinant(part.rows)), digits
             )
         else:
             raise Inapplicable("the error changes sign on a curved surface")
@@ -135,18 +101,17 @@ def _absolute(
     return tally.mass * low, tally.mass * high
 
 
-def _squared(cell: Cell, polynomial: Polynomial, tally: Moments) -> mpq:
-    parts = (tally.mass, times(polynomial, polynomial)), (2 * tally.first, polynomial)
-    return integral(cell, weighted([*parts, (tally.second, {(): ONE})]))
-
-
 def check_integral(ledger: Ledger, step: Json) -> Finding:
-    """With "equal", cells merge only if their constants are equal."""
-    fields(step, "integral", "rule output digits", "active inactive cells equal")
+    """With "equal", cells merge for the L1 norm only if their constants are equal."""
+    fields(step, "integral", "rule output digits", "active inactive apart cells equal")
     require_norm(ledger, "l1", "l2")
     problem, digits = ledger.problem, read_digits(step)
     cells_of(problem.region)  # refuses an empty domain, which has no cell of full dimension either
-    tallies = MomentTallies(equal_constants=step.get("equal") is True)
+    tallies: Tallies[Any] = (
+        MomentTallies(problem.network.inputs)
+        if problem.norm == "l2"
+        else ShiftTallies(equal_constants=step.get("equal") is True)
+    )
     low, high, infinite = ZERO, ZERO, False
     for cell, polynomial, tally in tallied_cells(
         ledger, step, disjoint_cells(problem.region), tallies
@@ -156,7 +121,7 @@ def check_integral(ledger: Ledger, step: Json) -> Finding:
         if not cell.is_bounded:
             infinite |= not vanishes_on(polynomial, cell)
         elif problem.norm == "l2":
-            low = high = low + _squared(cell, polynomial, tally)
+            low = high = low + integral(cell, tally.squares(polynomial), ledger.tick)
         else:
             least, most = _absolute(cell, polynomial, tally, digits, ledger.tick)
             low, high = low + least, high + most

@@ -16,13 +16,14 @@ from verify.kernel.errors import Inapplicable
 from verify.kernel.fields import Json, fields
 from verify.kernel.formula import ZERO
 from verify.kernel.ledger import Finding, Ledger
-from verify.kernel.piecewise.fold import Frame, Tallies, rewritten, switched
+from verify.kernel.piecewise.fold import rewritten, switched
 from verify.kernel.piecewise.integrals import variation_on_unit_interval
-from verify.kernel.piecewise.peel import read_digits, read_side
 from verify.kernel.piecewise.polynomial import degree, derivative, on_line, value_at
 from verify.kernel.piecewise.polytope import Cell, Point, intervals_of
 from verify.kernel.piecewise.stages import Program, Stage
+from verify.kernel.piecewise.steps import read_digits, read_side
 from verify.kernel.piecewise.tallied import folded_cells, program_of, require_norm, trusted
+from verify.kernel.piecewise.tallies import Frame, Tallies
 
 
 class _Joint(NamedTuple):
@@ -47,7 +48,7 @@ class _Copies(Tallies[int]):
     """Counts cells of equal length, and notes the joints that each stage makes."""
 
     initial = 1
-    up_to_affine = True  # an affine term changes no jump in the slope
+    leeway = 1  # an affine term changes no jump in the slope
 
     def __init__(self) -> None:
         self.born: dict[int, list[_Joint]] = defaultdict(list)
@@ -104,7 +105,7 @@ def _jumps(ledger: Ledger, program: Program, born: dict[int, list[_Joint]]) -> C
 
 def check_kinks(ledger: Ledger, step: Json) -> Finding:
     """Over several disjoint intervals, the value is the sum of theirs."""
-    fields(step, "kinks", "rule output digits", "active inactive cells")
+    fields(step, "kinks", "rule output digits", "active inactive apart cells")
     require_norm(ledger, "variation", "pieces")
     problem, digits = ledger.problem, read_digits(step)
     if problem.network.inputs != 1:

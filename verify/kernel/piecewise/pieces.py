@@ -24,7 +24,7 @@ from verify.kernel.piecewise.circuit import (
     residuals_of,
 )
 from verify.kernel.piecewise.extrema import Supremum
-from verify.kernel.piecewise.peel import Enclosure, read_digits, read_side
+from verify.kernel.piecewise.folder import Enclosure
 from verify.kernel.piecewise.polynomial import (
     Polynomial,
     affine_row,
@@ -34,6 +34,7 @@ from verify.kernel.piecewise.polynomial import (
     weighted,
 )
 from verify.kernel.piecewise.polytope import Cell, cells_of, keep, split, values_on
+from verify.kernel.piecewise.steps import read_digits, read_side
 from verify.kernel.problem import Side
 
 Tick = Callable[[], None]

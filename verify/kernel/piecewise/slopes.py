@@ -4,8 +4,9 @@ A merge forgets the way back to the input, so here cells merge only if the bijec
 also keeps the quantity sought: an isometry, or for partial derivatives a signed permutation.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import combinations
+from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
@@ -15,8 +16,6 @@ from verify.kernel.fields import Json, fields
 from verify.kernel.formula import ONE, ZERO, Real, call
 from verify.kernel.ledger import Finding, Ledger
 from verify.kernel.piecewise.extrema import Supremum
-from verify.kernel.piecewise.fold import Extremes, ExtremeTallies, Frame, traced
-from verify.kernel.piecewise.peel import read_digits, read_side
 from verify.kernel.piecewise.polynomial import (
     Polynomial,
     degree,
@@ -36,37 +35,87 @@ from verify.kernel.piecewise.polytope import (
     mixed,
     solve_linear,
 )
+from verify.kernel.piecewise.steps import read_digits, read_side
 from verify.kernel.piecewise.tallied import require_continuous, require_norm, tallied_cells, trusted
+from verify.kernel.piecewise.tallies import ExtremeTallies, Frame, Tallies, traced
 from verify.kernel.reals import enclose_real
 
 
+class _Tilt(NamedTuple):
+    """By how much a merged cell's gradient exceeds the kept one's, and the way back to it."""
+
+    gradient: tuple[mpq, ...]
+    way: Any = None
+
+
+def _edges(frame: Frame) -> list[Point]:
+    """From the first vertex to the others, in the inputs. The cell has full dimension."""
+    return [[row[j] - frame[0][j] for j in range(1, len(frame))] for row in frame[1:]]
+
+
+def _congruence(frame: Frame, inputs: int, *, euclidean: bool) -> Hashable:
+    axes = range(1, inputs + 1)
+    if euclidean:
+        pairs = combinations(frame, 2)
+        return tuple(sum(((u[j] - v[j]) ** 2 for j in axes), ZERO) for u, v in pairs)
+    offsets = ([row[j] - frame[0][j] for row in frame] for j in axes)
+    return tuple(sorted(max(tuple(each), tuple(-x for x in each)) for each in offsets))
+
+
+def _corners(tilts: Iterable[_Tilt]) -> list[_Tilt]:
+    """Those whose gradients are the vertices of the convex hull of all, on a line or in a plane."""
+
+    def turns_left(*path: _Tilt) -> bool:
+        (ax, ay), (bx, by), (cx, cy) = ((*tilt.gradient, ZERO)[:2] for tilt in path)
+        return (bx - ax) * (cy - ay) > (by - ay) * (cx - ax)
+
+    ordered = sorted(tilts, key=lambda tilt: tilt.gradient)
+    corners = {}
+    for sweep in (ordered, ordered[::-1]):  # the lower side of the hull, then the upper
+        chain: list[_Tilt] = []
+        for tilt in sweep:
+            while len(chain) > 1 and not turns_left(*chain[-2:], tilt):
+                chain.pop()
+            chain.append(tilt)
+        corners.update({tilt.gradient: tilt for tilt in chain})
+    return list(corners.values())
+
+
 class _Congruent(ExtremeTallies):
-    def __init__(self, inputs: int, *, euclidean: bool) -> None:
-        self._axes, self._euclidean = range(1, inputs + 1), euclidean
+    def __init__(self, *, euclidean: bool) -> None:
+        self._euclidean = euclidean
 
     def likeness(self, frame: Frame, objective: mpq) -> Hashable:
-        if self._euclidean:
-            pairs = combinations(frame, 2)
-            return tuple(sum(((u[j] - v[j]) ** 2 for j in self._axes), ZERO) for u, v in pairs)
-        offsets = ([row[j] - frame[0][j] for row in frame] for j in self._axes)
-        return tuple(sorted(max(tuple(each), tuple(-x for x in each)) for each in offsets))
+        return _congruence(frame, self.program.inputs, euclidean=self._euclidean)
 
 
-class _Tilted(_Congruent):
-    """In one input, the objectives may differ in slope too. The extremes are those of that tilt."""
+class _Tilted(Tallies[list[_Tilt]]):
+    """In one or two inputs, the objectives may differ in their gradients too.
 
-    up_to_affine = True
+    A slope's size is convex in that difference, so the corners of the differences' hull suffice.
+    """
+
+    leeway = 1
+
+    def __init__(self, inputs: int, *, euclidean: bool) -> None:
+        self._euclidean, self.initial = euclidean, [_Tilt((ZERO,) * inputs)]
+
+    def likeness(self, frame: Frame, objective: mpq) -> Hashable:
+        return _congruence(frame, self.program.inputs, euclidean=self._euclidean)
 
     def merged(
-        self, kept: Extremes, other: Extremes, shift: mpq, frame: Frame, other_frame: Frame
-    ) -> Extremes:
-        if len(frame) == 1:
-            return kept
-        length = frame[1][1] - frame[0][1]
-        if other_frame[1][1] - other_frame[0][1] != length:
-            other = Extremes(-other.high, -other.low, other.to_high, other.to_low)
-        ours, theirs = (value_at(self.program.polynomial, each[1]) for each in (frame, other_frame))
-        return super().merged(kept, other, (theirs - ours - shift) / length, frame, other_frame)
+        self, kept: list[_Tilt], other: list[_Tilt], shift: mpq, frame: Frame, other_frame: Frame
+    ) -> list[_Tilt]:
+        # A gradient is fixed by how much it gains along each edge.
+        objective, edges = self.program.polynomial, _edges(other_frame)
+        gains = [
+            value_at(objective, theirs) - value_at(objective, ours) - shift
+            for ours, theirs in zip(frame[1:], other_frame[1:])
+        ]
+        totals = [[gain + dot(t.gradient, edge) for gain, edge in zip(gains, edges)] for t in other]
+        gradients = solve_linear(list(zip(*_edges(frame))), totals) or []
+        ways = ((frame, other_frame, tilt.way) for tilt in other)
+        return _corners([*kept, *map(_Tilt, map(tuple, gradients), ways)])
 
 
 def _directions(cell: Cell, inputs: int) -> list[Point]:
@@ -112,19 +161,21 @@ def _root(square: Extended, digits: int, end: int) -> Extended:
 
 
 def check_slopes(ledger: Ledger, step: Json) -> Finding:
-    fields(step, "slopes", "rule output digits", "active inactive cells")
+    fields(step, "slopes", "rule output digits", "active inactive apart cells")
     require_norm(ledger, "lipschitz", "partial", "w1inf")
     require_continuous(ledger, step)
     problem, digits = ledger.problem, read_digits(step)
     inputs, euclidean = problem.network.inputs, problem.norm == "lipschitz"
     largest = Supremum(digits + 1, ledger.tick)
-    tilted = inputs == 1 and problem.norm != "w1inf"
-    tallies = (_Tilted if tilted else _Congruent)(inputs, euclidean=euclidean)
-    for cell, polynomial, extremes in tallied_cells(ledger, step, _start(ledger), tallies):
-        low_tilt, high_tilt, *ways = extremes if tilted else Extremes()
-        # A slope's size is convex in the tilt, so the two extreme tilts suffice.
-        for tilt, way in dict(zip((low_tilt, high_tilt), ways)).items():
-            member = weighted([(1, polynomial), (tilt, {(1,): ONE})])
+    start, with_values = _start(ledger), problem.norm == "w1inf"
+    tilted = not with_values and inputs <= 2 and start[0].dimension == inputs
+    tallies: Tallies[Any] = (
+        _Tilted(inputs, euclidean=euclidean) if tilted else _Congruent(euclidean=euclidean)
+    )
+    for cell, polynomial, tally in tallied_cells(ledger, step, start, tallies):
+        for gradient, way in tally if tilted else [_Tilt(())]:
+            tilt: Polynomial = {(j,): c for j, c in enumerate(gradient, 1)}
+            member = weighted([(1, polynomial), (1, tilt)])
             if euclidean:
                 largest.add(
                     cell, _squared_gradient(cell, member, inputs), tag=(way, degree(member))
@@ -133,9 +184,9 @@ def check_slopes(ledger: Ledger, step: Json) -> Finding:
             for partial in _partials(cell, member, inputs):
                 largest.add(cell, partial)
                 largest.add(cell, weighted([(-1, partial)]))
-        if problem.norm == "w1inf":
-            largest.add(cell, polynomial, extremes.high)
-            largest.add(cell, weighted([(-1, polynomial)]), -extremes.low)
+        if with_values:
+            largest.add(cell, polynomial, tally.high)
+            largest.add(cell, weighted([(-1, polynomial)]), -tally.low)
     low, high = largest.finish().lower, largest.upper
     exact: Real | None = None
     witness = None

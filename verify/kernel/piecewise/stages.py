@@ -10,7 +10,7 @@ checks each assumption. Between stages, a vertex's row holds
 from __future__ import annotations
 
 import heapq
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, TypeAlias, cast
 
 from gmpy2 import mpq
@@ -167,9 +167,17 @@ class _Cut:
 
 
 def compile_stages(
-    circuit: Circuit, objective: Form, cone: Sequence[int], assumed: Assumptions
+    circuit: Circuit,
+    objective: Form,
+    cone: Sequence[int],
+    assumed: Assumptions,
+    *,
+    unguarded: Collection[int],
 ) -> Program:
-    """`objective` is already `opened`; `cone` holds all that it depended on before."""
+    """`objective` is already `opened`; `cone` holds all that it depended on before.
+
+    The caller has proved the assumptions on the `unguarded` units.
+    """
     nodes, inputs = circuit.nodes, len(circuit.inputs)
     products = _Products(circuit, cone)
     polynomial, linear = products.split(objective)
@@ -211,7 +219,7 @@ def compile_stages(
 
         guards = []
         for unit in units[number]:
-            if unit in assumed:
+            if unit in assumed and unit not in unguarded:
                 test = cast(Relu, nodes[unit])
                 sign = test.sign if assumed[unit] else -test.sign
                 guards.append(

@@ -8,18 +8,14 @@ from verify.kernel.errors import Inapplicable
 from verify.kernel.fields import Json
 from verify.kernel.ledger import Ledger
 from verify.kernel.piecewise.circuit import Step
-from verify.kernel.piecewise.fold import Fold, Tallies
-from verify.kernel.piecewise.peel import (
-    Folder,
-    GuardsFailed,
-    read_assumptions,
-    read_cells,
-    read_side,
-)
+from verify.kernel.piecewise.fold import Fold
+from verify.kernel.piecewise.folder import Folder, GuardsFailed
 from verify.kernel.piecewise.pieces import pieces_of
 from verify.kernel.piecewise.polynomial import Polynomial
 from verify.kernel.piecewise.polytope import Cell
-from verify.kernel.piecewise.stages import Program, check_foldable, compile_stages, opened
+from verify.kernel.piecewise.stages import Program
+from verify.kernel.piecewise.steps import read_assumptions, read_effort, read_side
+from verify.kernel.piecewise.tallies import Tallies
 
 T = TypeVar("T")
 
@@ -45,18 +41,15 @@ def trusted(ledger: Ledger, *, exact: bool) -> tuple[str, ...]:
 
 def program_of(ledger: Ledger, step: Json) -> Program:
     folder = ledger.shared(Folder)
-    circuit, objective = folder.circuit, folder.objective(read_side(ledger.problem, step))
-    cone, assumptions = circuit.cone(objective), read_assumptions(circuit, step)
-    check_foldable(circuit, cone)
-    assumed = {unit: assumptions[unit] for unit in cone if unit in assumptions}
-    return compile_stages(circuit, opened(circuit, objective, assumed), cone, assumed)
+    objective = folder.objective(read_side(ledger.problem, step))
+    return folder.program(objective, read_assumptions(folder.circuit, step), read_effort(step))
 
 
 def folded_cells(
     ledger: Ledger, step: Json, program: Program, start: Sequence[Cell], tallies: Tallies[T]
 ) -> Iterator[tuple[Cell, T]]:
     """Raises at the end if a guard failed, so it must be read to the end."""
-    fold = Fold(program, tallies, ledger.tick, read_cells(step))
+    fold = Fold(program, tallies, ledger.tick, read_effort(step).cells)
     for state in fold.cells(start):
         ledger.tick()
         if not fold.failed:

@@ -13,16 +13,18 @@ from verify.kernel.fields import Json
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.piecewise.circuit import Form, Relu
 from verify.kernel.piecewise.fold import TooManyCells
-from verify.kernel.piecewise.peel import Effort, Folder, GuardsFailed, tainted, write_assumptions
+from verify.kernel.piecewise.folder import Folder, GuardsFailed, tainted
 from verify.kernel.piecewise.polytope import cells_of
 from verify.kernel.piecewise.stages import check_foldable, opened
+from verify.kernel.piecewise.steps import read_effort
 from verify.kernel.problem import Side
 from verify.search.attempt import Attempt
 from verify.search.piecewise.peaks import apply_with_witnesses, offer_peak
-from verify.search.piecewise.signs import Samples, form_value, node_values
+from verify.search.piecewise.signs import Samples, Signs, form_value, node_values
 from verify.search.sampling import corners, offer_samples
 
 BUDGETS = (150, 2000)  # cells at once
+_PRUNED_BUDGET = 400
 _LONGEST_TAIL = 8  # units
 REPAIRS = 12
 _RUNS = 4
@@ -31,17 +33,20 @@ _RUNS = 4
 def find_by_folding(attempt: Attempt) -> None:
     """Succeeds if the cells stay few."""
     planner = _Planner(attempt)
-    for budget in BUDGETS:
-        planner.cells = budget + 4 * len(attempt.problem.region.parts)
+    first = planner.signs
+    with suppress(TooManyCells):
+        return planner.settle(BUDGETS[0])
+    if planner.is_deep:
+        # The teeth may still fold, if the target does not suit them or a weight is off.
         with suppress(TooManyCells):
-            return planner.settle()
-        if budget == BUDGETS[0] and planner.is_deep:
-            # A damaged construction no longer folds exactly, but an enclosure often decides.
-            planner.enclose()
-            if attempt.decided:
-                return None
-        planner.assumed = planner.samples.guess(bold=True) if planner.is_deep else {}
-    raise TooManyCells("the cells do not merge")
+            planner.signs = first
+            return planner.settle(_PRUNED_BUDGET, "pruned")
+        planner.signs = first
+        planner.enclose(BUDGETS[0])
+        if attempt.decided:
+            return None
+        planner.signs = planner.samples.guess(bold=True)
+    return planner.settle(BUDGETS[1])
 
 
 def find_by_enumeration(attempt: Attempt) -> None:
@@ -54,8 +59,8 @@ def find_by_enumeration(attempt: Attempt) -> None:
             steps = ({"rule": "pieces", **side, "digits": digits} for side in sides)
             apply_with_witnesses(attempt, steps, jumps=True)
         return
-    planner.assumed = {}
-    planner.settle()
+    planner.signs = Signs({})
+    planner.settle(None)
 
 
 def digits_to_try(attempt: Attempt) -> Iterator[int]:
@@ -81,65 +86,68 @@ class _Planner:
             cells_of(attempt.problem.region)  # declines before any sampling is spent
         self.samples = Samples(circuit, attempt.problem.region)
         self.is_deep = max((circuit.nodes[unit].stage for unit in self._units), default=0) > 3
-        self.assumed = self.samples.guess(bold=False) if self.is_deep else {}
-        self.cells: int | None = None
-        self._loose = False
+        self.signs = self.samples.guess(bold=False) if self.is_deep else Signs({})
+        self._effort: Json = {}
         self._runs = 0
         self._tail: set[int] = set()  # units to peel, once that has worked for one side
 
-    def settle(self) -> None:
+    def _begin(self, budget: int | None, *flags: str) -> None:
+        parts = len(self._attempt.problem.region.parts)
+        cells = {} if budget is None else {"cells": budget + 4 * parts}
+        self._effort, self._tail = dict.fromkeys(flags, True) | cells, set()
+
+    def settle(self, budget: int | None, *flags: str) -> None:
         attempt = self._attempt
+        self._begin(budget, *flags)
         for digits in digits_to_try(attempt):
-            # One run serves both signs of an output, so the second costs next to nothing.
+            self._effort["digits"] = digits
+            # Unless pruned, one run serves both signs of an output, so the second is nearly free.
             for _, sides in groupby(attempt.problem.sides, key=lambda side: side.output):
                 for side in sides:
-                    self._bound(side, digits)
+                    self._bound(side)
                 if attempt.decided and not attempt.options.sharpen:
                     return
 
-    def enclose(self) -> None:
+    def enclose(self, budget: int) -> None:
+        """An enclosure by loose merging often decides a bound where no exact fold is small."""
         offer_samples(self._attempt, 2)
-        self._loose = True
+        self._begin(budget, "loose")
+        self._effort["digits"] = self._attempt.goal.digits
         for side in self._attempt.problem.sides:
             with suppress(TooManyCells):
                 if not self._attempt.decided:
-                    self._bound(side, self._attempt.goal.digits)
-        self._loose, self._tail = False, set()
+                    self._bound(side)
 
-    def _step(self, side: Side, digits: int, tree: Json | None) -> Json:
-        step = {"rule": "fold", **side._asdict(), "digits": digits}
-        step |= write_assumptions(self.assumed) if self.assumed else {}
-        step |= {"loose": True} if self._loose else {}
-        step |= {"cells": self.cells} if self.cells else {}
+    def _step(self, side: Side, tree: Json | None) -> Json:
+        step = {"rule": "fold", **side._asdict(), **self._effort, **self.signs.fields()}
         return step if tree is None else {**step, "peel": tree}
 
-    def _bound(self, side: Side, digits: int) -> None:
+    def _bound(self, side: Side) -> None:
         objective = self.folder.objective(side)
-        if self._tail and self._peel(side, digits, self._tail):
+        if self._tail and self._peel(side, self._tail):
             return
         # A clip at the very end may bound the output whatever comes before it.
         if (
             len(objective) <= 2
             and (tails := list(self._tails()))
-            and self._peel(side, digits, tails[-1], runs=0)
+            and self._peel(side, tails[-1], runs=0)
         ):
             return
         for repair in range(REPAIRS + 1):
             try:
-                apply_with_witnesses(self._attempt, [self._step(side, digits, None)])
+                apply_with_witnesses(self._attempt, [self._step(side, None)])
                 return
             except GuardsFailed as failure:
                 tail = tainted(self._circuit, self._cone, failure.units).intersection(self._units)
-                if len(tail) <= _LONGEST_TAIL // 2 and self._peel(side, digits, tail):
+                if len(tail) <= _LONGEST_TAIL // 2 and self._peel(side, tail):
                     return
-                self._switch(failure.units if repair + 1 < REPAIRS else frozenset(self.assumed))
+                self.signs = (
+                    self.signs.repaired(failure.units) if repair + 1 < REPAIRS else Signs({})
+                )
             except TooManyCells:
-                if not any(self._peel(side, digits, tail) for tail in self._tails()):
+                if not any(self._peel(side, tail) for tail in self._tails()):
                     raise
                 return
-
-    def _switch(self, units: frozenset[int]) -> None:
-        self.assumed = {unit: active for unit, active in self.assumed.items() if unit not in units}
 
     def _tails(self) -> Iterator[set[int]]:
         """The units of the last one, two, three... stages, while they are few."""
@@ -150,18 +158,19 @@ class _Planner:
             if len(tail) <= _LONGEST_TAIL:
                 yield tail
 
-    def _peel(self, side: Side, digits: int, tail: set[int], runs: int = _RUNS) -> bool:
+    def _peel(self, side: Side, tail: set[int], runs: int = _RUNS) -> bool:
         """Whether peeling `tail` bounds the side well enough, before `runs` folds have failed."""
         self._runs = runs
-        attempt, before = self._attempt, self.assumed
-        if runs and not tail <= before.keys():
+        attempt, before = self._attempt, self.signs
+        if runs and not tail <= before.assumed.keys():
             # With the tail gone, the units that fed it need not switch any more.
-            self.assumed = {**self.samples.guess(bold=False, without=tail), **before}
-        self._switch(frozenset(tail))
+            more = self.samples.guess(bold=False, without=tail).assumed
+            self.signs = before._replace(assumed=more | before.assumed)
+        self.signs = self.signs.without(tail)
         objective = opened(self._circuit, self.folder.objective(side), {})
-        tree, upper = self._best_tree(objective, tail, digits)
+        tree, upper = self._best_tree(objective, self._heights(tail))
         if upper < INFINITY:
-            apply_with_witnesses(attempt, [self._step(side, digits, tree)])
+            apply_with_witnesses(attempt, [self._step(side, tree)])
             if upper > attempt.ledger.lower:
                 best = max(self._probes, key=lambda values: form_value(objective, values))
                 attempt.offer(tuple(best[1 : 1 + len(self._circuit.inputs)]))
@@ -170,7 +179,7 @@ class _Planner:
             if upper <= attempt.ledger.lower or (may_stop and attempt.within_bound(upper)):
                 self._tail = tail
                 return True
-        self.assumed = before
+        self.signs = before
         return False
 
     @cached_property
@@ -180,42 +189,41 @@ class _Planner:
         )
         return [*self.samples.first(), *(node_values(self._circuit, point) for point in points)]
 
-    def _best_tree(
-        self, objective: Form, tail: set[int], digits: int
-    ) -> tuple[Json | None, Extended]:
+    def _best_tree(self, objective: Form, tail: dict[int, int]) -> tuple[Json | None, Extended]:
         folder = self.folder
         if not (present := [unit for unit in tail if unit in objective]):
-            return None, self._leaf(objective, digits)
+            return None, self._leaf(objective)
         # Exact case splits come first, so that each case can choose its own slopes.
-        unit = max(present, key=lambda unit: (self._height(unit, tail), objective[unit] > 0, unit))
+        unit = max(present, key=lambda unit: (tail[unit], objective[unit] > 0, unit))
         options = {slope: folder.replaced(objective, unit, slope) for slope in (ZERO, ONE)}
         if objective[unit] > 0:
-            trees, uppers = zip(*(self._best_tree(form, tail, digits) for form in options.values()))
+            trees, uppers = zip(*(self._best_tree(form, tail) for form in options.values()))
             return {"unit": unit, "cases": list(trees)}, max(uppers)
         best: tuple[Json | None, Extended] = (None, INFINITY)
         seen = {s: max(form_value(form, v) for v in self._probes) for s, form in options.items()}
         for slope in sorted(options, key=seen.__getitem__):
             if seen[slope] < best[1] and best[1] > self._attempt.ledger.lower:
-                tree, upper = self._best_tree(options[slope], tail, digits)
+                tree, upper = self._best_tree(options[slope], tail)
                 if upper < best[1]:
                     best = {"unit": unit, "slope": str(slope), "then": tree}, upper
         return best
 
-    def _height(self, node: int, tail: set[int]) -> int:
-        """The most units of `tail` on one path to `node`."""
-        lowest = min(self._circuit.nodes[unit].stage for unit in tail)
-        below = (n for n in self._circuit.operands[node] if self._circuit.nodes[n].stage >= lowest)
-        return (node in tail) + max((self._height(n, tail) for n in below), default=0)
+    def _heights(self, tail: set[int]) -> dict[int, int]:
+        """For each unit of `tail`, the most of its units on one path to it."""
+        heights: dict[int, int] = {}
+        for node in self._cone[self._cone.index(min(tail)) :]:
+            below = [heights.get(operand, 0) for operand in self._circuit.operands[node]]
+            heights[node] = (node in tail) + max(below, default=0)
+        return {unit: heights[unit] for unit in tail}
 
-    def _leaf(self, objective: Form, digits: int) -> Extended:
+    def _leaf(self, objective: Form) -> Extended:
         plain = objective.keys().isdisjoint(self._units)
         while plain or self._runs > 0:
             try:
-                found = self.folder.supremum(
-                    objective, self.assumed, Effort(digits, self.cells, self._loose)
-                )
+                effort = read_effort(self._effort)._replace(apart=self.signs.apart)
+                found = self.folder.supremum(objective, self.signs.assumed, effort)
             except GuardsFailed as failure:
-                self._switch(failure.units)
+                self.signs = self.signs.repaired(failure.units)
                 self._runs -= 1
             except TooManyCells:
                 self._runs -= 2

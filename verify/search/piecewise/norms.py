@@ -1,14 +1,15 @@
 """Plans the exact rules for integrals, slopes and kinks."""
 
 from contextlib import suppress
+from itertools import count
 
 from verify.kernel.fields import Json
 from verify.kernel.piecewise.fold import TooManyCells
+from verify.kernel.piecewise.folder import Folder, GuardsFailed
 from verify.kernel.piecewise.integrals import SignUnknown
-from verify.kernel.piecewise.peel import Folder, GuardsFailed, write_assumptions
 from verify.search.attempt import Attempt
 from verify.search.piecewise.folding import BUDGETS, REPAIRS, digits_to_try
-from verify.search.piecewise.signs import Samples
+from verify.search.piecewise.signs import Samples, Signs
 
 _RULES = {
     "l1": "integral",
@@ -21,26 +22,24 @@ _RULES = {
 }
 
 
-def _apply(attempt: Attempt, step: Json, assumed: dict[int, bool]) -> None:
-    """Apply `step`, withdrawing from `assumed` what the guards do not confirm."""
-    repairs = 0
-    while True:
+def _apply(attempt: Attempt, step: Json, signs: Signs) -> Signs:
+    """Apply `step` with as many of `signs` as the kernel confirms, and return those."""
+    for repair in count(1):
         try:
-            attempt.ledger.apply(step | (write_assumptions(assumed) if assumed else {}))
-            return
+            attempt.ledger.apply(step | signs.fields())
+            break
         except GuardsFailed as failure:
-            repairs += 1
-            for unit in failure.units if repairs < REPAIRS else list(assumed):
-                del assumed[unit]
+            signs = signs.repaired(failure.units) if repair < REPAIRS else Signs({})
         except SignUnknown:
             step = {**step, "equal": True}
+    return signs
 
 
-def _settle(attempt: Attempt, assumed: dict[int, bool], **budget: int) -> None:
+def _settle(attempt: Attempt, signs: Signs, **budget: int) -> None:
     for digits in digits_to_try(attempt):
         for output in range(attempt.problem.outputs):
             step = {"rule": _RULES[attempt.problem.norm], "output": output, "digits": digits}
-            _apply(attempt, step | budget, assumed)
+            signs = _apply(attempt, step | budget, signs)
 
 
 def find_norm(attempt: Attempt) -> None:

@@ -3,15 +3,45 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from gmpy2 import mpq
 
+from verify.kernel.fields import Json
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.piecewise.circuit import Circuit, Form, Linear, Product, Relu
+from verify.kernel.piecewise.steps import MOST_APART
 from verify.kernel.region import Region
 from verify.search.sampling import scattered
 
 _FEW, _MANY = 3, 48
+_APART_AT_ONCE = 4  # each takes a fold
+
+
+class Signs(NamedTuple):
+    """Whether each assumed unit is active, and the units that need more than a guard to show it."""
+
+    assumed: dict[int, bool]
+    apart: frozenset[int] = frozenset()
+
+    def fields(self) -> Json:
+        lists = {
+            "active": [unit for unit, active in self.assumed.items() if active],
+            "inactive": [unit for unit, active in self.assumed.items() if not active],
+            "apart": list(self.apart),
+        }
+        return {name: sorted(units) for name, units in lists.items() if units}
+
+    def without(self, units: Collection[int]) -> "Signs":
+        assumed = {unit: active for unit, active in self.assumed.items() if unit not in units}
+        return Signs(assumed, self.apart.difference(units))
+
+    def repaired(self, failed: frozenset[int]) -> "Signs":
+        """A guard can fail for being coarse, so a few units get a second chance, apart."""
+        room = min(_APART_AT_ONCE, MOST_APART - len(self.apart))
+        if len(failed) <= room and failed.isdisjoint(self.apart):
+            return Signs(self.assumed, self.apart | failed)
+        return self.without(failed)
 
 
 def form_value(form: Form, values: Sequence[mpq]) -> mpq:
@@ -47,7 +77,7 @@ class Samples:
         self._values += [node_values(self._circuit, point) for point in more]
         return self._values[:count]
 
-    def guess(self, *, bold: bool, without: Collection[int] = ()) -> dict[int, bool]:
+    def guess(self, *, bold: bool, without: Collection[int] = ()) -> Signs:
         """Units that kept one sign, and whether it was positive.
 
         A wrong guess costs a whole run, and one about a unit that feeds a switching unit seldom
@@ -63,4 +93,4 @@ class Samples:
             if len(active) == 1 and (bold or readers[unit.argument] == 1):
                 guesses[index] = active.pop()
         feeding = set() if bold else set(self._circuit.cone(units.keys() - guesses.keys()))
-        return {index: active for index, active in guesses.items() if index not in feeding}
+        return Signs(guesses).without(feeding)
