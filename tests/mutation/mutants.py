@@ -77,9 +77,12 @@ class Mutant(NamedTuple):
 
         class Planter(ast.NodeTransformer):
             def visit(self, node):
-                if node is mutant.node:
-                    return ast.copy_location(mutant.replacement, node)
-                return self.generic_visit(node)
+                if node is not mutant.node:
+                    return self.generic_visit(node)
+                if isinstance(mutant.replacement, ast.Pass):
+                    # Left in but never run, so that the code keeps its free variables.
+                    return ast.copy_location(ast.If(ast.Constant(False), [node], []), node)
+                return ast.copy_location(mutant.replacement, node)
 
         Planter().visit(self.function)
         module = compile(ast.fix_missing_locations(self.module), str(self.path.resolve()), "exec")
