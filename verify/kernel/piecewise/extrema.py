@@ -38,7 +38,15 @@ from verify.kernel.piecewise.polynomial import (
     on_simplex,
     value_at,
 )
-from verify.kernel.piecewise.polytope import Cell, Point, mixed, pointed, simplices, solve_linear
+from verify.kernel.piecewise.polytope import (
+    Cell,
+    Point,
+    independent,
+    mixed,
+    pointed,
+    simplices,
+    solve_linear,
+)
 from verify.kernel.reals import is_narrow
 
 _SUBDIVISIONS_PER_DIGIT = 400
@@ -46,7 +54,7 @@ _LONGEST_COEFFICIENT = 1500  # bits; FLINT's root finder can stall on longer one
 
 
 class Peak(NamedTuple):
-    """A lead to where the lower bound is met: near `row`, or along `direction` from it."""
+    """Where the lower bound was met: at or near `row`, or far along `direction` from it."""
 
     cell: Cell
     tag: Any
@@ -124,25 +132,23 @@ class Supremum:
                 self._reached(INFINITY, task, next(row for row in task.cell.rows if row[0]), ray)
 
     def _quadratic(self, task: _Task) -> None:
-        rows, form = task.cell.rows, homogenised(task.polynomial, 2)
-        for row in _stationary_points(task.cell, form, self._tick):
+        cell, form = task.cell, homogenised(task.polynomial, 2)
+        for row in _stationary_points(cell, form, self._tick):
             self._attained(task, row)
-        varies = any(derivative(task.polynomial, row) for row in rows if not row[0])
-        if not varies or not isinstance(self.lower, mpq):
+        if cell.is_bounded:
             return
-        # A quadratic that is bounded on a polyhedron attains its supremum (Frank and Wolfe), at one
-        # of the points above. So it is unbounded if it exceeds them anywhere. Homogenised, that is
-        # a question about bounded simplices: those of the cell, with rays taken for vertices.
-        excess = {**form, (0, 0): form.get((0, 0), ZERO) + task.offset - self.lower}
-        shifted = {(a + 1, b + 1): c for (a, b), c in excess.items()}
-        lifted = task.cell._replace(rows=[[ONE, *row] for row in rows])
-        candidates = [*lifted.rows, *_stationary_points(lifted, shifted, self._tick)]
-        best = max(candidates, key=lambda row: value_at(shifted, row))
-        if value_at(shifted, best) > 0:
-            _, weight, *far = best
-            vertex = next(row for row in rows if row[0])
-            direction = [ZERO, *(a - weight * b for a, b in zip(far, vertex[1:]))]
-            self._reached(INFINITY, task, vertex, direction)
+        # By Eaves's theorem, a quadratic attains its supremum, at one of the points above, unless
+        # it is unbounded along a half-line. Then it is so from a vertex, in a direction that
+        # maximises its top-degree part on the simplices that the rays span. If that maximum is 0,
+        # each maximiser is a sum of some that lie in least faces, so those are enough.
+        rays, masks = zip(*((r, mask) for r, mask in zip(cell.rows, cell.masks) if not r[0]))
+        rank = len(independent(rays, cell.dimension))
+        horizon = Cell([[ONE, *ray[1:]] for ray in rays], list(masks), rank - 1)
+        top = {monomial: c for monomial, c in form.items() if monomial[0]}
+        for _, *far in (*horizon.rows, *_stationary_points(horizon, top, self._tick)):
+            if value_at(top, direction := [ZERO, *far]) >= 0:
+                for vertex in (row for row in cell.rows if row[0]):
+                    self._univariate(task, vertex, direction, bounded=False)
 
     def _higher(self, task: _Task) -> None:
         cell, columns = task.cell, columns_of(task.polynomial)
@@ -256,12 +262,12 @@ def _stationary_points(cell: Cell, form: Polynomial, tick: Callable[[], None]) -
     rows, quadratic = cell.rows, [(a, b, c) for (a, b), c in form.items() if a]
 
     def concave(i: int, j: int) -> bool:
-        """Strictly so along the edge. Two rays span no edge, so they rule nothing out."""
+        """Strictly so, along the edge between two vertices, or else along a ray among the two."""
         tick()
         u, v = rows[i], rows[j]
         if u[0] and v[0]:
             return sum([c * (u[a] - v[a]) * (u[b] - v[b]) for a, b, c in quadratic], ZERO) < 0
-        return u[0] == v[0] or value_at(form, v if u[0] else u) < 0
+        return value_at(form, v if u[0] else u) < 0
 
     if not any(concave(i, j) for i, j in combinations(range(len(rows)), 2)):
         return
