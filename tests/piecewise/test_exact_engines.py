@@ -249,3 +249,16 @@ def test_integrals_count_overlaps_once_and_null_sets_not_at_all():
     assert status(l1_error(ZERO, "x^2 - 1/2", on=UNIT) >= "(2*sqrt(2) - 1)/6 - 1e-20") == "proved"
     assert verdict.upper - verdict.lower < Fraction(1, 10**30)
     assert float(verdict.upper) == pytest.approx((2 * 2**0.5 - 1) / 6)
+
+
+@pytest.mark.parametrize(
+    ("target", "on"),
+    [
+        ("y*(1/2 - x)", Box(x=(0, 1), y=(0, "inf"))),
+        ("(x - 7*y)^2 - x", Box(x=(3, "inf"), y=(3, "inf"))),
+    ],
+)
+def test_an_unbounded_quadratic_is_refuted_with_a_witness(target, on):
+    verdict = prove(max_error(ZERO_2, target, on=on) <= 10**30)
+    assert verdict.status == "refuted"
+    assert verdict.witness is not None

@@ -52,6 +52,7 @@ def test_kinks_agree_with_enumeration(measure, formula, on):
         ("relu(x)*relu(1 - x)", Reals("x")),
         ("relu(x)*relu(x - 1) - x^2*0", Box(x=("-inf", 3))),
         ("relu(-x)^2", Reals("x")),
+        ("relu(x)*relu(1 - x) + x", Reals("x")),
         ("x^2 + abs(abs(abs(x) - 2) - 1)", Box(x=(-4, 4))),
         ("abs(abs(abs(x) - 2) - 1) + (abs(x) - 1)^3", Box(x=(-4, 4))),
         (

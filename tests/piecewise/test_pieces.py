@@ -21,6 +21,8 @@ from verify import (
 from verify.kernel.balls import BALLS
 from verify.kernel.errors import Inapplicable
 from verify.kernel.ledger import Ledger
+from verify.kernel.piecewise.pieces import by_sign, polynomial_range
+from verify.kernel.piecewise.polytope import cells_of, inner_point
 
 
 @pytest.mark.parametrize(
@@ -74,6 +76,7 @@ WIDE = Box(x=(-1, 1))
         ("heaviside(x) + heaviside(y) - 3*heaviside(x + y)", Box(x=(-1, 1), y=(-1, 1))),
         ("heaviside(x - 1) - x", UNIT),
         ("heaviside(x - 2) - x", UNIT),
+        ("heaviside(x - 1) + 2*relu(x - 1/2)", Box(x=(1, 1))),
         ("heaviside(-x)*y - heaviside(x - y)", SQUARE),
         ("heaviside(x - 5) - heaviside(x - 6) + heaviside(-x - 1)", RAY),
         ("relu(x)*relu(x - 1/2) - relu(-x)", WIDE),
@@ -124,3 +127,21 @@ def test_each_side_has_its_own_supremum_and_digits():
 def test_degrees_above_two_own_up_to_balls(formula, balls):
     finding = ledger_for(max_error, formula, UNIT).apply(step("pieces", sign=1))
     assert (BALLS in finding.trusts) == balls
+
+
+def test_an_irrational_range_is_enclosed_from_outside():
+    (cell,) = cells_of(WIDE.region)
+    low, high, *_ = polynomial_range(cell, {(1,): mpq(1), (1, 1, 1): mpq(-1)}, lambda: None)
+    assert low < 0 < high
+    assert all(0 < end**2 - mpq(4, 27) < mpq(1, 10**10) for end in (low, high))
+
+
+@pytest.mark.parametrize("monomial", [(1,), (1, 1, 1)])
+def test_an_odd_power_has_one_sign_on_each_side_of_zero(monomial):
+    parts = by_sign(*cells_of(WIDE.region), {monomial: mpq(5)}, lambda: None)
+    assert [(inner_point(part)[1], sign) for part, sign in parts] == [(-0.5, -1), (0.5, 1)]
+
+
+def test_the_search_is_told_both_ends_of_an_enclosure():
+    (note,) = ledger_for(max_error, "x - x^3", UNIT).apply(step("pieces", sign=1)).notes
+    assert note.lower**2 < mpq(4, 27) < note.upper**2

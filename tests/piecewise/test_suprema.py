@@ -15,7 +15,7 @@ from piecewise.by_hand import (
     rows,
     ticks_of,
 )
-from sample_networks import SQUARE, UNIT
+from sample_networks import HAIR, SQUARE, UNIT
 
 from verify import Box, Reals, max_error
 from verify.kernel.balls import BALLS, to_fmpq
@@ -25,6 +25,8 @@ from verify.kernel.piecewise.extrema import Supremum, real_roots
 from verify.kernel.piecewise.pieces import pieces_of
 from verify.kernel.piecewise.polytope import Cell, cells_of
 from verify.kernel.witness import witness_step
+
+OCTANT = Box(x=(0, "inf"), y=(0, "inf"), z=(0, "inf"))
 
 
 def supremum(formula, on, offset=0, digits=6):
@@ -67,10 +69,15 @@ def test_a_bump_between_the_rays_that_are_tried_is_not_missed(offset):
         supremum("x*y*(1 - x - y)", QUADRANT, offset)
 
 
-def test_a_ray_may_come_before_its_vertex():
-    supremum = Supremum(6, lambda: None)
-    supremum.add(Cell(rows((0, 1), (1, 0)), [1, 2], 1), {(1,): mpq(1), (1, 1): mpq(-1)})
-    assert supremum.finish().upper == mpq(1, 4)
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("end", [0, 1])
+def test_a_ray_may_come_before_or_after_its_vertex(order, end):
+    supremum, cell = (
+        Supremum(6, lambda: None),
+        Cell(rows((0, 1), (1, end))[::order], [1, 2][::order], 1),
+    )
+    supremum.add(cell, {(1,): mpq(3), (1, 1): mpq(-1)})
+    assert supremum.finish().upper == mpq(9, 4)
 
 
 def test_an_unbounded_function_is_followed_from_a_vertex_along_a_ray():
@@ -78,7 +85,7 @@ def test_an_unbounded_function_is_followed_from_a_vertex_along_a_ray():
     assert (peak.row, peak.direction) == ([1, 0], [0, 1])
 
 
-@pytest.mark.parametrize(("a", "b", "c", "count"), [(5, 11, 5, 2), (1, 3, 3, 0)])
+@pytest.mark.parametrize(("a", "b", "c", "count"), [(5, 11, 5, 2), (1, 3, 3, 0), (5, 3, 1, 0)])
 def test_a_quadratic_changes_sign_across_each_root(a, b, c, count):
     roots = [ends for _, *ends in real_roots(fmpq_poly([c, b, a]))]
     signs = [{a * x * x + b * x + c > 0 for x in ends} for ends in roots]
@@ -104,6 +111,13 @@ def test_a_quadratic_changes_sign_across_each_root(a, b, c, count):
         ("y*(1/100 - (1 - x)) - x^2", Box(x=(0, 1), y=(0, "inf"))),
         ("x - x^2", Box(x=(0, 1), y=("-inf", "inf"))),
         ("-(x - 1/3)^2 - (y - 1/4)^2 - (z - 1/5)^2", Box(x=(0, 1), y=(0, 1), z=(0, 1))),
+        ("x^2/9 - x", QUADRANT),
+        ("y*(1/2 - x)", Box(x=(0, 1), y=(0, "inf"))),
+        ("x/9 - (x - 3*y)^2", QUADRANT),
+        ("-x/9 - (x - 3*y)^2 + x - 3*y", QUADRANT),
+        ("z/9 - (x - 2*y)^2 - (y - 3*z)^2", OCTANT),
+        ("z/9 - (x - 2*y)^2 - (y - z)^2", OCTANT.where("x + y >= z").where("y + 3*z >= x")),
+        ("-x^4 - (1 - x)^4", UNIT),
         ("x^3 - x", Box(x=(-1, "1/2"))),
         ("x^3 - x", Box(x=("-1/2", 1))),
         ("x^3 - x", Box(x=(-3, -1))),
@@ -157,13 +171,33 @@ def test_bisection_stops_at_the_digits_asked_for(digits):
 
 
 def test_bisection_along_a_ridge_ends_with_an_enclosure():
-    result = supremum("-(3*x - y)^2*(1 + x)", SQUARE, digits=1)
+    result = supremum("-(3*x - y)^2*(1 + x)", SQUARE, digits=3)
     assert result.lower == 0 < result.upper < mpq(1, 100)
 
 
-def test_a_maximum_at_an_irrational_point_is_exact_if_it_is_rational():
-    result = supremum("1 - (x^2 - 2)^2", Box(x=(0, 2)))
-    assert result.lower == result.upper == 1
+@pytest.mark.parametrize(
+    ("formula", "on"),
+    [
+        ("-(x^2 - 2)^2", Box(x=(0, 2))),  # at an irrational point
+        ("-x^2 - x^3", RAY),
+        ("-(x - 1)^2*(x - 1/2)^2", UNIT),
+        ("-x^2*(x - 1/2)^2", UNIT),
+        ("(3*x - x^3 - 2)/10^20", Box(x=(0, 3))),
+    ],
+)
+def test_a_rational_maximum_in_one_variable_is_exact(formula, on):
+    result = supremum(f"1/3 + {formula}", on)
+    assert result.lower == result.upper == mpq(1, 3)
+
+
+def test_a_simplex_left_in_the_queue_does_not_hide_an_irrational_maximum():
+    (segment,), (triangle,) = (cells_of(on.region) for on in (UNIT, SQUARE.where("x + y <= 1")))
+    result, attained = Supremum(6, lambda: None), supremum("x - x^3", UNIT).lower
+    result.add(segment, {(1,): mpq(1), (1, 1, 1): mpq(-1)})
+    # The largest Bernstein coefficient of x*y*(1 - x - y) is 1/6.
+    bump = {(1, 2): mpq(1), (1, 1, 2): mpq(-1), (1, 2, 2): mpq(-1)}
+    result.add(triangle, bump, attained + mpq(HAIR) - mpq(1, 6))
+    assert result.finish().upper ** 2 >= mpq(4, 27)
 
 
 @pytest.mark.parametrize("side", [1, -1])
@@ -205,6 +239,8 @@ def test_roots_above_degree_two_own_up_to_balls(formula, on, balls):
     [
         ("x^2/9 - x", Box(x=(5, "inf"))),
         ("x*y - x^2/3 - y^2/3", Box(x=(3, "inf"), y=(-7, "inf"))),
+        ("x - (x - 7*y)^2", Box(x=(3, "inf"), y=(3, "inf"))),
+        ("y*(x - 1/2)", Box(x=(0, 1), y=(0, "inf"))),
         ("x^3/9 - x^2", Box(x=(1, "inf"))),
         ("-y/9", Box(x=(1, 2), y=("-inf", 4))),
     ],
@@ -237,16 +273,15 @@ def test_roots_past_the_limits_are_declined():
     assert len(list(real_roots(fmpq_poly([2**1500 - 1, 1, 0, 2**1499])))) == 1
     with pytest.raises(Inapplicable, match="too long"):
         list(real_roots(fmpq_poly([2**1500 + 1, 1, 0, 2**1499])))
-    for sign in (1, -1):
-        with pytest.raises(Inapplicable, match="too large"):
-            list(real_roots(fmpq_poly([1, sign * 2**530_000, 1])))
+    with pytest.raises(Inapplicable, match="too large"):
+        list(real_roots(fmpq_poly([-3 * 2**1_060_000, 0, 1])))
 
 
 @pytest.mark.parametrize(
     ("formula", "on", "work"),
     [
         ("x0^2 + x1^2", cube(4), 120),  # pairs of vertices
-        ("-" + " - ".join(f"x{i}^2" for i in range(6)), cube(6, (0, "inf")), 240),  # faces, twice
+        ("-" + " - ".join(f"x{i}^2" for i in range(6)), cube(6, (0, "inf")), 120),  # faces
     ],
 )
 def test_a_cell_of_many_dimensions_does_not_outlast_the_clock(formula, on, work):
