@@ -239,3 +239,12 @@ def test_the_base_case_reads_each_input():
     assert check_induction(theorem(scheme=scheme, on=SQUARE), STEP, tick)
     with pytest.raises(Rejected, match="the base"):
         check_induction(theorem(scheme=scheme, on=Box(x=(0, 1), y=(0, "1.01"))), STEP, tick)
+
+
+def test_each_clock_runs_at_its_own_rate():
+    bias = "2^-k + 3^-k + 5^-k"
+    scheme = replace(HALVES, block=(dense([[0]], bias=bias),))
+    step = STEP | {"rates": [["1"], ["1"]], "inequalities": ["h", f"{bias} - h"]}
+    assert check_induction(theorem("31/30", scheme=scheme), step, tick)
+    with pytest.raises(Rejected, match="the step"):
+        check_induction(theorem("9", scheme=scheme), step | {"inequalities": ["h - 2*2^-k"]}, tick)
