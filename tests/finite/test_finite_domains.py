@@ -3,7 +3,7 @@
 import subprocess
 import sys
 from fractions import Fraction
-from itertools import product
+from itertools import permutations, product
 from math import prod
 from random import Random
 
@@ -35,7 +35,9 @@ from verify import (
     stack,
     sup_error,
 )
+from verify.kernel import limits
 from verify.kernel.balls import BALLS, RATIONALS
+from verify.kernel.finite import signs, walsh
 from verify.kernel.finite.norms import INTEGERS
 
 METHODS = ("units", "transform", "symmetry")
@@ -44,7 +46,7 @@ RAMP = shallow([(1, [1], 0)])
 
 def corners(d):
     """In the order of an array of weights."""
-    return [signs[::-1] for signs in product((1, -1), repeat=d)]
+    return [corner[::-1] for corner in product((1, -1), repeat=d)]
 
 
 def check_all_norms(f, target, on, values):
@@ -120,14 +122,19 @@ def test_values_at_the_end_of_64_bits_do_not_wrap(top, method):
     assert l2_error(net, on=cube) == top
 
 
+def test_weights_of_very_different_sizes():
+    f = SignSum(RAMP, 1, [2**70, 1])
+    assert l1_error(f, on=Cube(1, method="transform")) == Fraction(2**70 + 1, 2)
+
+
 def test_one_wrong_point_among_many_is_found():
     d, spot = 17, (1, -1, -1) * 5 + (1, -1)
-    cube, tiny = Cube(d), Fraction(1, 2**20)
+    tiny = Fraction(1, 2**20)
     net = shallow([(tiny, spot, 1 - d)])
     for method in METHODS[:2]:
         verdict = prove(equal(net, 0, on=Cube(d, method=method)))
         assert (verdict.status, verdict.exact, verdict.witness) == ("refuted", tiny, spot)
-    assert l1_error(net, on=cube) == tiny / 2**d
+        assert l1_error(net, on=Cube(d, method=method)) == tiny / 2**d
 
 
 def test_symmetry_finds_one_wrong_level_in_thousands_of_dimensions():
@@ -142,6 +149,7 @@ def test_symmetry_finds_one_wrong_level_in_thousands_of_dimensions():
     [
         (shallow([(1, [1, 1, 2], 0)]), 0),
         (shallow([(1, [1, 1, 0], 0)]), 0),
+        (shallow([(1, [1, 0, 0], 0)]), 0),
         (shallow([(1, [1, 1, 1], 0)]), "x1*x2"),
         (shallow([(1, [1, 1, 1], 0)]), "x1 + x2 + x2"),
         (shallow([(1, [1, 1, 1], 0)]), "x1"),
@@ -197,6 +205,70 @@ def test_a_smooth_network_is_enclosed():
         assert prove(statement).status == "undecided"
     assert prove(error).status == "proved"
     assert prove(error).exact is None
+
+
+def test_irrational_weights_and_targets():
+    net = shallow([(1, [1], "-1/sqrt(2)")])
+    error = max_error(net, on=Cube(1))
+    assert (error > "1 - 1/sqrt(2) - 10^-40") & (error < "1 - 1/sqrt(2) + 10^-40")
+    error = sup_error(stack(RAMP, net), [0, "pi*x1"], on=Cube(1))
+    assert (error > "pi - 10^-40") & (error < "pi + 10^-40")
+
+
+def test_precision_is_raised_where_a_value_needs_it():
+    error = l1_error(shallow([(0, [1], 0)]), "sin(10^200*x1)", on=Cube(1))
+    verdict = prove(error)
+    assert verdict.status == "proved"
+    assert abs(float(verdict.lower) - abs(sympy.sin(10**200).evalf(20))) < 1e-15
+
+
+def test_wide_enclosures_are_joined_end_by_end():
+    # No precision that is tried resolves this sine, so each value is only known to be c +- w.
+    target = "-c - w*sin(10^2000*pi*k)"
+    zero = shallow([(0, [1, 1, 1], 0)])
+
+    def enclosure(quantity, *args, **options):
+        verdict = prove(quantity(*args, **options))
+        assert verdict.status == "undecided"
+        return [round(verdict.lower), round(verdict.upper)], verdict.witness
+
+    for points in permutations([(10, 1, 1), (9, 5, 1), (12, 2, 1)]):
+        on = Points(points, "c w k")
+        assert enclosure(max_error, zero, target, on=on) == ([10, 14], (12, 2, 1))
+        assert enclosure(min_error, zero, target, on=on)[0] == [4, 11]
+        assert enclosure(l1_error, zero, f"3*({target})", on=on) == ([23, 39], None)
+    on = Points([(10, 5, 1)], "c w k")
+    assert enclosure(max_error, stack(zero, zero), [target, -8], on=on)[0] == [8, 15]
+
+
+@pytest.mark.parametrize("target", ["exp(10^7*x1)", "log(pi*x1)"])
+def test_a_value_with_no_enclosure_is_undecided(target):
+    verdict = prove(l1_error(RAMP, target, on=Cube(1)) >= 0)
+    assert (verdict.status, verdict.method) == ("undecided", "none")
+    assert "a value is undefined or too large" in verdict.reason
+
+
+def test_the_transform_stops_at_its_last_dimension(monkeypatch):
+    monkeypatch.setattr(walsh, "MOST_DIMENSIONS", 3)
+    assert max_error(SignSum(RAMP, 3, {(1, 1, 1): 1}), on=Cube(3, method="transform")) == 3
+    assert "stops at 3" in prove(max_error(SignSum(RAMP, 4), on=Cube(4, method="transform"))).reason
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "size"), [(limits, "UNITS", 3 + 8 + 1), (signs, "MOST_WEIGHTS", 3 * 8)]
+)
+def test_a_sum_is_written_out_up_to_the_limits(monkeypatch, module, limit, size):
+    monkeypatch.setattr(module, limit, size)
+    assert SignSum(RAMP, 3).network().width == 8
+    monkeypatch.setattr(module, limit, size - 1)
+    with pytest.raises(InputError, match="written out"):
+        SignSum(RAMP, 3).network()
+
+
+def test_the_norm_of_a_sum_needs_rational_kinks_and_a_size_within_the_limit():
+    irrational, huge = shallow([(1, [1], "1/pi")]), shallow([("2^600000", [1], 0)])
+    for profile, reason in [(irrational, "irrational"), (huge, "too large")]:
+        assert reason in prove(r_norm(SignSum(profile, 2), on=Ball(2))).reason
 
 
 def test_a_verdict_lists_what_its_method_trusts():

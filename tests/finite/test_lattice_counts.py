@@ -55,6 +55,23 @@ def test_bad_input_is_refused(radius, d, message):
         lattice_count(radius, d)
 
 
+@pytest.mark.parametrize(("n", "d", "bits"), [(9, 3, 9 * 3 * 3), (3, 100, 3 * 3 * 8)])
+def test_the_series_may_fill_its_room_and_no_more(monkeypatch, n, d, bits):
+    monkeypatch.setattr(lattice, "MOST_SERIES_BITS", bits)
+    assert n * lattice.count_lattice_points(n, d).bit_length() <= bits
+    monkeypatch.setattr(lattice, "MOST_SERIES_BITS", bits - 1)
+    with pytest.raises(InputError, match="too large"):
+        lattice.count_lattice_points(n, d)
+
+
+def test_a_disc_needs_no_series_up_to_the_limit_on_rows(monkeypatch):
+    monkeypatch.setattr(lattice, "MOST_SERIES_BITS", 0)
+    monkeypatch.setattr(lattice, "MOST_ROWS", 5)
+    assert lattice_count(5, 2) == 81
+    with pytest.raises(InputError, match="too large"):
+        lattice_count(6, 2)
+
+
 def test_a_list_past_the_limit_is_refused():
     with pytest.raises(InputError, match="at most"):
         lattice_points(10, 10)

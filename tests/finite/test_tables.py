@@ -66,6 +66,11 @@ def test_a_factor_of_zero_does_not_hide_a_long_operand():
         assert entries(table) == [0, 0, 0]
 
 
+def test_a_negative_weight_does_not_wrap():
+    table = combined([(mpq(-(2**40)), Table.of([mpq(2**40), mpq(0), mpq(1)]))])
+    assert entries(table) == [-(2**80), 0, -(2**40)]
+
+
 def test_machine_integers_are_used_as_far_as_they_reach():
     assert integer_type(2**63 - 1, 10**9) is np.int64
     assert integer_type(2**63, 1) is object
@@ -77,6 +82,11 @@ def test_a_table_may_fill_its_room_and_no_more(bits, most):
     for request in ((2**bits - 1, most + 1), (2**bits, most)):
         with pytest.raises(Inapplicable, match="too long"):
             integer_type(*request)
+
+
+def test_a_long_constant_is_not_copied_to_too_many_points():
+    with pytest.raises(Inapplicable, match="too long"):
+        product(Table(np.ones(5000, np.int64)), TABLES.rational(mpq(2) ** 10**6))
 
 
 def test_long_denominators_are_declined():

@@ -48,7 +48,7 @@ def is_close(number, reference, digits=12):
         ("relu(1 - relu(1 - 4*x))", LINE, "7/8"),
         ("relu(-(x + y)/sqrt(2))", Box(x=(0, 1), y=(-1, 0)), "sqrt(2)/12"),
         ("relu(-(1 + pi)*(x - 1/2))", LINE, "9*(1 + pi)/8"),
-        ("heaviside((e - exp(1))*x)", LINE, "2"),
+        ("heaviside(sqrt(2^65)*x - 2^32*sqrt(2)*x)", LINE, "2"),
         ("max(x, y, z)", Box(x=(0, 1), y=(0, 1), z=(0, 1)), "3/4"),
         ("min(x, y, z)", Box(x=(0, 1), y=(0, 1), z=(0, 1)), "1/4"),
         ("x^2*y", Polytope("x y", "x >= 0", "y >= 0", "x + y <= 1"), "1/60"),

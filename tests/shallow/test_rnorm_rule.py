@@ -7,6 +7,7 @@ from random import Random
 
 import pytest
 import sympy
+from gmpy2 import mpq
 
 from verify import (
     Ball,
@@ -26,9 +27,14 @@ from verify import (
     stack,
     sup_error,
 )
-from verify.kernel.balls import BALLS
+from verify.kernel.balls import BALLS, INFINITY
 from verify.kernel.certificate import check_certificate, write_certificate
 from verify.kernel.errors import Rejected
+from verify.kernel.formula import ONE, ZERO, call
+from verify.kernel.ledger import Ledger
+from verify.kernel.region import Span
+from verify.kernel.shallow.rnorm import _crosses_box
+from verify.kernel.shallow.units import Plane
 
 SQUARE, PLANE, LINE = Box(x=(-1, 1), y=(-1, 1)), Reals("x y"), Reals("x")
 TINY = Fraction(1, 10**60)
@@ -117,6 +123,12 @@ def test_a_fixed_input_leaves_the_norm_of_the_slice():
     net = shallow([(1, [1, 1], 0), (-1, [1, 0], 1), (1, [3, 4], 0)])
     assert r_norm(net, on=Box(x=(-5, 5), y=1)) == 3
     assert r_norm(net, on=Box(x=0, y=0)) == 0
+    assert r_norm(net, on=Box(x=(-5, 5), y=1).where("x + y <= 0")) == 3
+
+
+def test_a_weight_that_is_zero_in_disguise_reaches_no_infinite_end():
+    plane = Plane(((0, ONE), (1, call("sqrt", mpq(8)) - mpq(2) * call("sqrt", mpq(2)))), ONE)
+    assert not _crosses_box([Span(ZERO, ONE), Span(None, None)], plane)
 
 
 def test_targets_may_be_affine_or_shallow():
@@ -125,6 +137,7 @@ def test_targets_may_be_affine_or_shallow():
     assert r_norm(net, "max(x, y)", on=SQUARE) == 0
     assert r_norm(net, "min(x, y)", on=SQUARE) == "2*sqrt(2)"
     assert r_norm(net, "abs(x - y)/2", on=SQUARE) == 0
+    assert r_norm(net, "relu(2*relu(x) - abs(x) - y)", on=SQUARE) == 0
     assert r_norm(net, net, on=SQUARE) == 0
 
 
@@ -134,6 +147,7 @@ def test_leaky_units_and_several_outputs():
     assert r_norm(leaky, on=LINE) == "3/2"
     both = stack(shallow([(1, [1, 1], 0)]), shallow([(1, [1, 0], 0)]))
     assert r_norm(both, on=SQUARE) == "sqrt(2)"
+    assert prove(r_norm(both, on=SQUARE)).lower > mpq("1.414")
     assert r_norm(both, on=SQUARE, output=1) == 1
 
 
@@ -186,6 +200,31 @@ def test_on_a_line_a_deep_network_has_the_variation_of_its_derivative():
     for steps in ([], [7], [{"rule": "rnorm", "digits": 5}]):
         with pytest.raises(Rejected):
             check_certificate({**good, "proof": [{"rule": "rnorm", "variation": steps}]})
+    with pytest.raises(Rejected, match="unknown field"):
+        check_certificate({**good, "proof": [{**good["proof"][0], "digits": 5}]})
+
+
+@pytest.mark.parametrize("digits", [1, 1000])
+def test_the_norm_is_enclosed_to_the_digits_asked(digits):
+    ledger = Ledger(r_norm(shallow([(1, [1, 1], 0)]), on=SQUARE).problem)
+    ledger.apply({"rule": "rnorm", "digits": digits})
+    assert ledger.lower**2 < 2 < ledger.upper**2
+    assert ledger.upper - ledger.lower < mpq(1, 10**digits)
+
+
+def test_a_variation_with_no_steps_shows_nothing():
+    ledger = Ledger(r_norm(shallow([(1, [1], 0)]), on=LINE).problem)
+    ledger.apply({"rule": "rnorm", "variation": []})
+    assert (ledger.lower, ledger.upper) == (0, INFINITY)
+
+
+@pytest.mark.parametrize(
+    ("weights", "domain"), [([1, 1], SQUARE), ([1], Box(x=(-2, -1)) | Box(x=(1, 2)))]
+)
+def test_the_variation_stands_for_the_norm_only_on_one_interval(weights, domain):
+    ledger = Ledger(r_norm(shallow([(1, weights, 0)]), on=domain).problem)
+    with pytest.raises(Rejected, match="only on one interval"):
+        ledger.apply({"rule": "rnorm", "variation": []})
 
 
 @pytest.mark.parametrize(

@@ -19,12 +19,14 @@ from verify import (
     kink_count,
     layer,
     least_norm_spline,
+    max_error,
     path_norm,
     r_norm,
     rebalance,
     reduce_units,
     relu,
     shallow,
+    stack,
     weight_decay,
 )
 
@@ -90,6 +92,12 @@ def test_reduction_of_float_weights_is_exact():
     assert path_norm(reduced) < path_norm(net)
 
 
+def test_irrational_units_that_merge_keep_their_sign():
+    net = shallow([(1, [1], "-sqrt(2)"), (2, [1], "-2/sqrt(2)")])
+    error = max_error(net, on=Points([2]))
+    assert (error > "6 - 3*sqrt(2) - 10^-40") & (error < "6 - 3*sqrt(2) + 10^-40")
+
+
 def deep():
     (x,) = inputs("x")
     return Network([x], [relu(relu(x) - 1)])
@@ -107,6 +115,7 @@ def deep():
         (lambda: least_norm_spline([]), "one or more points"),
         (lambda: least_norm_spline([(0, 0, 0)]), "pairs"),
         (lambda: reduce_units(deep(), [0, 1]), "feeds another"),
+        (lambda: reduce_units(stack(*[shallow([(1, [1], 0)])] * 2), [0]), "2 outputs"),
         (lambda: reduce_units(shallow([(1, [1], 0)]), [(0, 1)]), "2 input"),
         (lambda: reduce_units(shallow([(1, [1], "pi")]), [0, 1]), "rational"),
     ],

@@ -24,7 +24,7 @@ def count_lattice_points(n: int, d: int) -> int:
     if d == 2 and radius <= MOST_ROWS:
         return 1 + 4 * sum(isqrt(n - x * x) + 1 for x in range(1, radius + 1))
     # The count is at most (2 radius + 1)^d, and at most (2d + 1)^n.
-    bits = min(d * (2 * radius + 1).bit_length(), n * (2 * d + 1).bit_length())
+    bits = min(d * (radius.bit_length() + 1), n * (d.bit_length() + 1))
     if n * bits > MOST_SERIES_BITS:
         raise TooLarge(
             f"the radius is too large for this dimension: the count's power series "

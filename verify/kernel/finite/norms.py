@@ -20,7 +20,6 @@ from verify.kernel.ledger import Point
 from verify.kernel.measured import Measured
 from verify.kernel.network import Net
 from verify.kernel.reals import is_narrow
-from verify.kernel.shallow.constants import declining_huge, enclosable
 from verify.kernel.shallow.roots import sum_of_roots
 from verify.kernel.shallow.units import read_shallow
 
@@ -104,7 +103,6 @@ def _gathered(norm: str, blocks: Iterable[list[_Share]]) -> _Share:
     return worst._replace(upper=max(share.upper for share in shares))
 
 
-@declining_huge()
 def _measured(
     task: Task, share: _Share, size: int, point: Callable[[int], Point], method: str
 ) -> Measured:
@@ -114,7 +112,7 @@ def _measured(
         return Measured(*bounds, method, point(where), task.trusts)
     if task.norm == "l2":
         low, high = (sum_of_roots([(ONE, max(end, ZERO) / size)]) for end in (lower, upper))
-        return Measured(low, enclosable(high), method, None, task.trusts)
+        return Measured(low, high, method, None, task.trusts)
     return Measured(lower / size, upper / size, method, None, task.trusts)
 
 
