@@ -1,14 +1,90 @@
 """The graph of a problem, and the numbers of its nodes."""
 
+import pytest
 from gmpy2 import mpq
-from piecewise.by_hand import ledger_for
-from sample_networks import UNIT
+from piecewise.by_hand import ledger_for, units_of
+from sample_networks import SQUARE, UNIT
 
-from verify import max_error
-from verify.kernel.piecewise.circuit import residuals_of
+from verify import Network, layer, max_error
+from verify.kernel.errors import Inapplicable
+from verify.kernel.ledger import Ledger
+from verify.kernel.piecewise.circuit import Linear, Product, Relu, Step, residuals_of
 
 
 def test_a_constant_reaches_a_step_through_the_circuit():
     circuit = ledger_for(max_error, "x", UNIT).shared(residuals_of).circuit
     steps = [circuit.step(circuit.rational(mpq(k, 2))) for k in (-1, 0, 1)]
     assert steps == [circuit.rational(mpq(k)) for k in (0, 1, 1)]
+
+
+def circuit_of(formula, on=SQUARE):
+    circuit, (form,) = ledger_for(max_error, formula, on).shared(residuals_of)
+    return circuit, form
+
+
+# Certificates name units by these numbers. The constant is node 0, and x and y are 1 and 2.
+@pytest.mark.parametrize(
+    ("formula", "nodes", "form"),
+    [
+        ("relu(2*x - 1)", [Relu(1, 1, mpq(1, 2), 1)], {3: 2}),
+        ("relu(x/2) + relu(-3*x)", [Relu(1, 1, 0, 1)], {1: -3, 3: mpq(7, 2)}),
+        ("relu(1 - x) - relu(x - 1)", [Relu(1, 1, 1, -1)], {0: 1, 1: -1}),
+        ("relu(4*y - 2*x)", [Linear(0, {1: 1, 2: -2}), Relu(1, 3, 0, -1)], {4: 2}),
+        ("relu(relu(x)/2 + 1/2)", [Relu(1, 1, 0, 1)], {0: mpq(1, 2), 3: mpq(1, 2)}),
+        ("relu(-relu(x) - 1)", [Relu(1, 1, 0, 1)], {}),
+        ("relu(heaviside(x/2))", [Step(1, 1, 0, 1)], {3: 1}),
+        ("relu(relu(x) - 1)", [Relu(1, 1, 0, 1), Relu(2, 3, 1, 1)], {4: 1}),
+        ("heaviside(x) + heaviside(-x)", [Step(1, 1, 0, 1), Step(1, 1, 0, -1)], {3: 1, 4: 1}),
+        ("relu(x) + heaviside(x)", [Relu(1, 1, 0, 1), Step(1, 1, 0, 1)], {3: 1, 4: 1}),
+        ("x*y - y*x", [Product(0, {1: 1}, {2: 1})], {}),
+        ("x^0 + y/4", [], {0: 1, 2: mpq(1, 4)}),
+        (
+            "max(x, y, 1)",
+            [Linear(0, {1: 1, 2: -1}), Relu(1, 3, 0, 1), Linear(1, {2: 1, 4: 1}), Relu(2, 5, 1, 1)],
+            {0: 1, 6: 1},
+        ),
+    ],
+)
+def test_nodes_are_numbered_as_certificates_specify(formula, nodes, form):
+    circuit, residual = circuit_of(formula)
+    assert [(type(node), node) for node in circuit.nodes[3:]] == [(type(n), n) for n in nodes]
+    assert residual == form
+
+
+def test_equal_units_are_one_however_many_share_their_inputs():
+    terms = [f"relu(x - {k}*y) - relu(2*x - {2 * k}*y)/2" for k in range(1, 13)]
+    circuit, form = circuit_of(" + ".join(terms))
+    assert (len(circuit.nodes), form) == (3 + 2 * 12, {})
+
+
+@pytest.mark.parametrize("bias", ["-1/2", 0, "1/2"])
+def test_a_unit_without_weights_is_a_constant(bias):
+    network = Network.from_layers([layer([[0]], [bias], "relu"), layer([[3]], [0], "identity")])
+    assert Ledger(max_error(network, on=UNIT).problem).shared(residuals_of).forms == [
+        {0: mpq(3, 2)} if bias == "1/2" else {}
+    ]
+
+
+def test_a_target_starts_at_the_first_stage_and_a_network_keeps_its_layers():
+    layers = [
+        layer([[1]], [0], "identity"),
+        layer([[1]], [-1], "relu"),
+        layer([[1]], [0], "identity"),
+    ]
+    ledger = Ledger(max_error(Network.from_layers(layers), "relu(x - 2)", on=UNIT).problem)
+    nodes = ledger.shared(residuals_of).circuit.nodes
+    assert [nodes[unit].stage for unit in units_of(ledger)] == [2, 1]
+
+
+@pytest.mark.parametrize(
+    "formula", ["1/x", "x/(y - y)", "x^y", "x^(1/2)", "x^-1", "sin(x)", "x^(10^9)", "x^200*y^57"]
+)
+def test_what_is_no_piecewise_polynomial_of_bounded_degree_is_declined(formula):
+    with pytest.raises(Inapplicable):
+        circuit_of(formula)
+
+
+def test_an_irrational_weight_is_declined():
+    network = Network.from_layers([layer([["pi"]], [0], "identity")])
+    with pytest.raises(Inapplicable, match="weight is irrational"):
+        Ledger(max_error(network, on=UNIT).problem).shared(residuals_of)

@@ -1,4 +1,4 @@
-"""Units that a step assumes never to switch, or peels off."""
+"""Units that a step assumes never to switch."""
 
 import pytest
 from gmpy2 import mpq

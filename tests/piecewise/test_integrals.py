@@ -3,12 +3,25 @@
 import pytest
 from flint import fmpq_poly
 from gmpy2 import mpq
-from piecewise.by_hand import RAY, found, ledger_for, require_narrow, step
-from sample_networks import UNIT
+from piecewise.by_hand import (
+    QUADRANT,
+    RAY,
+    cube,
+    found,
+    ledger_for,
+    require_narrow,
+    require_truth,
+    step,
+    teeth,
+    ticks_of,
+)
+from sample_networks import SQUARE, UNIT
 
-from verify import Box, derivative_variation, l1_error, l2_error
+from verify import Box, Reals, derivative_variation, l1_error, l2_error
+from verify.kernel import limits
 from verify.kernel.balls import BALLS, RATIONALS
 from verify.kernel.errors import Inapplicable
+from verify.kernel.ledger import Ledger
 from verify.kernel.piecewise import integrals
 from verify.kernel.piecewise.moments import Shifts, ShiftTallies
 from verify.kernel.piecewise.polytope import cells_of
@@ -54,3 +67,65 @@ def test_roots_that_may_be_out_of_order_give_no_variation(monkeypatch):
     monkeypatch.setattr(integrals, "real_roots", lambda _: overlapping)
     with pytest.raises(Inapplicable, match="too close"):
         integrals.variation_on_unit_interval(fmpq_poly([0, 1]), 6)
+
+
+WIDE = Box(x=(-1, 3))
+PLANE = Box(x=(-1, 2), y=(-2, 1))
+
+
+@pytest.mark.parametrize("measure", [l1_error, l2_error])
+@pytest.mark.parametrize(
+    ("formula", "on"),
+    [
+        ("x^2 - 1/4", WIDE),
+        ("x^3 - 2*x - 1/3", WIDE),
+        ("(x^2 - 2)*(x - 1)*x", Box(x=(0, 2))),
+        ("x^2 - 2", Box(x=(-1, 1))),
+        ("heaviside(x - 3) + heaviside(x) - x", WIDE),
+        ("relu(1 - abs(x))", Reals("x")),
+        ("relu(x - 1)", RAY),
+        ("relu(-x - 1)", Reals("x")),
+        ("heaviside(-y)", QUADRANT),
+        ("abs(x) - y - 1", PLANE),
+        ("abs(max(x, -3*x) - 1) + 5*relu(x) + 9", WIDE),
+        ("abs(abs(max(x, -3*x) - 1) - 1) + min(x, 0) - 9", WIDE),
+    ],
+)
+def test_integrals_agree_with_enumeration(measure, formula, on):
+    require_truth(ledger_for(measure, formula, on), "integral")
+
+
+def test_linear_factors_show_in_a_product_of_units():
+    ledger = ledger_for(l1_error, "relu(x)^2 - y^2", SQUARE)
+    assert found(ledger, "integral") == (mpq(1, 3), mpq(1, 3))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("lift", ["0", "3/4", "1/8"])
+def test_cells_of_unequal_constants_merge_only_if_they_have_one_sign(sign, lift):
+    # The teeth climb from 0 to 7/4, and their cells merge across a constant.
+    network = teeth([0, 0, sign], sign)
+    ledger = Ledger(l1_error(network, f"{sign}*{lift}", on=UNIT).problem)
+    if lift == "0":
+        require_truth(ledger, "integral")
+    else:
+        with pytest.raises(integrals.SignUnknown):
+            found(ledger, "integral")
+        require_truth(ledger, "integral", equal=True)
+
+
+@pytest.mark.parametrize("digits", [6, 300])
+def test_an_irrational_integral_has_the_digits_asked_for(digits):
+    lower, upper = found(ledger_for(l1_error, "x^2 - 2", Box(x=(0, 2))), "integral", digits=digits)
+    assert (3 * lower + 4) ** 2 < 128 < (3 * upper + 4) ** 2
+    assert (upper - lower) * 10**digits < 1
+
+
+def test_values_too_large_for_a_ball_are_declined(monkeypatch):
+    monkeypatch.setattr(limits, "NUMBER_BITS", 1000)
+    with pytest.raises(Inapplicable, match="too large to enclose"):
+        integrals.variation_on_unit_interval(2**600 * fmpq_poly([0, -1, 0, 1]), 6)
+
+
+def test_a_cell_of_many_simplices_does_not_outlast_the_clock():
+    assert ticks_of(ledger_for(l2_error, "x0", cube(4)), "integral") >= 24

@@ -2,17 +2,19 @@
 
 import pytest
 from gmpy2 import mpq
-from piecewise.by_hand import RAY, found, ledger_for, step, teeth
+from piecewise.by_hand import RAY, found, ledger_for, require_truth, step, teeth
 from sample_networks import UNIT, square
 
 from verify import (
     Box,
     Network,
+    Reals,
     inputs,
     l1_error,
     l2_error,
     lipschitz,
     max_error,
+    min_error,
     relu,
     sobolev_error,
     sup_error,
@@ -114,3 +116,24 @@ def test_cells_merge_across_a_constant():
 
 def test_a_threshold_does_not_shift_a_direction():
     assert found(ledger_for(max_error, "relu(x - 1) - x/2", RAY), "fold", sign=1)[1] == INFINITY
+
+
+@pytest.mark.parametrize("pruned", [False, True])
+@pytest.mark.parametrize(
+    ("formula", "on"),
+    [
+        ("abs(abs(x) - 1) - abs(x)", Reals("x")),
+        ("min(abs(x - y), 1) - relu(1 - abs(y))", Reals("x y")),
+        ("abs(abs(x) - 1/2) + y*relu(x)", Box(x=(-1, 1), y=(0, 1))),
+        ("abs(abs(x) - 1/2) + y", Box(x=(-1, 1), y=(0, 2)).where("y <= 2 - x")),
+        ("abs(abs(x) - 1/2) - 3*relu(x)*(1 - x)", Box(x=(-1, 1))),
+        ("abs(abs(x) - 1/2) - 9*relu(x)*(1 - x)*(2*x - 1)", Box(x=(-1, 1))),
+        ("abs(abs(x) - 1/2)*(x + 3) + (x + y)*(2*x + 2*y)", Box(x=(-1, 1), y=(0, 1))),
+        ("(x + 1)^2 - x^2 - 2*x + abs(x)", Box(x=(-1, 2))),
+        ("(x^2 + x + 1)*(x - 1) + 7", Box(x=(-1, 2))),
+        ("5", UNIT),
+    ],
+)
+def test_folds_agree_with_enumeration(formula, on, pruned):
+    for measure in (max_error, min_error):
+        require_truth(ledger_for(measure, formula, on), "fold", pruned=pruned)

@@ -1,14 +1,18 @@
 """The rule `slopes`."""
 
+import math
+from random import Random
+
 import pytest
 from gmpy2 import mpq
-from piecewise.by_hand import RAY, found, ledger_for, rows, step, teeth
+from piecewise.by_hand import RAY, found, ledger_for, require_truth, rows, step, teeth
 from sample_networks import SQUARE, UNIT
 
-from verify import Box, lipschitz, max_error
+from verify import Box, Reals, derivative_error, lipschitz, max_error, sobolev_error
 from verify.kernel.balls import BALLS
+from verify.kernel.errors import Inapplicable
 from verify.kernel.ledger import Ledger
-from verify.kernel.piecewise.slopes import _Congruent, _Tilt, _Tilted
+from verify.kernel.piecewise.slopes import _Congruent, _corners, _Tilt, _Tilted
 from verify.kernel.piecewise.stages import Program
 from verify.kernel.witness import witness_step
 
@@ -59,3 +63,71 @@ def test_slopes_along_a_ray_and_irrational_slopes():
     finding = ledger_for(lipschitz, "x + y", SQUARE).apply(step("slopes"))
     assert finding.lower**2 < 2 < max(finding.uppers.values()) ** 2
     assert BALLS in finding.trusts
+
+
+PLANE = Box(x=(-1, 2), y=(-2, 1))
+
+
+@pytest.mark.parametrize("measure", [lipschitz, derivative_error, sobolev_error])
+@pytest.mark.parametrize(
+    ("formula", "on"),
+    [
+        ("x^2 - 9*x", Box(x=(1, 3))),
+        ("x^2", RAY),
+        ("-abs(3*x - 4*y) + y/2", PLANE.where("x + 2*y <= 1")),
+        ("x*y - 2*y^2", PLANE.where("3*x - y >= 1")),
+        ("abs(abs(max(x, -3*x) - 1) - 1)", Box(x=(-1, 3))),
+        ("abs(abs(abs(x) - 1) - 1/2) + 3*x - 9", Box(x=(-2, 2))),
+        ("abs(abs(abs(x) - 1) - 1/2) - 3*x + 9", Box(x=(-2, 2))),
+        ("abs(abs(x) + abs(y) - 1) + 2*x - 3*y", Box(x=(-1, 1), y=(-1, 1))),
+        ("abs(abs(x) - 1/2) + 2*y - 3*z", Box(x=(-1, 1), y=(0, 1), z=(0, 1))),
+        ("min(abs(x), 1) - min(abs(y), 2)*3", Reals("x y")),
+    ],
+)
+def test_slopes_agree_with_enumeration(measure, formula, on):
+    require_truth(ledger_for(measure, formula, on), "slopes")
+
+
+@pytest.mark.parametrize(
+    ("formula", "on"),
+    [
+        ("abs(abs(x) - 1/2) + 3*y", Box(x=(-1, 1), y=(-9, 9)).where("4*y == 3*x")),
+        ("7*x", Box(x=(1, 1))),
+    ],
+)
+def test_the_lipschitz_constant_on_a_flat_domain(formula, on):
+    require_truth(ledger_for(lipschitz, formula, on), "slopes")
+
+
+def test_a_curved_argument_is_followed_piece_by_piece():
+    assert found(ledger_for(lipschitz, "relu(x^2 - 1)", Box(x=(0, 3))), "slopes") == (6, 6)
+
+
+def test_on_a_union_only_partial_derivatives_are_measured():
+    on = Box(x=(0, 1)) | Box(x=(2, 3))
+    assert found(ledger_for(derivative_error, "x^2", on), "slopes") == (6, 6)
+    assert found(ledger_for(lipschitz, "x^2", on | Box(x=(1, 2))), "slopes") == (6, 6)
+    with pytest.raises(Inapplicable, match="convex"):
+        found(ledger_for(lipschitz, "x^2", on), "slopes")
+    with pytest.raises(Inapplicable, match="full dimension"):
+        found(ledger_for(derivative_error, "x^2", on | Box(x=(9, 9))), "slopes")
+
+
+def test_a_jump_is_declined():
+    with pytest.raises(Inapplicable, match="may jump"):
+        found(ledger_for(lipschitz, "x + heaviside(x - 1/2)", UNIT), "slopes")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_corners_of_tilts_are_as_far_out_as_any_in_every_direction(seed):
+    random = Random(seed)
+    points = [(mpq(random.randint(1, 5)), mpq(random.randint(-6, -2))) for _ in range(12)]
+    corners = {tilt.gradient for tilt in _corners(map(_Tilt, points))}
+    # The slopes between these points are fractions with terms below 5, so no direction ties.
+    directions = [
+        (a, b)
+        for a in range(-9, 10)
+        for b in range(-9, 10)
+        if math.gcd(a, b) == 1 and max(abs(a), abs(b)) > 4
+    ]
+    assert corners == {max(points, key=lambda p: a * p[0] + b * p[1]) for a, b in directions}

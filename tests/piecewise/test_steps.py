@@ -1,11 +1,15 @@
 """What the piecewise rules ask of a step and of its problem."""
 
+from dataclasses import replace
+
 import pytest
-from piecewise.by_hand import found, ledger_for
+from gmpy2 import mpq
+from piecewise.by_hand import found, ledger_for, step, units_of
 from sample_networks import UNIT
 
-from verify import l1_error, linear_pieces, lipschitz, max_error
-from verify.kernel.errors import Inapplicable, InputError
+from verify import l1_error, linear_pieces, lipschitz, max_error, sup_error
+from verify.kernel.errors import Inapplicable, InputError, Rejected
+from verify.kernel.ledger import Ledger
 
 RULES = [
     ("fold", max_error, {"sign": 1}),
@@ -27,3 +31,57 @@ def test_a_rule_declines_the_norms_of_the_others(rule, measure, more):
     for other in {each for _, each, _ in RULES} - {measure}:
         with pytest.raises(Inapplicable, match="does not bound the norm"):
             found(ledger_for(other, "x", UNIT), rule, **more)
+
+
+@pytest.mark.parametrize(
+    ("field", "good", "bad"),
+    [
+        ("output", [0], [-1, 1]),
+        ("sign", [1, -1], [2, -2]),
+        ("digits", [1, 4000], [0, 4001]),
+        ("cells", [1, 10**9], [0, 10**9 + 1]),
+        ("apart", [[0], [10**9], [2] * 16], [[-1], [10**9 + 1]]),
+        ("active", [[2]], [[-1], [3]]),
+    ],
+)
+def test_each_field_has_its_range(field, good, bad):
+    def apply(value):
+        ledger = ledger_for(sup_error, "relu(x)", UNIT)
+        return ledger.apply(step("fold", **{"sign": 1, field: value}))
+
+    assert all(max(apply(value).uppers.values()) <= 1 for value in good)
+    for value in bad:
+        with pytest.raises(InputError, match=f"{field}: expected a whole number"):
+            apply(value)
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ({"sign": -1}, "no side of sign -1"),
+        ({"sign": 0}, "no side of sign 0"),
+        ({"sign": 1, "apart": [2] * 17}, "more than 16"),
+        ({"sign": 1, "active": [0]}, "not a ReLU unit"),
+    ],
+)
+def test_what_the_problem_lacks_is_rejected(more, message):
+    with pytest.raises(Rejected, match=message):
+        found(ledger_for(max_error, "relu(x)", UNIT), "fold", **more)
+
+
+@pytest.mark.parametrize(("rule", "measure", "more"), RULES)
+def test_an_empty_domain_is_an_error_even_for_a_constant(rule, measure, more):
+    problem = ledger_for(measure, "1", UNIT).problem
+    (part,) = problem.region.parts
+    region = replace(problem.region, parts=(part._replace(cuts=((mpq(-2), mpq(1)),)),))
+    with pytest.raises(InputError, match="empty"):
+        found(Ledger(replace(problem, region=region)), rule, **more)
+
+
+@pytest.mark.parametrize(
+    ("rule", "measure", "more"), [each for each in RULES if each[0] != "pieces"]
+)
+def test_a_wrong_assumption_is_rejected_by_every_rule(rule, measure, more):
+    ledger = ledger_for(measure, "relu(x - 1/2)", UNIT)
+    with pytest.raises(Rejected, match="node 2 is not shown"):
+        found(ledger, rule, active=units_of(ledger), **more)
