@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from operator import eq, ge, gt, le, lt, ne
+from pathlib import Path
 
 import pytest
 from gmpy2 import mpq
@@ -288,3 +289,9 @@ def test_a_measured_value_is_found_once_it_has_its_digits():
     assert root.lower**2 < 2 < root.upper**2
     assert found("1", "sqrt(2)", 3).trusts == (RATIONALS, BALLS)
     assert found("1", "2", 3).trusts == (RATIONALS,)
+
+
+def test_the_certificate_in_the_manual_is_accepted():
+    page = (Path(__file__).parents[2] / "docs/certificates.md").read_text(encoding="utf-8")
+    example = page.split("```json")[1].split("```")[0]
+    assert check_certificate(json.loads(example)).status == "proved"
