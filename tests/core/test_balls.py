@@ -204,3 +204,13 @@ def test_a_value_that_outgrows_the_limit_goes_on_in_balls(monkeypatch):
     with precision(64):
         assert type(VALUES.network(net, [mpq(2**23)])[0]) is mpq
         assert VALUES.network(net, [mpq(2**24)])[0].contains(arb(2**64))
+
+
+def test_one_ball_or_one_smooth_unit_takes_a_network_out_of_the_rationals():
+    layer = {"weights": [[1, 1]], "activation": "relu"}
+    of_two = read_network({"format": 1, "inputs": 2, "layers": [layer]})
+    mixed = network(([[1]] * 3, None, ["relu", "identity", "heaviside"]))
+    with precision(64):
+        low, high = ends(*VALUES.network(of_two, [mpq(1), between(-2, 0)]))
+        assert VALUES.network(mixed, [mpq(-2)]) == [0, -2, 0]
+    assert low == 0 and 1 <= high < 2

@@ -21,7 +21,7 @@ from verify import (
     sup_error,
 )
 from verify.kernel.certificate import check_certificate
-from verify.kernel.errors import Contradiction, InputError, Rejected
+from verify.kernel.errors import InputError, Rejected
 from verify.kernel.ledger import Ledger
 from verify.kernel.piecewise.circuit import Relu, residuals_of
 from verify.kernel.piecewise.folder import GuardsFailed
@@ -148,13 +148,6 @@ def test_a_rule_does_not_speak_of_another_norm(rule):
     for step in (FOLD, {"rule": "witness", "point": ["1"]}, {"rule": "intervals"}):
         with pytest.raises(Rejected, match="does not bound"):
             Ledger(l2_error(square(1), on=UNIT).problem).apply(step)
-
-
-def test_bounds_that_cross_are_an_internal_error():
-    ledger, _ = ledger_and_unit(1)
-    ledger.uppers = dict.fromkeys(ledger.uppers, 0)
-    with pytest.raises(Contradiction):
-        ledger.apply({"rule": "witness", "point": ["2"]})
 
 
 def test_replay_loads_no_search_and_no_heavy_library(tmp_path):

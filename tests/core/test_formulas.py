@@ -47,8 +47,8 @@ def formula(text):
         ("floor(10^40 + 1/2) - 10^40", 0),
         ("exp(0) + 2*cos(0) + sigmoid(0) + sin(0) + tanh(0) + ln(1)", Fraction(7, 2)),
         ("log2(2^900) + log2(1/8) + log2(1)", 897),
-        ("factorial(0) + factorial(20)", 1 + math.factorial(20)),
-        ("binomial(10^9, 10^9 - 2)", math.comb(10**9, 2)),
+        *((f"factorial({n})", math.factorial(n)) for n in (0, 5, 20)),
+        ("binomial(10^30, 10^30 - 2)", math.comb(10**30, 2)),
         *((f"binomial(5, {k})", math.comb(5, k)) for k in range(8)),
         ("\N{MINUS SIGN}6 \N{MULTIPLICATION SIGN} 1e\N{MINUS SIGN}1", Fraction(-3, 5)),
         ("6 \N{DIVISION SIGN} 2 \N{DIVISION SLASH} 3 \N{EN DASH} 2\N{MIDDLE DOT}2", -3),
@@ -229,6 +229,7 @@ def test_the_limit_on_a_number_is_sharp(monkeypatch, last, next_one):
         "1e99999999999",
         "factorial(10^30)",
         "binomial(10^30, 10^29)",
+        "binomial(2^100000, 10^6)",
         "binomial(2*10^30, 10^30)",
     ],
 )

@@ -16,12 +16,13 @@ from verify.kernel.measured import decide_numbers
 from verify.kernel.parser import parse_constant
 from verify.kernel.problem import Side
 from verify.kernel.region import Part, Region, Span, read_end
-from verify.kernel.verdict import Goal, Verdict, conjunction, decide, status_of
+from verify.kernel.verdict import Goal, Verdict, conjunction, decide, status_from_signs, status_of
 from verify.kernel.witness import enclose_largest_side, witness_step
 
 RAMP = of_x(relu)
-UP = Side(0, 1)
+UP, DOWN = Side(0, 1), Side(0, -1)
 ZERO, ONE, TWO = map(mpq, range(3))
+ROOT = parse_constant("sqrt(2)")
 # Equal to 1, but not by any identity that the kernel knows.
 HIDDEN_ONE = parse_constant("sin(1)^2 + cos(1)^2")
 
@@ -171,3 +172,47 @@ def test_one_cut_or_one_awkward_end_changes_the_kind_of_a_part():
 def test_each_input_has_a_name_of_its_own(names, cause):
     with pytest.raises(InputError, match=cause):
         Region(names, (Part((Span(ZERO, ONE),) * 2),))
+
+
+@pytest.mark.parametrize(
+    ("other", "is_exact"),
+    [
+        ({"uppers": {DOWN: ONE}}, True),
+        ({"uppers": {DOWN: TWO}, "exact": parse_constant("2/sqrt(2)")}, True),
+        ({"uppers": {DOWN: mpq(3, 2)}}, False),
+        ({"uppers": {DOWN: TWO}, "exact": ROOT * HIDDEN_ONE}, False),
+        ({}, False),
+    ],
+)
+def test_a_formula_is_the_value_only_if_no_other_side_can_exceed_it(ledger_of, other, is_exact):
+    found = {"uppers": {UP: TWO}, "lower": ONE, "exact": ROOT}
+    ledger = ledger_of(found, other, measure=sup_error)
+    assert ledger.exact == (ROOT if is_exact else None)
+    assert status_of(ledger, Goal("==", ROOT)) == ("proved" if is_exact else "undecided")
+
+
+def test_bounds_that_cross_are_an_internal_error(ledger_of):
+    with pytest.raises(Contradiction, match="lower bound 2 exceeds the upper bound 1"):
+        ledger_of({"uppers": {UP: ONE}}, {"lower": TWO})
+
+
+def test_a_ledger_trusts_what_any_of_its_steps_does(ledger_of):
+    ledger = ledger_of({"uppers": {UP: ONE}, "trusts": (BALLS,)}, {"lower": ZERO})
+    assert ledger.trusts == (RATIONALS, BALLS)
+
+
+def test_a_lemma_takes_objects_only(ledger_of):
+    ledger = ledger_of()
+    with pytest.raises(Rejected, match="not an object"):
+        ledger.lemma(ledger.problem, ["witness"])
+
+
+def test_one_known_sign_can_decide():
+    assert status_from_signs(None, 0, "<=") == status_from_signs(0, None, ">=") == "proved"
+
+
+def test_a_conjunction_is_as_good_as_its_worst_part():
+    rising = ("refuted", "undecided", "tested", "proved")
+    verdicts = [Verdict(status=status, statement=status, method="given") for status in rising]
+    for start, status in enumerate(rising):
+        assert conjunction(verdicts[start:][::-1]).status == status

@@ -193,3 +193,10 @@ def test_an_error_keeps_its_kind_and_quotes_briefly():
     assert quoted("a\n") == "'a\\n'" and quoted("a" * 58) == repr("a" * 58)
     short = quoted("start" + "-" * 51 + "end")
     assert len(short) <= 60 and short.startswith("'start") and short.endswith("end'")
+
+
+def test_a_layer_may_hold_more_distinct_numbers_than_the_reader_remembers():
+    weights = list(range(1, 2**14 + 3))
+    assert (
+        list(read_network(document(dense([weights]), inputs=len(weights))).parameters()) == weights
+    )

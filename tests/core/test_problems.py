@@ -295,3 +295,42 @@ def test_the_certificate_in_the_manual_is_accepted():
     page = (Path(__file__).parents[2] / "docs/certificates.md").read_text(encoding="utf-8")
     example = page.split("```json")[1].split("```")[0]
     assert check_certificate(json.loads(example)).status == "proved"
+
+
+@pytest.mark.parametrize(("norm", "end"), [("max", "upper"), ("min", "lower")])
+def test_an_inexact_value_is_certified_by_its_safe_end(norm, end):
+    given = problem(norm, ["pi"], POINT)
+    verdict = replayed(given, "<=", None, INTERVALS, witness("1/3"))
+    document, low, high = stored(verdict), str(verdict.lower), str(verdict.upper)
+    assert low != high and (document["lower"], document["upper"]) == (low, high)
+    assert document["claim"]["bound"] == document[end]
+    assert check_certificate(document).status == "proved"
+    for narrower in ({"lower": high}, {"upper": low}):
+        with pytest.raises(Rejected, match=rf"the steps put the value in \[{low}, {high}\]"):
+            check_certificate(document | narrower)
+
+
+def test_an_upper_bound_shows_a_target_defined_where_one_interval_evaluation_does_not():
+    given = problem("sup", ["1/(x^2 - x + 1)"])
+    halves = {
+        "rule": "taylor",
+        "bits": 64,
+        "moves": [["split", 0, "1/2"], *[["ranges"], ["end"]] * 2],
+    }
+    assert replayed(given, ">=", "1", witness("0")).status == "undecided"
+    assert replayed(given, ">=", "1", witness("0"), halves).status == "proved"
+
+
+def test_neither_an_empty_part_nor_a_total_output_hides_a_pole():
+    parts = [{"box": [[0, 1]], "cuts": [[-2, 1]]}, {"box": [[0, 1]]}]
+    domain = read_region({"variables": ["x"], "parts": parts})
+    for target, status in (("2/x", "undecided"), ("2*x", "proved")):
+        given = replace(problem("sup", ["0", target], slopes=[1, 1]), region=domain)
+        assert replayed(given, ">=", "1", witness("1")).status == status
+
+
+def test_a_witness_needs_two_bits():
+    ledger = Ledger(problem(targets=["pi"]))
+    assert ledger.apply({**witness("0"), "bits": 2}).lower < mpq(22, 7)
+    with pytest.raises(InputError, match="bits: expected a whole number from 2"):
+        ledger.apply({**witness("0"), "bits": 1})

@@ -61,6 +61,7 @@ def test_undefined_constants_are_refused(text):
     ("text", "value"),
     [
         ("sqrt(2)*sqrt(8)", 4),
+        ("sqrt(18)/sqrt(2)", 3),
         ("pi - pi", 0),
         ("floor(pi)", 3),
         ("cos(pi)", -1),
@@ -121,8 +122,8 @@ def test_narrow_means_one_digit_more_than_asked_for():
 
 
 def test_precision_rises_to_its_limit_and_no_further():
-    steps = list(precisions())
-    assert steps == sorted(set(steps)) and steps[-1] == limits.PRECISION_BITS
+    steps = list(precisions(32))
+    assert steps == sorted(set(steps)) and (steps[0], steps[-1]) == (32, limits.PRECISION_BITS)
     assert len(steps) < 10
 
 
@@ -151,3 +152,22 @@ def test_signs_are_found_at_any_distance():
 def test_a_number_too_small_to_hold_is_not_zero():
     tiny = parse_constant("exp(-10^7)")
     assert compare(tiny, mpq(0)) in (1, None) and compare(mpq(0), tiny) in (-1, None)
+
+
+def test_a_power_of_a_hidden_zero_is_zero():
+    assert compare(Call("^", (Call("pi") - Call("pi"), mpq(2))), mpq(0)) == 0
+
+
+def test_a_product_too_long_to_expand_is_still_enclosed():
+    product = parse_constant("*".join(f"(1 + exp(-{k}))" for k in range(1, 40)))
+    assert (compare(product, mpq(167, 100)), compare(product, mpq(168, 100))) == (1, -1)
+
+
+def test_a_product_with_a_hidden_zero_is_zero():
+    assert compare(Call("*", (Call("e"), Call("pi") - Call("pi"))), mpq(0)) == 0
+
+
+def test_a_power_is_not_multiplied_out_past_the_limit_on_numbers(monkeypatch):
+    monkeypatch.setattr(limits, "NUMBER_BITS", 100)
+    assert parse_constant("(1023/1024*pi)^4/pi^4") == mpq(1023, 1024) ** 4
+    assert isinstance(parse_constant("(1023/1024*pi)^20/pi^20"), Call)

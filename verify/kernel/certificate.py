@@ -5,7 +5,17 @@ from collections.abc import Callable
 from verify.kernel import limits
 from verify.kernel.balls import INFINITY, Extended
 from verify.kernel.errors import InputError, Rejected, located
-from verify.kernel.fields import Json, choice, fields, integer, items, rational, real, text
+from verify.kernel.fields import (
+    Json,
+    choice,
+    fields,
+    integer,
+    items,
+    rational,
+    real,
+    require_format,
+    text,
+)
 from verify.kernel.formula import Formula
 from verify.kernel.ledger import Ledger
 from verify.kernel.network import Net
@@ -90,13 +100,12 @@ def replay_steps(problem: Problem, goal: Goal, steps: object, tick: Callable[[],
 
 def check_certificate(document: object, tick: Callable[[], None] = lambda: None) -> Verdict:
     """Replay a certificate. Raises `Rejected` unless it shows all that it states."""
-    given = document.get("format", FORMAT) if isinstance(document, dict) else FORMAT
-    if (version := integer(given, "format", 1, 10**9)) != FORMAT:
-        raise InputError(f"format: version {version} needs a newer netproof")
-    if isinstance(document, dict) and "family" in document:
-        from verify.kernel.induction.document import check_document
+    if isinstance(document, dict):
+        require_format(document.get("format", FORMAT), FORMAT)  # before fields that may be newer
+        if "family" in document:
+            from verify.kernel.induction.document import check_document
 
-        return check_document(document, tick)
+            return check_document(document, tick)
     top = fields(
         document, "certificate", "format network claim verdict lower upper", "proof generator"
     )

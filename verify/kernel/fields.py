@@ -80,3 +80,8 @@ def integer(value: object, place: str, least: int, most: int) -> int:
         found = quoted(str(mpq(number)))
         raise InputError(f"{place}: expected a whole number from {least} to {most}, found {found}")
     return int(number)
+
+
+def require_format(value: object, known: int) -> None:
+    if (version := integer(value, "format", 1, 10**9)) != known:
+        raise InputError(f"format: version {version} needs a newer netproof")

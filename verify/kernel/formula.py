@@ -102,7 +102,7 @@ def uses(formula: Formula, op: str) -> bool:
 
 
 def may_be_undefined(formula: Formula) -> bool:
-    """False only if the formula has a value at every point."""
+    """False only if the formula has a value at every point. The parser checks constant parts."""
     if not (isinstance(formula, Call) and variables_of(formula)):
         return False
     last = formula.args[-1]
@@ -251,7 +251,7 @@ def _text(formula: Formula) -> tuple[str, int]:
     if op == "^":
         return f"{_wrapped(args[0], _ATOM)}^{_wrapped(args[1], _ATOM)}", _POWER
     if op in CONSTANTS:
-        # Written as a call, so that a variable of the same name cannot capture it.
+        # e is written as a call, so that a variable of that name cannot capture it.
         return ("exp(1)" if op == "e" else op), _ATOM
     return f"{op}({', '.join(_text(arg)[0] for arg in args)})", _ATOM
 

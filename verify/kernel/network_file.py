@@ -4,7 +4,7 @@ from gmpy2 import mpq
 
 from verify.kernel import limits
 from verify.kernel.errors import InputError, TooLarge, located, quoted
-from verify.kernel.fields import Json, fields, integer, items, real, text
+from verify.kernel.fields import Json, fields, integer, items, real, require_format, text
 from verify.kernel.formula import ZERO, Real, bits
 from verify.kernel.network import ACTIVATIONS, Activation, Layer, Net, Row
 from verify.kernel.parser import Allowance
@@ -38,8 +38,7 @@ def activation_name(value: object, place: str) -> str:
 
 def read_network(document: object) -> Net:
     top = fields(document, "network", "format inputs layers", "name description")
-    if (version := integer(top["format"], "format", 1, 10**9)) != FORMAT:
-        raise InputError(f"format: version {version} needs a newer netproof")
+    require_format(top["format"], FORMAT)
     columns = inputs = integer(top["inputs"], "inputs", 1, limits.UNITS)
     entries = items(top["layers"], "layers")
     _require_within_limits(inputs, entries)

@@ -8,7 +8,17 @@ from gmpy2 import mpq
 
 from verify.kernel import limits
 from verify.kernel.errors import InputError, TooLarge, quoted
-from verify.kernel.formula import CONSTANTS, FUNCTIONS, Call, Formula, Real, Variable, bits, call
+from verify.kernel.formula import (
+    CONSTANTS,
+    FUNCTIONS,
+    ONE,
+    Call,
+    Formula,
+    Real,
+    Variable,
+    bits,
+    call,
+)
 from verify.kernel.reals import simplified
 
 NAME = re.compile(r"[^\W\d]\w*")
@@ -74,7 +84,9 @@ def parse_formula(
 
 def _settled(formula: Formula, variables: Collection[str]) -> Formula:
     """A tree that its own text gives back: replay reads the text, and roundings follow the tree."""
-    for _ in range(limits.FORMULA_DEPTH if isinstance(formula, Call) else 0):
+    if not isinstance(formula, Call):
+        return formula
+    for _ in range(limits.FORMULA_DEPTH):
         if (again := _Parser(str(formula), variables, None).whole()) == formula:
             break
         formula = again
@@ -157,7 +169,7 @@ class _Parser:
         above, below = [self._signed()], list[Formula]()
         while self._next.text in ("*", "/"):
             (above if self._take().text == "*" else below).append(self._signed())
-        above = [factor for factor in above if factor != 1] or above[:1]
+        above = [factor for factor in above if factor != 1] or [ONE]
         top, *bottom = (f[0] if len(f) == 1 else self._call("*", *f) for f in (above, below) if f)
         return self._call("/", top, *bottom) if bottom else top
 
