@@ -7,7 +7,6 @@ from typing import NamedTuple
 import pytest
 
 from verify.cli import exit_code_of, sweep
-from verify.suite.cache import cache_folder
 from verify.suite.loading import load_family
 from verify.suite.tasks import run_here
 
@@ -79,8 +78,11 @@ def project(tmp_path, monkeypatch, capfd):
 def quick(project, monkeypatch):
     """A project whose claims run in this process, which saves starting workers."""
 
-    def run_claims(entries, overrides, **options):
-        return [run_here(entry, cache=cache_folder()) for entry in entries]
+    def run_claims(entries, terms, finished, **options):
+        outcomes = [run_here(entry, terms) for entry in entries]
+        for outcome in outcomes:
+            finished(outcome)
+        return outcomes
 
     monkeypatch.setattr(sweep, "run_claims", run_claims)
     return project

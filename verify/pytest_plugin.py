@@ -7,22 +7,44 @@ netproof until a test module turns out to hold a claim.
 from __future__ import annotations
 
 import sys
+from argparse import ArgumentTypeError
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
 
 if TYPE_CHECKING:
-    from verify.suite.loading import Entry
+    from verify.suite.loading import Entry, Family
+    from verify.suite.tasks import Terms
+
+_TERMS: pytest.StashKey[Terms] = pytest.StashKey()
+_FAMILY: pytest.StashKey[Family] = pytest.StashKey()
+
+
+def _seconds(text: str) -> float:
+    if not float(text) > 0:
+        raise ArgumentTypeError("must be a positive number of seconds")
+    return float(text)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.getgroup("netproof").addoption(
         "--claim-timeout",
-        type=float,
+        type=_seconds,
         metavar="S",
         help="Seconds for each instance of a claim, after which it is undecided.",
     )
+
+
+def _terms(config: pytest.Config) -> Terms:
+    from verify.suite.cache import cache_folder
+    from verify.suite.tasks import Terms
+
+    if _TERMS not in config.stash:
+        store, timeout = getattr(config, "cache", None), config.getoption("claim_timeout")
+        terms = Terms(cache=store and cache_folder(store.mkdir("netproof")), certify=False)
+        config.stash[_TERMS] = terms if timeout is None else terms._replace(timeout=timeout)
+    return config.stash[_TERMS]
 
 
 class ClaimItem(pytest.Item):
@@ -35,14 +57,10 @@ class ClaimItem(pytest.Item):
         from verify.report.text.terminal import verdict_word
         from verify.report.text.verdicts import verdict_lines
         from verify.report.text.words import printable
-        from verify.search.options import DEFAULT_TIMEOUT
-        from verify.suite.cache import cache_folder
         from verify.suite.tasks import run_here
 
-        timeout = self.config.getoption("claim_timeout") or DEFAULT_TIMEOUT
-        store = getattr(self.config, "cache", None)
         try:
-            outcome = run_here(self.entry, timeout, store and cache_folder(store.mkdir("netproof")))
+            outcome = run_here(self.entry, _terms(self.config))
         except InputError as error:
             raise pytest.fail.Exception(printable(str(error)), pytrace=False) from None
         if outcome.exit_code:
@@ -56,6 +74,12 @@ class ClaimItem(pytest.Item):
         return file, line - 1, self.entry.id
 
 
+def pytest_enter_pdb() -> None:
+    """A claim that waits in the debugger does not hang."""
+    if alarms := sys.modules.get("verify.suite.alarm"):
+        alarms.disarm()
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_pycollect_makeitem(
     collector: pytest.Collector, name: str, obj: object
@@ -66,7 +90,9 @@ def pytest_pycollect_makeitem(
         return None
     from verify.suite.loading import Entry, Family
 
-    family = Family(collector.path.stem, collector.obj.__name__, collector.obj)
+    family = collector.stash.setdefault(
+        _FAMILY, Family(collector.path.stem, collector.obj.__name__, collector.obj)
+    )
     if (claim := family.claims.get(name)) is None:
         return []  # imported from another file
     item = ClaimItem.from_parent(collector, name=name)

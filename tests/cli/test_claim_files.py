@@ -49,3 +49,31 @@ def a(name):
     result = netproof(command, "odd\x1b.py")
     assert "odd\\x1b.a" in result.out
     assert (result.out + result.err).replace("\n", "").isprintable()
+
+
+def test_a_claim_of_a_file_named_like_a_built_in_family(netproof):
+    Path("mult.py").write_text(HEAD + "@claim\ndef own():\n    return exact(1) <= 1\n")
+    assert [each["id"] for each in netproof("list", "mult.py::own", "--json").json["claims"]] == [
+        "mult.own"
+    ]
+
+
+def test_a_folder_named_like_a_built_in_family_is_not_passed_over(netproof):
+    Path("mult").mkdir()
+    assert "mult.error" in netproof("list", "mult").out
+    Path("mult/paper.py").write_text(HEAD + "@claim\ndef own():\n    return exact(1) <= 1\n")
+    netproof("list", "mult").refuses("both built in and a folder", "mult/")
+    assert "paper.own" in netproof("list", "mult/").out
+
+
+def test_a_file_that_changes_its_working_folder_moves_nothing_else(netproof):
+    (folder := Path("paper")).mkdir()
+    (folder / "width.txt").write_text("6")
+    body = (
+        "import os\nos.chdir('paper')\n@claim\ndef a(): return exact(open('width.txt').read()) <= 6"
+    )
+    (folder / "a.py").write_text(HEAD + body)
+    Path("b.py").write_text(HEAD + "@claim\ndef b(): return exact(open('b.py').read(0) + '1') == 1")
+    assert netproof("audit", "paper/a.py", "b.py", "--update", "--jobs", 1).code == 0
+    assert {path.name for path in folder.iterdir()} == {"a.py", "width.txt"}
+    assert Path("reports/baseline.json").exists()

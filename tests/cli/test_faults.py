@@ -10,7 +10,7 @@ from verify import Box, InputError, Network, inputs, prove, relu, sup_error
 from verify.kernel.errors import InternalError
 from verify.kernel.ledger import Ledger
 from verify.suite.loading import select
-from verify.suite.tasks import run_here
+from verify.suite.tasks import Terms, run_here
 
 (x,) = inputs("x")
 RAMP = Network([x], [relu(x)])
@@ -70,7 +70,7 @@ def test_an_exception_inside_the_search_is_never_a_proof(netproof, ramp, monkeyp
         "    return sup_error(Network.load('ramp.json'), 0, on=Box(x=(0, 1))) <= 2\n"
     )
     with pytest.raises(InternalError):
-        run_here(*select(["paper.py"]))
+        run_here(*select(["paper.py"]), Terms())
 
 
 @pytest.mark.parametrize(("witness", "code"), [("1", 0), ("1 + 1e-12", 1), ("1 + 2^-9999", 1)])

@@ -2,6 +2,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 import pytest
+from gmpy2 import mpq
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sample_networks import SQUARE, UNIT, of_x, square, square_of
@@ -10,6 +11,7 @@ from constructions import mult
 from verify import Box, Polytope, exact, min_error, prove, relu, strategies, sup_error
 from verify.kernel.errors import Contradiction
 from verify.search.attack import attack
+from verify.search.points import linear_stretch
 from verify.suite.loading import select
 from verify.suite.results import Instance
 from verify.suite.tasks import outcome_of
@@ -71,3 +73,12 @@ def test_exported_strategies_draw_exact_points_of_the_domain(data):
     assert point in domain
     assert {type(x) for x in point} == {Fraction}
     assert data.draw(strategies.parameters(mult.error))["m"] in mult.DEPTHS
+
+
+@pytest.mark.parametrize(
+    ("share", "layers", "ends"),
+    [("1/3", 1, ("0", "1/2")), ("1/3", 3, ("1/4", "3/8")), ("1/2", 3, ("1/2", "5/8"))],
+)
+def test_points_are_aimed_between_the_nearest_kinks(share, layers, ends):
+    stretch = linear_stretch(square(3).net, (mpq(0),), (mpq(1),), mpq(share), layers)
+    assert stretch == tuple(map(mpq, ends))

@@ -8,7 +8,7 @@ from verify.kernel.errors import Contradiction
 from verify.search import attack
 from verify.suite import cache
 from verify.suite.loading import select
-from verify.suite.tasks import run_here
+from verify.suite.tasks import Terms, run_here
 
 CLAIM = "@claim(m=[3])\ndef c(m):\n    return error(m, {}) <= F(1, {})\n"
 TRUE, FLAWED, TOO_TIGHT = CLAIM.format(0, 256), CLAIM.format("F(1, 99)", 256), CLAIM.format(0, 257)
@@ -23,7 +23,7 @@ def run(project, monkeypatch):
     def run(source, timeout=60):
         searches.clear()
         (entry,) = select([str(project.write(source))])
-        (instance,) = run_here(entry, timeout, cache.cache_folder()).instances
+        (instance,) = run_here(entry, Terms(timeout=timeout, cache=cache.cache_folder())).instances
         return instance, bool(searches)
 
     return run

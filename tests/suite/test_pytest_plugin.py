@@ -51,3 +51,10 @@ def test_other_projects_load_nothing_but_the_plugin(project):
         "    assert sorted(ours) == ['verify', 'verify.pytest_plugin']\n"
     )
     assert "1 passed" in pytest_output("test_other.py")
+
+
+def test_a_time_limit_that_is_not_positive_is_refused(project):
+    command = [sys.executable, "-m", "pytest", "--claim-timeout=0"]
+    assert (
+        "positive number of seconds" in subprocess.run(command, capture_output=True).stderr.decode()
+    )

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from verify.audit.records import Part, Record, labelled, leaves, part_of, status_of_parts
+from verify.audit.records import Part, Record, labelled, part_of, status_of_parts
 from verify.audit.theorems import implies, theorem_of
 from verify.audit.values import Value, distance, exactly, movement, much_wider, read_value, value_of
 from verify.kernel.verdict import RELATIONS, WORST_FIRST, Status, Verdict
-from verify.suite.results import AS_EXPECTED, Outcome
+from verify.suite.exit_codes import AS_EXPECTED
+from verify.suite.results import Outcome
 
 Kind = Literal["regressed", "unexpected", "improved", "new"]
 _Note = tuple[Kind, str]
@@ -30,10 +31,10 @@ def _status_note(old: Status, new: Status, record: Record) -> _Note:
     better = WORST_FIRST.index(new) > WORST_FIRST.index(old)
     if record.expected == "refuted":
         # An erratum must keep its counterexamples, and also what it proved beside them.
-        had_one = any(status_of_parts(parts) == "refuted" for parts in record.instances.values())
-        better = (
-            (old != "proved" or not had_one) if new == "refuted" else better and old != "refuted"
-        )
+        if new == "refuted":
+            better = old != "proved" or not record.has_counterexample
+        elif old == "refuted":
+            better = False
     return _kind(better), f"was {old}, now {new}"
 
 
@@ -153,7 +154,7 @@ def changes(record: Record | None, outcome: Outcome | None) -> Iterator[Change]:
     instances = labelled(outcome)
     for label, instance in instances.items():
         if label in record.instances:
-            yield from _instance_changes(label, leaves(instance), record)
+            yield from _instance_changes(label, instance.leaves, record)
         else:
             yield Change("new", f"the instance is {instance.verdict.status}", label)
     for label in record.instances:

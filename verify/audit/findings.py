@@ -11,7 +11,8 @@ from verify.audit.changes import Change, Kind, changes
 from verify.audit.selection import Selection
 from verify.report.text.numbers import point_text
 from verify.report.text.words import counted, printable
-from verify.suite.results import AS_EXPECTED, FAILED, Outcome
+from verify.suite.exit_codes import AS_EXPECTED, FAILED
+from verify.suite.results import Outcome
 
 _SHOWN = 5  # changes of one kind to one claim
 

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, cast
 
 from verify.audit.values import exactly, read_value, value_of, write_value
@@ -11,7 +13,7 @@ from verify.kernel.fields import Json, choice, fields, items, text
 from verify.kernel.verdict import RELATIONS, WORST_FIRST, Status, Verdict
 from verify.report.text.verdicts import quantity_text
 from verify.suite.cache import digest
-from verify.suite.results import Instance, Outcome
+from verify.suite.results import Instance, Outcome, label_of
 
 GENERAL = "all values"
 _LONGEST_TEXT = 160
@@ -30,10 +32,15 @@ class Part(NamedTuple):
     bound: str = ""
 
 
-class Record(NamedTuple):
+@dataclass(frozen=True)
+class Record:
     expected: str
     scope: str
     instances: dict[str, tuple[Part, ...]]
+
+    @cached_property
+    def has_counterexample(self) -> bool:
+        return any(status_of_parts(parts) == "refuted" for parts in self.instances.values())
 
 
 def status_of_parts(parts: Sequence[Part]) -> Status:
@@ -42,10 +49,6 @@ def status_of_parts(parts: Sequence[Part]) -> Status:
 
 def _shortened(words: str) -> str:
     return words if len(words) <= _LONGEST_TEXT else f"{words[:100]}... #{digest(words)[:8]}"
-
-
-def leaves(instance: Instance) -> tuple[Verdict, ...]:
-    return instance.verdict.parts or (instance.verdict,)
 
 
 def part_of(verdict: Verdict) -> Part:
@@ -61,8 +64,7 @@ def labelled(outcome: Outcome) -> dict[str, Instance]:
     """By their parameters. Those that print alike, as lambdas do, are numbered."""
     instances, seen = {}, Counter[str]()
     for instance in outcome.instances:
-        pairs = sorted(instance.parameters.items())
-        label = _shortened(", ".join(f"{name}={value}" for name, value in pairs))
+        label = _shortened(label_of(dict(sorted(instance.parameters.items()))))
         seen[label] += 1
         instances[label if seen[label] == 1 else f"{label} ({seen[label]})"] = instance
     return instances if outcome.general is None else {**instances, GENERAL: outcome.general}
@@ -70,8 +72,7 @@ def labelled(outcome: Outcome) -> dict[str, Instance]:
 
 def record_of(outcome: Outcome) -> Record:
     instances = {
-        label: tuple(map(part_of, leaves(instance)))
-        for label, instance in labelled(outcome).items()
+        label: tuple(map(part_of, instance.leaves)) for label, instance in labelled(outcome).items()
     }
     return Record(outcome.entry.claim.expected, outcome.scope, instances)
 

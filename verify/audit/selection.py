@@ -1,16 +1,24 @@
 """Which claims an audit runs, and which records of the baseline they answer for."""
 
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from verify.audit.baseline import Baseline, Key
-from verify.suite.loading import Entry, NoSuchClaim, built_in_names, select
+from verify.suite.loading import Entry, NoSuchClaim, is_built_in, select
+
+
+def _place(target: str) -> tuple[Path | None, str]:
+    """The file or folder that `target` names, unless it is built in, and the claim, if any."""
+    place, _, member = target.partition("::")
+    return None if is_built_in(target) else Path(place).resolve(), member
 
 
 class Selection:
     def __init__(self, targets: Sequence[str], baseline: Baseline, path: Path) -> None:
         self._targets, self._folder = targets, path.resolve().parent
+        self._places = {target: _place(target) for target in targets}
         present = [target for target in targets if self._is_present(target, baseline)]
         self.entries = select(present) if present or not targets else []
 
@@ -31,36 +39,42 @@ class Selection:
         return Key(Path(os.path.relpath(origin, self._folder)).as_posix(), entry.name)
 
     def file(self, key: Key) -> Path | None:
-        return None if key.is_built_in else Path(os.path.normpath(self._folder / key.source))
+        return None if key.is_built_in else self._file(key.source)
+
+    def _file(self, source: str) -> Path:
+        return Path(os.path.normpath(self._folder / source))
 
     def _names(self, target: str, key: Key) -> bool:
-        family, _, member = target.partition(".")
-        if (file := self.file(key)) is None:
+        if key.is_built_in:
+            family, _, member = target.partition(".")
             return family == key.source and member in ("", key.name)
-        if family in built_in_names() and not target.endswith(".py"):
+        place, member = self._places[target]
+        if place is None or member not in ("", key.name):
             return False
-        place, _, member = target.partition("::")
-        return file.is_relative_to(Path(place).resolve()) and member in ("", key.name)
+        return self._file(key.source).is_relative_to(place)
+
+    def _is_selected(self, key: Key) -> bool:
+        return any(self._names(target, key) for target in self._targets)
 
     def _own_keys(self, baseline: Baseline) -> list[Key]:
         if not self._targets:
             return [key for key in baseline if key.is_built_in]
         keys = set(map(self.key, self.entries))
-        return [k for k in baseline if k in keys or any(self._names(t, k) for t in self._targets)]
+        return [key for key in baseline if key in keys or self._is_selected(key)]
 
     def _namesakes(self, baseline: Baseline) -> list[Key]:
         """The records of a selected file from before it was moved or copied."""
-        sources, found = {key.source for key in baseline}, list[Key]()
+        by_source = defaultdict(list)
+        for key in baseline:
+            by_source[key.source].append(key)
+        first_named = {Key(source, "").id: keys for source, keys in reversed(by_source.items())}
         new = {self.key(e).source for e in self.entries if isinstance(e.family.origin, Path)}
-        for source in sorted(new - sources):
-            same = [key for key in baseline if Key(source, key.name).id == key.id]
-            found += [
-                key
-                for key in same
-                if key.source == same[0].source
-                and any(self._names(target, Key(source, key.name)) for target in self._targets)
-            ]
-        return found
+        return [
+            key
+            for source in sorted(new - by_source.keys())
+            for key in first_named.get(Key(source, "").id, ())
+            if self._is_selected(Key(source, key.name))
+        ]
 
     def held(self, baseline: Baseline) -> list[Key]:
         """The records that the selection is compared with."""

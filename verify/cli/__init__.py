@@ -1,10 +1,11 @@
 """The `netproof` command. Each subcommand is a module, loaded only when it is called."""
 
+import gc
 import os
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import closing, contextmanager, redirect_stdout, suppress
 from importlib import import_module
 from typing import Any
 
@@ -12,6 +13,8 @@ import click
 
 from verify.kernel.errors import InputError
 from verify.report.text.words import printable
+from verify.suite.exit_codes import BAD_INPUT, CLOSED_PIPE, INTERNAL_ERROR, INTERRUPTED, OPEN
+from verify.suite.launcher import GC_THRESHOLD, Launcher
 
 _COMMANDS = {
     "run": "Prove or refute claims, and write a report.",
@@ -24,7 +27,7 @@ _COMMANDS = {
     "export": "Write a construction's network to a file.",
     "eval": "Evaluate a network file at a point.",
 }
-_BAD_INPUT, _UNDECIDED, _INTERNAL_ERROR, _INTERRUPTED, _CLOSED_PIPE = 2, 3, 4, 130, 141
+_WITH_WORKERS = ("run", "audit", "report")
 
 
 class _Commands(click.Group):
@@ -34,14 +37,18 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = import_module(f"verify.cli.{cmd_name}").command
+        module = f"verify.cli.{cmd_name}"
+        if cmd_name in _WITH_WORKERS and module not in sys.modules:
+            ctx.obj = ctx.with_resource(closing(Launcher()))
+            ctx.obj.start_ahead()
+        command: click.Command = import_module(module).command
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
-            return _CLOSED_PIPE  # Click would exit with 1, which means "refuted"
+            return CLOSED_PIPE  # Click would exit with 1, which means "refuted"
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -66,23 +73,23 @@ def exit_code_of(arguments: list[str] | None = None) -> int:
         return int(netproof.main(arguments, "netproof", standalone_mode=False))
     except click.ClickException as error:
         error.show()
-        return _BAD_INPUT
+        return BAD_INPUT
     except InputError as error:
         _complain(str(error))
-        return _BAD_INPUT
+        return BAD_INPUT
     except OSError as error:
         _complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-        return _BAD_INPUT
+        return BAD_INPUT
     except MemoryError:
         _complain("memory ran out")
-        return _UNDECIDED
+        return OPEN
     except click.Abort:
         click.echo("interrupted", err=True)
-        return _INTERRUPTED
+        return INTERRUPTED
     except Exception:
         traceback.print_exc()
         click.echo("INTERNAL ERROR in netproof: trust no verdict of this run.", err=True)
-        return _INTERNAL_ERROR
+        return INTERNAL_ERROR
 
 
 @contextmanager
@@ -105,6 +112,8 @@ def main() -> None:
     # Parameters and users' own numbers may pass Python's 4300 digits, here and in the workers.
     sys.set_int_max_str_digits(0)
     os.environ["PYTHONINTMAXSTRDIGITS"] = "0"
+    gc.set_threshold(GC_THRESHOLD)
     with _own_stdout(exclusive="--json" in sys.argv):
         code = exit_code_of()
+    gc.freeze()  # spares the search for cycles at exit, a tenth of a short command
     sys.exit(code)

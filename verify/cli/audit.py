@@ -18,7 +18,8 @@ from verify.cli.sweep import Sweep, run_selection, sweep_options
 from verify.formats.files import write_bytes
 from verify.kernel.errors import InputError
 from verify.report.text.words import printable
-from verify.suite.results import Outcome, worst_exit_code
+from verify.suite.exit_codes import worst_exit_code
+from verify.suite.results import Outcome
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 

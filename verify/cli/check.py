@@ -8,16 +8,8 @@ from pathlib import Path
 
 import click
 
-from verify.cli.alarm import Overrun, alarm
-from verify.cli.common import (
-    Progress,
-    json_option,
-    print_json,
-    print_lines,
-    split_assignment,
-    split_list,
-    timeout_option,
-)
+from verify.cli.common import Progress, json_option, print_json, print_lines, timeout_option
+from verify.formats.arguments import split_assignment, split_list
 from verify.formats.files import json_bytes, require_writable, write_bytes
 from verify.formats.networks import is_onnx, load_network
 from verify.kernel import limits
@@ -26,7 +18,7 @@ from verify.kernel.errors import InputError, located
 from verify.kernel.fields import Json
 from verify.kernel.floats.rounding import FORMATS
 from verify.kernel.formula import ZERO, Formula
-from verify.kernel.network import Net
+from verify.kernel.network import Layer, Net
 from verify.kernel.parser import parse_constant, parse_formula
 from verify.kernel.problem import NORMS, Problem
 from verify.kernel.region import Part, Region, Span, read_end
@@ -37,8 +29,11 @@ from verify.search.attempt import Attempt
 from verify.search.float_run import FloatReport, find_float_report, first_half
 from verify.search.options import DEFAULT_DIGITS, DEFAULT_TIMEOUT, Options
 from verify.search.solve import settle
+from verify.suite.alarm import Overrun, alarm
+from verify.suite.exit_codes import (
+    exit_code,
+)
 
-_EXIT_CODES = {"proved": 0, "refuted": 1}
 _GRACE_SECONDS = 1.25  # a search that heeds its limit takes one more second for an enclosure
 _OUT_OF_TIME = "the time limit was reached"
 _SAME_LAYERS = "a runtime that rounds where the imported layers do"
@@ -56,7 +51,7 @@ def _parse_span(text: str) -> Span:
     )
 
 
-def parse_region(domains: Sequence[str]) -> Region:
+def _parse_region(domains: Sequence[str]) -> Region:
     names, spans = [], []
     for domain in domains:
         with located(f"--domain {domain}"):
@@ -85,14 +80,14 @@ def _one_output(target: tuple[Formula, ...] | Net, output: int) -> tuple[Formula
     if not isinstance(target, Net):
         return target[output : output + 1]
     last = target.layers[-1]
-    chosen = type(last)(*(field[output : output + 1] for field in last))  # type: ignore[arg-type]
+    chosen = Layer((last.rows[output],), (last.bias[output],), (last.activations[output],))
     return Net(target.inputs, (*target.layers[:-1], chosen))
 
 
 def build_problem(
     network: Path, targets: Sequence[str], domains: Sequence[str], norm: str, output: int | None
 ) -> Problem:
-    region = parse_region(domains)
+    region = _parse_region(domains)
     net = load_network(network)
     target = _parse_target(targets, region, net.outputs)
     given = target.outputs if isinstance(target, Net) else len(target)
@@ -208,4 +203,4 @@ def command(
         print_lines(
             verdict_lines(verdict, digits) + (_float_lines(floats, digits) if floats else [])
         )
-    return _EXIT_CODES.get(conjunction([verdict, floats.run] if floats else [verdict]).status, 3)
+    return exit_code(conjunction([verdict, floats.run] if floats else [verdict]).status)

@@ -4,18 +4,13 @@ import json
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
-from fractions import Fraction
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import click
-from gmpy2 import mpq
-
-from verify.kernel.errors import InputError, located, quoted
-from verify.kernel.parser import parse_constant
 
 F = TypeVar("F", bound=Callable[..., Any])
-_MOST_VALUES = 10**6
 
 
 def _positive_seconds(ctx: click.Context, option: click.Parameter, value: float) -> float:
@@ -35,6 +30,9 @@ def timeout_option(default: float, meaning: str) -> Callable[[F], F]:
     )
 
 
+out_option = click.option(
+    "--out", default="reports", type=click.Path(file_okay=False, path_type=Path), show_default=True
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 targets_argument = click.argument("targets", nargs=-1, metavar="[FILE.py | FOLDER | ID]...")
 set_option = click.option(
@@ -44,57 +42,6 @@ set_option = click.option(
     metavar="NAME=VALUES",
     help="A parameter's values: m=64, m=1,2,4 or m=1..8.",
 )
-
-
-def split_list(text: str) -> list[str]:
-    """Split at the commas that are outside parentheses."""
-    entries, depth = [""], 0
-    for character in text:
-        depth += (character == "(") - (character == ")")
-        if character == "," and depth == 0:
-            entries.append("")
-        else:
-            entries[-1] += character
-    return [entry.strip() for entry in entries]
-
-
-def split_assignment(text: str, example: str) -> tuple[str, str]:
-    name, equals, value = (part.strip() for part in text.partition("="))
-    if not (name and equals and value):
-        raise InputError(f"expected the form {example}, found {quoted(text)}")
-    return name, value
-
-
-def _values(text: str) -> Iterable[object]:
-    first, dots, last = text.partition("..")
-    if dots:
-        low, high = parse_constant(first), parse_constant(last)
-        if not (isinstance(low, mpq) and isinstance(high, mpq) and low % 1 == high % 1 == 0):
-            raise InputError("a range runs between whole numbers")
-        if high - low > _MOST_VALUES:
-            raise InputError(f"a range may hold at most {_MOST_VALUES} values")
-        return range(int(low), int(high) + 1)
-    try:
-        value = parse_constant(text)
-    except InputError:
-        if not text[:1].isalpha():
-            raise
-        return [text]  # a word or a formula, which the claim itself makes sense of
-    if not isinstance(value, mpq):
-        return [text]
-    return [
-        int(value) if value % 1 == 0 else Fraction(int(value.numerator), int(value.denominator))
-    ]
-
-
-def parse_settings(settings: Sequence[str]) -> dict[str, tuple[Any, ...]]:
-    values: dict[str, tuple[Any, ...]] = {}
-    for setting in settings:
-        with located(f"--set {setting}"):
-            name, text = split_assignment(setting, "m=64")
-            more = (value for entry in split_list(text) for value in _values(entry))
-            values[name] = tuple(dict.fromkeys((*values.get(name, ()), *more)))
-    return values
 
 
 def print_lines(lines: Iterable[str]) -> None:

@@ -4,13 +4,18 @@ from pathlib import Path
 
 import click
 
-from verify.cli.common import Progress, json_option, print_json, print_lines, split_list
+from verify.cli.common import Progress, json_option, print_json, print_lines
+from verify.formats.arguments import split_list
 from verify.formats.networks import load_network
 from verify.kernel import limits
 from verify.kernel.errors import InputError, located
 from verify.kernel.parser import parse_constant
 from verify.report.text.numbers import interval
 from verify.search.evaluation.values import enclose_outputs
+from verify.suite.exit_codes import (
+    AS_EXPECTED,
+    OPEN,
+)
 
 
 @click.command("eval")
@@ -39,5 +44,5 @@ def command(network: Path, at: str, digits: int, as_json: bool) -> int:
         )
     if any(isinstance(end, float) for ends in bounds for end in ends):
         click.echo("An output is too large to be enclosed.", err=True)
-        return 3
-    return 0
+        return OPEN
+    return AS_EXPECTED

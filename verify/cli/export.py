@@ -10,7 +10,8 @@ from verify.api import Network, Statement, Undecided
 from verify.api.exchange import VNNLIB_STATEMENTS, export_onnx, export_vnnlib, is_safety_property
 from verify.api.statements.claims import check_arguments
 from verify.api.statements.statement import conjuncts
-from verify.cli.common import Progress, parse_settings, print_lines, set_option, timeout_option
+from verify.cli.common import Progress, print_lines, set_option, timeout_option
+from verify.formats.arguments import parse_settings
 from verify.formats.files import require_writable
 from verify.formats.networks import is_onnx
 from verify.kernel import limits
@@ -19,10 +20,14 @@ from verify.kernel.floats.rounding import FORMATS
 from verify.kernel.formula import bits
 from verify.report.text.words import printable
 from verify.search.options import DEFAULT_TIMEOUT
+from verify.suite.exit_codes import (
+    AS_EXPECTED,
+    OPEN,
+)
 from verify.suite.loading import locate, select
 
 
-def build_network(target: str, settings: tuple[str, ...]) -> Network:
+def _build_network(target: str, settings: tuple[str, ...]) -> Network:
     families, member = locate(target)
     known = {name: (f, build) for f in families for name, build in f.constructions.items()}
     if (member or next(iter(known), "")) not in known:
@@ -41,7 +46,7 @@ def build_network(target: str, settings: tuple[str, ...]) -> Network:
     return network
 
 
-def build_properties(target: str, settings: tuple[str, ...]) -> list[Statement]:
+def _build_properties(target: str, settings: tuple[str, ...]) -> list[Statement]:
     """The statements of one instance of a claim that VNN-LIB can express."""
     entries = select([target])
     if len(entries) != 1:
@@ -74,9 +79,9 @@ def _export_claim(statements: list[Statement], out: Path, dtype: str | None, tim
                 export = export_vnnlib(statement, path, dtype=dtype, timeout=timeout)
         except Undecided as error:
             print_lines([printable(f"{path}: {error}")])
-            return 3
+            return OPEN
         print_lines(printable(f"Wrote {each}.") for each in (export.model, export))
-    return 0
+    return AS_EXPECTED
 
 
 @click.command("export")
@@ -106,10 +111,10 @@ def command(
         raise InputError(f"--out {out}: the name must end in .json, .onnx or .vnnlib")
     require_writable(out)
     if out.suffix.lower() == ".vnnlib":
-        return _export_claim(build_properties(target, settings), out, dtype, timeout)
+        return _export_claim(_build_properties(target, settings), out, dtype, timeout)
     if dtype is not None and not is_onnx(out):
         raise InputError("--float is for .onnx and .vnnlib; a network file is always exact")
-    network = build_network(target, settings)
+    network = _build_network(target, settings)
     if is_onnx(out):
         written = str(export_onnx(network, out, dtype=dtype or "float64"))
     else:
@@ -117,4 +122,4 @@ def command(
         network.save(out)
         written = f"{out}: exact"
     print_lines([printable(f"Wrote {written}; depth {network.depth}, width {network.width}.")])
-    return 0
+    return AS_EXPECTED

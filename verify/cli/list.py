@@ -5,6 +5,9 @@ import click
 from verify.cli.common import json_option, print_json, print_lines, targets_argument
 from verify.report.text.terminal import aligned
 from verify.report.text.words import first_paragraph
+from verify.suite.exit_codes import (
+    AS_EXPECTED,
+)
 from verify.suite.loading import select
 
 
@@ -21,4 +24,4 @@ def command(targets: tuple[str, ...], as_json: bool) -> int:
         print_json({"claims": [dict(zip(("id", "expected", "text"), row)) for row in rows]})
     else:
         print_lines(aligned(rows))
-    return 0
+    return AS_EXPECTED

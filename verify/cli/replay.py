@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from verify.cli.alarm import Overrun, alarm
 from verify.cli.common import Progress, json_option, print_json, print_lines, timeout_option
 from verify.formats.files import read_json
 from verify.kernel.certificate import check_certificate
@@ -13,6 +12,12 @@ from verify.kernel.errors import Rejected, located
 from verify.kernel.fields import Json
 from verify.report.text.verdicts import verdict_json, verdict_lines
 from verify.report.text.words import printable
+from verify.suite.alarm import Overrun, alarm
+from verify.suite.exit_codes import (
+    AS_EXPECTED,
+    FAILED,
+    OPEN,
+)
 
 
 def _replayed(path: Path, timeout: float) -> tuple[Json, list[str]]:
@@ -51,5 +56,5 @@ def command(certificates: tuple[Path, ...], timeout: float, as_json: bool) -> in
     else:
         print_lines(lines)
     if any(result["verdict"] == "rejected" for result in results):
-        return 1
-    return 0 if accepted else 3
+        return FAILED
+    return AS_EXPECTED if accepted else OPEN

@@ -5,23 +5,22 @@ from typing import Unpack
 
 import click
 
-from verify.cli.common import Progress, print_lines, set_option, targets_argument
+from verify.cli.common import Progress, out_option, print_lines, set_option, targets_argument
 from verify.cli.sweep import Sweep, run_selection, sweep_options
 from verify.formats.files import require_writable
+from verify.report.contents.sections import Report
 from verify.report.folder import OutputFolder, UntouchedFolder, file_stem
 from verify.report.publish import Edition
 from verify.report.text.terminal import tally
 from verify.report.text.words import printable
-from verify.suite.loading import select
-from verify.suite.results import AS_EXPECTED, FAILED, worst_exit_code
+from verify.suite.exit_codes import AS_EXPECTED, FAILED, worst_exit_code
+from verify.suite.narrowing import narrow
 
 
 @click.command("report")
 @targets_argument
 @set_option
-@click.option(
-    "--out", default="reports", type=click.Path(file_okay=False, path_type=Path), show_default=True
-)
+@out_option
 @click.option(
     "--check",
     is_flag=True,
@@ -42,16 +41,22 @@ def command(
     if not check:
         require_writable(out / "report.json")
     folder = UntouchedFolder(out) if check else OutputFolder(out)
-    outcomes = run_selection(select(targets), settings, folder.keep_certificates, **sweep)
-    stem = file_stem("report", targets, settings)
+    entries, skipped = narrow(targets, settings)
+    outcomes = run_selection(entries, settings, folder, **sweep)
+    stem, report = (
+        file_stem("report", targets, settings),
+        Report(outcomes, folder.certificates, skipped),
+    )
     if check:
-        changes = Edition(folder, stem, outcomes, targets).differences()
+        changes = Edition(folder, stem, report, targets).differences()
         ending = "Run the same command without --check." if changes else "The report is current."
         print_lines(map(printable, [*changes, ending]))
         return FAILED if changes else AS_EXPECTED
     with Progress("drawing figures"):
-        paths = Edition(folder, stem, outcomes, targets).write(sweep["jobs"])
+        paths = Edition(folder, stem, report, targets).write(sweep["jobs"])
     surprises = [outcome for outcome in outcomes if outcome.exit_code != AS_EXPECTED]
     lines = [f"{outcome.entry.id}: {outcome.status}" for outcome in surprises]
-    print_lines(map(printable, [*lines, tally(outcomes), *(f"Wrote {path}" for path in paths)]))
+    print_lines(
+        map(printable, [*lines, tally(outcomes, skipped), *(f"Wrote {path}" for path in paths)])
+    )
     return worst_exit_code(outcome.exit_code for outcome in outcomes)

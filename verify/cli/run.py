@@ -5,22 +5,29 @@ from typing import Unpack
 
 import click
 
-from verify.cli.common import json_option, print_json, print_lines, set_option, targets_argument
+from verify.cli.common import (
+    json_option,
+    out_option,
+    print_lines,
+    set_option,
+    targets_argument,
+)
 from verify.cli.sweep import Sweep, run_selection, sweep_options
-from verify.formats.files import require_writable
-from verify.report.folder import OutputFolder, write_run
+from verify.formats.files import json_bytes, require_writable
+from verify.report.contents.sections import Report
+from verify.report.folder import OutputFolder, file_stem
+from verify.report.markup.markdown import markdown
 from verify.report.text.runs import run_json
 from verify.report.text.terminal import run_lines
-from verify.suite.loading import select
-from verify.suite.results import worst_exit_code
+from verify.report.text.words import printable
+from verify.suite.exit_codes import worst_exit_code
+from verify.suite.narrowing import narrow
 
 
 @click.command("run")
 @targets_argument
 @set_option
-@click.option(
-    "--out", default="reports", type=click.Path(file_okay=False, path_type=Path), show_default=True
-)
+@out_option
 @sweep_options
 @json_option
 def command(
@@ -33,10 +40,17 @@ def command(
     """Prove or refute claims, and write a report. With no target, the built-in suite."""
     require_writable(out / "run.json")
     folder = OutputFolder(out)
-    outcomes = run_selection(select(targets), settings, folder.keep_certificates, **sweep)
-    report = write_run(folder, outcomes, targets, settings)
+    entries, skipped = narrow(targets, settings)
+    outcomes = run_selection(entries, settings, folder, **sweep)
+    stem, report = (
+        file_stem("run", targets, settings),
+        Report(outcomes, folder.certificates, skipped),
+    )
+    document = json_bytes(run_json(outcomes, folder.certificates, skipped), indent=1)
+    folder.write(f"{stem}.json", document)
+    path = folder.write(f"{stem}.md", markdown(report).encode())
     if as_json:
-        print_json(run_json(outcomes, folder.certificates))
+        click.echo(document.decode(), nl=False)
     else:
-        print_lines([*run_lines(outcomes), f"Report: {report}"])
+        print_lines([*run_lines(outcomes, skipped), printable(f"Report: {path}")])
     return worst_exit_code(outcome.exit_code for outcome in outcomes)

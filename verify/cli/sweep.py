@@ -1,15 +1,20 @@
 """Running a selection of claims, for `run`, `audit` and `report` alike."""
 
 from collections.abc import Callable, Sequence
+from itertools import count
 from typing import TypedDict, Unpack
 
 import click
 
-from verify.cli.common import F, Progress, parse_settings, timeout_option
+from verify.cli.common import F, Progress, timeout_option
+from verify.report.folder import OutputFolder
 from verify.search.options import DEFAULT_TIMEOUT
+from verify.suite.cache import cache_folder
+from verify.suite.launcher import Launcher
 from verify.suite.loading import Entry
 from verify.suite.results import Outcome
 from verify.suite.runner import run_claims
+from verify.suite.tasks import Terms
 
 
 class Sweep(TypedDict):
@@ -42,17 +47,29 @@ def sweep_options(command: F) -> F:
 
 def run_selection(
     entries: Sequence[Entry],
-    settings: Sequence[str] = (),
-    finished: Callable[[Outcome], None] = lambda outcome: None,
+    settings: tuple[str, ...] = (),
+    folder: OutputFolder | None = None,
     **sweep: Unpack[Sweep],
 ) -> list[Outcome]:
-    """Run `entries` with the values of --set, and show progress on standard error."""
-    overrides, done = parse_settings(settings), []
+    """Run `entries` with the values of --set, and show progress on standard error.
+
+    Certificates are made only if there is a `folder` to keep them in.
+    """
+    cache = cache_folder() if sweep["cache"] else None
+    terms = Terms(settings, sweep["timeout"], cache, certify=folder is not None)
+    done = count(1)
     with Progress(f"0 of {len(entries)} claims done") as progress:
 
-        def count(outcome: Outcome) -> None:
-            finished(outcome)
-            done.append(outcome)
-            progress.status = f"{len(done)} of {len(entries)} claims done"
+        def finished(outcome: Outcome) -> None:
+            if folder is not None:
+                folder.keep_certificates(outcome)
+            progress.status = f"{next(done)} of {len(entries)} claims done"
 
-        return run_claims(entries, overrides, finished=count, **sweep)
+        return run_claims(
+            entries,
+            terms,
+            launcher=click.get_current_context().ensure_object(Launcher),
+            jobs=sweep["jobs"],
+            scheduler=sweep["scheduler"],
+            finished=finished,
+        )

@@ -2,14 +2,12 @@
 
 import re
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
-from verify.formats.files import json_bytes, write_bytes
-from verify.report.contents.sections import Report
-from verify.report.markup.markdown import markdown
-from verify.report.text.runs import run_json
+from verify.formats.files import write_bytes
 from verify.suite.results import Outcome
 
 _MARK = re.compile(rb"generator\W{1,12}netproof")
@@ -31,6 +29,10 @@ def is_ours(path: Path) -> bool:
         return _MARK.search(file.read(512)) is not None
 
 
+def _numbered(stem: str, files: int) -> list[str]:
+    return [f"{stem}.json"] if files == 1 else [f"{stem}.{n}.json" for n in range(1, files + 1)]
+
+
 class OutputFolder:
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -47,15 +49,23 @@ class OutputFolder:
         return path
 
     def keep_certificates(self, outcome: Outcome) -> None:
+        folder, taken, tries = (
+            f"certificates/{file_name(outcome.entry.id)}",
+            set[str](),
+            Counter[str](),
+        )
         for instance in outcome.everything:
             label = instance.label.replace(" ", "") or ("all" if outcome.general else "proof")
-            stem = f"certificates/{file_name(outcome.entry.id)}/{file_name(label)}"
-            several = len(instance.certificates) > 1
+            # Parameters may print alike, as lambdas do, and must not share a file.
+            while True:
+                tries[label] += 1
+                stem = file_name(label if tries[label] == 1 else f"{label} ({tries[label]})")
+                if taken.isdisjoint(names := _numbered(stem, len(instance.certificates))):
+                    break
+            taken.update(names)
             self.certificates[id(instance)] = [
-                self.write(f"{stem}.{number}.json" if several else f"{stem}.json", data)
-                .relative_to(self.root)
-                .as_posix()
-                for number, data in enumerate(instance.certificates, 1)
+                self.write(f"{folder}/{name}", data).relative_to(self.root).as_posix()
+                for name, data in zip(names, instance.certificates)
             ]
 
 
@@ -70,15 +80,3 @@ def file_stem(command: str, targets: Sequence[str], settings: Sequence[str]) -> 
     """Each command and selection has files of its own, so that none replaces another's."""
     selection = (Path(target).name.removesuffix(".py") for target in targets)
     return file_name("-".join([command, *selection, *settings]))
-
-
-def write_run(
-    folder: OutputFolder,
-    outcomes: Sequence[Outcome],
-    targets: Sequence[str],
-    settings: Sequence[str],
-) -> Path:
-    """Write the JSON and the Markdown of `netproof run`, and return the latter's path."""
-    stem = file_stem("run", targets, settings)
-    folder.write(f"{stem}.json", json_bytes(run_json(outcomes, folder.certificates), indent=1))
-    return folder.write(f"{stem}.md", markdown(Report(outcomes, folder.certificates)).encode())

@@ -22,7 +22,6 @@ from verify.report.markup.page import page
 from verify.report.text.runs import run_json
 from verify.report.text.words import plain
 from verify.suite.loading import BUILT_IN, Family, built_in_names, load_family, locate
-from verify.suite.results import Outcome
 
 _MOST_CHANGES = 30  # lines
 
@@ -31,14 +30,14 @@ class Edition:
     """One report, under the name `stem` in `folder`."""
 
     def __init__(
-        self, folder: OutputFolder, stem: str, outcomes: Sequence[Outcome], targets: Sequence[str]
+        self, folder: OutputFolder, stem: str, report: Report, targets: Sequence[str]
     ) -> None:
         self._folder, self._stem = folder, stem
         self._figures = stem.replace("report", "figures", 1)
         selected = [f for target in targets or built_in_names() for f in locate(target)[0]]
         claimless = [family for family in dict.fromkeys(selected) if not family.claims]
-        self._report = Report(outcomes, folder.certificates, claimless)
-        self._declared = list(self._declared_in(selected))
+        self._report = replace(report, claimless=claimless)
+        self._declared = self._declared_in(selected)
 
     def _declared_in(self, selected: list[Family]) -> list[Exhibit]:
         shown = {family.name for family in selected}
@@ -81,7 +80,9 @@ class Edition:
         files = {
             "html": page(report).encode(),
             "md": markdown(report).encode(),
-            "json": json_bytes(run_json(report.outcomes, report.certificates), indent=1),
+            "json": json_bytes(
+                run_json(report.outcomes, report.certificates, report.skipped), indent=1
+            ),
             "tex": latex(report).encode(),
         }
         return [self._folder.write(f"{self._stem}.{kind}", data) for kind, data in files.items()]

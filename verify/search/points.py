@@ -7,7 +7,7 @@ from gmpy2 import mpq
 from hypothesis import strategies as st
 
 from verify.kernel.formula import ONE, ZERO
-from verify.kernel.network import Net
+from verify.kernel.network import Layer, Net
 from verify.kernel.region import Part, Region
 from verify.search.sampling import RationalPoint, corners, inner_span, mixture
 
@@ -22,7 +22,7 @@ def _dyadic(bits: int, numerator: int) -> mpq:
     return mpq(numerator % (2**bits + 1), 2**bits)
 
 
-def shares(finest: int = 64) -> st.SearchStrategy[mpq]:
+def _shares(finest: int = 64) -> st.SearchStrategy[mpq]:
     """Rationals in [0, 1]: the ends, short fractions, and dyadic ones down to 2^-finest."""
     short = st.one_of([_share(denominator) for denominator in (1, 2, 4, 6, 35)])
     dyadic = st.builds(_dyadic, st.integers(1, finest), st.integers(0, 2**finest))
@@ -43,11 +43,32 @@ def _in_hull(hull: Sequence[RationalPoint], chosen: Sequence[tuple[int, mpq]]) -
 def _plain_points(part: Part, finest: int) -> st.SearchStrategy[RationalPoint]:
     if not part.cuts:
         ends = [inner_span(span) for span in part.spans]
-        return st.tuples(*[shares(finest)] * len(ends)).map(partial(_in_box, ends))
+        return st.tuples(*[_shares(finest)] * len(ends)).map(partial(_in_box, ends))
     if not (hull := corners(part)):
         return st.nothing()
-    steps = st.lists(st.tuples(st.integers(0, len(hull) - 1), shares(finest)), max_size=len(hull))
+    steps = st.lists(st.tuples(st.integers(0, len(hull) - 1), _shares(finest)), max_size=len(hull))
     return steps.map(partial(_in_hull, hull))
+
+
+def _sums(
+    layer: Layer, values: list[mpq], rates: list[mpq]
+) -> list[tuple[mpq, mpq, mpq | None]] | None:
+    """Each unit's input, its rate of change, and the slope left of its kink if it has one.
+
+    None unless the layer is rational and piecewise linear.
+    """
+    sums: list[tuple[mpq, mpq, mpq | None]] = []
+    for row, z, (name, slope) in zip(*layer):
+        if not (name in _KINKED and isinstance(z, mpq) and isinstance(slope, mpq)):
+            return None
+        rate = ZERO
+        for column, weight in row:
+            if not isinstance(weight, mpq):
+                return None
+            if values[column] or rates[column]:
+                z, rate = z + weight * values[column], rate + weight * rates[column]
+        sums.append((z, rate, None if name == "identity" else slope))
+    return sums
 
 
 def linear_stretch(
@@ -57,24 +78,22 @@ def linear_stretch(
     have their nearest kinks."""
     rates = [b - a for a, b in zip(start, end)]
     values = [a + share * rate for a, rate in zip(start, rates)]
-    low, high = ZERO, ONE
+    back, ahead = share, ONE - share  # how far the stretch reaches from `share`
     for layer in net.layers[:layers]:
-        if not all(activation.name in _KINKED for activation in layer.activations):
+        if (sums := _sums(layer, values, rates)) is None:
             break
-        units = []
-        for row, z, (name, slope) in zip(*layer):
-            rate = ZERO
-            for column, weight in row:
-                z, rate = z + weight * values[column], rate + weight * rates[column]  # type: ignore[assignment]
-            if not (isinstance(z, mpq) and isinstance(rate, mpq) and isinstance(slope, mpq)):
-                return low, high
-            if name != "identity" and rate:
-                kink = share - z / rate
-                low, high = (max(low, kink), high) if kink <= share else (low, min(high, kink))
-            gain = slope if name != "identity" and (z, rate) < (ZERO, ZERO) else ONE
-            units.append((gain * z, gain * rate))
-        values, rates = map(list, zip(*units))
-    return low, high
+        values, rates = [], []
+        for z, rate, slope in sums:
+            if slope is not None and rate:
+                if (behind := z / rate) >= 0:
+                    back = min(back, behind)
+                else:
+                    ahead = min(ahead, -behind)
+            if slope is not None and (z or rate) < 0:
+                z, rate = slope * z, slope * rate
+            values.append(z)
+            rates.append(rate)
+    return share - back, share + ahead
 
 
 def _aimed(
@@ -95,6 +114,6 @@ def points_in(region: Region, net: Net | None = None) -> st.SearchStrategy[Ratio
         if net is not None:
             layers = st.one_of(st.just(depth), st.integers(1, depth))
             choices.append(
-                st.builds(_aimed, st.just(net), plain, plain, shares(), layers, _share(2))
+                st.builds(_aimed, st.just(net), plain, plain, _shares(), layers, _share(2))
             )
     return st.one_of(choices)

@@ -75,9 +75,17 @@ class ProofCache:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._digests: dict[int, tuple[Problem | None, str]] = {}
+
+    def _digest(self, problem: Problem | None) -> str:
+        """Worked out once, as it spells out every weight. Holding `problem` keeps its id unique."""
+        if id(problem) not in self._digests:
+            self._digests[id(problem)] = problem, digest(problem)
+        return self._digests[id(problem)][1]
 
     def solve(self, problem: Problem, goal: Goal, options: Options) -> Verdict:
-        key = digest(problem, _leads(problem.network), goal, options.digits, options.sharpen)
+        leads = _leads(problem.network)
+        key = digest(self._digest(problem), leads, goal, options.digits, options.sharpen)
         path = self._folder / f"{key[:32]}.json"
         with suppress(InputError, Rejected, OutOfTime):
             known = fields(read_json(path), "cache", "steps figures")
@@ -96,7 +104,7 @@ class ProofCache:
 
     def _mark(self, verdicts: Sequence[Verdict]) -> Path:
         key = digest(
-            [(each.problem, each.relation, each.bound, _figures(each)) for each in verdicts]
+            [(self._digest(v.problem), v.relation, v.bound, _figures(v)) for v in verdicts]
         )
         return self._folder / f"{key[:32]}.withstood"
 

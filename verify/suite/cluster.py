@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from tempfile import mkdtemp
@@ -16,6 +17,7 @@ from tempfile import mkdtemp
 from verify.formats.files import write_bytes
 from verify.kernel.errors import InputError
 from verify.suite.cache import cache_folder, source_digest
+from verify.suite.launcher import Launcher
 from verify.suite.loading import BUILT_IN
 from verify.suite.pool import Pool
 from verify.suite.results import Instance
@@ -36,9 +38,9 @@ def _version() -> str:
     return source_digest(*(Path(package.__path__[0]) for package in packages))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Shipment:
-    """What all the tasks of one run share."""
+    """What all the tasks of one run share. It is sent to each machine once."""
 
     run: str
     version: str
@@ -54,7 +56,11 @@ class _Site:
         for path, data in shipment.files.items():
             write_bytes(self.copy_of(path), data)
         self.copy_of(shipment.working_folder).mkdir(parents=True, exist_ok=True)
-        self.pool = Pool(self.copy_of(shipment.working_folder))
+        self.pool = Pool(Launcher(self.copy_of(shipment.working_folder)))
+
+    @cached_property
+    def cache(self) -> Path:
+        return cache_folder()
 
     def copy_of(self, path: Path) -> Path:
         return self.root.joinpath(*path.parts[1:])
@@ -73,7 +79,8 @@ def _run_there(task: Task, shipment: _Shipment) -> list[Instance] | Exception:
             return InputError("the run is over")
         site = _sites[shipment.run] = _sites.get(shipment.run) or _Site(shipment)
     origin = site.copy_of(task.origin) if isinstance(task.origin, Path) else task.origin
-    result = site.pool.run(task._replace(origin=origin, cache=task.cache and cache_folder()))
+    terms = task.terms._replace(cache=task.terms.cache and site.cache)
+    result = site.pool.run(task._replace(origin=origin, terms=terms))
     if isinstance(result, InputError):
         return InputError(str(result).replace(str(site.root), ""))
     return result
@@ -112,7 +119,7 @@ def cluster_results(
     with _quietly(), client:
         try:
             client.wait_for_workers(1, timeout=6 * _WAIT_SECONDS)
-            with parallel_config(backend="dask", client=client):
+            with parallel_config(backend="dask", client=client, scatter=[shipment]):
                 parallel = Parallel(n_jobs=-1, return_as="generator", batch_size=1)
                 results = parallel(delayed(_run_there)(task, shipment) for task in tasks)
                 with closing(results):

@@ -9,9 +9,9 @@ import pkgutil
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from functools import cache
+from contextlib import chdir, contextmanager
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -38,12 +38,13 @@ class Family:
     name: str
     origin: Origin
     module: ModuleType
+    working_folder: str = "."  # another if the file changed to it while it was loaded
 
     @property
     def text(self) -> str:
         return inspect.getdoc(self.module) or ""
 
-    @property
+    @cached_property
     def claims(self) -> dict[str, Claim]:
         members = vars(self.module).items()
         return {n: c for n, c in members if isinstance(c, Claim) and self._owns(c, c.function)}
@@ -66,10 +67,13 @@ class Family:
         imported = namespace.get(function.__name__) is member
         return home.startswith(f"{self.module.__name__}.") or not imported
 
-    def running(self, what: str) -> AbstractContextManager[None]:
+    @contextmanager
+    def running(self, what: str) -> Iterator[None]:
         """The context in which to call this family's code."""
         file = Path(self.module.__file__ or "")
-        return user_code(file, what, standalone=isinstance(self.origin, Path))
+        standalone = isinstance(self.origin, Path)
+        with user_code(file, what, standalone=standalone), chdir(self.working_folder):
+            yield
 
 
 class Entry(NamedTuple):
@@ -111,20 +115,26 @@ def load_family(origin: Origin) -> Family:
     module = ModuleType(f"netproof_claims_{len(sys.modules)}_{origin.stem}")
     module.__file__ = str(origin)
     sys.modules[module.__name__] = module
-    source, family = read_bytes(origin), Family(origin.stem, origin, module)
+    source, family, start = read_bytes(origin), Family(origin.stem, origin, module), os.getcwd()
     try:
         with family.running("while loading"):
             tree = ast.parse(source, origin)
             _require_distinct_claims(tree)
             exec(compile(tree, origin, "exec", dont_inherit=True), vars(module))  # noqa: S102
+            return family if os.getcwd() == start else replace(family, working_folder=os.getcwd())
     except Undecided as error:
         raise InputError(f"{origin}: while loading: {error}") from None
-    return family
 
 
 def built_in_names() -> list[str]:
     modules = pkgutil.iter_modules(import_module(BUILT_IN).__path__)
     return sorted(module.name for module in modules if not module.name.startswith("_"))
+
+
+def is_built_in(target: str) -> bool:
+    """`mult.error` is, and a user's `mult.py` and `mult.py::error` are not."""
+    file = target.partition("::")[0]
+    return not file.endswith(".py") and target.partition(".")[0] in built_in_names()
 
 
 def _claim_files(folder: Path) -> Iterator[Path]:
@@ -142,8 +152,9 @@ def _claim_files(folder: Path) -> Iterator[Path]:
 
 def locate(target: str) -> tuple[list[Family], str]:
     """The families that `target` names, and the member that it picks, if any."""
-    if not target.endswith(".py") and (name := target.partition("."))[0] in built_in_names():
-        return [load_family(f"{BUILT_IN}.{name[0]}")], name[2]
+    if is_built_in(target):
+        family, _, member = target.partition(".")
+        return [load_family(f"{BUILT_IN}.{family}")], member
     file, _, member = target.partition("::")
     path = Path(file)
     if file and path.is_dir():
@@ -160,11 +171,17 @@ def select(targets: Sequence[str]) -> list[Entry]:
     """The claims that `targets` name; with none, the built-in suite."""
     entries: dict[str, Entry] = {}
     for target in targets or built_in_names():
+        if targets and is_built_in(target) and any(_claim_files(Path(target))):
+            raise InputError(
+                f"{target} is both built in and a folder here; "
+                f"write {target}/ for the folder, or else run from another one"
+            )
         families, member = locate(target)
-        known = [Entry(f, name, claim) for f in families for name, claim in f.claims.items()]
-        chosen = [entry for entry in known if member in ("", entry.name)]
-        if not chosen and (targets or member):
-            hint = f"known: {', '.join(e.id for e in known)}" if known else "mark one with @claim"
+        names = [(f, name) for f in families for name in ([member] if member else f.claims)]
+        chosen = [Entry(f, name, f.claims[name]) for f, name in names if name in f.claims]
+        if not chosen and targets:
+            known = [f"{family.name}.{name}" for family in families for name in family.claims]
+            hint = f"known: {', '.join(known)}" if known else "mark one with @claim"
             raise NoSuchClaim(f"{target}: no such claim; {hint}")
         for entry in chosen:
             if (other := entries.setdefault(entry.id, entry)).family is not entry.family:

@@ -4,33 +4,18 @@ Pools such as those of multiprocessing and joblib fail all pending work when a p
 cannot end a single one.
 """
 
-import os
 import signal
 import subprocess
-import sys
 import threading
 from contextlib import suppress
-from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import IO, Any, cast
 
 from verify.kernel.errors import InternalError
+from verify.suite.launcher import Launcher, Process
 from verify.suite.results import Instance
 from verify.suite.tasks import Task, undecided
 from verify.suite.worker import DONE, READY, patience, received, send
-
-# Ctrl-C reaches the whole process group; it is the runner that ends the workers.
-_START = (
-    "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = sys.argv[1:]; "
-    "from verify.suite.worker import serve; serve()"
-)
-# The order of sets and of floating-point sums is then the same in every worker.
-_ENVIRONMENT = {
-    "PYTHONHASHSEED": "0",
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-}
 
 
 class _Lost(Exception):
@@ -44,14 +29,8 @@ def _cause_of_death(code: int) -> str:
 
 
 class _Worker:
-    def __init__(self, folder: Path | None) -> None:
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _START, *map(os.path.abspath, sys.path)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            cwd=folder,
-            env={**os.environ, **_ENVIRONMENT},
-        )
+    def __init__(self, process: Process) -> None:
+        self.process = process
         self.requests = cast("IO[bytes]", self.process.stdin)
         self._answers = SimpleQueue[Any]()
         threading.Thread(target=self._listen, daemon=True).start()
@@ -84,10 +63,10 @@ class _Worker:
 
 
 class Pool:
-    """Keeps a worker for each thread that calls `run`. They work in `folder`, if one is given."""
+    """Keeps a worker for each thread that calls `run`."""
 
-    def __init__(self, folder: Path | None = None) -> None:
-        self._folder, self._lock = folder, threading.Lock()
+    def __init__(self, launcher: Launcher) -> None:
+        self._launcher, self._lock = launcher, threading.Lock()
         self._workers: dict[int, _Worker] = {}
         self._closed = False
 
@@ -103,7 +82,7 @@ class Pool:
             if self._closed:
                 raise InternalError("the run is over")
             if thread not in self._workers or self._workers[thread].process.poll() is not None:
-                self._workers[thread] = _Worker(self._folder)
+                self._workers[thread] = _Worker(self._launcher.launch())
             return self._workers[thread]
 
     def run(self, task: Task) -> list[Instance] | Exception:

@@ -1,12 +1,16 @@
 """What a run found."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from verify.kernel.verdict import WORST_FIRST, Status, Verdict
+from verify.suite.exit_codes import exit_code
 from verify.suite.loading import Entry
 
-AS_EXPECTED, FAILED, BAD_INPUT, OPEN, INTERNAL_ERROR = range(5)  # the exit codes
+
+def label_of(parameters: Mapping[str, str]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in parameters.items())
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,12 @@ class Instance:
 
     @property
     def label(self) -> str:
-        return ", ".join(f"{name}={value}" for name, value in self.parameters.items())
+        return label_of(self.parameters)
+
+    @property
+    def leaves(self) -> tuple[Verdict, ...]:
+        """The verdict of each statement that the claim is made of."""
+        return self.verdict.parts or (self.verdict,)
 
 
 @dataclass(frozen=True)
@@ -32,7 +41,7 @@ class Outcome:
     def everything(self) -> tuple[Instance, ...]:
         return self.instances if self.general is None else (*self.instances, self.general)
 
-    @property
+    @cached_property
     def status(self) -> Status:
         return min((each.verdict.status for each in self.everything), key=WORST_FIRST.index)
 
@@ -45,20 +54,11 @@ class Outcome:
 
     @property
     def telling(self) -> Instance:
-        """The first instance that is not proved, or else the last that was swept."""
-        worst = next(each for each in self.everything if each.verdict.status == self.status)
-        return self.instances[-1] if self.status == "proved" else worst
+        """The first instance with the worst verdict; if all are proved, the last that was swept."""
+        if self.status == "proved":
+            return self.instances[-1]
+        return next(each for each in self.everything if each.verdict.status == self.status)
 
     @property
     def exit_code(self) -> int:
         return exit_code(self.status, self.entry.claim.expected)
-
-
-def exit_code(status: Status, expected: Status = "proved") -> int:
-    if status == expected or (status, expected) == ("proved", "tested"):
-        return AS_EXPECTED
-    return FAILED if status in ("proved", "refuted") else OPEN
-
-
-def worst_exit_code(codes: Iterable[int]) -> int:
-    return min(codes, key=(FAILED, OPEN, AS_EXPECTED).index, default=AS_EXPECTED)

@@ -4,14 +4,13 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from itertools import chain
 
-from verify.kernel.errors import InputError
-from verify.search.options import DEFAULT_TIMEOUT
-from verify.suite.cache import cache_folder
+from verify.suite.launcher import Launcher
 from verify.suite.loading import Entry
 from verify.suite.pool import Pool
 from verify.suite.results import Instance, Outcome
-from verify.suite.tasks import Overrides, Task, outcome_of, plan
+from verify.suite.tasks import Task, Terms, outcome_of, plan
 
 Results = Iterator[list[Instance] | Exception]
 
@@ -21,9 +20,11 @@ def _cores() -> int:
 
 
 @contextmanager
-def _results(tasks: Sequence[Task], jobs: int | None, scheduler: str | None) -> Iterator[Results]:
+def _results(
+    tasks: Sequence[Task], launcher: Launcher, jobs: int | None, scheduler: str | None
+) -> Iterator[Results]:
     if scheduler is None:
-        with ThreadPoolExecutor(jobs or _cores()) as threads, closing(Pool()) as pool:
+        with ThreadPoolExecutor(jobs or _cores()) as threads, closing(Pool(launcher)) as pool:
             yield threads.map(pool.run, tasks)
     else:
         from verify.suite.cluster import cluster_results
@@ -34,23 +35,17 @@ def _results(tasks: Sequence[Task], jobs: int | None, scheduler: str | None) -> 
 
 def run_claims(
     entries: Sequence[Entry],
-    overrides: Overrides | None = None,
+    terms: Terms,
     *,
-    jobs: int | None = None,
-    timeout: float = DEFAULT_TIMEOUT,
-    scheduler: str | None = None,
-    cache: bool = False,
-    finished: Callable[[Outcome], None] = lambda outcome: None,
+    launcher: Launcher,
+    jobs: int | None,
+    scheduler: str | None,
+    finished: Callable[[Outcome], None],
 ) -> list[Outcome]:
-    """`timeout` is per instance. `finished` is shown each outcome as soon as it is complete."""
-    overrides = overrides or {}
-    for name in overrides:
-        if not any(name in entry.claim.parameter_names for entry in entries):
-            raise InputError(f"--set {name}: no selected claim has such a parameter")
-    folder = cache_folder() if cache else None
-    plans = [plan(entry, overrides, timeout, folder) for entry in entries]
+    """`finished` is shown each outcome as soon as it is complete."""
+    plans = [plan(entry, terms) for entry in entries]
     outcomes = []
-    with _results([task for tasks in plans for task in tasks], jobs, scheduler) as results:
+    with _results(list(chain.from_iterable(plans)), launcher, jobs, scheduler) as results:
         for entry, tasks in zip(entries, plans):
             instances: list[Instance] = []
             for _, result in zip(tasks, results):

@@ -1,26 +1,44 @@
 """The work on a few instances of one claim: prove each, then attack the verdicts together."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from contextlib import chdir, nullcontext
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from verify.api import Undecided
 from verify.api.statements.claims import Parameters
+from verify.formats.arguments import parse_settings
 from verify.formats.files import json_bytes
 from verify.kernel.certificate import write_certificate
 from verify.kernel.errors import Contradiction, InputError, located
 from verify.kernel.verdict import Verdict
 from verify.search.options import DEFAULT_TIMEOUT, Options
+from verify.suite.alarm import Overrun, alarm
 from verify.suite.cache import ProofCache
 from verify.suite.loading import Entry, Origin
-from verify.suite.results import Instance, Outcome
-
-Overrides = Mapping[str, tuple[Any, ...]]
+from verify.suite.results import Instance, Outcome, label_of
 
 # Instances that share one Hypothesis run. Fixed, so that the number of workers changes nothing.
 _TASK_SIZE = 8
+_LONGEST_WAIT = 10**6  # seconds
+
+
+class Terms(NamedTuple):
+    """How all the claims of a run are run."""
+
+    settings: tuple[str, ...] = ()  # of --set, as typed: each task holds them, so they are short
+    timeout: float = DEFAULT_TIMEOUT  # for each instance
+    cache: Path | None = None
+    certify: bool = True  # whether instances come with their certificates
+
+    @property
+    def patience(self) -> float:
+        """The seconds after which an instance is taken to hang. A search that heeds its time limit
+        stops well before, and keeps its enclosure."""
+        return min(1.25 * self.timeout + 5, _LONGEST_WAIT)
 
 
 class Case(NamedTuple):
@@ -33,10 +51,8 @@ class Task(NamedTuple):
 
     origin: Origin
     name: str
-    overrides: Overrides
     cases: tuple[Case, ...]
-    timeout: float
-    cache: Path | None
+    terms: Terms
 
 
 def parameter_texts(parameters: Parameters | None) -> dict[str, str]:
@@ -45,17 +61,17 @@ def parameter_texts(parameters: Parameters | None) -> dict[str, str]:
     return {name: re.sub(r" at 0x[0-9a-fA-F]+>", ">", text) for name, text in texts.items()}
 
 
-def _sweep(entry: Entry, overrides: Overrides) -> list[Parameters]:
+@lru_cache(maxsize=1)  # the tasks of a claim come one after another
+def _sweep(entry: Entry, settings: tuple[str, ...]) -> list[Parameters]:
     with entry.family.running(entry.id):
-        return entry.claim.instances(overrides)
+        return entry.claim.instances(parse_settings(settings))
 
 
-def plan(entry: Entry, overrides: Overrides, timeout: float, cache: Path | None) -> list[Task]:
-    cases = [Case(i, parameter_texts(each)) for i, each in enumerate(_sweep(entry, overrides))]
+def plan(entry: Entry, terms: Terms) -> list[Task]:
+    cases = [Case(i, parameter_texts(each)) for i, each in enumerate(_sweep(entry, terms.settings))]
     groups = [tuple(cases[i : i + _TASK_SIZE]) for i in range(0, len(cases), _TASK_SIZE)]
     groups += [(Case(None, {}),)] * entry.claim.general
-    origin = entry.family.origin
-    return [Task(origin, entry.name, overrides, group, timeout, cache) for group in groups]
+    return [Task(entry.family.origin, entry.name, group, terms) for group in groups]
 
 
 def outcome_of(entry: Entry, instances: list[Instance]) -> Outcome:
@@ -73,17 +89,22 @@ def undecided(reason: str) -> Verdict:
     return Verdict(status="undecided", statement="the claim", method="none", reason=reason)
 
 
-def _decide(entry: Entry, parameters: Parameters | None, options: Options) -> Verdict:
-    label = ", ".join(f"{name}={value}" for name, value in parameter_texts(parameters).items())
+def _decide(
+    entry: Entry, parameters: Parameters | None, options: Options, patience: float | None
+) -> Verdict:
+    what = f"{entry.id}({label_of(parameter_texts(parameters))})"
     try:
-        with entry.family.running(f"{entry.id}({label})"):
-            statement = entry.claim.statement(parameters)
-        with located(f"{entry.id}({label})"):
-            return statement.decide(options)
+        with nullcontext() if patience is None else alarm(patience):
+            with entry.family.running(what):
+                statement = entry.claim.statement(parameters)
+            with located(what), chdir(entry.family.working_folder):
+                return statement.decide(options)
     except Undecided as error:
         return undecided(str(error))
     except MemoryError:
         return undecided("memory ran out")
+    except Overrun:
+        return undecided("the time limit was reached, and the claim had to be interrupted")
 
 
 def _slim(verdict: Verdict) -> Verdict:
@@ -91,8 +112,8 @@ def _slim(verdict: Verdict) -> Verdict:
     return replace(verdict, problem=None, steps=(), document=None, parts=parts)
 
 
-def _instance(parameters: Parameters | None, verdict: Verdict) -> Instance:
-    documents = (write_certificate(leaf) for leaf in verdict.parts or (verdict,))
+def _instance(parameters: Parameters | None, verdict: Verdict, terms: Terms) -> Instance:
+    documents = map(write_certificate, verdict.parts or (verdict,)) if terms.certify else ()
     certificates = tuple(json_bytes(document) for document in documents if document is not None)
     return Instance(parameter_texts(parameters), _slim(verdict), certificates)
 
@@ -110,23 +131,29 @@ def _attacked(verdicts: list[Verdict], cache: ProofCache | None) -> list[Verdict
     return results
 
 
-def perform(entry: Entry, task: Task) -> Iterator[tuple[int, Instance]]:
-    """Each instance with its position in the task; then again those that the attack changed."""
-    sweep = _sweep(entry, task.overrides)
-    if any(index is not None and index >= len(sweep) for index, _ in task.cases):
+def perform(
+    entry: Entry, task: Task, patience: float | None = None
+) -> Iterator[tuple[int, Instance]]:
+    """Each instance with its position in the task; then again those that the attack changed.
+
+    An instance is interrupted after `patience` seconds, where no other process keeps watch.
+    """
+    terms = task.terms
+    sweep, indices = _sweep(entry, terms.settings), [case.index_in_sweep for case in task.cases]
+    if any(index is not None and index >= len(sweep) for index in indices):
         raise InputError(f"{entry.id}: the sweep changes each time that its file is loaded")
-    chosen = [None if index is None else sweep[index] for index, _ in task.cases]
-    verdicts, cache = [], None if task.cache is None else ProofCache(task.cache)
+    chosen = [None if index is None else sweep[index] for index in indices]
+    verdicts, cache = [], None if terms.cache is None else ProofCache(terms.cache)
     for position, parameters in enumerate(chosen):
-        options = replace(Options.within(task.timeout), known=cache)
-        verdicts.append(_decide(entry, parameters, options))
-        yield position, _instance(parameters, verdicts[-1])
+        options = replace(Options.within(terms.timeout), known=cache)
+        verdicts.append(_decide(entry, parameters, options, patience))
+        yield position, _instance(parameters, verdicts[-1], terms)
     for position, verdict in enumerate(_attacked(verdicts, cache)):
         if verdict != verdicts[position]:
-            yield position, _instance(chosen[position], verdict)
+            yield position, _instance(chosen[position], verdict, terms)
 
 
-def run_here(entry: Entry, timeout: float = DEFAULT_TIMEOUT, cache: Path | None = None) -> Outcome:
+def run_here(entry: Entry, terms: Terms) -> Outcome:
     """Run a claim in this process, where a debugger can reach it and nothing contains a crash."""
-    results = (dict(perform(entry, task)) for task in plan(entry, {}, timeout, cache))
+    results = (dict(perform(entry, task, terms.patience)) for task in plan(entry, terms))
     return outcome_of(entry, [instance for result in results for instance in result.values()])

@@ -9,6 +9,7 @@ import os
 import pickle
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,14 +22,11 @@ from verify.suite.tasks import Task, perform
 
 READY, DONE = "ready", "done"
 _LEAST_LOADING_SECONDS = 120.0
-_LONGEST_WAIT = 10**6
 
 
 def patience(task: Task, *, loading: bool) -> float:
-    """The seconds of silence after which a worker is taken to hang. A search that heeds its time
-    limit stops well before, and keeps its enclosure."""
-    seconds = min(1.25 * task.timeout + 5, _LONGEST_WAIT)
-    return max(seconds, _LEAST_LOADING_SECONDS) if loading else seconds
+    """The seconds of silence after which a worker is taken to hang."""
+    return max(task.terms.patience, _LEAST_LOADING_SECONDS if loading else 0)
 
 
 def received(pipe: IO[bytes]) -> Iterator[Any]:
@@ -57,6 +55,14 @@ def _answers(task: Task) -> Iterator[object]:
         yield InternalError(f"in a worker:\n{traceback.format_exc()}")
 
 
+def _exit_if_frozen(seconds: float) -> None:
+    """While a call into C hangs, no thread of ours runs. If the runner is killed then, only this
+    timer, which is no longer put off, can end us."""
+    while True:
+        faulthandler.dump_traceback_later(seconds, exit=True)
+        time.sleep(_LEAST_LOADING_SECONDS / 10)
+
+
 def serve() -> None:
     # The pipes move to private descriptors, out of reach of whatever a claim reads or prints.
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -70,11 +76,11 @@ def serve() -> None:
         os._exit(0)  # the runner is gone
 
     threading.Thread(target=listen, daemon=True).start()
+    task = tasks.get()
+    longest = 2 * patience(task, loading=True)  # the same for all tasks, which are of one run
+    threading.Thread(target=_exit_if_frozen, args=(longest,), daemon=True).start()
     while True:
-        task = tasks.get()
         for answer in _answers(task):
             sys.stderr.flush()
             send(answers, answer)
-            # If the runner is killed while we hang inside C, only this timer can end us.
-            faulthandler.dump_traceback_later(2 * patience(task, loading=True), exit=True)
-        faulthandler.cancel_dump_traceback_later()
+        task = tasks.get()

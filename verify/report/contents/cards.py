@@ -20,13 +20,14 @@ from verify.report.contents.document import (
     joined,
     sifted,
 )
-from verify.report.contents.readings import Reading, leaves, principal, problem_of, series
+from verify.report.contents.readings import Reading, principal, problem_of, series
 from verify.report.text.numbers import slack
 from verify.report.text.runs import Certificates
 from verify.report.text.terminal import verdict_word
 from verify.report.text.verdicts import witness_text
 from verify.report.text.words import counted, paragraphs, plain
-from verify.suite.results import AS_EXPECTED, Instance, Outcome
+from verify.suite.exit_codes import AS_EXPECTED
+from verify.suite.results import Instance, Outcome
 
 _MOST_PARTS, _MOST_LINES = 12, 60
 
@@ -148,7 +149,7 @@ def _instances_table(outcome: Outcome, certificates: Certificates, most: int) ->
 
 def _general(instance: Instance, certificates: Certificates) -> Iterator[Block]:
     verdict = instance.verdict
-    statements = [typeset.statement(leaf) for leaf in leaves(instance)[:_MOST_PARTS]]
+    statements = [typeset.statement(leaf) for leaf in instance.leaves[:_MOST_PARTS]]
     facts: list[tuple[str, Inline]] = [
         ("For all values", (Badge(verdict.status, verdict.status), " ", joined(statements, "; "))),
         ("Reason", plain(verdict.reason, 600)),

@@ -28,15 +28,11 @@ class Reading(NamedTuple):
     verdict: Verdict
 
 
-def leaves(instance: Instance) -> tuple[Verdict, ...]:
-    return instance.verdict.parts or (instance.verdict,)
-
-
 def principal(outcome: Outcome) -> Reading:
     """The comparison that stands for the claim: one that decides it, on a network if possible."""
     instance = outcome.telling
-    deciding = [leaf for leaf in leaves(instance) if leaf.status == instance.verdict.status]
-    return Reading(instance, min(deciding or leaves(instance), key=lambda leaf: not leaf.variables))
+    deciding = [leaf for leaf in instance.leaves if leaf.status == instance.verdict.status]
+    return Reading(instance, min(deciding or instance.leaves, key=lambda leaf: not leaf.variables))
 
 
 def series(outcome: Outcome) -> list[list[Reading]]:
@@ -47,7 +43,7 @@ def series(outcome: Outcome) -> list[list[Reading]]:
     groups: dict[object, list[Reading]] = defaultdict(list)
     for instance in outcome.instances:
         seen: Counter[object] = Counter()
-        for leaf in leaves(instance):
+        for leaf in instance.leaves:
             name = re.sub(r"[0-9]+(/[0-9]+)?", "", quantity_name(leaf)), leaf.relation
             seen[name] += 1
             groups[name, seen[name]].append(Reading(instance, leaf))
@@ -59,7 +55,7 @@ def problem_of(reading: Reading) -> Problem | None:
     """Read back from the certificate, so that no claim's code runs again."""
     if not reading.verdict.variables:
         return None
-    certified = [leaf for leaf in leaves(reading.instance) if _has_certificate(leaf)]
+    certified = [leaf for leaf in reading.instance.leaves if _has_certificate(leaf)]
     pairs = zip(certified, reading.instance.certificates)
     data = next((data for leaf, data in pairs if leaf is reading.verdict), None)
     if data is None or len(certified) != len(reading.instance.certificates):

@@ -27,8 +27,9 @@ from verify.report.text.runs import Certificates
 from verify.report.text.terminal import scope_words, tally
 from verify.report.text.verdicts import quantity_name
 from verify.report.text.words import first_paragraph, paragraphs, plain
+from verify.suite.exit_codes import AS_EXPECTED
 from verify.suite.loading import Family
-from verify.suite.results import AS_EXPECTED, Outcome
+from verify.suite.results import Outcome
 
 TITLE = "Proof-check report"
 MEANINGS: dict[Status, str] = {
@@ -50,12 +51,17 @@ _SHORT_REPORT = 30  # claims
 class Report:
     outcomes: Sequence[Outcome]
     certificates: Certificates
+    skipped: Sequence[str] = ()  # the ids of claims that --set left without an instance
     claimless: Sequence[Family] = ()  # selected files that hold no claim
     pictures: Mapping[str, Sequence[Picture]] = field(default_factory=dict)  # by family or claim
 
     @property
     def is_short(self) -> bool:
         return len(self.outcomes) <= _SHORT_REPORT
+
+    @cached_property
+    def by_id(self) -> dict[str, Outcome]:
+        return {outcome.entry.id: outcome for outcome in self.outcomes}
 
     @cached_property
     def families(self) -> dict[Family, list[Outcome]]:
@@ -97,7 +103,10 @@ def summary(report: Report) -> Section:
     instances = sum(len(outcome.instances) for outcome in outcomes)
     reach = f"{instances} instance{'s were' if instances != 1 else ' was'} checked."
     reach += f" Proved for all values of the parameters: {general} of the claims." * bool(general)
-    blocks: list[Block] = [Paragraph(f"{tally(outcomes)} {reach}"), verdict_counts(report)]
+    blocks: list[Block] = [
+        Paragraph(f"{tally(outcomes, report.skipped)} {reach}"),
+        verdict_counts(report),
+    ]
     if report.is_short:
         return Section("Summary", "summary", [*blocks, overview(outcomes)])
     if surprises := [outcome for outcome in outcomes if outcome.exit_code != AS_EXPECTED]:
@@ -136,11 +145,10 @@ def counterexample(outcome: Outcome) -> Inline:
 
 def corrections(report: Report, outcome: Outcome) -> Inline:
     family, named = outcome.entry.family, outcome.entry.claim.corrected
-    for other in report.outcomes:
-        if other.entry.id in (f"{family.name}.{named}", named):
-            text = first_paragraph(other.entry.claim.text)
-            reach = "for all values" if other.scope == "all" else scope_words(other)
-            return text, " ", link_to(other), ": ", badge(other), f" ({reach})"
+    if other := report.by_id.get(f"{family.name}.{named}") or report.by_id.get(named):
+        text = first_paragraph(other.entry.claim.text)
+        reach = "for all values" if other.scope == "all" else scope_words(other)
+        return text, " ", link_to(other), ": ", badge(other), f" ({reach})"
     if named in family.claims:
         text = (paragraphs(family.claims[named].text) or [""])[0]
         return f"{text} ({family.name}.{named}, not run for this report)"

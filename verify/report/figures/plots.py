@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import lru_cache
 from math import isqrt
 from typing import NamedTuple
 
@@ -37,11 +38,16 @@ def _rational(value: Real) -> mpq:
     return enclose_real(value, 30)[0]
 
 
-def _parameter(reading: Reading, name: str) -> mpq | None:
+@lru_cache(maxsize=2**16)
+def _number(text: str) -> mpq | None:
     try:
-        return _rational(parse_constant(reading.instance.parameters.get(name, "")))
+        return _rational(parse_constant(text))
     except InputError:
         return None
+
+
+def _parameter(reading: Reading, name: str) -> mpq | None:
+    return _number(reading.instance.parameters.get(name, ""))
 
 
 def _swept(readings: list[Reading]) -> str | None:

@@ -132,7 +132,7 @@ def latex(report: Report) -> str:
     statements = [(link_to(o), first_paragraph(o.entry.claim.text)) for o in report.outcomes]
     lines = [
         _PREAMBLE,
-        *_table(TITLE, verdict_counts(report), tally(report.outcomes)),
+        *_table(TITLE, verdict_counts(report), tally(report.outcomes, report.skipped)),
         *_table("Claims", overview(report.outcomes)),
         *_table("Statements", Table(("Claim", "Statement"), statements)),
         *_table("Errata", _errata(report), FAIRNESS),

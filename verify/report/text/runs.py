@@ -17,7 +17,9 @@ def _instance_json(instance: Instance, certificates: Certificates) -> Json:
     }
 
 
-def run_json(outcomes: Sequence[Outcome], certificates: Certificates) -> Json:
+def run_json(
+    outcomes: Sequence[Outcome], certificates: Certificates, skipped: Sequence[str]
+) -> Json:
     claims = [
         {
             "id": outcome.entry.id,
@@ -34,4 +36,5 @@ def run_json(outcomes: Sequence[Outcome], certificates: Certificates) -> Json:
         }
         for outcome in outcomes
     ]
-    return {"generator": "netproof", "claims": claims}
+    document: Json = {"generator": "netproof", "claims": claims}
+    return document | {"skipped": list(skipped)} if skipped else document

@@ -7,9 +7,10 @@ from verify.kernel.verdict import WORST_FIRST
 from verify.report.text.numbers import slack, stated_bound, true_value
 from verify.report.text.verdicts import verdict_lines
 from verify.report.text.words import counted, printable
-from verify.suite.results import AS_EXPECTED, Outcome
+from verify.suite.exit_codes import AS_EXPECTED
+from verify.suite.results import Outcome
 
-HEADINGS = ("claim", "verdict", "scope", "shown at", "stated bound", "true value", "slack")
+_HEADINGS = ("claim", "verdict", "scope", "shown at", "stated bound", "true value", "slack")
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -29,27 +30,28 @@ def scope_words(outcome: Outcome) -> str:
     return "all" if outcome.scope == "all" else counted(len(outcome.instances), "instance")
 
 
-def table_row(outcome: Outcome) -> tuple[str, ...]:
+def _row(outcome: Outcome) -> tuple[str, ...]:
     shown = outcome.telling
     figures = (figure(shown.verdict) for figure in (stated_bound, true_value, slack))
     return outcome.entry.id, verdict_word(outcome), scope_words(outcome), shown.label, *figures
 
 
-def tally(outcomes: Sequence[Outcome]) -> str:
+def tally(outcomes: Sequence[Outcome], skipped: Sequence[str]) -> str:
     counts = Counter(outcome.status for outcome in outcomes)
     parts = ", ".join(
         f"{counts[status]} {status}" for status in WORST_FIRST[::-1] if counts[status]
     )
     surprises = sum(outcome.exit_code != AS_EXPECTED for outcome in outcomes)
     ending = f"{surprises} not as expected" if surprises else "all as expected"
-    return f"{counted(len(outcomes), 'claim')}: {parts}; {ending}."
+    note = f" Not checked, as where= admits no value of --set: {', '.join(skipped)}."
+    return printable(f"{counted(len(outcomes), 'claim')}: {parts}; {ending}.{note * bool(skipped)}")
 
 
-def run_lines(outcomes: Sequence[Outcome]) -> list[str]:
-    lines = aligned([HEADINGS, *map(table_row, outcomes)])
+def run_lines(outcomes: Sequence[Outcome], skipped: Sequence[str]) -> list[str]:
+    lines = aligned([_HEADINGS, *map(_row, outcomes)])
     for outcome in outcomes:
         if outcome.exit_code != AS_EXPECTED:
             shown = outcome.telling
             where = f", first at {shown.label}" if shown.label and not shown.verdict else ""
             lines += ["", printable(f"{outcome.entry.id}{where}"), *verdict_lines(shown.verdict)]
-    return [*lines, "", tally(outcomes)]
+    return [*lines, "", tally(outcomes, skipped)]

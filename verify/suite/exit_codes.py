@@ -1,0 +1,22 @@
+"""What a command's exit code means."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from verify.kernel.verdict import Status
+
+AS_EXPECTED, FAILED, BAD_INPUT, OPEN, INTERNAL_ERROR = range(5)
+INTERRUPTED, CLOSED_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE
+
+
+def exit_code(status: Status, expected: Status = "proved") -> int:
+    if status == expected or (status, expected) == ("proved", "tested"):
+        return AS_EXPECTED
+    return FAILED if status in ("proved", "refuted") else OPEN
+
+
+def worst_exit_code(codes: Iterable[int]) -> int:
+    return min(codes, key=(FAILED, OPEN, AS_EXPECTED).index, default=AS_EXPECTED)
