@@ -1,4 +1,6 @@
 from fractions import Fraction
+from itertools import accumulate
+from random import Random
 
 import mpmath
 import numpy as np
@@ -11,10 +13,14 @@ from verify import (
     InputError,
     Network,
     Reals,
+    Repeated,
+    Undecided,
     activate,
     add,
     compose,
     equal,
+    from_arrays,
+    good_region,
     inputs,
     layer,
     maximum,
@@ -56,6 +62,70 @@ def test_applying_a_network_twice_to_the_same_value_shares_it():
     inner = square(3)
     assert of_x(lambda x: inner(x) + inner(x)).units == inner.units
     assert of_x(lambda x: inner(inner(x))).depth == 6
+
+
+def test_outputs_taken_from_separate_calls_share_their_units():
+    (x,) = inputs("x")
+    pair = Network([x], [relu(x) + relu(x - 1), relu(x) - relu(x - 1)])
+    assert of_x(lambda x: pair(x)[0] + 2 * pair(x)[1]).widths == (2,)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_long_sums_that_share_their_parts_keep_their_own_values(seed):
+    def program(x, y, unit):
+        random, values = Random(seed), [x, y]
+        for _ in range(150):
+            a, b, c = random.choice(values[-3:]), random.choice(values), random.randint(-3, 3)
+            steps = (a + unit(b - c), unit(b + c) + a, a - unit(a + c), a + c, c * a, b - a, a + b)
+            values.append(random.choices(steps, (8, 4, 1, 2, 1, 1, 1))[0])
+        return values[::10]
+
+    x, y = inputs("x y")
+    network = Network([x, y], program(x, y, relu))
+    for point in ((Fraction(7, 3), -1), (-5, Fraction(1, 2))):
+        assert network(*point) == program(*point, lambda z: max(z, 0))
+
+
+def test_a_sum_takes_one_unit_to_carry_for_as_long_as_its_signs_agree():
+    def total(x):
+        units = list(accumulate(range(4), lambda unit, _: relu(1 - unit), initial=relu(x)))
+        return units[0] + units[1] - units[2] + units[3] + units[4]
+
+    assert of_x(total).widths == (1, 2, 2, 3, 3)
+
+
+def test_a_constant_that_the_builder_made_serves_as_a_factor():
+    assert of_x(lambda x: relu(3) * x + x * maximum(1, 2) + x / relu(4))(4) == 21
+
+
+def test_irrational_weights_that_cancel_are_not_counted():
+    assert of_xy(lambda x, y: x * "sqrt(2)" + y - x * "sqrt(8)" / 2).nonzero_parameters == 1
+    with pytest.raises(Undecided, match="whether"):
+        _ = of_x(lambda x: x * "log(6)" - x * "log(2) + log(3)").nonzero_parameters
+
+
+def test_a_slope_makes_the_default_activation_leaky():
+    assert Network.from_layers([layer([[1]], slope="1/4")])(-8) == -2
+    assert from_arrays([[[1]], [[1]]], slope="1/4")(-8) == -2
+
+
+def test_a_single_unit_may_have_a_bare_bias():
+    assert Network.from_layers([layer([[1]], "-12")])(20) == 8
+
+
+def test_saving_keeps_the_permissions_of_the_old_file(tmp_path):
+    (path := tmp_path / "net.json").touch(0o600)
+    before = path.stat().st_mode
+    square(1).save(path)
+    assert path.stat().st_mode == before
+
+
+def test_the_files_of_other_programs_are_neither_read_nor_replaced(tmp_path):
+    (path := tmp_path / "model.pt").write_bytes(b"PK\x03\x04\x80")
+    for use in (Network.load, square(1).save):
+        with pytest.raises(InputError, match="through ONNX"):
+            use(path)
+    assert path.read_bytes() == b"PK\x03\x04\x80"
 
 
 @quick
@@ -131,7 +201,11 @@ def test_arrays_are_taken_at_their_binary_values_and_floats_are_refused():
     [
         (lambda x: max(x, 0), "maximum and minimum"),
         (lambda x: x if x else -x, "steer"),
+        (lambda x: 1 if x == 0 else x, "steer"),
         (lambda x: x * x, "multiply"),
+        (lambda x: x**2, "no powers"),
+        (lambda x: 1 / x, "cannot divide"),
+        (lambda x: relu(inputs("x")), "unpack"),
         (lambda x: x + inputs("z")[0], "depend on z"),
         (lambda x: x / 0, "division by zero"),
         (lambda x: square(1)(x, x), "1 input"),
@@ -140,6 +214,43 @@ def test_arrays_are_taken_at_their_binary_values_and_floats_are_refused():
 def test_mistakes_are_named(mistake, cause):
     with pytest.raises(InputError, match=cause):
         of_x(mistake)
+
+
+def family(block):
+    return Repeated(block=[block], last=[([[1, 1]], None, "identity")], over="k = 1..m")
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        (lambda: layer([[1]], {0: 5}), "bias: expected a list"),
+        (lambda: layer([{1, 2}]), r"weights\[0\]: expected a list"),
+        (lambda: layer([{Fraction(1, 2): 1}]), "a column must be a whole number"),
+        (lambda: Network.from_layers([layer([[1], [1]], "12")]), "1 bias"),
+        (lambda: Network(inputs("x"), "12"), "list of outputs"),
+        (lambda: of_xy(maximum).evaluate("12"), "one value for each input"),
+        (lambda: family(([{0: 1, 1: -1}, {0: 2, 1: 3}],)), "block: expected a list of weights"),
+        (lambda: family(([[1, 0], [0, 1]], "12")), "block: expected a list of biases"),
+        (lambda: family(layer([[1, 0], [0, 1]])), "block: expected a tuple"),
+        (lambda: pad(square(1), depth=Fraction(5, 2)), "depth must be a whole number"),
+        (lambda: pad(square(1), depth=10**12), "at most 1000000 units"),
+        (lambda: good_region("x", cells=Fraction(5, 2), delta="0.1"), "cells must be a whole"),
+        (lambda: compose([square(1), square(1)]), "unpack the list"),
+        (lambda: stack(*inputs("x")), "make one with Network"),
+    ],
+)
+def test_what_could_be_read_as_another_network_is_refused(mistake, cause):
+    with pytest.raises(InputError, match=cause):
+        mistake()
+
+
+def test_inputs_in_different_orders_are_not_shared_by_position():
+    x, y = inputs("x y")
+    first, swapped = Network([x, y], [x]), Network([y, x], [x])
+    for operation in (add, stack):
+        with pytest.raises(InputError, match="different orders"):
+            operation(first, swapped)
+    assert stack(first, swapped, share_inputs=False)(1, 2, 3, 4) == (1, 4)
 
 
 def test_mismatched_layers_are_refused():

@@ -1,7 +1,11 @@
 import json
+import math
 import pickle
 from fractions import Fraction
+from functools import reduce
+from operator import and_, or_
 
+import numpy as np
 import pytest
 from sample_networks import SQUARE, UNIT, of_x, of_xy, square, status
 
@@ -13,15 +17,20 @@ from verify import (
     Reals,
     Undecided,
     claim,
+    compose,
     equal,
     error_range,
     exact,
+    for_all,
     inputs,
+    layer,
     max_error,
     min_error,
     prove,
     relu,
+    stack,
     sup_error,
+    theorem,
     vanishes,
 )
 
@@ -106,6 +115,23 @@ def test_domains():
         (lambda: sup_error(RAMP, "y", on=UNIT), "unknown variable"),
         (lambda: sup_error(RAMP, "x/0", on=UNIT), "division by zero"),
         (lambda: sup_error(RAMP, on=UNIT) <= 0.1, "float"),
+        (lambda: sup_error(RAMP, on=UNIT) <= max_error(RAMP, on=UNIT), "take its .value"),
+        (lambda: sup_error(RAMP, lambda x: x, on=UNIT), "expected a formula such as"),
+        (lambda: sup_error(RAMP, on=UNIT, output=0.5), "output must be a whole number"),
+        (lambda: error_range(RAMP, on=UNIT) <= (1, 0), "within"),
+        (lambda: square(3).widths <= (9, 1, 1), "one by one"),
+        (lambda: square(3).layer_norms() >= (0, 9, 9, 9), "one by one"),
+        (lambda: stack(RAMP, RAMP)(1) < (2, 0), "one by one"),
+        (lambda: (1, 2) in UNIT, "1 variable"),
+        (lambda: UNIT | (2, 3), "expected a domain"),
+        (lambda: SQUARE.where(["x <= y"]), "expected a condition"),
+        (lambda: (for_all("n", least=3)[0] >= 3).at(n=2), "n >= 3, not 2"),
+        (lambda: prove(True, timeout=None), "timeout"),
+        (lambda: claim("It is small."), "docstring"),
+        (lambda: claim(covers=["A"]), "are text"),
+        (lambda: claim(cases={"m": 1})(lambda m: True), "cases: expected a list"),
+        (lambda: claim(m=1, cases=[{"m": 2}])(lambda m: True), "both in cases"),
+        (lambda: claim(m=1, where=lambda k: k)(lambda m: True), "where: .* parameters are: k"),
     ],
 )
 def test_bad_statements_are_refused(make, cause):
@@ -123,6 +149,75 @@ def test_several_outputs():
     assert status(equal(pair, ["max(x, y) - y", "3*x"], on=SQUARE)) == "refuted"
     with pytest.raises(InputError, match="different orders"):
         equal(pair, Network([y, x], [relu(x - y), 3 * y]), on=SQUARE)
+
+
+def test_a_target_that_names_its_inputs_against_the_domain_is_refused():
+    x, y = inputs("x y")
+    nameless = Network.from_layers([layer([[1, 0]], activation="identity")])
+    assert status(equal(nameless, Network([x, y], [x]), on=SQUARE)) == "proved"
+    with pytest.raises(InputError, match="different orders"):
+        equal(nameless, Network([y, x], [y]), on=SQUARE)
+
+
+@pytest.mark.parametrize(
+    ("widths", "expected"),
+    [
+        ((1, 1), "proved"),
+        ([1, 1], "proved"),
+        ((1, 2), "refuted"),
+        ((1,), "refuted"),
+        ((), "refuted"),
+    ],
+)
+def test_a_row_of_measures_compares_as_one_statement(widths, expected):
+    found = compose(RAMP, RAMP).widths
+    assert status(found == widths) == expected
+    assert (found != widths) == (expected == "refuted")
+
+
+@pytest.mark.parametrize(("last", "expected"), [(1, "proved"), (2, "refuted")])
+def test_what_a_generator_returns_is_checked_too(last, expected):
+    @claim
+    def sizes():
+        yield RAMP.depth == 1
+        return RAMP.width == last
+
+    assert status(sizes.statement({})) == expected
+
+
+def test_numpy_integers_in_a_sweep_do_not_wrap_around():
+    def deep(m):
+        return RAMP.depth >= 3**m
+
+    for declared in (claim(m=np.arange(40, 41))(deep), claim(cases=[{"m": np.int64(40)}])(deep)):
+        assert status(declared.statement(*declared.instances())) == "refuted"
+
+
+def test_a_theorem_needs_no_sweep():
+    @theorem
+    def positive():
+        return for_all("n")[0] + 1 > 0
+
+    assert prove(positive.statement(None)).scope == "all"
+
+
+def test_floor_and_ceiling_are_exact():
+    root = math.isqrt(2 * 10**80)
+    assert (math.floor(exact("10^40*sqrt(2)")), math.ceil(exact("10^40*sqrt(2)"))) == (
+        root,
+        root + 1,
+    )
+    assert math.ceil(exact("1 + exp(-100)")) == 2
+    assert math.floor(exact("sqrt(2)") * exact("sqrt(8)")) == 4
+    assert 10**40 // exact("sqrt(1/2)") == root
+    with pytest.raises(Undecided, match="whole number"):
+        math.floor(exact("log(6) - log(2) - log(3)"))
+
+
+def test_long_chains_of_statements_and_domains():
+    assert status(reduce(and_, (exact(k) < 1999 for k in range(2000)))) == "refuted"
+    points = reduce(or_, (Box(x=k) for k in range(2000)))
+    assert [x in points for x in (0, 1999, "1/2")] == [True, True, False]
 
 
 def test_signed_range():

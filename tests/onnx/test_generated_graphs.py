@@ -51,6 +51,9 @@ class Grower:
             self.pick(["Relu", "Sigmoid", "Tanh", "Abs", "Neg", "Identity", "Dropout"]), x
         )
 
+    def smooth(self, x, shape):
+        return self.g(self.pick(["Exp", "Cos"]), self.g("Tanh", x))
+
     def leaky(self, x, shape):
         return self.g("LeakyRelu", x, **self.pick([{}, {"alpha": float(self.floats())}]))
 
@@ -189,7 +192,7 @@ class Grower:
 
 STEPS = [
     *["unary"] * 3,
-    *("leaky", "cast", "add", "scale", "extreme", "clip", "normalise"),
+    *("smooth", "leaky", "cast", "add", "scale", "extreme", "clip", "normalise"),
     *("matmul", "gemm", "conv") * 2,
     *("flatten", "reshape", "reshape_by_shape", "squeeze", "unsqueeze", "transpose"),
     *("concat", "gather", "slice"),

@@ -80,6 +80,25 @@ def test_save_is_exact_or_refuses_and_keeps_the_old_file(tmp_path):
     assert Network.load(path).net == HAT.net
 
 
+@pytest.mark.parametrize("name", ["exp", "cos"])
+def test_a_smooth_activation_is_read_back(tmp_path, name):
+    network = Network.from_layers(
+        [layer([[2], [-1]], [1, 0], name), layer([[1, 3]], None, "identity")]
+    )
+    network.save(tmp_path / "net.onnx")
+    assert Network.load(tmp_path / "net.onnx").net == network.net
+
+
+def test_a_property_replaces_an_earlier_export_but_no_other_model(tmp_path):
+    HAT.save(tmp_path / "mine.onnx")
+    with pytest.raises(InputError, match="another model is there"):
+        export_vnnlib(sup_error(HAT, "x", on=UNIT) <= 2, tmp_path / "mine.vnnlib")
+    assert Network.load(tmp_path / "mine.onnx").net == HAT.net
+    for target in ("x", "1"):
+        export = export_vnnlib(sup_error(HAT, target, on=UNIT) <= 2, tmp_path / "case.vnnlib")
+    assert Network.load(export.model.path)(0) == -1
+
+
 def solved_by_z3(export):
     """The answer for the two files, read back as another tool would."""
     net, solver = Network.load(export.model.path).net, z3.Solver()

@@ -8,9 +8,10 @@ from gmpy2 import mpq
 from verify.api.measures.quantities import sup_error
 from verify.api.networks.blueprints import Declared
 from verify.api.networks.builder import Expression, inputs, relu
-from verify.api.networks.network import Network
-from verify.api.notation.domains import Domain, split_names
-from verify.api.notation.numbers import Number, to_real
+from verify.api.networks.network import Network, to_network
+from verify.api.notation.domains import Domain, to_domain
+from verify.api.notation.names import split_names
+from verify.api.notation.numbers import Number, to_real, to_whole
 from verify.kernel.compose import median as lemma
 from verify.kernel.compose.rule import boxes
 from verify.kernel.compose.wiring import Block
@@ -25,7 +26,7 @@ def block(network: Network, formula: object, *, on: Domain, name: str = "a block
 
     Nothing is assumed: a proof that uses the block first proves how well it does.
     """
-    problem = sup_error(network, formula, on=on).problem
+    problem = sup_error(to_network(network), formula, on=to_domain(on)).problem
     region = problem.region
     try:
         (box,) = boxes(region, [[]] * len(region.variables))
@@ -56,9 +57,9 @@ def median_smoothing(network: Network, *, cells: int, delta: Number) -> Network:
     In d inputs this takes 3^d copies and 2d more layers. With delta <= 1/(3*cells) it repairs
     whatever the network does on the `trifling_region`.
     """
-    if network.inputs > lemma.MOST_INPUTS:
+    if to_network(network).inputs > lemma.MOST_INPUTS:
         raise InputError(f"median smoothing takes at most {lemma.MOST_INPUTS} inputs")
-    width = _width(delta)
+    cells, width = to_whole(cells, "cells", 1), _width(delta)
 
     def smoothed(point: Sequence[Expression], axes: int) -> list[Expression]:
         if axes == 0:
@@ -70,18 +71,19 @@ def median_smoothing(network: Network, *, cells: int, delta: Number) -> Network:
 
     point = inputs(*(f"x{index}" for index in range(network.inputs)))
     net = Network(point, smoothed(point, len(point))).net
-    return Network.of(replace(net, origin=Smoothed(network.net, int(cells), width)), network.names)
+    return Network.of(replace(net, origin=Smoothed(network.net, cells, width)), network.names)
 
 
 def good_region(*names: str, cells: int, delta: Number) -> Domain:
     """The unit cube without the open strips (k/cells - delta, k/cells), 0 < k < cells."""
-    return Domain(lemma.good_region(split_names(names), int(cells), _width(delta)))
+    return Domain(lemma.good_region(split_names(names), to_whole(cells, "cells", 1), _width(delta)))
 
 
 def trifling_region(*names: str, cells: int, delta: Number) -> Domain:
     """The points of the unit cube with a coordinate in one of those strips, ends included."""
     variables, whole, width = split_names(names), Span(ZERO, ONE), _width(delta)
-    lemma.good_region(["x"], int(cells), width)  # for its check of the two numbers
+    cells = to_whole(cells, "cells", 1)
+    lemma.good_region(["x"], cells, width)  # for its check of the two numbers
     strips = [Span(mpq(k, cells) - width, mpq(k, cells)) for k in range(1, cells)]
     parts = (
         Part(tuple(strip if name == cut else whole for name in variables))

@@ -14,10 +14,10 @@ from gmpy2 import mpq
 
 from verify.api.networks.builder import Expression, apply_network, inputs, maximum, minimum, relu
 from verify.api.networks.layers import layer
-from verify.api.networks.network import Network
+from verify.api.networks.network import Network, to_network
 from verify.api.notation.numbers import Number
 from verify.api.statements.statement import Comparison, Statement, Undecided, prove
-from verify.formats.files import write_bytes
+from verify.formats.files import read_bytes, write_bytes
 from verify.formats.networks import is_onnx
 from verify.formats.vnnlib import decimal_region, to_decimal, vnnlib_text
 from verify.kernel.algebra import Algebra
@@ -37,12 +37,13 @@ if TYPE_CHECKING:
 VNNLIB_STATEMENTS = (
     "VNN-LIB states an upper bound on sup_error or max_error, or a lower one on min_error"
 )
+_KNOWN_ANSWER = "Known answer, in exact arithmetic:"
 
 
 def from_arrays(
     weights: Sequence[ArrayLike],
     biases: Sequence[ArrayLike | None] | None = None,
-    activation: str | Sequence[str] = "relu",
+    activation: str | Sequence[str] | None = None,
     *,
     slope: Number | None = None,
     units: Literal["rows", "columns"] = "rows",
@@ -54,8 +55,13 @@ def from_arrays(
     """
     if units not in ("rows", "columns"):
         raise InputError(f'units must be "rows" or "columns", not {quoted(units)}')
-    count = len(weights)
-    names = [activation] * (count - 1) + ["identity"] if isinstance(activation, str) else activation
+    if not (count := len(weights)):
+        raise InputError("give one matrix or more")
+    names: Sequence[str | None]
+    if activation is None or isinstance(activation, str):
+        names = [*[activation] * (count - 1), "identity"]
+    else:
+        names = activation
     biases = [None] * count if biases is None else biases
     if not count == len(biases) == len(names):
         raise InputError(f"{count} matrices, {len(biases)} biases and {len(names)} activations")
@@ -136,7 +142,7 @@ def export_onnx(
     network: Network, path: str | PathLike[str], *, dtype: str = "float64"
 ) -> OnnxExport:
     """Write `network` as an ONNX model, rounding each parameter to the nearest of `dtype`."""
-    export, data = _prepared(network, Path(path), dtype)
+    export, data = _prepared(to_network(network), Path(path), dtype)
     write_bytes(export.path, data)
     return export
 
@@ -207,6 +213,14 @@ def is_safety_property(statement: object) -> TypeGuard[Comparison]:
     return statement.relation[0] == (">" if statement.problem.norm == "min" else "<")
 
 
+def _require_no_loss(path: Path, model: Path, data: bytes) -> None:
+    """The model's name is not the user's choice, so it may replace only an earlier export."""
+    if not model.is_file() or read_bytes(model) == data:
+        return
+    if not (path.is_file() and read_bytes(path).startswith(f"; {_KNOWN_ANSWER}".encode())):
+        raise InputError(f"{model}: another model is there; give {path.name} a different name")
+
+
 def export_vnnlib(
     statement: Statement,
     path: str | PathLike[str],
@@ -227,6 +241,7 @@ def export_vnnlib(
     network = _residual_network(statement.problem)
     dtype = dtype or _narrowest_exact(network.net)
     model, data = _prepared(network, path.with_suffix(".onnx"), dtype)
+    _require_no_loss(path, model.path, data)
     region, net = decimal_region(statement.problem.region), model.network.net
     problem = Problem(net, (ZERO,) * net.outputs, region, norm)
     bound = to_decimal(statement.bound, up=norm != "min")
@@ -246,7 +261,7 @@ def export_vnnlib(
     unsafe = {"sup": [above, below], "max": [above], "min": [below]}[norm]
     answer: Literal["sat", "unsat"] = "unsat" if verdict.status == "proved" else "sat"
     comments = [
-        f"Known answer, in exact arithmetic: {answer}",
+        f"{_KNOWN_ANSWER} {answer}",
         f"Proved by netproof: {verdict.method}",
     ]
     if answer == "sat" and verdict.witness:

@@ -1,1 +1,1 @@
-"""Files: JSON documents, network files and ONNX."""
+"""Files: JSON documents, network files, ONNX models and VNN-LIB properties."""

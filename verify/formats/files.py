@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -93,6 +94,8 @@ def write_bytes(path: Path, data: bytes) -> None:
         draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
         try:
             draft.write_bytes(data)
+            if path.exists():
+                shutil.copymode(path, draft)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)

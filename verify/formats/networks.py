@@ -8,12 +8,23 @@ from verify.kernel.floats.rounding import FORMATS, round_network
 from verify.kernel.network import Net
 from verify.kernel.network_file import read_network, write_network
 
+_OTHER_PROGRAMS = (".h5", ".keras", ".mat", ".npy", ".npz", ".pkl", ".pt", ".pth", ".safetensors")
+
+
+def _require_known(path: Path) -> None:
+    if path.suffix.lower() in _OTHER_PROGRAMS:
+        raise InputError(
+            f"{path}: a network file is .json or .onnx; other models come in through ONNX, "
+            "or through from_arrays"
+        )
+
 
 def is_onnx(path: Path) -> bool:
     return path.suffix.lower() == ".onnx"
 
 
 def load_network(path: Path) -> Net:
+    _require_known(path)
     if is_onnx(path):
         from verify.formats.onnx.reader import read_onnx
 
@@ -25,6 +36,7 @@ def load_network(path: Path) -> Net:
 
 def save_network(net: Net, path: Path) -> None:
     """Write `net` exactly, or not at all."""
+    _require_known(path)
     if not is_onnx(path):
         write_bytes(path, json_bytes(write_network(net)))
         return

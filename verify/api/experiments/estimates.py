@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,8 +11,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from gmpy2 import mpq, mpz
 
-from verify.api.measures.lattice import whole
-from verify.api.notation.numbers import Number, to_real
+from verify.api.notation.numbers import Number, to_real, to_whole
 from verify.api.statements.exact import Exact, exact
 from verify.api.statements.statement import Comparable, Statement
 from verify.kernel.balls import INFINITY, Extended
@@ -21,6 +19,7 @@ from verify.kernel.errors import InputError, OutOfTime, TooLarge, located, quote
 from verify.kernel.formula import ONE, ZERO, Real
 from verify.kernel.reals import compare, enclose_real
 from verify.kernel.verdict import RELATIONS, Verdict
+from verify.search.attempt import ticker
 from verify.search.options import Options
 
 T = TypeVar("T")
@@ -81,7 +80,7 @@ class Estimate(Comparable, ABC, Generic[T]):
         confidence: Number,
     ) -> None:
         self.label, self._trial = label, trial
-        self.trials, self.seed = whole(trials, "trials", 1), whole(seed, "seed", 0)
+        self.trials, self.seed = to_whole(trials, "trials", 1), to_whole(seed, "seed", 0)
         if self.trials > MOST_TRIALS:
             raise TooLarge(f"an experiment may have at most {MOST_TRIALS} trials")
         self._risk = 1 - fraction_of_one(confidence, "confidence")
@@ -126,16 +125,12 @@ class _Experiment(Statement, Generic[T]):
     bound: Real
 
     def decide(self, options: Options) -> Verdict:
-        def tick() -> None:
-            if time.monotonic() > options.deadline:
-                raise OutOfTime
-
         estimate = self.estimate
         words = "is consistent with" if self.relation == "==" else self.relation
         statement = f"{estimate.label} {words} {self.bound}"
         method = f"seeded experiment, {estimate.trials} trials, seed {estimate.seed}"
         try:
-            low, high, confidence = estimate.interval(self.relation, tick)
+            low, high, confidence = estimate.interval(self.relation, ticker(options.deadline))
         except OutOfTime:
             return Verdict(
                 status="undecided", statement=statement, method=method, reason="out of time"

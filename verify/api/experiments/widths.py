@@ -12,14 +12,13 @@ from gmpy2 import mpq
 
 from verify.api.experiments.estimates import Bracket, Quantile, Tick
 from verify.api.measures.integrals import Function, Functions, numbered
-from verify.api.measures.lattice import whole
 from verify.api.notation.domains import Domain
-from verify.api.notation.numbers import Number, to_real
+from verify.api.notation.numbers import Number, to_length, to_whole
 from verify.api.statements.exact import Exact, exact
 from verify.api.statements.statement import Undecided
 from verify.kernel.balls import INFINITY
 from verify.kernel.errors import InputError, TooLarge, located
-from verify.kernel.formula import ZERO, call
+from verify.kernel.formula import call
 from verify.kernel.integration.projection import Basis, Projection
 from verify.kernel.reals import compare
 
@@ -31,10 +30,7 @@ class _Task:
         self.functions = Functions(on)
         with located("target"):
             self.target = self.functions.number(target)
-        with located("within"):
-            radius = to_real(within)
-            if compare(radius, ZERO) not in (0, 1):
-                raise InputError("it must not be negative")
+        radius = to_length(within, "within")
         self._squared_radius = radius * radius
 
     def start(self) -> tuple[Basis[int], Projection[int]]:
@@ -63,7 +59,7 @@ def min_width(
     `draw(random)` gives one feature. Each trial draws until the exact root-mean-square distance is
     small enough; one that has not got there after `most` draws counts as anything above that.
     """
-    task, most = _Task(target, within, on), whole(most, "most", 1)
+    task, most = _Task(target, within, on), to_whole(most, "most", 1)
 
     def first_success(random: Random, tick: Tick) -> Bracket:
         basis, projection = task.start()
@@ -88,7 +84,7 @@ def success_probability(
     target: Function, features: Iterable[Function], draws: int, *, within: Number, on: Domain
 ) -> Exact:
     """The exact probability that uniform draws from `features` span a function near `target`."""
-    task, draws = _Task(target, within, on), whole(draws, "draws", 0)
+    task, draws = _Task(target, within, on), to_whole(draws, "draws", 0)
     numbers = numbered(task.functions, features)
     if not numbers:
         raise InputError("there is no feature to draw")

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from verify.api.notation.numbers import to_real
-from verify.api.statements.exact import Exact, exact
-from verify.api.statements.statement import Comparable, Statement, Undecided, prove
-from verify.kernel.errors import Inapplicable, InputError, OutOfTime, located
+from verify.api.measures.quantities import AnyQuantity
+from verify.api.statements.statement import Statement
+from verify.kernel.errors import Inapplicable, OutOfTime
 from verify.kernel.formula import Real
 from verify.kernel.measured import Measured, decide_measured
 from verify.kernel.verdict import Goal, Verdict
+from verify.search.attempt import ticker
 from verify.search.options import Options
 
 
-class Computed(Comparable):
+class Computed(AnyQuantity):
     """Used like a `Quantity`. `compute(tick)` runs once, when the value is first needed."""
 
     def __init__(
@@ -28,34 +27,15 @@ class Computed(Comparable):
         self.label, self._compute, self.variables = label, compute, variables
         self._measured: Measured | None = None
 
-    def _compared(self, relation: str, bound: object) -> Statement:
-        with located("bound"):
-            return _Comparison(self, relation, to_real(bound))
-
-    def __bool__(self) -> bool:
-        raise InputError("a quantity is not a statement; compare it with a bound")
+    def _against(self, relation: str, bound: Real | None) -> Statement:
+        return _Comparison(self, relation, bound)
 
     def __repr__(self) -> str:
         return self.label
 
-    def request(self) -> Statement:
-        """What `prove(quantity)` decides: to find the value."""
-        return _Comparison(self, "<=", None)
-
-    def value(self) -> Exact:
-        """The proved exact value. Where there is only an enclosure, use `prove(quantity)`."""
-        verdict = prove(self)
-        if verdict.exact is None:
-            raise Undecided(f"no exact value was found: {verdict!r}")
-        return exact(verdict.exact, self.label)
-
     def measured(self, deadline: float) -> Measured:
-        def tick() -> None:
-            if time.monotonic() > deadline:
-                raise OutOfTime
-
         if self._measured is None:
-            self._measured = self._compute(tick)
+            self._measured = self._compute(ticker(deadline))
         return self._measured
 
 

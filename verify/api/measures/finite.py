@@ -10,7 +10,7 @@ from verify.api.measures.computed import Computed
 from verify.api.measures.residuals import Residual, residual, to_variables
 from verify.api.networks.network import Network
 from verify.api.networks.sign_sums import SignSum
-from verify.api.notation.numbers import to_real, to_reals
+from verify.api.notation.numbers import to_point, to_points, to_real
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.formula import Call, Variable
 from verify.kernel.ledger import Point
@@ -76,23 +76,6 @@ class Cube(_Finite):
             return on_cube(task, self.method, tick)
 
         return Computed(self._label(norm, given), compute, names)
-
-
-def to_point(given: Any) -> Point:
-    """A point from its coordinates; on a line, also from a bare number."""
-    single = isinstance(given, str) or not isinstance(given, Iterable)
-    return (to_real(given),) if single else tuple(to_reals(given))
-
-
-def to_points(given: Iterable[Any]) -> list[Point]:
-    if isinstance(given, str) or not isinstance(given, Iterable):
-        raise InputError(f"expected a list of points, found {quoted(given)}")
-    flat = getattr(given, "ndim", None) == 1
-    with located("points"):
-        points = list(map(to_point, to_reals(given) if flat else given))
-    if len(set(map(len, points))) != 1:
-        raise InputError("expected one or more points, all with equally many coordinates")
-    return points
 
 
 class Points(_Finite):

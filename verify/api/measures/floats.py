@@ -10,11 +10,10 @@ from functools import cache
 from typing import NamedTuple
 
 from verify.api.measures.quantities import Quantity
-from verify.api.networks.network import Network
+from verify.api.networks.network import Network, to_network
 from verify.api.notation.numbers import Number, to_reals
 from verify.api.statements.exact import Exact, exact
-from verify.api.statements.statement import Comparison, Statement, all_of, conjuncts
-from verify.kernel import limits
+from verify.api.statements.statement import Comparison, Statement, all_of, conjuncts, to_options
 from verify.kernel.errors import InputError, quoted
 from verify.kernel.floats.rounding import MOST_BITS, FloatFormat, float_format, round_network
 from verify.kernel.floats.run import reference_run
@@ -26,16 +25,16 @@ from verify.search.options import DEFAULT_DIGITS, DEFAULT_TIMEOUT, Options
 def round_weights(network: Network, dtype: str | int) -> Network:
     """`network` with its parameters rounded to "float16", "bfloat16", "float32" or "float64", or to
     a number of significant bits."""
-    return Network.of(round_network(network.net, float_format(dtype)), network.names)
+    return Network.of(round_network(to_network(network).net, float_format(dtype)), network.names)
 
 
 def float_outputs(network: Network, point: Sequence[Number], dtype: str | int) -> list[Exact]:
     """The outputs of the reference run at `point`, rounded: it repeats a witness."""
-    form = float_format(dtype)
-    if len(point) != network.net.inputs:
-        raise InputError(f"the network has {network.net.inputs} input(s), not {len(point)}")
+    form, net = float_format(dtype), to_network(network).net
     inputs = list(map(form.round, to_reals(point)))
-    outputs = reference_run(round_network(network.net, form), inputs, form)
+    if len(inputs) != net.inputs:
+        raise InputError(f"the network has {net.inputs} input(s), not {len(inputs)}")
+    outputs = reference_run(round_network(net, form), inputs, form)
     return [exact(value, "output") for value in outputs]
 
 
@@ -85,13 +84,9 @@ def float_report(
     digits: int = DEFAULT_DIGITS,
 ) -> FloatReport:
     """Both verdicts on a comparison, or the best bounds on a quantity."""
-    if not 1 <= digits <= limits.DIGITS:
-        raise InputError(f"digits must be from 1 to {limits.DIGITS}")
-    given = _comparison(Comparison(subject.problem) if isinstance(subject, Quantity) else subject)
-    goal, options = (
-        Goal(given.relation, given.bound, digits),
-        Options.within(timeout, digits=digits),
-    )
+    options = to_options(timeout, digits)
+    given = _comparison(subject.request() if isinstance(subject, Quantity) else subject)
+    goal = Goal(given.relation, given.bound, options.digits)
     return find_float_report(given.problem, goal, float_format(dtype), options)
 
 
@@ -107,7 +102,7 @@ def bits_needed(statement: Statement, *, timeout: float = DEFAULT_TIMEOUT) -> Bi
 
     Rounding is not monotone in the precision, so each figure speaks of that precision alone.
     """
-    options = Options.within(timeout, sharpen=False)
+    options = to_options(timeout, sharpen=False)
 
     @cache
     def status(bits: int) -> Status:

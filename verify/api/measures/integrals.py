@@ -8,7 +8,7 @@ from typing import TypeAlias
 from gmpy2 import mpq
 
 from verify.api.networks.network import Network
-from verify.api.notation.domains import Domain
+from verify.api.notation.domains import Domain, to_domain
 from verify.api.notation.numbers import Number, to_formula, to_reals
 from verify.api.statements.exact import Count, Exact, count, exact
 from verify.kernel.errors import InputError, located, quoted
@@ -28,9 +28,7 @@ class Functions:
     """Users' functions on one domain, numbered, so that each inner product is worked out once."""
 
     def __init__(self, on: Domain) -> None:
-        if not isinstance(on, Domain):
-            raise InputError(f"on: expected a domain such as Box(x=(0, 1)), found {quoted(on)}")
-        self.space, self._variables = Space(on.region), on.variables
+        self.space, self._variables = Space(to_domain(on).region), on.variables
         self.pieces: list[Piecewise] = []
         self._numbers: dict[Formula | Network, int] = {}
         self._products: dict[tuple[int, int], Closed] = {}

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol, cast, runtime_checkable
+from inspect import isroutine
+from typing import Any, Protocol, cast, runtime_checkable
 
-from verify.api.networks.network import Network
+from verify.api.networks.builder import Expression
+from verify.api.networks.network import Network, to_network
 from verify.api.networks.repeated import Repeated
-from verify.api.notation.domains import Domain
-from verify.api.notation.numbers import Number, to_formula, to_real
+from verify.api.notation.domains import Domain, to_domain
+from verify.api.notation.names import require_one_order
+from verify.api.notation.numbers import Number, to_formula, to_real, to_whole
 from verify.api.statements.exact import Exact, exact
 from verify.api.statements.statement import (
     Comparable,
@@ -22,49 +26,53 @@ from verify.api.statements.statement import (
 )
 from verify.kernel.certificate import read_problem, write_problem
 from verify.kernel.errors import InputError, located, quoted
-from verify.kernel.formula import Formula
+from verify.kernel.formula import Formula, Real
 from verify.kernel.network import Net
 from verify.kernel.network_file import read_network, write_network
 from verify.kernel.problem import Problem
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Quantity(Comparable):
-    problem: Problem
+class AnyQuantity(Comparable, ABC):
+    """A number that a proof finds. Its `repr` says what it is."""
+
+    @abstractmethod
+    def _against(self, relation: str, bound: Real | None) -> Statement: ...
 
     def _compared(self, relation: str, bound: object) -> Statement:
         with located("bound"):
-            return Comparison(self.problem, relation, to_real(bound))
+            return self._against(relation, to_real(bound))
 
     def request(self) -> Statement:
         """What `prove` decides for a quantity with no bound: its value."""
-        return Comparison(self.problem)
-
-    def __bool__(self) -> bool:
-        raise InputError("a quantity is not a statement; compare it with a bound")
-
-    def __repr__(self) -> str:
-        return str(self.problem)
+        return self._against("<=", None)
 
     def value(self) -> Exact:
         """The proved exact value. Where there is only an enclosure, use `prove(quantity)`."""
         verdict = prove(self)
         if verdict.exact is None:
             raise Undecided(f"no exact value was found: {verdict!r}")
-        return exact(verdict.exact, str(self.problem))
+        return exact(verdict.exact, repr(self))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Quantity(AnyQuantity):
+    problem: Problem
+
+    def _against(self, relation: str, bound: Real | None) -> Statement:
+        return Comparison(self.problem, relation, bound)
+
+    def __repr__(self) -> str:
+        return str(self.problem)
 
 
 def _target(
     target: object, network: Network, names: Sequence[str], outputs: int
 ) -> tuple[Formula, ...] | Net:
     if isinstance(target, Network):
-        mine, theirs = network.names, target.names
-        if mine and theirs and mine != theirs and set(mine) == set(theirs):
-            raise InputError(
-                f"the networks name their inputs in different orders, {mine} and {theirs}; "
-                "give both the same order"
-            )
+        require_one_order(tuple(names), network.names, target.names)
         return target.net
+    if isinstance(target, Expression) or (isroutine(target)):
+        raise InputError(f'expected a formula such as "x^2" or a Network, found {quoted(target)}')
     if isinstance(target, list | tuple):
         return tuple(to_formula(each, names) for each in target)
     formula = to_formula(target, names)
@@ -101,10 +109,8 @@ def measure(
             Quantity,
             network.quantity(measure(norm, network.least_member, target, on, output).problem),
         )
-    if not isinstance(network, Network):
-        raise InputError(f"expected a Network, found {quoted(network)}")
-    if not isinstance(on, Domain):
-        raise InputError(f"on: expected a domain such as Box(x=(0, 1)), found {quoted(on)}")
+    network, on = to_network(network), to_domain(on)
+    output = None if output is None else to_whole(output, "output", 0)
     by_name = network.names and set(network.names) == set(on.variables)
     region = on.ordered(network.names).region if by_name else on.region
     with located("target"):
@@ -153,20 +159,21 @@ derivative_variation = _measure("variation", "The total variation of the derivat
 linear_pieces = _measure("pieces", "The number of maximal linear pieces, in one input.")
 
 
-class Range(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Range(Comparable):
     low: Quantity
     high: Quantity
 
     def within(self, low: Number, high: Number) -> Statement:
         return (self.high <= high) & (self.low >= low)
 
-    def __eq__(self, ends: object) -> Statement:  # type: ignore[override]
-        if not (isinstance(ends, tuple | list) and len(ends) == 2):
-            raise InputError("compare a range with a pair (low, high)")
-        return all_of([self.high == ends[1], self.low == ends[0]])
+    def _compared(self, relation: str, bound: object) -> Statement:
+        if not (relation == "==" and isinstance(bound, tuple | list) and len(bound) == 2):
+            raise InputError("compare a range by .within(low, high), or by == with such a pair")
+        return all_of([self.high == bound[1], self.low == bound[0]])
 
-    def __bool__(self) -> bool:
-        raise InputError("a range is not a statement; use .within(low, high) or ==")
+    def __iter__(self) -> Iterator[Quantity]:
+        return iter((self.low, self.high))
 
 
 def error_range(

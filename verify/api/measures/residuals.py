@@ -5,11 +5,11 @@ from typing import NamedTuple
 from verify.api.measures.quantities import measure
 from verify.api.networks.network import Network
 from verify.api.networks.sign_sums import SignSum, to_dimension
-from verify.api.notation.domains import Reals, split_names
+from verify.api.notation.domains import Reals
 from verify.kernel.errors import InputError
 from verify.kernel.finite.signs import Ensemble
-from verify.kernel.formula import ZERO, Formula
-from verify.kernel.network import IDENTITY, Layer, Net
+from verify.kernel.formula import Formula
+from verify.kernel.network import Net, zero_network
 from verify.kernel.problem import Problem
 
 _LONGEST_TARGET = 80
@@ -18,7 +18,7 @@ _LONGEST_TARGET = 80
 def to_variables(given: int | str) -> tuple[str, ...]:
     """3 stands for "x1 x2 x3"."""
     if isinstance(given, str):
-        return Reals(*split_names([given])).variables
+        return Reals(given).variables
     return tuple(f"x{j}" for j in range(1, to_dimension(given) + 1))
 
 
@@ -44,7 +44,7 @@ class Residual(NamedTuple):
 def _stand_in(function: object) -> object:
     if not isinstance(function, SignSum):
         return function
-    return Network.of(Net(function.ensemble.inputs, (Layer(((),), (ZERO,), (IDENTITY,)),)))
+    return Network.of(zero_network(function.ensemble.inputs, 1))
 
 
 def residual(

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any
+from numbers import Number as AnyNumber
+from typing import Any, TypeAlias
 from weakref import WeakValueDictionary
 
 from gmpy2 import mpq
 
 from verify.api.networks.layers import to_activation
-from verify.api.notation.domains import split_names
+from verify.api.notation.names import split_names
 from verify.api.notation.numbers import Number, to_real
-from verify.kernel.errors import InputError
+from verify.kernel.errors import InputError, quoted
 from verify.kernel.formula import ONE, ZERO, Real, call
 from verify.kernel.network import RELU, Activation, Net
 from verify.kernel.reals import simplified
@@ -44,35 +45,75 @@ class Application:
 
     net: Net
     arguments: tuple[Expression, ...]
+    level: int  # of its last hidden layer
+    values: list[Expression]  # of its outputs, over its own units
 
 
 @dataclass(eq=False)
 class Port(Node):
-    """An output of an application. It is no unit itself: it stands for `value`."""
+    """An output of an application. It is no unit itself: it stands for that output's value."""
 
     application: Application = field(repr=False)
     index: int
-    value: Expression = field(repr=False)
+
+
+_Terms: TypeAlias = dict[Node, Real]
+_Added: TypeAlias = "tuple[_Added, Real, _Terms] | None"  # earlier ones, then scale * terms
+
+
+def _add_to(total: _Terms, scale: Real, terms: _Terms) -> None:
+    for node, c in terms.items():
+        total[node] = weight = total.get(node, ZERO) + scale * c
+        if weight == 0:
+            del total[node]
 
 
 class Expression:
     """An affine combination of inputs and units."""
 
-    __slots__ = ("offset", "terms")
+    __slots__ = ("_added", "_terms", "_waiting", "offset")
     __array_ufunc__ = None  # so that NumPy scalars defer to the operators below
 
-    def __init__(self, terms: dict[Node, Real], offset: Real = ZERO) -> None:
-        self.terms, self.offset = terms, offset
+    def __init__(self, terms: _Terms, offset: Real = ZERO) -> None:
+        self._terms, self.offset, self._waiting = terms, offset, 0
+        self._added: _Added = None
+
+    @property
+    def terms(self) -> _Terms:
+        if self._added is not None:
+            later = []
+            added: _Added = self._added
+            while added is not None:
+                later.append(added[1:])
+                added = added[0]
+            terms = dict(self._terms)
+            for scale, more in reversed(later):
+                _add_to(terms, scale, more)
+            self._terms, self._added, self._waiting = terms, None, 0
+        return self._terms
+
+    def _plus(self, scale: Real, other: Expression) -> Expression:
+        """What is added waits until it outweighs the rest, so that a long sum is seldom copied."""
+        total = Expression(self._terms, self.offset + scale * other.offset)
+        total._added = (self._added, scale, other.terms)
+        total._waiting = self._waiting + len(other.terms) + 1
+        return total if total._waiting < len(self._terms) else Expression(total.terms, total.offset)
 
     @property
     def level(self) -> int:
         return max([node.level for node in self.terms], default=0)
 
+    def __repr__(self) -> str:
+        return f"<Expression in layer {self.level}>"
+
     def __add__(self, other: Expression | Number) -> Expression:
-        return weighted_sum([(ONE, self), (ONE, as_expression(other))])
+        other = as_expression(other)
+        if len(other._terms) > 2 * len(self._terms):
+            return other._plus(ONE, self)
+        return self._plus(ONE, other)
 
     def __sub__(self, other: Expression | Number) -> Expression:
-        return weighted_sum([(ONE, self), (-ONE, as_expression(other))])
+        return self._plus(-ONE, as_expression(other))
 
     def __rsub__(self, other: Number) -> Expression:
         return -self + other
@@ -83,13 +124,22 @@ class Expression:
     def __pos__(self) -> Expression:
         return self
 
-    def __mul__(self, factor: Number) -> Expression:
-        if isinstance(factor, Expression):
+    def __mul__(self, factor: Expression | Number) -> Expression:
+        factor = as_expression(factor)
+        if self.terms and factor.terms:
             raise InputError("a network cannot multiply two of its values; apply a product network")
-        return weighted_sum([(to_real(factor), self)])
+        return weighted_sum([(self.offset, factor) if factor.terms else (factor.offset, self)])
 
-    def __truediv__(self, divisor: Number) -> Expression:
-        return self * simplified(call("/", ONE, to_real(divisor)))
+    def __truediv__(self, divisor: Expression | Number) -> Expression:
+        if (divisor := as_expression(divisor)).terms:
+            raise InputError("a network cannot divide by one of its values")
+        return self * simplified(call("/", ONE, divisor.offset))
+
+    def __rtruediv__(self, other: Number) -> Expression:
+        return as_expression(other) / self
+
+    def __pow__(self, exponent: object) -> Expression:
+        raise InputError('a network takes no powers; write a target as a formula, such as "x^2"')
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -105,31 +155,36 @@ class Expression:
 
     __le__ = __gt__ = __ge__ = __lt__
 
+    def __eq__(self, other: object) -> bool:
+        # `if x == 0:` must not quietly take one branch at every input.
+        return bool(self) if isinstance(other, AnyNumber) else self is other
+
+    __hash__ = object.__hash__
+
     def through_ports(self) -> Expression:
         """The same value, over units and inputs alone."""
         ports = [node for node in self.terms if isinstance(node, Port)]
         if not ports:
             return self
         rest = {node: c for node, c in self.terms.items() if not isinstance(node, Port)}
-        opened = [(self.terms[port], port.value) for port in ports]
+        opened = [(self.terms[port], port.application.values[port.index]) for port in ports]
         return weighted_sum([(ONE, Expression(rest, self.offset)), *opened])
 
 
 def as_expression(value: Expression | Number) -> Expression:
+    if isinstance(value, list | tuple):
+        raise InputError(f"expected one value, found {quoted(value)}; unpack it, as in (x,) = ...")
     return value if isinstance(value, Expression) else Expression({}, to_real(value))
 
 
 def weighted_sum(parts: Iterable[tuple[Real, Expression]], offset: Real = ZERO) -> Expression:
-    terms: dict[Node, Real] = {}
+    terms: _Terms = {}
     for scale, part in parts:
         offset += scale * part.offset
         if scale == 1 and not terms:
-            terms = dict(part.terms)  # keeps a growing sum linear in practice
-            continue
-        for node, c in part.terms.items():
-            terms[node] = total = terms.get(node, ZERO) + scale * c
-            if total == 0:
-                del terms[node]
+            terms = dict(part.terms)
+        else:
+            _add_to(terms, scale, part.terms)
     return Expression(terms, offset)
 
 
@@ -138,7 +193,8 @@ def inputs(*names: str) -> tuple[Expression, ...]:
     return tuple(Expression({Input(0, name): ONE}) for name in split_names(names))
 
 
-# Keyed by serial numbers, which are never reused, so that a key keeps no unit alive.
+# A key keeps no unit alive. It holds serial numbers, which are never reused, and the `id` of
+# only what its own value keeps alive.
 _shared: WeakValueDictionary[object, Any] = WeakValueDictionary()
 
 
@@ -187,23 +243,24 @@ def minimum(*values: Expression | Number | Iterable[Expression]) -> Expression:
     return _tournament(lambda a, b: a - relu(a - b), values)
 
 
+def _application(net: Net, arguments: Sequence[Expression]) -> Application:
+    level, depth = max(argument.level for argument in arguments), len(net.hidden)
+    values = [argument.through_ports() for argument in arguments]
+    for index, layer in enumerate(net.layers, 1):
+        values = [
+            weighted_sum(((weight, values[column]) for column, weight in row), bias)
+            for row, bias in zip(layer.rows, layer.bias)
+        ]
+        if index <= depth:
+            units = (Unit(level + index, *pair) for pair in zip(layer.activations, values))
+            values = [Expression({unit: ONE}) for unit in units]
+    return Application(net, tuple(arguments), level + depth, values)
+
+
 def apply_network(net: Net, arguments: Sequence[Expression]) -> list[Expression]:
     """The outputs of `net` at `arguments`. Its layers start after the last argument is ready."""
-    keys = [(id(net), index, *map(_key, arguments)) for index in range(net.outputs)]
-    ports = [_shared.get(key) for key in keys]
-    if None in ports:
-        application = Application(net, tuple(arguments))
-        level = max(argument.level for argument in arguments)
-        values = [argument.through_ports() for argument in arguments]
-        for index, layer in enumerate(net.layers):
-            values = [
-                weighted_sum(((weight, values[column]) for column, weight in row), bias)
-                for row, bias in zip(layer.rows, layer.bias)
-            ]
-            if index < len(net.hidden):
-                level += 1
-                units = (Unit(level, *pair) for pair in zip(layer.activations, values))
-                values = [Expression({unit: ONE}) for unit in units]
-        fresh = (Port(level, application, index, value) for index, value in enumerate(values))
-        ports = [_shared.setdefault(key, port) for key, port in zip(keys, fresh)]
-    return [Expression({port: ONE}) for port in ports]  # type: ignore[dict-item]
+    key = (id(net), *map(_key, arguments))
+    if (use := _shared.get(key)) is None:
+        use = _shared[key] = _application(net, arguments)
+    ports = (Port(use.level, use, index) for index in range(net.outputs))
+    return [Expression({_shared.setdefault((id(use), p.index), p): ONE}) for p in ports]

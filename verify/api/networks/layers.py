@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from verify.api.notation.numbers import Number, to_real, to_reals
+from verify.api.notation.numbers import Number, to_list, to_point, to_real, to_reals, to_whole
 from verify.kernel.errors import InputError, located
 from verify.kernel.formula import ZERO, Real
 from verify.kernel.network import Activation, Layer, Row
@@ -15,8 +15,10 @@ class WrittenLayer(NamedTuple):
     columns: int | None  # unknown if every row is sparse
 
 
-def to_activation(name: str, slope: Number | None = None) -> Activation:
-    name = activation_name(name, "activation")
+def to_activation(name: str | None, slope: Number | None) -> Activation:
+    """With no name, a ReLU, which is leaky if it has a slope."""
+    default = "relu" if slope is None else "leaky_relu"
+    name = default if name is None else activation_name(name, "activation")
     if name != "leaky_relu":
         return Activation(name)
     if slope is None:
@@ -30,17 +32,19 @@ def to_row(weights: Mapping[int, Real]) -> Row:
 
 def layer(
     weights: Iterable[Any],
-    bias: Iterable[Any] | None = None,
-    activation: str | Sequence[str] = "relu",
+    bias: Iterable[Any] | Number | None = None,
+    activation: str | Sequence[str] | None = None,
     *,
     slope: Number | None = None,
 ) -> WrittenLayer:
     """A layer with one row of `weights` per unit: a list, an array or a dict {column: weight}."""
     rows, lengths = [], set()
-    for unit, given in enumerate(weights):
+    for unit, given in enumerate(to_list(weights, "rows of weights")):
         with located(f"weights[{unit}]"):
             if isinstance(given, Mapping):
-                rows.append(to_row({int(j): to_real(weight) for j, weight in given.items()}))
+                rows.append(
+                    to_row({to_whole(j, "a column", 0): to_real(w) for j, w in given.items()})
+                )
             elif isinstance(given, Iterable) and not isinstance(given, str):
                 entries = to_reals(given)
                 lengths.add(len(entries))
@@ -50,9 +54,9 @@ def layer(
             if len(lengths) > 1:
                 raise InputError(f"the rows differ in length: {sorted(lengths)}")
     with located("bias"):
-        biases = [ZERO] * len(rows) if bias is None else to_reals(bias)
-    if isinstance(activation, str):
+        biases = [ZERO] * len(rows) if bias is None else to_point(bias)
+    if activation is None or isinstance(activation, str):
         activations = (to_activation(activation, slope),) * len(rows)
     else:
-        activations = tuple(to_activation(name, slope) for name in activation)
+        activations = tuple(to_activation(name, slope) for name in to_list(activation, "names"))
     return WrittenLayer(Layer(tuple(rows), tuple(biases), activations), min(lengths, default=None))

@@ -8,8 +8,10 @@ network with other activations carries by identity units.
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+from operator import eq
+from typing import NamedTuple, cast
 
 from gmpy2 import mpq
 
@@ -19,13 +21,42 @@ from verify.kernel.errors import InputError
 from verify.kernel.formula import ONE, ZERO, Real
 from verify.kernel.network import IDENTITY, RELU, Activation, Layer, Net
 
-_Terms = tuple[tuple[Node, Real], ...]  # by rising level
+_Term = tuple[Node, Real]
+
+
+class _Sum(NamedTuple):
+    """The first `size` of `terms`, which are by rising level. The parts of a sum share them."""
+
+    terms: Sequence[_Term]
+    size: int
+    signed: int  # how many terms from the start are units with rational weights of one sign
+
+    @classmethod
+    def of(cls, terms: Sequence[_Term]) -> _Sum:
+        signs = (
+            isinstance(n, Unit) and isinstance(c, mpq) and (1 if c > 0 else -1) for n, c in terms
+        )
+        sign, run = next(groupby(signs), (0, ()))
+        return cls(terms, len(terms), len(list(run)) if sign else 0)
+
+    def before(self, level: int) -> _Sum:
+        size = bisect_left(self.terms, level, hi=self.size, key=lambda term: term[0].level)
+        return self._replace(size=size)
+
+    def each(self) -> Iterator[_Term]:
+        return islice(self.terms, self.size)
+
+    @property
+    def signs(self) -> list[int]:
+        """Those that it can take, if its units are ReLUs."""
+        weight = self.terms[0][1]
+        return [1, -1] if self.size > self.signed else [1 if cast(mpq, weight) > 0 else -1]
 
 
 class _Pending(NamedTuple):
-    """A unit whose weights wait for the layer before it: sign * terms + bias."""
+    """A unit whose weights wait for the layer before it: sign * sum + bias."""
 
-    terms: _Terms
+    sum: _Sum
     bias: Real
     activation: Activation
     sign: int = 1
@@ -34,29 +65,20 @@ class _Pending(NamedTuple):
 def _pending(value: Expression, activation: Activation) -> _Pending:
     value = value.through_ports()
     terms = sorted(value.terms.items(), key=lambda term: (term[0].level, term[0].serial))
-    return _Pending(tuple(terms), value.offset, activation)
+    return _Pending(_Sum.of(terms), value.offset, activation)
 
 
 def _units_behind(outputs: Sequence[_Pending], inputs: Sequence[Node]) -> dict[Node, _Pending]:
     units: dict[Node, _Pending] = {}
-    stack, declared = [node for output in outputs for node, _ in output.terms], set(inputs)
+    stack, declared = [node for output in outputs for node, _ in output.sum.terms], set(inputs)
     while stack:
         node = stack.pop()
         if isinstance(node, Input) and node not in declared:
             raise InputError(f"the outputs depend on {node.name}, which is not among the inputs")
         if isinstance(node, Unit) and node not in units:
             units[node] = _pending(node.argument, node.activation)
-            stack += [node for node, _ in units[node].terms]
+            stack += [node for node, _ in units[node].sum.terms]
     return units
-
-
-def _known_sign(terms: _Terms) -> int:
-    """1 or -1 if all terms are ReLU units with weights of that sign, else 0."""
-    sign = 1 if isinstance(terms[-1][1], mpq) and terms[-1][1] > 0 else -1
-    uniform = all(
-        isinstance(node, Unit) and isinstance(c, mpq) and c * sign > 0 for node, c in terms
-    )
-    return sign if uniform else 0
 
 
 class _Carriers:
@@ -64,47 +86,49 @@ class _Carriers:
 
     def __init__(self, units: list[_Pending], *, by_relu: bool) -> None:
         self.units, self._by_relu = units, by_relu
-        self._carried: dict[object, list[tuple[_Terms, dict[int, Real]]]] = {}
+        self._carried: dict[object, list[tuple[_Sum, dict[int, Real]]]] = {}
 
-    def carry(self, terms: _Terms) -> dict[int, Real]:
-        """Weights on this layer that rebuild the sum of `terms`."""
-        scale: Real = ONE
-        if len(terms) == 1:
-            scale, terms = terms[0][1], ((terms[0][0], ONE),)
-        similar = self._carried.setdefault((len(terms), terms[0][0], terms[-1][0]), [])
+    def carry(self, skip: _Sum) -> dict[int, Real]:
+        """Weights on this layer that rebuild `skip`."""
+        if not skip.size:
+            return {}
+        (first, weight), (last, _) = skip.terms[0], skip.terms[skip.size - 1]
+        scale, skip = (weight, _Sum.of([(first, ONE)])) if skip.size == 1 else (ONE, skip)
+        similar = self._carried.setdefault((skip.size, first, last), [])
         for known, weights in similar:
-            if (ratio := _ratio(terms, known)) is not None:
+            if (ratio := _ratio(skip, known)) is not None:
                 return {column: scale * ratio * weight for column, weight in weights.items()}
-        signs = [1] if not self._by_relu else [sign] if (sign := _known_sign(terms)) else [1, -1]
+        signs, activation = (skip.signs, RELU) if self._by_relu else ([1], IDENTITY)
         weights = {len(self.units) + i: mpq(sign) for i, sign in enumerate(signs)}
-        activation = RELU if self._by_relu else IDENTITY
-        self.units += [_Pending(terms, ZERO, activation, sign) for sign in signs]
-        similar.append((terms, weights))
+        self.units += [_Pending(skip, ZERO, activation, sign) for sign in signs]
+        similar.append((skip, weights))
         return {column: scale * weight for column, weight in weights.items()}
 
-    def carry_each(self, terms: _Terms) -> dict[int, Real]:
-        return {column: w for term in terms for column, w in self.carry((term,)).items()}
+    def carry_each(self, skip: _Sum) -> dict[int, Real]:
+        singles = (self.carry(_Sum.of([term])) for term in skip.each())
+        return {column: weight for weights in singles for column, weight in weights.items()}
 
 
-def _ratio(terms: _Terms, known: _Terms) -> mpq | None:
-    if terms == known:
+def _ratio(skip: _Sum, known: _Sum) -> mpq | None:
+    """skip / known, for sums of one size, if that is a rational number."""
+    if skip.terms is known.terms or all(map(eq, skip.each(), known.each())):
         return ONE
-    a, b = terms[0][1], known[0][1]
+    a, b = skip.terms[0][1], known.terms[0][1]
     if not (isinstance(a, mpq) and isinstance(b, mpq)):
         return None
-    ratio = a / b
-    return ratio if all(m is n and c == ratio * d for (m, c), (n, d) in zip(terms, known)) else None
+    ratio, pairs = a / b, zip(skip.each(), known.each())
+    return ratio if all(m is n and c == ratio * d for (m, c), (n, d) in pairs) else None
 
 
 def _carried(
-    units: list[_Pending], skips: list[_Terms], *, by_relu: bool
+    units: list[_Pending], skips: list[_Sum], *, by_relu: bool
 ) -> tuple[list[_Pending], list[dict[int, Real]]]:
     """Carry each partial sum, or each of their terms if that takes fewer units."""
     sums = _Carriers(list(units), by_relu=by_relu)
-    rows = [sums.carry(terms) if terms else {} for terms in skips]
-    if max(map(len, skips)) < len(sums.units) - len(units):
+    rows = list(map(sums.carry, skips))
+    if max(skip.size for skip in skips) < len(sums.units) - len(units):
         singles = _Carriers(list(units), by_relu=by_relu)
-        single_rows = [singles.carry_each(terms) for terms in skips]
+        single_rows = list(map(singles.carry_each, skips))
         if len(singles.units) < len(sums.units):
             return singles.units, single_rows
     return sums.units, rows
@@ -122,14 +146,13 @@ def lay_out(inputs: Sequence[Node], outputs: Sequence[Expression]) -> Net:
     for level in range(max(by_level, default=0), -1, -1):
         present = by_level.get(level, []) if level else inputs
         column = {node: index for index, node in enumerate(present)}
-        ends = [bisect_left(unit.terms, level, key=lambda term: term[0].level) for unit in waiting]
-        skips = [unit.terms[:end] for unit, end in zip(waiting, ends)]
+        skips = [unit.sum.before(level) for unit in waiting]
         below, rows = _carried([units[n] for n in present if level], skips, by_relu=by_relu)
-        for row, unit, end in zip(rows, waiting, ends):
-            row.update((column[node], c) for node, c in unit.terms[end:])
+        for row, unit, skip in zip(rows, waiting, skips):
+            row.update((column[node], c) for node, c in unit.sum.terms[skip.size : unit.sum.size])
             if unit.sign < 0:
                 row.update({j: -c for j, c in row.items()})
         biases, activations = zip(*((unit.bias, unit.activation) for unit in waiting))
         layers.append(Layer(tuple(map(to_row, rows)), biases, activations))
-        waiting = below or [_Pending((), ZERO, RELU)]
+        waiting = below or [_Pending(_Sum.of(()), ZERO, RELU)]
     return Net(len(inputs), tuple(reversed(layers)))

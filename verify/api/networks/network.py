@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from dataclasses import replace
 from importlib import import_module
 from os import PathLike
@@ -15,12 +15,21 @@ from verify.api.networks.blueprints import origin_of
 from verify.api.networks.builder import Expression, Input, apply_network, as_expression
 from verify.api.networks.layers import WrittenLayer
 from verify.api.networks.layout import lay_out
-from verify.api.notation.domains import split_names
-from verify.api.notation.numbers import Number, to_reals
-from verify.api.statements.exact import Count, Exact, count, exact, largest, magnitude
+from verify.api.notation.names import split_names
+from verify.api.notation.numbers import Number, to_list, to_reals, to_whole
+from verify.api.statements.exact import (
+    Count,
+    Exact,
+    Numbers,
+    count,
+    exact,
+    is_zero,
+    largest,
+    magnitude,
+)
 from verify.formats.networks import load_network, save_network
 from verify.kernel.balls import Extended
-from verify.kernel.errors import InputError
+from verify.kernel.errors import InputError, quoted
 from verify.kernel.formula import ZERO, Real, call
 from verify.kernel.network import Layer, Net
 from verify.search.evaluation.values import enclose_outputs, exact_outputs
@@ -41,7 +50,7 @@ class Network:
         if isinstance(inputs, Expression) or isinstance(outputs, Expression):
             raise InputError("give the inputs and the outputs as lists: Network([x], [y])")
         nodes = [_input_node(value) for value in inputs]
-        values = [as_expression(value) for value in outputs]
+        values = [as_expression(value) for value in to_list(outputs, "outputs")]
         if len(set(nodes)) < len(nodes) or not values:
             raise InputError("a network needs distinct inputs and at least one output")
         self.net = lay_out(nodes, values)
@@ -62,7 +71,8 @@ class Network:
         written = list(layers)
         if not written or not all(isinstance(each, WrittenLayer) for each in written):
             raise InputError("expected a list of layer(weights, bias, activation)")
-        if (inputs := inputs or written[0].columns) is None:
+        inputs = written[0].columns if inputs is None else to_whole(inputs, "inputs", 1)
+        if inputs is None:
             raise InputError("the first layer is sparse, so give the number of inputs")
         sizes = [inputs, *(len(each.layer.rows) for each in written)]
         for index, (each, size) in enumerate(zip(written, sizes)):
@@ -105,12 +115,13 @@ class Network:
         """
         symbolic = any(isinstance(value, Expression) for value in point)
         values = self.apply(point) if symbolic else self.evaluate(point)  # type: ignore[arg-type]
-        return values[0] if len(values) == 1 else tuple(values)
+        return values[0] if len(values) == 1 else tuple(values) if symbolic else Numbers(values)
 
     def _checked(self, point: Sequence[Any]) -> Sequence[Any]:
-        if len(point) != self.net.inputs:
-            raise InputError(f"the network has {self.net.inputs} input(s), not {len(point)}")
-        return point
+        given = to_list(point, "one value for each input")
+        if len(given) != self.net.inputs:
+            raise InputError(f"the network has {self.net.inputs} input(s), not {len(given)}")
+        return point if isinstance(point, Sized) else given
 
     def apply(self, arguments: Sequence[Expression | Number]) -> list[Expression]:
         return apply_network(self.net, list(map(as_expression, self._checked(arguments))))
@@ -122,7 +133,9 @@ class Network:
 
     def enclose(self, point: Sequence[Number], digits: int = 15) -> list[tuple[Extended, Extended]]:
         """Proved bounds below and above on every output at `point`."""
-        return enclose_outputs(self.net, to_reals(self._checked(point)), digits)
+        return enclose_outputs(
+            self.net, to_reals(self._checked(point)), to_whole(digits, "digits", 1)
+        )
 
     def evaluate_numpy(self, points: ArrayLike, dtype: DTypeLike = "float64") -> NDArray[Any]:
         """Rounded outputs at many points: shape (n, inputs) gives (n, outputs)."""
@@ -146,9 +159,9 @@ class Network:
         return count(self.net.outputs, "outputs")
 
     @property
-    def widths(self) -> tuple[Count, ...]:
+    def widths(self) -> Numbers[Count]:
         """The size of each hidden layer."""
-        return tuple(count(len(layer.rows), "layer width") for layer in self.net.hidden)
+        return Numbers(count(len(layer.rows), "layer width") for layer in self.net.hidden)
 
     @property
     def depth(self) -> Count:
@@ -166,12 +179,15 @@ class Network:
 
     @property
     def nonzero_parameters(self) -> Count:
-        return count(sum(1 for _ in self.net.parameters()), "non-zero parameters")
+        # An irrational weight can be 0 without looking it, as sqrt(2) - sqrt(2) is.
+        return count(
+            sum(not is_zero(each) for each in self.net.parameters()), "non-zero parameters"
+        )
 
     @property
     def largest_parameter(self) -> Exact:
         """The largest absolute value of a weight or bias."""
-        return exact(largest([ZERO, *map(magnitude, self.net.parameters())]), "largest parameter")
+        return exact(largest(list(map(magnitude, self.net.parameters()))), "largest parameter")
 
     @property
     def layers(self) -> list[tuple[list[list[Exact]], list[Exact], list[str]]]:
@@ -182,11 +198,19 @@ class Network:
             layers.append((weights, list(map(exact, bias)), [each.name for each in activations]))
         return layers
 
-    def layer_norms(self, norm: str = "inf") -> tuple[Exact, ...]:
+    def layer_norms(self, norm: str = "inf") -> Numbers[Exact]:
         """Per weight matrix: operator norm "inf" or "1", "frobenius", or "max" over the entries."""
         label = f"{norm}-norm of layer"
         layers = enumerate(self.net.layers)
-        return tuple(exact(_matrix_norm(layer, norm), f"{label} {i}") for i, layer in layers)
+        return Numbers(exact(_matrix_norm(layer, norm), f"{label} {i}") for i, layer in layers)
+
+
+def to_network(given: object) -> Network:
+    if isinstance(given, Network):
+        return given
+    advice = "; make one with Network([x], [value])" if isinstance(given, Expression) else ""
+    advice += "; unpack the list with *" if isinstance(given, list | tuple) else ""
+    raise InputError(f"expected a Network, found {quoted(given)}{advice}")
 
 
 def _input_node(value: Expression) -> Input:
@@ -207,4 +231,4 @@ def _matrix_norm(layer: Layer, norm: str) -> Real:
     for i, j, weight in entries:
         group = {"inf": i, "1": j, "max": (i, j)}[norm]
         sums[group] = sums.get(group, ZERO) + magnitude(weight)
-    return largest([ZERO, *sums.values()])
+    return largest(list(sums.values()))

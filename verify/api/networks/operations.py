@@ -1,13 +1,14 @@
 """Operations on whole networks. They keep every unit, even unused ones."""
 
 from collections.abc import Sequence
-from functools import reduce
 from itertools import pairwise
 
 from verify.api.networks.layers import to_row
-from verify.api.networks.network import Network
-from verify.api.notation.numbers import Number, to_reals
-from verify.kernel.errors import InputError
+from verify.api.networks.network import Network, to_network
+from verify.api.notation.names import require_one_order
+from verify.api.notation.numbers import Number, to_reals, to_whole
+from verify.kernel import limits
+from verify.kernel.errors import InputError, TooLarge
 from verify.kernel.formula import ONE, ZERO, Real
 from verify.kernel.network import IDENTITY, RELU, Layer, Net, Row
 
@@ -35,19 +36,24 @@ def _folded(affine: Layer, following: Layer) -> Layer:
     return Layer(tuple(rows), tuple(biases), following.activations)
 
 
-def _followed_by(layers: tuple[Layer, ...], more: Sequence[Layer]) -> tuple[Layer, ...]:
-    return (*layers[:-1], _folded(layers[-1], more[0]), *more[1:])
+def _chained(first: Sequence[Layer], *others: Sequence[Layer]) -> tuple[Layer, ...]:
+    """Each list of layers after the one before, whose last layer is affine and is folded in."""
+    layers = list(first)
+    for more in others:
+        layers[-1:] = _folded(layers[-1], more[0]), *more[1:]
+    return tuple(layers)
 
 
 def compose(*networks: Network) -> Network:
     """compose(f, g)(x) = f(g(x)). Depths add; the width is the largest."""
     if not networks:
         raise InputError("compose needs at least one network")
-    for outer, inner in pairwise(networks):
-        if outer.net.inputs != inner.net.outputs:
+    nets = [to_network(network).net for network in networks]
+    for outer, inner in pairwise(nets):
+        if outer.inputs != inner.outputs:
             raise InputError(f"cannot feed {inner.outputs} output(s) into {outer.inputs} input(s)")
-    layers = reduce(_followed_by, (_with_affine_output(each.net) for each in reversed(networks)))
-    return Network.of(Net(networks[-1].net.inputs, layers), networks[-1].names)
+    layers = _chained(*map(_with_affine_output, reversed(nets)))
+    return Network.of(Net(nets[-1].inputs, layers), networks[-1].names)
 
 
 def _deepened(net: Net, depth: int) -> tuple[Layer, ...]:
@@ -64,7 +70,7 @@ def _deepened(net: Net, depth: int) -> tuple[Layer, ...]:
         join, carrier = _affine(split), IDENTITY
     first = _affine(split)._replace(activations=(carrier,) * len(split))
     onward = first._replace(rows=tuple(((unit, ONE),) for unit in range(len(split))))
-    return _followed_by(layers, [first, *[onward] * (extra - 1), join])
+    return _chained(layers, [first, *[onward] * (extra - 1), join])
 
 
 def pad(network: Network, *, depth: int | None = None, width: int | None = None) -> Network:
@@ -73,12 +79,16 @@ def pad(network: Network, *, depth: int | None = None, width: int | None = None)
     A new layer carries each output in two ReLU units (one identity unit if the network has other
     activations). New units within a layer have no weights.
     """
-    net = network.net
-    if depth is not None and depth < len(net.hidden):
+    net = to_network(network).net
+    depth = len(net.hidden) if depth is None else to_whole(depth, "depth", 0)
+    width = None if width is None else to_whole(width, "width", 0)
+    if depth < len(net.hidden):
         raise InputError(f"cannot pad depth {len(net.hidden)} to {depth}")
-    *hidden, output = _deepened(net, len(net.hidden) if depth is None else int(depth))
-    for index, (rows, bias, activations) in enumerate(hidden if width is not None else []):
-        if (extra := int(width or 0) - len(rows)) < 0:
+    if depth * (width or 1) > limits.UNITS:
+        raise TooLarge(f"a network may have at most {limits.UNITS} units")
+    *hidden, output = _deepened(net, depth)
+    for index, (rows, bias, activations) in enumerate(hidden):
+        if (extra := 0 if width is None else width - len(rows)) < 0:
             raise InputError(f"cannot pad width {len(rows)} to {width}")
         hidden[index] = Layer(
             rows + ((),) * extra, bias + (ZERO,) * extra, activations + activations[:1] * extra
@@ -91,9 +101,11 @@ def stack(*networks: Network, share_inputs: bool = True) -> Network:
 
     All read the same inputs, or with `share_inputs=False` each its own, in order.
     """
-    nets = [network.net for network in networks]
+    nets = [to_network(network).net for network in networks]
     if not nets or (share_inputs and len({net.inputs for net in nets}) > 1):
         raise InputError("stack needs one or more networks with equally many inputs")
+    if share_inputs:
+        require_one_order(*(network.names for network in networks))
     depth = max(len(net.hidden) for net in nets)
     sizes = [0 if share_inputs else net.inputs for net in nets]
     inputs, layers = sum(sizes) or nets[0].inputs, []
@@ -112,9 +124,12 @@ def stack(*networks: Network, share_inputs: bool = True) -> Network:
 def add(*networks: Network, weights: Sequence[Number] | None = None) -> Network:
     """The (weighted) sum, output by output. Depth and width are those of `stack`."""
     scales = [ONE] * len(networks) if weights is None else to_reals(weights)
-    if len(scales) != len(networks) or len({network.net.outputs for network in networks}) != 1:
+    if (
+        len(scales) != len(networks)
+        or len({to_network(network).net.outputs for network in networks}) != 1
+    ):
         raise InputError("add needs networks with equally many outputs, and one weight for each")
     stacked, outputs = stack(*networks), networks[0].net.outputs
     rows = [to_row({i * outputs + k: c for i, c in enumerate(scales)}) for k in range(outputs)]
-    layers = _followed_by(stacked.net.layers, [_affine(rows)])
+    layers = _chained(stacked.net.layers, [_affine(rows)])
     return Network.of(Net(stacked.net.inputs, layers), stacked.names)

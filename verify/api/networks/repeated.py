@@ -8,9 +8,11 @@ from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
+from verify.api.networks.layers import WrittenLayer
 from verify.api.networks.network import Network
-from verify.api.notation.domains import comparisons, split_names
-from verify.api.notation.numbers import to_formula
+from verify.api.notation.domains import comparisons
+from verify.api.notation.names import split_names
+from verify.api.notation.numbers import to_formula, to_list
 from verify.api.statements.statement import Comparable, Comparison, Statement
 from verify.api.statements.symbols import value_at
 from verify.kernel.errors import Inapplicable, InputError, OutOfTime, Rejected, located, quoted
@@ -34,13 +36,25 @@ _SECONDS_TO_REFUTE = 10.0
 
 
 def _template(given: Sequence[Any], names: Sequence[str]) -> Template:
-    if not isinstance(given, list | tuple) or not 1 <= len(given) <= 3:
-        raise InputError(f"expected (weights, bias, activation), found {quoted(given)}")
+    if (
+        isinstance(given, WrittenLayer)
+        or not isinstance(given, list | tuple)
+        or not 1 <= len(given) <= 3
+    ):
+        raise InputError(f"expected a tuple (weights, bias, activation), found {quoted(given)}")
+
+    def formulas(entries: Iterable[object], of: str) -> tuple[Formula, ...]:
+        return tuple(to_formula(entry, names) for entry in to_list(entries, of))
+
     defaults: list[Any] = [None, None, "relu"]
     weights, bias, activation = list(given) + defaults[len(given) :]
-    rows = tuple(tuple(to_formula(weight, names) for weight in row) for row in weights)
-    biases = (ZERO,) * len(rows) if bias is None else tuple(to_formula(b, names) for b in bias)
-    kinds = [activation] * len(rows) if isinstance(activation, str) else activation
+    rows = tuple(formulas(row, "weights") for row in to_list(weights, "rows"))
+    biases = (ZERO,) * len(rows) if bias is None else formulas(bias, "biases")
+    kinds = (
+        [activation] * len(rows)
+        if isinstance(activation, str)
+        else to_list(activation, "activations")
+    )
     return Template(rows, biases, tuple(choice(kind, "activation", HOMOGENEOUS) for kind in kinds))
 
 
@@ -81,12 +95,14 @@ class Repeated:
         state: str = "",
     ) -> None:
         index, start, parameter, offset = _range(over)
+        if not isinstance(least, int):
+            raise InputError(f"least must be a whole number, not {quoted(least)}")
         sections = []
         for name, layers in (("first", first), ("block", block), ("last", last)):
             with located(name):
                 sections.append(tuple(_template(each, (index, parameter)) for each in layers))
         self.scheme = Scheme(
-            sections[0], sections[1], sections[2], index, start, parameter, offset, least
+            sections[0], sections[1], sections[2], index, start, parameter, offset, int(least)
         )
         size = len(self.scheme.block[-1].bias)
         names = split_names([state]) or tuple(f"s{unit}" for unit in range(1, size + 1))
@@ -177,9 +193,6 @@ class _OfEveryMember(Comparable):
             return _ForEveryMember(
                 self, relation, to_formula(bound, [self.family.scheme.parameter])
             )
-
-    def __bool__(self) -> bool:
-        raise InputError("a quantity is not a statement; compare it with a bound")
 
 
 @dataclass(eq=False, repr=False)

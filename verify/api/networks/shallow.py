@@ -10,10 +10,9 @@ from typing import Any, NamedTuple, cast
 
 from gmpy2 import mpq
 
-from verify.api.measures.finite import to_points
 from verify.api.networks.layers import layer
 from verify.api.networks.network import Network
-from verify.api.notation.numbers import Number
+from verify.api.notation.numbers import Number, to_points
 from verify.api.statements.exact import Exact, exact
 from verify.kernel.errors import Inapplicable, InputError, quoted
 from verify.kernel.formula import ONE, ZERO, Real, call

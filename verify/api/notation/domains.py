@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from gmpy2 import mpq
 
-from verify.api.notation.numbers import to_real
+from verify.api.notation.names import split_names
+from verify.api.notation.numbers import to_point, to_real
 from verify.kernel.errors import Inapplicable, InputError, located, quoted
 from verify.kernel.formula import ONE, ZERO, Formula, Real
 from verify.kernel.parser import parse_formula
@@ -27,37 +29,32 @@ _DIRECTIONS = {
 }
 
 
-def split_names(names: Sequence[str]) -> tuple[str, ...]:
-    """("x", "y"), ("x y",) and ("x, y",) all name two variables."""
-    if not all(isinstance(name, str) for name in names):
-        raise InputError(f'expected names such as "x", "y"; found {quoted(names)}')
-    return tuple(" ".join(names).replace(",", " ").split())
-
-
 class Domain:
     """A closed, non-empty set of inputs. `a | b` is the union."""
 
     def __init__(self, region: Region) -> None:
-        self.region = region
-
-    @property
-    def variables(self) -> tuple[str, ...]:
-        return self.region.variables
+        self.variables, self._parts, self.region = region.variables, region.parts, region
 
     def __repr__(self) -> str:
         return str(self.region)
 
-    def __contains__(self, point: Sequence[object]) -> bool:
-        return self.region.contains([to_real(x) for x in point])
+    def __contains__(self, point: object) -> bool:
+        coordinates = to_point(point)
+        if len(coordinates) != len(self.variables):
+            raise InputError(
+                f"the domain has {len(self.variables)} variable(s), not {len(coordinates)}"
+            )
+        return self.region.contains(coordinates)
 
     def __or__(self, other: Domain) -> Domain:
-        parts = other.ordered(self.variables).region.parts
-        return Domain(Region(self.variables, self.region.parts + parts))
+        return _Union(self, to_domain(other, "union"))
 
     def ordered(self, names: Sequence[str]) -> Domain:
         """The same set, with its variables in the order of `names`."""
         if sorted(names) != sorted(self.variables):
             raise InputError(f"the variables differ: {tuple(names)} and {self.variables}")
+        if tuple(names) == self.variables:
+            return self
         position = {name: index for index, name in enumerate(self.variables)}
         order = [position[name] for name in names]
         parts = tuple(
@@ -77,6 +74,24 @@ class Domain:
             return Domain(Region(self.variables, tuple(filter(_may_have_points, parts))))
 
 
+class _Union(Domain):
+    """Its region is made when first used, so that a loop of `|` checks each part only once."""
+
+    def __init__(self, first: Domain, second: Domain) -> None:
+        self.variables = first.variables
+        self._parts = first._parts + second.ordered(first.variables)._parts
+
+    @cached_property
+    def region(self) -> Region:  # type: ignore[override]
+        return Region(self.variables, self._parts)
+
+
+def to_domain(given: object, place: str = "on") -> Domain:
+    if not isinstance(given, Domain):
+        raise InputError(f"{place}: expected a domain such as Box(x=(0, 1)), found {quoted(given)}")
+    return given
+
+
 def _may_have_points(part: Part) -> bool:
     try:
         return cell_of(part) is not None
@@ -86,6 +101,8 @@ def _may_have_points(part: Part) -> bool:
 
 def comparisons(condition: str, variables: Sequence[str]) -> Iterator[tuple[Formula, Formula]]:
     """The pairs (a, b) with a >= b that a chain such as "0 <= x <= y" asserts."""
+    if not isinstance(condition, str):
+        raise InputError(f'expected a condition such as "x <= y", found {quoted(condition)}')
     sides = _RELATION.split(condition)
     if len(sides) < 3 or not _DIRECTIONS.keys() >= set(sides[1::2]):
         raise InputError(f"{quoted(condition)}: expected a closed condition, with <=, >= or ==")

@@ -1,18 +1,21 @@
 """From the numbers that users write to the kernel's exact ones."""
 
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Rational
 from numbers import Real as Inexact
-from typing import Any, Protocol, TypeAlias, cast
+from typing import Any, Protocol, TypeAlias, TypeVar, cast
 
 from gmpy2 import mpq
 
-from verify.kernel.errors import InputError, quoted
-from verify.kernel.formula import Call, Formula, Real
+from verify.kernel.errors import InputError, located, quoted
+from verify.kernel.formula import ZERO, Call, Formula, Real
 from verify.kernel.parser import parse_formula
+from verify.kernel.reals import compare
+
+T = TypeVar("T")
 
 
 class HoldsReal(Protocol):
@@ -45,10 +48,26 @@ def to_formula(value: object, variables: Collection[str]) -> Formula:
         return constant
     if isinstance(value, Inexact):
         raise InputError(
-            f"the float {value} is already rounded; say what you mean with a string "
-            f'such as "0.1" or "sqrt(2)", or with Fraction(1, 10)'
+            f"the float {value} is already rounded, as Python's 1/3 and 3**-2 are; say what you "
+            'mean with a string such as "0.1" or "sqrt(2)", or with Fraction(1, 10)'
         )
-    raise InputError(f"expected a number or a formula, found {quoted(value)}")
+    advice = "; take its .value()" if hasattr(value, "request") else ""
+    raise InputError(f"expected a number or a formula, found {quoted(value)}{advice}")
+
+
+def to_whole(value: object, name: str, least: int) -> int:
+    with located(name):
+        number = None if isinstance(value, float) else to_real(value)
+    if not isinstance(number, mpq) or number.denominator != 1 or number < least:
+        raise InputError(f"{name} must be a whole number from {least} up, not {quoted(value)}")
+    return int(number)
+
+
+def to_length(value: object, name: str) -> Real:
+    with located(name):
+        if compare(length := to_real(value), ZERO) not in (0, 1):
+            raise InputError("it must not be negative")
+    return length
 
 
 def sympy_formula(formula: object, *variables: str) -> Any:
@@ -58,13 +77,39 @@ def sympy_formula(formula: object, *variables: str) -> Any:
     return formula_to_sympy(to_formula(formula, variables), variables)
 
 
+def to_list(values: Iterable[T], of: str) -> list[T]:
+    """Refuses what Python would iterate by its characters, by its keys or in no set order."""
+    if isinstance(values, str | bytes | Mapping | set | frozenset) or not isinstance(
+        values, Iterable
+    ):
+        raise InputError(f"expected a list of {of}, found {quoted(values)}")
+    return list(values)
+
+
 def to_reals(values: Iterable[object]) -> list[Real]:
     """As `to_real`, but the entries of a NumPy array are taken at their exact binary values."""
     if getattr(getattr(values, "dtype", None), "kind", None) != "f":
-        return [to_real(value) for value in values]
+        return [to_real(value) for value in to_list(values, "numbers")]
     try:
         return [mpq(*value.as_integer_ratio()) for value in cast(Iterable[float], values)]
     except (ValueError, OverflowError):
         raise InputError("the array holds NaN or an infinity") from None
     except AttributeError:
         raise InputError("the array has too many axes") from None
+
+
+def to_point(given: Any) -> tuple[Real, ...]:
+    """A point from its coordinates; on a line, also from a bare number."""
+    single = isinstance(given, str) or not isinstance(given, Iterable)
+    return (to_real(given),) if single else tuple(to_reals(given))
+
+
+def to_points(given: Iterable[Any]) -> list[tuple[Real, ...]]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise InputError(f"expected a list of points, found {quoted(given)}")
+    flat = getattr(given, "ndim", None) == 1
+    with located("points"):
+        points = list(map(to_point, to_reals(given) if flat else given))
+    if len(set(map(len, points))) != 1:
+        raise InputError("expected one or more points, all with equally many coordinates")
+    return points

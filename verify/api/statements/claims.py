@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import islice, product
+from numbers import Integral
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, overload
 
 from verify.api.statements.statement import Reported, Statement, as_statement, conjuncts
@@ -80,10 +81,24 @@ class Claim:
         return [{name: each[name] for name in names if name in each} for each in chosen]
 
 
+def _unbounded(value: object) -> object:
+    """NumPy's integers wrap around, so that 3**m would be another bound than was written."""
+    return int(value) if isinstance(value, Integral) and not isinstance(value, int) else value
+
+
+def _cases(given: Iterable[Mapping[str, Any]], swept: Iterable[str]) -> tuple[Parameters, ...]:
+    cases = list(given) if isinstance(given, Iterable) else [given]
+    if not all(isinstance(case, Mapping) for case in cases):
+        raise InputError(f'cases: expected a list such as [{{"m": 1}}], found {quoted(given)}')
+    if twice := {name for case in cases for name in case}.intersection(swept):
+        raise InputError(f"{min(twice)} is given both in cases and on its own")
+    return tuple({name: _unbounded(value) for name, value in case.items()} for case in cases)
+
+
 def _values(given: object) -> tuple[Any, ...]:
     if isinstance(given, str) or not isinstance(given, Iterable):
-        return (given,)
-    values = tuple(islice(given, MOST_INSTANCES + 1))
+        return (_unbounded(given),)
+    values = tuple(map(_unbounded, islice(given, MOST_INSTANCES + 1)))
     return tuple(sorted(values, key=str)) if isinstance(given, set | frozenset) else values
 
 
@@ -116,12 +131,16 @@ def claim(
         raise InputError(f"expect must be proved, refuted or tested, not {quoted(expect)}")
     if erratum is not None and erratum not in get_args(ErratumKind):
         raise InputError(f"erratum must be one of: {', '.join(get_args(ErratumKind))}")
+    if not (isinstance(source, str) and isinstance(covers, str) and isinstance(corrected, str)):
+        raise InputError('source, covers and corrected are text, as in covers="L1 L2"')
 
     def declare(function: Callable[..., object]) -> Claim:
+        if not callable(function):
+            raise InputError("give a claim's options by name, and its text as the docstring")
         declared = Claim(
             function=function,
             sweep={name: _values(values) for name, values in sweep.items()},
-            cases=tuple(cases),
+            cases=_cases(cases, sweep),
             where=where,
             expected=expected,
             source=source,
@@ -130,24 +149,34 @@ def claim(
             corrected=corrected,
             general=general,
         )
-        declared.instances()
         with located(declared.name):
             for case in declared.cases:
                 check_arguments(function, [] if general else [*case, *sweep])
+                if where is not None:
+                    with located("where"):
+                        check_arguments(where, [*case, *sweep])
+        declared.instances()
         return declared
 
     return declare if function is None else declare(function)
 
 
-def theorem(**options: Any) -> Callable[[Callable[..., object]], Claim]:
+@overload
+def theorem(function: Callable[..., object], /) -> Claim: ...
+@overload
+def theorem(**options: Any) -> Callable[[Callable[..., object]], Claim]: ...
+def theorem(function: Callable[..., object] | None = None, /, **options: Any) -> Any:
     """As `claim`, for a function of no arguments whose statement has free parameters.
 
     The statement is proved for all their values, and once more from the weights at each swept one.
     """
-    return claim(general=True, **options)
+    declare = claim(general=True, **options)
+    return declare if function is None else declare(function)
 
 
 def check_arguments(function: Callable[..., object], names: Iterable[str]) -> None:
+    if not callable(function):
+        raise InputError(f"expected a function, found {quoted(function)}")
     try:
         inspect.signature(function).bind(**dict.fromkeys(names))
     except TypeError as error:

@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from fractions import Fraction
 from numbers import Number as AnyNumber
+from numbers import Rational
 from typing import Any, TypeVar
 
 from gmpy2 import mpq
 
 from verify.api.notation.numbers import Number, to_real
-from verify.api.statements.statement import Comparable, NumberComparison, Statement
+from verify.api.statements.statement import (
+    Comparable,
+    NumberComparison,
+    Statement,
+    Undecided,
+    all_of,
+)
 from verify.kernel.errors import InputError
-from verify.kernel.formula import Call, Real, call
-from verify.kernel.reals import compare, enclose_real, simplified
+from verify.kernel.formula import ZERO, Call, Real, call
+from verify.kernel.reals import compare, enclose_at, enclose_real, precisions, simplified
 
-T = TypeVar("T")
+E = TypeVar("E", bound="Exact")
 
 
 def _arithmetic(combine: Callable[[Real, Real], Real]) -> Callable[[Exact, Any], Exact]:
@@ -32,6 +40,12 @@ def _arithmetic(combine: Callable[[Real, Real], Real]) -> Callable[[Exact, Any],
 
 def _divide(a: Real, b: Real) -> Real:
     return simplified(call("/", a, b))
+
+
+def _floor(value: Real) -> Real:
+    floor = call("floor", simplified(value))
+    enclosures = (enclose_at(floor, bits) for bits in precisions())
+    return next((low for low, high in enclosures if isinstance(low, mpq) and low == high), floor)
 
 
 def _power(a: Real, b: Real) -> Real:
@@ -81,6 +95,15 @@ class Exact(Comparable):
     def __abs__(self) -> Exact:
         return exact(magnitude(self.constant))
 
+    # Without these, `math.floor` and `math.ceil` would go through a float.
+    def __floor__(self) -> int:
+        if not isinstance(whole := _floor(self.constant), mpq):
+            raise Undecided(f"cannot tell whether {self} is a whole number")
+        return int(whole)
+
+    def __ceil__(self) -> int:
+        return -math.floor(-self)
+
     def enclose(self, digits: int = 15) -> tuple[mpq, mpq]:
         """Rationals below and above that agree to `digits` significant digits."""
         return enclose_real(self.constant, digits)
@@ -91,8 +114,9 @@ class Exact(Comparable):
     __rsub__ = _arithmetic(lambda a, b: b - a)
     __truediv__ = _arithmetic(_divide)
     __rtruediv__ = _arithmetic(lambda a, b: _divide(b, a))
-    __floordiv__ = _arithmetic(lambda a, b: simplified(call("floor", _divide(a, b))))
-    __mod__ = _arithmetic(lambda a, b: a - b * simplified(call("floor", _divide(a, b))))
+    __floordiv__ = _arithmetic(lambda a, b: _floor(_divide(a, b)))
+    __rfloordiv__ = _arithmetic(lambda a, b: _floor(_divide(b, a)))
+    __mod__ = _arithmetic(lambda a, b: a - b * _floor(_divide(a, b)))
     __pow__ = _arithmetic(_power)
     __rpow__ = _arithmetic(lambda a, b: _power(b, a))
 
@@ -107,6 +131,31 @@ class Count(Exact, int):  # type: ignore[misc]
 
 class Ratio(Exact, Fraction):  # type: ignore[misc]
     """A rational `Exact`."""
+
+
+class Numbers(tuple[E, ...]):
+    """Exact numbers in a row. `==` with a tuple or list of numbers is a statement."""
+
+    __hash__ = tuple.__hash__
+
+    def __eq__(self, other: object) -> Any:
+        if not (
+            isinstance(other, tuple | list)
+            and all(isinstance(x, Rational | Exact | str) for x in other)
+        ):
+            return super().__eq__(other)
+        if not self or len(self) != len(other):
+            return count(len(self), "number of entries") == len(other)
+        return all_of(mine == theirs for mine, theirs in zip(self, other))
+
+    def __ne__(self, other: object) -> bool:
+        return tuple(self) != (tuple(other) if isinstance(other, list) else other)
+
+    def __lt__(self, other: object) -> bool:
+        # Python would answer with a statement about the first entry that differs, and no other.
+        raise InputError("compare the entries one by one, as in all_of(w <= 4 for w in widths)")
+
+    __le__ = __gt__ = __ge__ = __lt__
 
 
 def exact(value: Number, label: str = "value") -> Exact:
@@ -129,19 +178,22 @@ def count(value: int, label: str) -> Count:
     return number
 
 
+def is_zero(value: Real) -> bool:
+    if (sign := compare(value, ZERO)) is None:
+        raise Undecided(f"cannot tell whether {value} is 0")
+    return sign == 0
+
+
 def magnitude(value: Real) -> Real:
     if isinstance(value, mpq):
         return abs(value)
-    sign = compare(value, mpq(0))
+    sign = compare(value, ZERO)
     return Call("abs", (value,)) if sign is None else -value if sign < 0 else value
 
 
 def largest(values: list[Real]) -> Real:
-    """The largest of `values`; those that cannot be told apart stay under a `max`."""
-    if not values:
-        raise InputError("the largest of no numbers is undefined")
-    rationals = [value for value in values if isinstance(value, mpq)]
-    leaders: list[Real] = [max(rationals)] if rationals else []
+    """The largest of some magnitudes, or 0; those that cannot be told apart stay under a `max`."""
+    leaders: list[Real] = [max((value for value in values if isinstance(value, mpq)), default=ZERO)]
     for value in dict.fromkeys(value for value in values if isinstance(value, Call)):
         signs = [compare(value, leader) for leader in leaders]
         if -1 not in signs and 0 not in signs:

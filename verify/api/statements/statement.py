@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
+from numbers import Integral
+from numbers import Real as AnyReal
+from typing import cast
 
 from gmpy2 import mpq
 
@@ -42,6 +45,9 @@ class Statement(ABC):
     def __and__(self, other: Statement) -> Statement:
         return all_of([self, other])
 
+    def __rand__(self, other: bool) -> Statement:
+        return all_of([other, self])
+
     def __repr__(self) -> str:
         return (
             f"<{type(self).__name__}, not yet decided>"
@@ -55,6 +61,8 @@ class Statement(ABC):
 
     def trusting(self, theorem: str) -> Statement:
         """The same statement, with a cited `theorem` listed among what its verdict trusts."""
+        if not isinstance(theorem, str):
+            raise InputError(f"expected the name of a theorem, found {quoted(theorem)}")
         return _Trusting(self, theorem)
 
 
@@ -63,6 +71,9 @@ class Comparable:
 
     def _compared(self, relation: str, bound: object) -> Statement:
         raise NotImplementedError
+
+    def __bool__(self) -> bool:
+        raise InputError("a quantity is not a statement; compare it with a bound")
 
     def __le__(self, bound: object) -> Statement:
         return self._compared("<=", bound)
@@ -133,6 +144,9 @@ class _Conjunction(Statement):
     def decide(self, options: Options) -> Verdict:
         return conjunction([part.decide(options) for part in self.parts])
 
+    def __and__(self, other: Statement) -> Statement:
+        return _Conjunction([*self.parts, as_statement(other)])  # flat, however long the chain
+
     def at(self, **parameters: int) -> Statement:
         return _Conjunction([part.at(**parameters) for part in self.parts])
 
@@ -180,9 +194,16 @@ def as_statement(value: object) -> Statement:
     )
 
 
+def _with_returned(statements: Iterable[object]) -> Iterator[object]:
+    """A loop would drop what a generator returns, and leave that statement unchecked."""
+    returned = yield from cast(Generator[object, None, object], statements)
+    if returned is not None:
+        yield returned
+
+
 def all_of(statements: Iterable[object]) -> Statement:
     """The statement that each of `statements` holds."""
-    parts = [as_statement(each) for each in statements]
+    parts = [as_statement(each) for each in _with_returned(statements)]
     if not parts:
         raise InputError("there is no statement to prove")
     return parts[0] if len(parts) == 1 else _Conjunction(parts)
@@ -195,14 +216,18 @@ def conjuncts(statement: object) -> list[Statement]:
     return [whole]
 
 
+def to_options(timeout: float, digits: int = DEFAULT_DIGITS, *, sharpen: bool = True) -> Options:
+    if not (isinstance(digits, Integral) and 1 <= digits <= limits.DIGITS):
+        raise InputError(f"digits must be from 1 to {limits.DIGITS}")
+    if not (isinstance(timeout, AnyReal) and timeout > 0):
+        raise InputError("timeout must be a positive number of seconds")
+    return Options.within(timeout, digits=int(digits), sharpen=sharpen)
+
+
 def prove(
     statement: object, *, timeout: float = DEFAULT_TIMEOUT, digits: int = DEFAULT_DIGITS
 ) -> Verdict:
     """Decide a statement, or find a quantity to `digits` digits, within `timeout` seconds."""
-    if not 1 <= digits <= limits.DIGITS:
-        raise InputError(f"digits must be from 1 to {limits.DIGITS}")
-    if not timeout > 0:
-        raise InputError("timeout must be a positive number of seconds")
     if callable(request := getattr(statement, "request", None)):
         statement = request()
-    return as_statement(statement).decide(Options.within(timeout, digits=digits))
+    return as_statement(statement).decide(to_options(timeout, digits))

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from gmpy2 import mpq
 
-from verify.api.notation.domains import split_names
+from verify.api.notation.names import split_names
 from verify.api.notation.numbers import to_formula
 from verify.api.statements.statement import (
     Comparable,
@@ -105,6 +105,11 @@ class _ForAll(Statement):
 
     def at(self, **parameters: int) -> Statement:
         left, right = (value_at(f, list(self.least), parameters) for f in (self.left, self.right))
+        for name, least in self.least.items():
+            if parameters[name] < least:
+                raise InputError(
+                    f"the statement is about {name} >= {least}, not {parameters[name]}"
+                )
         return NumberComparison(str(self.left), left, self.relation, right)
 
     def __bool__(self) -> bool:

@@ -1,4 +1,4 @@
-"""ONNX models and VNN-LIB properties. docs/onnx.md says what is read and written."""
+"""ONNX models. docs/onnx.md says what is read and written."""
 
 from importlib.util import find_spec
 

@@ -176,5 +176,7 @@ OPERATORS: dict[str, Callable[[Operation], Tensor]] = {
     "LeakyRelu": _leaky_relu,
     "Sigmoid": lambda node: _activated(node, Activation("sigmoid"), node[0]),
     "Tanh": lambda node: _activated(node, Activation("tanh"), node[0]),
+    "Exp": lambda node: _activated(node, Activation("exp"), node[0]),
+    "Cos": lambda node: _activated(node, Activation("cos"), node[0]),
     "BatchNormalization": _batch_normalization,
 }

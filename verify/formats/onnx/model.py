@@ -9,7 +9,7 @@ from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
-from verify.formats.files import LFS_POINTER as LFS_POINTER
+from verify.formats.files import LFS_POINTER
 from verify.formats.onnx.budget import Budget
 from verify.kernel.errors import InputError, quoted
 
@@ -24,7 +24,7 @@ _WHOLE_TYPES = [
     for name in ("BOOL", "INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64")
 ]
 _DEEPEST_MESSAGE = 32
-_MOST_AXES = 32
+MOST_AXES = 32
 
 
 def parse_model(data: bytes, budget: Budget) -> ModelProto:
@@ -85,8 +85,8 @@ def numpy_type(code: int) -> np.dtype[Any]:
 
 def read_tensor(tensor: TensorProto, folder: Path, budget: Budget) -> NDArray[Any]:
     """The tensor's values; floats of every width as float64, which holds them exactly."""
-    dtype, shape = numpy_type(tensor.data_type), tuple(tensor.dims[: _MOST_AXES + 1])
-    if len(shape) > _MOST_AXES or min(shape, default=0) < 0:
+    dtype, shape = numpy_type(tensor.data_type), tuple(tensor.dims[: MOST_AXES + 1])
+    if len(shape) > MOST_AXES or min(shape, default=0) < 0:
         raise InputError(f"{quoted(shape)} is not a shape")
     budget.allot(shape)
     try:

@@ -10,7 +10,7 @@ from onnx import AttributeProto, ModelProto, NodeProto, ValueInfoProto, defs, he
 from verify.formats.files import read_bytes
 from verify.formats.onnx import arithmetic, linear, shapes
 from verify.formats.onnx.budget import Budget
-from verify.formats.onnx.model import FLOAT_TYPES, parse_model, read_tensor
+from verify.formats.onnx.model import FLOAT_TYPES, MOST_AXES, parse_model, read_tensor
 from verify.formats.onnx.tensors import Operation, Tensor, tensor_of
 from verify.formats.onnx.units import Units
 from verify.kernel.errors import InputError, located, quoted
@@ -44,7 +44,11 @@ def _input_shape(value: ValueInfoProto) -> list[int]:
     if declared.elem_type not in FLOAT_TYPES.values():
         raise InputError("expected a tensor of floats")
     sizes = [axis.dim_value for axis in declared.shape.dim]
-    if not declared.HasField("shape") or sum(size < 1 for size in sizes) > 1 or len(sizes) > 32:
+    if (
+        not declared.HasField("shape")
+        or sum(size < 1 for size in sizes) > 1
+        or len(sizes) > MOST_AXES
+    ):
         raise InputError("the shape must be given, with a size for every axis but the batch")
     return [max(size, 1) for size in sizes]
 
