@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
 from itertools import product
-from math import factorial, prod
-from typing import Any, cast
+from math import ceil, factorial, prod
+from typing import Any
 
 from verify import (
     Box,
@@ -80,12 +80,8 @@ def sup_norm(formula: object, d: int) -> Quantity:
     return sup_error(Network(inputs(*variables(d)), [0]), formula, on=unit_cube(d))
 
 
-def floor(value: Number) -> int:
-    return cast(int, exact(value) // 1).numerator
-
-
 def ceiling(value: Number) -> int:
-    return -floor(-exact(value))
+    return ceil(exact(value))
 
 
 def require_small(entries: int, what: str) -> None:

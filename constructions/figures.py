@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from fractions import Fraction
 
-from constructions._sawtooths import optimal_sum, ridge_sum
 from constructions.mhaskar import CUBE, least_parameter_bounds, mhaskar
 from constructions.mult import SQUARE, mult
 from constructions.parabola import parabola
+from constructions.parity.sums import optimal_sum, ridge_sum
 from constructions.sawtooth import sawtooth
 from constructions.smooth.assembly import Design, approximant, cellwise
 from verify import (

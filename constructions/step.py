@@ -44,7 +44,7 @@ def box(d: int) -> Statement:
     return equal(cube_indicator(d), f"heaviside(1 - max({distance}))", on=Reals(*numbered(d)))
 
 
-one_layer = uncheckable(
+UNCHECKABLE = uncheckable(
     "BOX: one hidden layer cannot localize for d > 1",
     "It is about every shallow network. Differences orthogonal to each weight vector annihilate "
     "such a network, and no non-zero function of compact support.",

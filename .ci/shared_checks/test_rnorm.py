@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from constructions import _sawtooths as sums
+from constructions.parity import sums
 from constructions import parity, rnorm
 from verify import (
     Ball,

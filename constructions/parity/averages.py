@@ -5,9 +5,9 @@ from fractions import Fraction
 from math import comb, prod
 from random import Random
 
-from constructions._sawtooths import active_share, average_sum, hat, random_signs
 from constructions.parity.networks import average
 from constructions.parity.notation import LARGE, SMALL, ball_of, fits, root
+from constructions.parity.sums import active_share, average_sum, hat, random_signs
 from constructions.rnorm.notation import TALK
 from verify import (
     Cube,

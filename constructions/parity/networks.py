@@ -1,6 +1,6 @@
 """The interpolants of parity as networks, with every unit written out."""
 
-from constructions._sawtooths import (
+from constructions.parity.sums import (
     average_sum,
     optimal_sum,
     random_draws,

@@ -4,7 +4,6 @@ from fractions import Fraction
 from itertools import combinations_with_replacement
 from math import comb
 
-from constructions._sawtooths import Signs, average_sum, central, optimal_sum, ridge_sum
 from constructions.parity.networks import optimal, ridge
 from constructions.parity.notation import (
     DERIVED,
@@ -16,6 +15,7 @@ from constructions.parity.notation import (
     fits,
     root,
 )
+from constructions.parity.sums import Signs, average_sum, central, optimal_sum, ridge_sum
 from constructions.rnorm.notation import TALK
 from verify import (
     Cube,

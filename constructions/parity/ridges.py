@@ -5,9 +5,9 @@ from fractions import Fraction
 from itertools import accumulate, combinations_with_replacement
 from math import prod
 
-from constructions._sawtooths import ridge_sum, sign_vectors
 from constructions.parity.networks import ridge
 from constructions.parity.notation import ERRORS, SMALL, ball_of, fits, root
+from constructions.parity.sums import ridge_sum, sign_vectors
 from constructions.rnorm.notation import TALK
 from verify import (
     Cube,

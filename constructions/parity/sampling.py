@@ -6,10 +6,10 @@ from itertools import count, pairwise, product
 from math import ceil, prod
 from typing import Any
 
-from constructions._sawtooths import active_share, random_draws, sign_vectors, subsample_sum
 from constructions.parity.networks import subsampled
 from constructions.parity.notation import DERIVED, SMALL, Statements, ball_of, root
 from constructions.parity.optimum import LITTLEWOOD_OFFORD, dual_bound
+from constructions.parity.sums import active_share, random_draws, sign_vectors, subsample_sum
 from verify import (
     Cube,
     Points,
@@ -62,9 +62,8 @@ def subsample_mean_square(size: int, k: int) -> Statement:
         l2_error(subsample_sum(size, list(draws)), cube.parity, on=cube).value() ** 2
         for draws in product(sign_vectors(size), repeat=k)
     ]
-    return exact(Fraction(sum(errors), len(errors)), "expected mean square error") == (1 - q) / (
-        k * q
-    )
+    mean = exact(Fraction(sum(errors), len(errors)), "expected mean square error")
+    return mean == (1 - q) / (k * q)
 
 
 def failure_risk(d: int, k: int) -> Fraction:
@@ -82,13 +81,13 @@ def subsample_size(size: int, k: int) -> Statements:
     """The exact union bound first gives sup error 1/2 with probability 9/10 at this k, though
     it is not monotone in k. Chernoff's k = 12 ln(10 * 2^d)/q passes it too."""
     risk = Fraction(1, 10)
-    chernoff = ceil(exact(f"12*log(10*2^{size})/({active_share(size)})").enclose()[1])
+    chernoff = ceil(exact(f"12*log(10*2^{size})/({active_share(size)})"))
     later = [failure_risk(size, n) for n in range(k, k + 10)]
     first = next(n for n in count(1) if failure_risk(size, n) <= risk)
     return [
         exact(first, "least k that passes") == k,
         exact(max(b - a for a, b in pairwise(later)), "largest rise of the risk") > 0,
-        exact(failure_risk(size, int(chernoff)), "risk at Chernoff's k") <= risk,
+        exact(failure_risk(size, chernoff), "risk at Chernoff's k") <= risk,
     ]
 
 

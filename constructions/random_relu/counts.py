@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import product
-from math import comb, factorial, isqrt
+from math import comb, factorial, floor, isqrt
 
-from constructions.random_relu.notation import PI, TALK, floor, squared_norm
+from constructions.random_relu.notation import PI, TALK, squared_norm
 from verify import Exact, Statement, claim, exact, lattice_count, uncheckable
 
 DIMENSIONS = (1, 2, 3, 4, 10, 100, 1000)

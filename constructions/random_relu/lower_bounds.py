@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import combinations, product
-from math import comb, prod
+from math import comb, floor, prod
 
 from constructions.random_relu.notation import (
     PI,
@@ -12,7 +12,6 @@ from constructions.random_relu.notation import (
     cube,
     dot,
     feature,
-    floor,
     wave,
 )
 from verify import (

@@ -13,10 +13,6 @@ PI = exact("pi")
 Frequency = Sequence[int]
 
 
-def floor(value: Exact) -> int:
-    return int((value // 1).enclose()[0])
-
-
 def cube(d: int, radius: int = 1) -> Box:
     return Box(**{f"x{i}": (-radius, radius) for i in range(1, d + 1)})
 

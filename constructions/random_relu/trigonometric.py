@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import product
+from math import floor
 
 from constructions._sources import SYMPY
 from constructions.random_relu.notation import (
@@ -11,7 +12,6 @@ from constructions.random_relu.notation import (
     Frequency,
     are_orthonormal,
     cube,
-    floor,
     half_wave,
     squared_norm,
     wave,

@@ -4,11 +4,10 @@ import itertools
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache, reduce
-from math import comb, factorial
+from math import comb, factorial, floor
 
 from constructions._calculus import (
     Index,
-    floor,
     index_factorial,
     multi_indices,
     require_small,
@@ -161,10 +160,10 @@ def _tables(f: str, alpha: Index, design: Design) -> list[Table]:
     return [[[[words[a, b, c][p] for c in pages] for b in rows] for a in rows] for p in range(H)]
 
 
-def _carried(value: Expression, level: int, floor: int = 0) -> Expression:
-    """A value of at least `floor`, handed on to layer `level` by one unit in each layer."""
+def _carried(value: Expression, level: int, least: int = 0) -> Expression:
+    """A value of at least `least`, handed on to layer `level` by one unit in each layer."""
     while value.terms and value.level < level:
-        value = relu(value - floor) + floor
+        value = relu(value - least) + least
     return value
 
 
