@@ -91,6 +91,12 @@ def test_a_piece_inherits_models_that_hold_on_it(function, sides):
                 assert encloses(smaller, smaller.model(quantity_of(smaller)))
 
 
+def test_each_group_keeps_the_notes_of_its_own_model():
+    (cell,) = cell_for("exp(x) + abs(x)", UNIT).after(Move("model", 0, order=3))
+    (cell,) = cell.after(Move("model", 1, order=5))
+    assert [notes.order for notes in cell.notes] == [3, 5]
+
+
 def test_a_move_is_worked_out_once_and_frees_the_models():
     cell, move = modelled(cell_for("exp(x)", UNIT), 4), Move("split", 0, mpq(1, 2))
     assert cell.after(move) is cell.after(move)
@@ -122,6 +128,7 @@ def test_a_cell_is_dropped_once_a_model_shows_that_it_has_no_points():
         ("-x - 3*y", box(*SQUARE).where("2*x + y >= 1"), "-1/2"),
         ("x + 3*y", box(*SQUARE).where("x + 2*y <= 1"), "3/2"),
         ("x + y", box(*SQUARE).where("x + y >= 1"), 2),
+        ("x + y + z", box(*SQUARE, (0, 1)).where("x + y <= 1"), 2),
         ("x/4 + y/4", box(*SQUARE).where("x + y <= 1"), "1/4"),
     ],
 )
@@ -133,7 +140,7 @@ def test_ranges_bound_both_signs_and_only_the_cell_that_asks():
     cell = cell_for("x^2 - 3", [(1, 2)], sup_error)
     assert uppers(cell) == [INFINITY] * 2
     (ranged,) = cell.after(Move("ranges"))
-    assert uppers(ranged) == [1, 2]
+    assert ranged.enclose() == [(-INFINITY, 1), (-INFINITY, 2)]
     assert uppers(ranged.after(Move("split", 0, mpq(3, 2)))[0]) == [INFINITY] * 2
 
 
@@ -157,7 +164,10 @@ def test_a_cell_whose_limits_contradict_its_ranges_bounds_nothing():
         (l1_error, "x", [("-1/4", "7/4")], "3/2", "5/2"),  # the mean, and twice the dip
         (l1_error, "x/2", [("-7/4", "1/4")], "3/4", "5/4"),
         (l1_error, "x", [(-3, 2)], "5/2", 15),  # the largest magnitude
+        (l1_error, "1", [(0, "1/3")], "1/3", "1/3"),
+        (l1_error, "floor(x)", [("3/2", "7/2")], 2, 6),
         (l2_error, "x", [(-1, 2)], 3, 3),
+        (l2_error, "heaviside(x)", [(-1, 2)], 0, 3),
     ],
 )
 def test_a_cells_share_of_an_integral(measure, function, sides, low, high):
@@ -185,6 +195,11 @@ def test_an_irrational_end_is_covered_but_not_counted_as_inside(side):
     assert pi - COARSE < cell.inner[0][1] - cell.inner[0][0] < pi
 
 
+def test_a_cell_is_inside_only_if_all_its_sides_are():
+    assert not cell_for("1", [(0, 1), (0, "pi")], l1_error).is_inside
+    assert cell_for("1", [("-inf", "inf")]).inner == [(-INFINITY, INFINITY)]
+
+
 @pytest.mark.parametrize(
     ("measure", "cuts", "limits"),
     [
@@ -208,6 +223,7 @@ def test_cuts_across_an_input_narrow_the_first_cell(measure, cuts, limits):
         ("x", [("-inf", 0)], lipschitz, "bounded"),
         ("x", [(0, 1), (2, 2)], l2_error, "full dimension"),
         ("x", box((0, 2)) | box((1, 3)), l1_error, "overlap"),
+        ("x", box((1, 3)) | box((0, 2)), l1_error, "overlap"),
         ("x", box((0, 2)) | box((5, 6)) | box((1, 3)), l2_error, "overlap"),
         ("x", box((0, 2), (0, 2)) | box((1, 3), (1, 3)), l1_error, "overlap"),
         ("sin(floor(x)) + x", UNIT, lipschitz, "jumps"),

@@ -104,13 +104,12 @@ def test_forms_do_not_grow_with_the_depth_of_a_network(weight):
     assert float(low) == pytest.approx(float(slope)) == float(high)
 
 
-def test_short_sums_pass_through_layers_and_cancel():
-    wide = layer([[1]] * 9, range(9), "tanh")
-    twice = layer([[1] * 9] * 2, [0, 0], "identity")
-    shifted = layer([[1, 0], [0, 1]], [0, 1], "identity")
-    network = Network.from_layers([wide, twice, shifted, layer([[-1, 1]], [0], "identity")])
+@pytest.mark.parametrize(("units", "terms"), [(9, 9), (10, 1)])
+def test_a_long_sum_is_a_single_term_in_the_next_layer(units, terms):
+    wide, total = layer([[1]] * units, range(units), "tanh"), layer([[1] * units], [0], "identity")
+    network = Network.from_layers([wide, total, layer([[2]], [0], "identity")])
     study = Study(max_error(network, on=box((0, 1))).problem, lambda: None)
-    assert study.graph.forms[study.objectives[0].quantity.whole] == Form((), mpq(1))
+    assert len(study.graph.forms[study.objectives[0].quantity.whole].terms) == terms
 
 
 @pytest.mark.parametrize(

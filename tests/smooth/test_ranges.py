@@ -66,6 +66,8 @@ def exactly(*values):
         ("(-x)^floor(x)", (3, "7/2"), "-343/8", -27),
         ("sqrt(x - x^2)", (0, "1/2"), 0, "1/2"),
         ("1/(2*x - x^2)", ("1/4", 1), 1, "16/7"),
+        ("1/(2*x - x^2)", ("1/2", 1), 1, "4/3"),
+        ("x^(x + 1)", (0, "inf"), 0, "inf"),
         ("exp(x)", ("-inf", 0), 0, 1),
         ("exp(x)", (0, "inf"), 1, "inf"),
         ("log(x)", RIGHT, 0, "inf"),
@@ -137,10 +139,24 @@ def test_monotone_forms_are_bounded_from_their_faces(function, sides, low, high)
     assert range_on(cell_for(function, sides), tight=True) == exactly(low, high)
 
 
-def test_a_limit_on_a_gauge_narrows_what_is_built_on_it():
-    cell = cell_for("relu(x - y)", [(0, 1), (0, 2)])
+@pytest.mark.parametrize(
+    ("function", "ranges"),
+    [
+        ("relu(x - y)", [(0, 0), (0, 1)]),
+        ("max(x, y)", [(0, 2), (0, 1)]),
+        ("max(y, x)", [(0, 2), (0, 1)]),
+    ],
+)
+def test_a_limit_on_a_gauge_narrows_what_is_built_on_it(function, ranges):
+    cell = cell_for(function, [(0, 1), (0, 2)])
     halves = cell.after(Move("split", cell.study.gauges[-1], mpq(0)))
-    assert [range_on(half) for half in halves] == [(0, 0), (0, 1)]
+    assert list(map(range_on, halves)) == ranges
+
+
+def test_faces_say_nothing_of_a_function_with_gaps_between_them():
+    cell = cell_for("binomial(2, x + y)", [(0, 1), (0, 1)])
+    _, diagonal, _ = cell.after(Move("cases", cell.study.gauges[-1], mpq(1)))
+    assert range_on(diagonal, tight=True) == (2, 2)
 
 
 @pytest.mark.parametrize("function", ["log(exp(x) - x)", "1/(exp(x) - x)"])

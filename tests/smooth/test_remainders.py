@@ -76,7 +76,9 @@ def test_a_model_holds_the_function_out_to_the_ends_of_its_cell(function, sides)
         ("x^3", [(-2, 2)], 2, 8),
         ("x^5*y", [(-1, 1), (-1, 1)], 6, 0),
         ("relu(x)", [(-1, 3)], 2, 3 / 8),
+        ("relu(x)", [("-1/4", "3/4")], 2, 3 / 32),
         ("abs(x)", [(-3, 1)], 2, 3 / 4),
+        ("sin(x)", [(-2, 2)], 2, 1),
         ("max(x, y)", [(0, 3), (0, 1)], 2, 3 / 8),
         ("sin(x)", [(-9, 9)], 2, 1),
         ("sqrt(x)", [(0, 9)], 2, 3 / 2),
@@ -152,7 +154,8 @@ def test_a_loss_that_no_order_helps_says_where_to_split(function, side, switched
 )
 def test_a_kink_or_jump_that_does_not_cross_the_cell_costs_nothing(function, side, left, right):
     cell = cell_for(function, [side])
-    model, _ = expansion(cell, 2)
+    model, notes = expansion(cell, 2)
+    assert not notes.losses
     for t, value in ((-1, left), (1, right)):
         assert just_around(values_at(cell, model, [mpq(t)]), value, value)
 
@@ -172,21 +175,42 @@ def test_a_jump_is_bounded_where_intervals_cannot_bound_its_argument():
 
 
 @pytest.mark.parametrize(
-    ("function", "side"),
+    ("function", "side", "cause"),
     [
-        ("log(x)", (0, 1)),
-        ("1/x", (0, 1)),
-        ("1/x", (-1, 0)),
-        ("sqrt(x)", (-2, -1)),
-        ("x^pi", (-2, -1)),
-        ("x^x", (-2, -1)),
-        ("relu(-x)*exp(exp(exp(exp(x))))", (9, 10)),
-        ("(x + pi)^(2^33)*relu(-x) + factorial(x)", (9, 10)),
+        ("log(x)", (0, 1), "logarithm"),
+        ("log(relu(x))", (-2, -1), "logarithm"),
+        ("1/x", (0, 1), "division"),
+        ("1/x", ("-1/2", "1/4"), "division"),
+        ("1/relu(x)", (-2, -1), "division"),
+        ("sqrt(x)", (-2, -1), "root"),
+        ("x^pi", (-2, -1), "root"),
+        ("x^x", (-2, -1), "root"),
+        ("factorial(x)", (9, 10), "whole"),
+        ("factorial(x)", (10**9, 10**9), ""),
+        ("x^(2^33)", (-2, 2), ""),
+        ("relu(-x)*exp(exp(exp(exp(x))))", (9, 10), ""),
     ],
 )
-def test_there_is_no_model_of_what_is_undefined_or_too_large(function, side):
+def test_there_is_no_model_of_what_is_undefined_or_too_large(function, side, cause):
     model, notes = expansion(cell_for(function, [side]), 2)
-    assert model is None and notes.failure is not None
+    assert model is None and cause in notes.failure.cause
+
+
+def test_a_constant_that_needs_more_bits_has_no_model():
+    with precision(8):
+        cell = cell_for("1/(pi - 3.1415)", [(0, 1)], bits=8)
+        model, notes = expansion(cell, 2)
+    assert model is None and notes.failure.node < len(cell.study.graph.nodes)
+
+
+@pytest.mark.parametrize("sign", "+-")
+def test_a_jump_is_not_misread_from_a_number_too_small_to_write_down(sign):
+    cell = cell_for(f"heaviside({sign}exp(-exp(x)))", [(20, 20)])
+    assert encloses(cell, expansion(cell, 2)[0])
+
+
+def test_a_power_of_zero_is_zero():
+    assert ends(span(expansion(cell_for("relu(x)^pi", [(-2, -1)]), 2)[0])) == (0, 0)
 
 
 @pytest.mark.parametrize(("function", "side"), [("x^pi", (0, 1)), ("x^(2^33)", (-1, 1))])

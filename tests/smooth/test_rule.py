@@ -6,10 +6,12 @@ from smooth.first_cells import just_around
 
 from verify import Box, Network, activate, inputs
 from verify.api.measures.quantities import measure
+from verify.kernel.balls import precision
 from verify.kernel.certificate import replay_steps
 from verify.kernel.errors import Rejected
 from verify.kernel.ledger import Ledger
 from verify.kernel.smooth import rule
+from verify.kernel.smooth.cells import Move
 from verify.kernel.verdict import Goal
 
 x, y = inputs("x y")
@@ -127,6 +129,7 @@ HALVES = [["split", 0, "1/2"], *BOTH, *BOTH]
     [
         ("l1", ["x", "3*x - 3/2"], "3/4"),
         ("l1", ["3*x - 3/2", "x"], "3/4"),
+        ("l1", ["abs(x - 1/2)"], "1/4"),
         ("l2", ["3*x^4/4"], "1/4"),
         ("variation", ["3*x^2"], 6),
         ("variation", ["x^2 + x - 3*abs(x - 1/2)"], 8),
@@ -140,12 +143,20 @@ def test_an_integral_adds_up_the_cells_and_the_kinks_between_them(norm, outputs,
     assert just_around(shown(norm, outputs, UNIT, moves), value, value)
 
 
-def test_a_variation_allows_for_the_errors_of_the_slopes_at_a_kink():
-    # Models of order 1 leave the slope 4x^3 uncertain on both sides.
-    moves = [[*move[:2], 1] if move[0] == "model" else move for move in HALVES]
-    for factor in (5, -5):
-        low, high = shown("variation", [f"x^4 + {factor}*abs(x - 1/2)"], UNIT, moves)
-        assert 10 < low < 14 < high < 20
+def test_the_root_of_an_integral_is_rounded_outward():
+    low, high = shown("l2", ["1"], Box(x=(0, 2)), BOTH)
+    assert 2 - mpq(1, 2**40) < low**2 < 2 < high**2
+
+
+@pytest.mark.parametrize("at", ["1/4", "3/4"])
+@pytest.mark.parametrize("curve", ["x^3/3", "-x^3/3"])
+@pytest.mark.parametrize("kink", [5, -5])
+def test_a_variation_allows_for_the_errors_of_the_slopes_at_a_kink(at, curve, kink):
+    # At order 1 the slope is uncertain on both sides, and its true value is at the edge of that.
+    rough = [["model", 0, 1], ["model", 1, 1], ["end"]]
+    moves = [["split", 0, at], *rough, *rough]
+    low, high = shown("variation", [f"{curve} + {kink}*abs(x - {at})"], UNIT, moves)
+    assert 10 < low <= 11 <= high < 12
 
 
 @pytest.mark.parametrize("norm", ["l2", "variation"])
@@ -157,11 +168,29 @@ def test_a_kink_inside_a_cell_leaves_a_variation_unbounded():
     assert shown("variation", ["abs(x - 1/2)"], UNIT, BOTH) == (0, float("inf"))
 
 
-@pytest.mark.parametrize(("on", "sign"), [(("1/2 + pi/2^99", 1), 1), ((0, "1/2 - pi/2^99"), -1)])
-def test_a_kink_just_outside_the_domain_adds_nothing_to_the_lower_bound(on, sign):
-    # Rounded outward, the domain takes in the kink. The first split leaves a cell that is inside.
-    moves = [["split", 0, "1/2"], *BOTH, *BOTH]
-    assert shown("variation", [f"{sign}*abs(x - 1/2)"], Box(x=on), moves)[0] == 0
+HIDDEN_ZERO = "abs(sin(1)^2 + cos(1)^2 - 1)"
+
+
+@pytest.mark.parametrize("side", [(-1, HIDDEN_ZERO), (f"-{HIDDEN_ZERO}", 1)])
+def test_a_kink_at_an_end_that_was_rounded_outward_adds_nothing_to_the_lower_bound(side):
+    low, high = shown("variation", ["abs(x)"], Box(x=side), [["split", 0, "0"], *BOTH, *BOTH])
+    assert low == 0 and high >= 2
+
+
+def test_an_output_that_is_zero_does_not_spare_the_others_a_model():
+    assert shown("sup", ["0", "x"], UNIT, [["end"]])[1] == float("inf")
+    assert shown("sup", ["0", "0"], UNIT, [["end"]])[1] == 0
+
+
+def test_a_step_lists_the_moves_that_were_made():
+    ledger = Ledger(measure("max", TANH, "abs(x^2 - 1/2)", UNIT, None).problem)
+    (root,) = roots = ledger.shared(rule.roots_of)(64)
+    with precision(64):
+        left, right = root.after(Move("split", root.study.gauges[1], mpq(1, 2)))
+        left.after(Move("model", 1, order=3))
+        right.after(Move("ranges"))
+    moves = [["split", 1, "1/2"], ["model", 1, 3], ["end"], ["ranges"], ["end"]]
+    assert rule.taylor_step(roots, 64) == {"rule": "taylor", "bits": 64, "moves": moves}
 
 
 @pytest.mark.parametrize(("norm", "value"), [("lipschitz", 5), ("partial", 4), ("w1inf", 9)])
@@ -179,7 +208,9 @@ def test_norms_of_derivatives(norm, value):
         ("relu(1/2 - x)", ["0", "1/2"], 1),
         ("relu(x - 1/2)", ["0", "1/2"], 0),
         ("relu(1/2 - x)", ["1/2", "1"], 0),
+        ("x - relu(x - 1/2)", ["0", "1/2"], 1),
         ("sqrt(x)", ["0", "1"], 0),
+        ("exp(-exp(x + 20))", ["0", "1/1000000000000"], 0),
     ],
 )
 def test_a_probe_shows_the_least_slope_on_its_interior(target, side, least):

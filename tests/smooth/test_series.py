@@ -14,7 +14,6 @@ from verify.kernel.smooth.series import ANALYTIC, power, series_length
 pytestmark = pytest.mark.usefixtures("working_precision")
 TERMS = 10
 POWERS = {"root": mpq(1, 2), "reciprocal": mpq(-2), "steep": mpq(7, 2)}
-FUNCTIONS = ANALYTIC | {name: power(p) for name, p in POWERS.items()}
 REFERENCE = {
     **{name: getattr(mpmath, name) for name in ("exp", "sin", "cos", "tanh", "sigmoid", "log")},
     **{name: lambda x, p=p: x ** MP.rational(p) for name, p in POWERS.items()},
@@ -28,12 +27,16 @@ def truth(name, centre):
         return mpmath.taylor(REFERENCE[name], MP.rational(mpq(centre)), TERMS - 1, chop=False)
 
 
+def analytic(name):
+    return ANALYTIC.get(name) or power(POWERS[name])
+
+
 def between(low, high):
     return ball(mpq(low)).union(ball(mpq(high)))
 
 
 def bound(name, low, high, n):
-    return ends(abs(FUNCTIONS[name].coefficient(between(low, high), n)))[1]
+    return ends(abs(analytic(name).coefficient(between(low, high), n)))[1]
 
 
 @pytest.mark.parametrize("name", REFERENCE)
@@ -41,7 +44,7 @@ def test_series_and_coefficient_bounds(name):
     sign = 1 if name in ("log", "root", "steep") else -1
     for centre in (mpq(1, 8), mpq(sign, 2), mpq(3), mpq(7 * sign)):
         with series_length(TERMS):
-            series = FUNCTIONS[name].series(ball(centre), TERMS)
+            series = analytic(name).series(ball(centre), TERMS)
         assert len(series) == TERMS
         for n, coefficient in enumerate(truth(name, centre)):
             assert holds(ends(series[n]), coefficient)

@@ -41,7 +41,7 @@ class Derivatives:
             total = times(times(args[1], lowered), inner[0])
             if inner[1] == _NOTHING:
                 return total
-            growth = times(value, graph.node("log", args[0], partial=True))
+            growth = times(value, graph.node("log", args[0]))
             return graph.apply("+", [total, times(growth, inner[1])])
         if node.op == "max":
             first = graph.apply("heaviside", [combination(zip((ONE, -ONE), args))])

@@ -16,6 +16,7 @@ from verify.kernel.network import Activation, Layer, Row
 from verify.kernel.reals import simplified
 
 JUMPS = frozenset({"heaviside", "floor", "impulse"})
+_PARTIAL = frozenset({"log", "factorial", "binomial"})
 
 
 class Form(NamedTuple):
@@ -120,7 +121,8 @@ class Graph(Algebra[Form]):
     def has_jumps(self, *forms: int) -> bool:
         return any(self.nodes[node].op in JUMPS for node in self.ancestors(*forms))
 
-    def node(self, op: str, *args: Form, switch: Form | None = None, partial: bool = False) -> Form:
+    def node(self, op: str, *args: Form, switch: Form | None = None) -> Form:
+        partial = natural_number(args[1]) is None if op == "^" else op in _PARTIAL
         numbers = tuple(map(self.gauged if partial else self.number, args))
         node = Node(op, numbers, None if switch is None else self.gauged(switch))
         number = self._node_numbers.setdefault(node, len(self.nodes))
@@ -198,7 +200,7 @@ class Graph(Algebra[Form]):
                 return negated(self.apply("floor", [negated(first)]))
             case "abs" | "heaviside" | "floor":
                 return self.node(op, first, switch=first)
-        return self.node(op, *args, partial=op in ("log", "factorial", "binomial"))
+        return self.node(op, *args)
 
     def times(self, a: Form, b: Form) -> Form:
         if not (a.terms and b.terms):
@@ -209,7 +211,7 @@ class Graph(Algebra[Form]):
         n = natural_number(exponent)
         if n in (0, 1):
             return base if n else Form((), ONE)
-        return self.node("^", base, exponent, partial=n is None)
+        return self.node("^", base, exponent)
 
     def _larger(self, a: Form, b: Form) -> Form:
         return self.node("max", a, b, switch=combination([(ONE, a), (-ONE, b)]))

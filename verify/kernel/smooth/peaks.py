@@ -11,7 +11,7 @@ _DOWN, _UP = arb(-1), arb(1)
 
 
 def highest(space: Space, model: Model) -> tuple[arb, list[arb]]:
-    """A number above every value, and a guess of where the largest one is."""
+    """A ball that holds a number above every value, and a guess of where the largest one is."""
     plain = (model[0] + space.reach(model)).upper()
     places: dict[int, Model] = {}
     progress = True
@@ -24,7 +24,7 @@ def highest(space: Space, model: Model) -> tuple[arb, list[arb]]:
     peak = [_UP if slope.mid() > 0 else _DOWN for slope in space.slopes(model)]
     for axis, place in reversed(places.items()):
         peak[axis] = clipped(space.value(place, peak).mid())
-    return plain.min((model[0] + space.reach(model)).upper()).upper(), peak
+    return plain.min((model[0] + space.reach(model)).upper()), peak
 
 
 def clipped(point: arb) -> arb:
@@ -38,7 +38,7 @@ def _without(space: Space, model: Model, axis: int) -> tuple[Model, Model] | Non
     profile = arb_poly(list(map(span, slices))) if slices else model
     slope = profile.derivative()
     if (rise := slope(UNIT)) >= 0 or rise <= 0:
-        end = _UP if rise >= 0 else _DOWN
+        end = _UP if rise.mid() > 0 else _DOWN
         face = sum((s * end**k for k, s in enumerate(slices)), arb_poly([]))
         return face if slices else arb_poly([model(end)]), arb_poly([end])
     bend = slope.derivative()
