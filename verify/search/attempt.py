@@ -35,7 +35,8 @@ class Attempt:
         self.ledger.tick = self.tick
 
     def tick(self) -> None:
-        ticker(self.deadline)()
+        if time.monotonic() > self.deadline:
+            raise OutOfTime
 
     @property
     def decided(self) -> bool:

@@ -7,6 +7,7 @@ after a split, since a minimum of affine functions lies above its chords.
 """
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import combinations, combinations_with_replacement
 from operator import ge, itemgetter
@@ -16,11 +17,20 @@ from gmpy2 import mpq
 
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.piecewise.polynomial import degree, on_simplex, value_at
-from verify.kernel.piecewise.polytope import Cell, Point, independent, mixed, solve_linear
+from verify.kernel.piecewise.polytope import (
+    Cell,
+    Point,
+    independent,
+    mixed,
+    simplices,
+    solve_linear,
+)
 from verify.kernel.piecewise.stages import Program, Stage
 from verify.kernel.piecewise.tallies import Frame, Tallies
 
 T = TypeVar("T")
+
+_MOST_HOSTS = 8  # shapes
 
 
 class Collector(ABC, Generic[T]):
@@ -148,27 +158,72 @@ class Pruner(Collector[T]):
 
     That holds if none of its Bernstein coefficients, over the vertices, is smaller. The cells that
     remain are real ones, so they need no tally.
+
+    The edge of the domain, or a tooth that is a little off, cuts cells into ever new shapes. Such a
+    cell is dropped too if a part of a *host*, a cell of a common shape, is alike and as high.
     """
 
     def __init__(self, program: Program, stage: Stage) -> None:
         super().__init__(program, stage)
         self._fronts: dict[Hashable, list[tuple[Sequence[Any], Cell, T]]] = {}
+        self._arrivals: Counter[Hashable] = Counter()
 
     def __len__(self) -> int:
         return sum(map(len, self._fronts.values()))
 
     def __iter__(self) -> Iterator[tuple[Cell, T]]:
-        return ((cell, tally) for front in self._fronts.values() for _, cell, tally in front)
+        common = [shape for shape, _ in self._arrivals.most_common(_MOST_HOSTS)]
+        hosts = [[cell for _, cell, _ in self._fronts[shape]] for shape in common]
+        for shape, front in self._fronts.items():
+            for alike in () if shape in common else hosts:
+                if front and (places := self._places(front[0][1], alike[0])):
+                    front = [
+                        (heights, cell, tally)
+                        for heights, cell, tally in front
+                        if not any(self._covers(host, places, cell, heights) for host in alike)
+                    ]
+            yield from ((cell, tally) for _, cell, tally in front)
+
+    def _places(self, cell: Cell, host: Cell) -> list[tuple[tuple[int, ...], list[mpq]]] | None:
+        """For each vertex, the one point of `host` with its live values: as vertices and weights.
+
+        Being unique, these points are the images under an affine map.
+        """
+        live = slice(self._program.first_live, self._bounds)
+        points, places = [[ONE, *row[live]] for row in cell.rows], {}
+        for simplex in simplices(host):
+            corners = [[ONE, *host.rows[i][live]] for i in simplex]
+            for k, weights in enumerate(solve_linear(corners, points) or ()):
+                if min(weights) >= 0 and mixed(corners, weights) == points[k]:
+                    places[k] = simplex, weights
+        return [places[k] for k in sorted(places)] if len(places) == len(points) else None
+
+    def _covers(
+        self,
+        host: Cell,
+        places: list[tuple[tuple[int, ...], list[mpq]]],
+        cell: Cell,
+        heights: Sequence[Any],
+    ) -> bool:
+        """Whether `host` is as high at `places`, with guards that are nowhere larger."""
+        ours, theirs = (zip(*(row[self._bounds :] for row in c.rows)) for c in (cell, host))
+        if not all(map(ge, map(min, ours), map(max, theirs))):
+            return False
+        image = [mixed([host.rows[i] for i in simplex], weights) for simplex, weights in places]
+        return all(map(ge, self._heights(image), heights))
 
     def _heights(self, rows: Sequence[Point]) -> list[Any]:
         """The Bernstein coefficients, each times a factor that is the same for alike cells."""
+        if self._degree == 1:
+            return [value_at(self._program.polynomial, row) for row in rows]
         form, places = on_simplex(self._program.polynomial, rows, self._degree), range(len(rows))
         monomials = combinations_with_replacement(places, self._degree)
         return [form[tuple(map(monomial.count, places))] for monomial in monomials]
 
     def add(self, cell: Cell, tally: T) -> None:
-        shape, cell, values, _ = self._aligned(cell)
-        heights = values if self._degree == 1 else self._heights(cell.rows)
+        shape, cell, *_ = self._aligned(cell)
+        heights = self._heights(cell.rows)
+        self._arrivals[shape] += 1
         front = self._fronts.setdefault(shape, [])
         for theirs, kept, _ in front:
             if all(map(ge, theirs, heights)):
