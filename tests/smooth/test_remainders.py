@@ -188,6 +188,7 @@ def test_a_jump_is_bounded_where_intervals_cannot_bound_its_argument():
         ("factorial(x)", (9, 10), "whole"),
         ("factorial(x)", (10**9, 10**9), ""),
         ("x^(2^33)", (-2, 2), ""),
+        ("floor(exp(exp(x)))", (20, 20), ""),
         ("relu(-x)*exp(exp(exp(exp(x))))", (9, 10), ""),
     ],
 )

@@ -182,15 +182,18 @@ def test_an_output_that_is_zero_does_not_spare_the_others_a_model():
     assert shown("sup", ["0", "0"], UNIT, [["end"]])[1] == 0
 
 
-def test_a_step_lists_the_moves_that_were_made():
+def test_a_step_lists_the_moves_that_were_made_and_its_check_frees_their_models():
     ledger = Ledger(measure("max", TANH, "abs(x^2 - 1/2)", UNIT, None).problem)
     (root,) = roots = ledger.shared(rule.roots_of)(64)
     with precision(64):
         left, right = root.after(Move("split", root.study.gauges[1], mpq(1, 2)))
-        left.after(Move("model", 1, order=3))
+        (leaf,) = left.after(Move("model", 1, order=3))
         right.after(Move("ranges"))
     moves = [["split", 1, "1/2"], ["model", 1, 3], ["end"], ["ranges"], ["end"]]
     assert rule.taylor_step(roots, 64) == {"rule": "taylor", "bits": 64, "moves": moves}
+    assert any(leaf.models)
+    ledger.apply(rule.taylor_step(roots, 64))
+    assert not any(leaf.models)
 
 
 @pytest.mark.parametrize(("norm", "value"), [("lipschitz", 5), ("partial", 4), ("w1inf", 9)])
