@@ -334,3 +334,32 @@ def test_a_witness_needs_two_bits():
     assert ledger.apply({**witness("0"), "bits": 2}).lower < mpq(22, 7)
     with pytest.raises(InputError, match="bits: expected a whole number from 2"):
         ledger.apply({**witness("0"), "bits": 1})
+
+
+def cut_cube(size, least, norm):
+    """The zero network, on the points of [0, 1]^size whose first coordinate is at least `least`."""
+    part = {"box": [[0, 1]] * size, "cuts": [[-least, 1] + [0] * (size - 1)]}
+    region = read_region({"variables": [f"x{i}" for i in range(size)], "parts": [part]})
+    return Problem(zero_network(size, 1), (mpq(0),), region, norm)
+
+
+def test_nothing_is_proved_on_a_domain_that_its_cuts_leave_empty():
+    assert replayed(cut_cube(2, 1, "max"), "<=", "1", INTERVALS).status == "proved"
+    with pytest.raises(InputError, match="the domain is empty"):
+        replayed(cut_cube(2, 2, "max"), "<=", "1", INTERVALS)
+
+
+def test_a_domain_with_too_many_corners_needs_a_witness_or_a_plain_box():
+    given, point = cut_cube(20, 1, "sup"), {"rule": "witness", "point": ["1"] * 20}
+    assert replayed(given, "<=", "1", INTERVALS, point).status == "proved"
+    verdict = replayed(given, "<=", "1", INTERVALS)
+    assert verdict.status == "undecided" and "not shown to have any point" in verdict.reason
+    (part,) = given.region.parts
+    union = replace(given.region, parts=(part, part._replace(cuts=())))
+    assert replayed(replace(given, region=union), "<=", "1", INTERVALS).status == "proved"
+
+
+def test_a_negative_bound_on_a_norm_shows_the_domain_empty():
+    step = {"rule": "branch", "output": 0, "upper": "-1", "trees": [[""]]}
+    with pytest.raises(Rejected, match=r"proof\[1\]: the domain is empty"):
+        replayed(cut_cube(2, 5, "sup"), "<=", "1", step | {"sign": 1}, step | {"sign": -1})

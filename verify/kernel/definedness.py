@@ -1,9 +1,9 @@
-"""Whether the target has a value on the whole domain. If not, there is nothing to prove of it."""
+"""Whether there is anything to prove: the domain has points, and the target a value at each."""
 
 from dataclasses import replace
 
 from verify.kernel.balls import INFINITY
-from verify.kernel.errors import Rejected
+from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.formula import Call
 from verify.kernel.ledger import Ledger
 from verify.kernel.network import Net, zero_network
@@ -12,10 +12,23 @@ from verify.kernel.problem import Problem
 _INTERVAL_EVALUATION = {"rule": "taylor", "bits": 128, "moves": [["ranges"], ["end"]]}
 
 
-def is_defined(ledger: Ledger) -> bool:
-    """True only if that is shown. No rule gives a finite upper bound across a pole, whereas a
-    lower bound may never have met it."""
-    return ledger.upper < INFINITY or ledger.shared(_is_plainly_defined)
+def doubt_about(ledger: Ledger) -> str:
+    """Which of the two is not shown, if any."""
+    if not (ledger.has_points or ledger.shared(_has_cells)):
+        return "the domain is not shown to have any point"
+    # No rule gives a finite upper bound across a pole, whereas a lower bound may never have met it.
+    if not (ledger.upper < INFINITY or ledger.shared(_is_plainly_defined)):
+        return "the target is not shown to be defined on the whole domain"
+    return ""
+
+
+def _has_cells(ledger: Ledger) -> bool:
+    from verify.kernel.piecewise.polytope import cells_of
+
+    try:
+        return bool(cells_of(ledger.problem.region))  # which refuses an empty domain
+    except Inapplicable:
+        return False
 
 
 def _is_plainly_defined(ledger: Ledger) -> bool:

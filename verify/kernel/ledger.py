@@ -11,7 +11,7 @@ from gmpy2 import mpq
 
 from verify.kernel import limits
 from verify.kernel.balls import INFINITY, RATIONALS, Extended
-from verify.kernel.errors import Contradiction, Rejected, quoted
+from verify.kernel.errors import Contradiction, InputError, Rejected, quoted
 from verify.kernel.fields import Json, items
 from verify.kernel.formula import ZERO, Real
 from verify.kernel.problem import Problem, Side
@@ -85,6 +85,11 @@ class Ledger:
     @property
     def upper(self) -> Extended:
         return max(self.uppers.values())
+
+    @property
+    def has_points(self) -> bool:
+        """Whether it is plain that the domain is not empty: a box, or a lower bound, shows it."""
+        return "lower" in self._support or not all(part.cuts for part in self.problem.region.parts)
 
     @property
     def exact(self) -> Real | None:
@@ -167,6 +172,8 @@ class Ledger:
             for side in finding.uppers:
                 self._exact[side], self._support["exact", side] = finding.exact, entry
         if self.lower > self.upper:
+            if not self.has_points:
+                raise InputError("the domain is empty")  # or no norm would be negative
             raise Contradiction(
                 f"{self.problem}: the lower bound {self.lower} exceeds the upper bound {self.upper}"
             )

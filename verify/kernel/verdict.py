@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from gmpy2 import mpq
 
 from verify.kernel.balls import BALLS, INFINITY, Extended
-from verify.kernel.definedness import is_defined
+from verify.kernel.definedness import doubt_about
 from verify.kernel.fields import Json
 from verify.kernel.formula import Call, Real
 from verify.kernel.ledger import Ledger, Point
@@ -22,7 +22,6 @@ WORST_FIRST: tuple[Status, ...] = ("refuted", "undecided", "tested", "proved")
 
 # The signs of value - bound under which each relation holds.
 RELATIONS = {"<=": {-1, 0}, "<": {-1}, "==": {0}, "!=": {-1, 1}, ">=": {0, 1}, ">": {1}}
-_MAY_BE_UNDEFINED = "the target is not shown to be defined on the whole domain"
 
 
 class Goal(NamedTuple):
@@ -105,7 +104,7 @@ def _status_by_bounds(ledger: Ledger, goal: Goal) -> Status:
 def status_of(ledger: Ledger, goal: Goal) -> Status:
     # A counterexample stands whatever the target does elsewhere, so only a proof waits for this.
     status = _status_by_bounds(ledger, goal)
-    return "undecided" if status == "proved" and not is_defined(ledger) else status
+    return "undecided" if status == "proved" and doubt_about(ledger) else status
 
 
 def decide(ledger: Ledger, goal: Goal, reason: str = "") -> Verdict:
@@ -114,7 +113,7 @@ def decide(ledger: Ledger, goal: Goal, reason: str = "") -> Verdict:
     status, entries = status_of(ledger, goal), ledger.entries
     problem, trusts = ledger.problem, set(ledger.trusts)
     if status != _status_by_bounds(ledger, goal):
-        reason = "; ".join(filter(None, (_MAY_BE_UNDEFINED, reason)))
+        reason = "; ".join(filter(None, (doubt_about(ledger), reason)))
     by_intervals = status == "proved" and ledger.upper == INFINITY and problem.may_be_undefined
     if by_intervals or isinstance(goal.bound, Call):
         trusts.add(BALLS)
