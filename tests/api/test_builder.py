@@ -173,6 +173,21 @@ def test_a_saved_network_loads_unchanged(tmp_path_factory, network):
     assert Network.load(path).net == network.net
 
 
+@pytest.mark.parametrize(("width", "depth"), [(3, 30), (1, 68)])
+def test_an_output_too_large_to_write_down_is_still_enclosed(width, depth):
+    network = Network.from_layers([layer([[1] * width] * width, None, "tanh")] * depth)
+    with pytest.raises(InputError, match="use enclose"):
+        network(*[1] * width)
+    low, high = network.enclose([1] * width)[0]
+    assert 0 < low < high < 1
+
+
+def test_the_deepest_exact_output_can_be_printed_and_compared():
+    output = Network.from_layers([layer([[1]], None, "tanh")] * 67)(1)
+    assert str(output).count("tanh") == 67
+    assert status(output < "0.2") == "proved"
+
+
 def test_measures():
     network = Network.from_layers(
         [layer([[3, -4], [0, "1/2"]], [0, -5]), layer([[1, "sqrt(2)"]], activation="identity")]

@@ -1,4 +1,8 @@
-"""Every public name. Users import them from `verify`."""
+"""Every public name. Users import them from `verify`.
+
+Each folder imports only from those before it in this list:
+notation, statements, networks, measures, experiments.
+"""
 
 from verify.api.blocks import block, good_region, median, median_smoothing, trifling_region
 from verify.api.exchange import OnnxExport, VnnlibExport, export_onnx, export_vnnlib, from_arrays

@@ -29,13 +29,15 @@ from verify.api.statements.exact import (
 )
 from verify.formats.networks import load_network, save_network
 from verify.kernel.balls import Extended
-from verify.kernel.errors import InputError, quoted
-from verify.kernel.formula import ZERO, Real, call
+from verify.kernel.errors import InputError, TooLarge, quoted
+from verify.kernel.formula import ZERO, Call, Real, call
 from verify.kernel.network import Layer, Net
 from verify.search.evaluation.values import enclose_outputs, exact_outputs
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+_MOST_TERMS, _MOST_LEVELS = 10**6, 200
 
 
 class Network:
@@ -129,7 +131,7 @@ class Network:
     def evaluate(self, point: Sequence[Number]) -> list[Exact]:
         """Every output at `point`, exactly; as a formula where it is irrational."""
         values = exact_outputs(self.net, to_reals(self._checked(point)))
-        return [exact(value, "output") for value in values]
+        return [exact(_manageable(value), "output") for value in values]
 
     def enclose(self, point: Sequence[Number], digits: int = 15) -> list[tuple[Extended, Extended]]:
         """Proved bounds below and above on every output at `point`."""
@@ -211,6 +213,23 @@ def to_network(given: object) -> Network:
     advice = "; make one with Network([x], [value])" if isinstance(given, Expression) else ""
     advice += "; unpack the list with *" if isinstance(given, list | tuple) else ""
     raise InputError(f"expected a Network, found {quoted(given)}{advice}")
+
+
+def _manageable(value: Real) -> Real:
+    """A unit's formula recurs wherever it is read, so that an output's can grow exponentially."""
+    pending = [(value, 0)]
+    for _ in range(_MOST_TERMS):
+        term, level = pending.pop()
+        if level > _MOST_LEVELS:
+            break
+        if isinstance(term, Call):
+            pending += [(argument, level + 1) for argument in term.constant_args]
+        if not pending:
+            return value
+    raise TooLarge(
+        f"an exact output would be a formula of over {_MOST_TERMS} terms or {_MOST_LEVELS} levels; "
+        "use enclose for proved bounds, or evaluate_mpmath"
+    )
 
 
 def _input_node(value: Expression) -> Input:
