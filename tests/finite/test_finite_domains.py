@@ -3,8 +3,9 @@
 import subprocess
 import sys
 from fractions import Fraction
-from itertools import permutations, product
+from itertools import pairwise, permutations, product
 from math import prod
+from operator import mul
 from random import Random
 
 import numpy as np
@@ -25,6 +26,7 @@ from verify import (
     kink_count,
     l1_error,
     l2_error,
+    layer,
     lipschitz,
     max_error,
     min_error,
@@ -37,8 +39,7 @@ from verify import (
 )
 from verify.kernel import limits
 from verify.kernel.balls import BALLS, RATIONALS
-from verify.kernel.finite import signs, walsh
-from verify.kernel.finite.norms import INTEGERS
+from verify.kernel.finite import norms, signs, walsh
 
 METHODS = ("units", "transform", "symmetry")
 RAMP = shallow([(1, [1], 0)])
@@ -180,6 +181,46 @@ def test_deep_networks_and_formulas_at_points(target):
         check_all_norms(net, target, on, {p: (Fraction(net(*p)), goal(p)) for p in where})
 
 
+BY_HAND = {
+    "identity": lambda z: z,
+    "relu": lambda z: max(z, 0),
+    "relu2": lambda z: max(z, 0) ** 2,
+    "heaviside": lambda z: Fraction(z >= 0),
+}
+
+
+def random_network(random, d):
+    """The network, and the same function in fractions."""
+    scales = [1, 1, Fraction(1, 3), 2**15, 2**31, Fraction(1, 2**62)]
+
+    def numbers(count):
+        return [random.randint(-3, 3) * random.choice(scales) for _ in range(count)]
+
+    sizes = [d, *random.choices([1, 2, 3], k=random.randint(0, 3)), 1]
+    layers = [
+        ([numbers(m) for _ in range(n)], numbers(n), random.choices(list(BY_HAND), k=n))
+        for m, n in pairwise(sizes)
+    ]
+
+    def value(x):
+        for units in layers:
+            x = [BY_HAND[name](b + sum(map(mul, row, x))) for row, b, name in zip(*units)]
+        return Fraction(x[0])
+
+    return Network.from_layers([layer(*units) for units in layers]), value
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_two_random_deep_networks_in_many_blocks(monkeypatch, seed):
+    monkeypatch.setattr(norms, "_BLOCK", 3)  # so that the last block may have a single point
+    random = Random(seed)
+    d = random.randint(1, 4)
+    (net, f), (target, g) = random_network(random, d), random_network(random, d)
+    points = list({tuple(Fraction(random.randint(-9, 9), 4) for _ in range(d)) for _ in range(7)})
+    for on, where in ((Cube(d), corners(d)), (Points(points), points)):
+        check_all_norms(net, target, on, {x: (f(x), g(x)) for x in where})
+
+
 def test_variables_are_matched_by_name():
     x, y = inputs("x y")
     verdict = prove(max_error(Network([x, y], [x]), "2*y", on=Points([(1, 10)], "y x")))
@@ -274,9 +315,9 @@ def test_the_norm_of_a_sum_needs_rational_kinks_and_a_size_within_the_limit():
 def test_a_verdict_lists_what_its_method_trusts():
     root = shallow([("sqrt(2)", ["1/sqrt(2)"], 0)])  # the ramp again
     for network, target, trusts in [
-        (RAMP, 0, {RATIONALS, INTEGERS}),
-        (root, 0, {RATIONALS, INTEGERS, BALLS}),
-        (RAMP, SignSum(root, 1), {RATIONALS, INTEGERS, BALLS}),
+        (RAMP, 0, {RATIONALS, norms.INTEGERS}),
+        (root, 0, {RATIONALS, norms.INTEGERS, BALLS}),
+        (RAMP, SignSum(root, 1), {RATIONALS, norms.INTEGERS, BALLS}),
         (RAMP, "1/(x1 + 2)", {RATIONALS, BALLS}),
     ]:
         verdict = prove(sup_error(network, target, on=Cube(1)) == 1)

@@ -1,9 +1,12 @@
 from fractions import Fraction
+from itertools import product
 from math import factorial
+from random import Random
 
 import mpmath
 import numpy as np
 import pytest
+import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -49,6 +52,8 @@ def is_close(number, reference, digits=12):
         ("relu(-(x + y)/sqrt(2))", Box(x=(0, 1), y=(-1, 0)), "sqrt(2)/12"),
         ("relu(-(1 + pi)*(x - 1/2))", LINE, "9*(1 + pi)/8"),
         ("heaviside(sqrt(2^65)*x - 2^32*sqrt(2)*x)", LINE, "2"),
+        ("max(-1 + 0*x, -2) + abs(0*x - pi)", LINE, "2*pi - 2"),
+        ("relu(exp(x) - 2*exp(x)/2 + x^2*exp(x)*exp(-x) - x^2 + x)", LINE, "1/2"),
         ("max(x, y, z)", Box(x=(0, 1), y=(0, 1), z=(0, 1)), "3/4"),
         ("min(x, y, z)", Box(x=(0, 1), y=(0, 1), z=(0, 1)), "1/4"),
         ("x^2*y", Polytope("x y", "x >= 0", "y >= 0", "x + y <= 1"), "1/60"),
@@ -99,6 +104,37 @@ def test_on_a_triangle_against_quadrature(a, b, m, n, scale):
     assert is_close(integral(formula, on=SQUARE), reference)
 
 
+def nested_kinks(random, depth):
+    """A formula that bends only where x or y is whole, or x = y, or x = -y."""
+    if depth == 0:
+        return random.choice(["x", "y", "-x", "-y", "x", "y", "1", "-1"])
+    a, b = nested_kinks(random, depth - 1), nested_kinks(random, depth - 1)
+    return random.choice([f"max({a}, {b})", f"min({a}, {b})", f"relu({a})", f"abs({a})"])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_nested_kinks_on_a_polygon_against_quadrature(seed):
+    random = Random(seed)
+    smooth = random.choice(["1", "x*y - 1", "exp(x - y)", "y*sin(x + 1)", "cos(pi*x/3 + pi*y)"])
+    f = f"{nested_kinks(random, 3)}*({smooth})"
+    g = f"{nested_kinks(random, 2)} - heaviside({nested_kinks(random, 1)})"
+    # The diagonals of the unit squares cut the domain into triangles, on which all is smooth.
+    nodes, weights = np.polynomial.legendre.leggauss(12)
+    s, t = np.meshgrid((nodes + 1) / 2, nodes)
+    mass = np.outer(weights, weights) * s
+    names = {"max": np.maximum, "min": np.minimum, "relu": lambda z: np.maximum(z, 0)}
+    names |= {"heaviside": lambda z: np.heaviside(z, 1)}
+    function = sympy.lambdify("x, y", f"({f})*({g})", [names, "numpy"])
+    triangles = [
+        complex(i, j) + (1 + 1j + 1j**turn * s * (1 + 1j * t)) / 2
+        for i, j, turn in product((-1, 0, 1), (-1, 0), range(4))
+    ]
+    inside = [z for z in triangles if z.real.mean() + z.imag.mean() < 1]
+    values = sum((mass * function(z.real, z.imag)).sum() for z in inside)
+    domain = Box(x=(-1, 2), y=(-1, 1)).where("x + y <= 1")
+    assert is_close(inner_product(f, g, on=domain), values / (mass.sum() * len(inside)))
+
+
 @seeded
 @given(st.lists(small, min_size=8, max_size=8))
 def test_the_shortcut_for_two_relus_agrees_with_the_general_method(c):
@@ -130,6 +166,10 @@ def test_dependent_and_dead_features_change_nothing():
     assert span.squared_distance("x^2") == "1/2880"
     assert span.squared_distance("abs(x) + pi") == 0
     assert span.coefficients("x^2")[5:] == [0, 0, 0]
+
+
+def test_a_short_distance_is_multiplied_out():
+    assert str(FeatureSpan(["x"], on=LINE).squared_distance("sin(pi*x)")) == "1/2 - 3/pi^2"
 
 
 def test_the_empty_span_is_the_origin():
@@ -164,6 +204,8 @@ def test_tables_against_least_squares(rows):
         ("relu(sin(x))", LINE, "argument of relu is not piecewise affine"),
         ("tanh(x)", LINE, "argument of tanh is not constant"),
         ("1/x", LINE, "divisor is not constant"),
+        ("1/(x + 2)", SQUARE, "divisor is not constant"),
+        ("x^-1000", LINE, "power above"),
         ("x^-1", LINE, "negative power"),
         ("x^(1/2)", LINE, "fractional power"),
         ("2^x", LINE, "exponent is not constant"),

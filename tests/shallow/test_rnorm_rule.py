@@ -89,6 +89,19 @@ def test_random_networks_agree_with_an_oracle(domain, crosses):
         assert kink_count(shallow(units), on=domain) == kinks, units
 
 
+def test_irrational_scales_and_a_fixed_input_change_nothing():
+    random, corners = Random(1), [(0, 0, 0), (2, 0, 0), (0, 2, 0), (0, 0, 1)]
+    box = Box(t=1, x=(0, 9), y=(0, 9), z=(0, 9))
+    for _ in range(15):
+        units, disguised = small_units(random, 3), []
+        for a, b, c in units:
+            scale, k = random.choice(["1", "sqrt(2)", "sqrt(8)/3", "pi"]), random.randint(-2, 2)
+            weights = [f"{w}*{scale}" for w in (k, *b, c - k)]
+            disguised.append((f"{a}/({scale})", weights[:-1], weights[-1]))
+        norm, _ = oracle(units, separates(corners))
+        assert r_norm(shallow(disguised), on=box.where("x + y + 2*z <= 2")) == norm, disguised
+
+
 def test_a_sum_of_roots_is_compared_with_no_tolerance():
     norm = r_norm(shallow([(1, [1, 1], 0), (-1, [1, 2], 0), (1, [2, -2], 0)]), on=SQUARE)
     assert norm <= "sqrt(18) + sqrt(5)"
