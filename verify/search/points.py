@@ -1,7 +1,7 @@
 """Hypothesis strategies for exact points, aimed at where networks go wrong."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, lru_cache, partial
 
 from gmpy2 import mpq
 from hypothesis import strategies as st
@@ -14,6 +14,8 @@ from verify.search.sampling import RationalPoint, corners, inner_span, mixture
 _KINKED = {"identity", "relu", "leaky_relu"}
 
 
+# Building and validating a strategy costs as much as drawing from it, and sweeps repeat them.
+@cache
 def _share(denominator: int) -> st.SearchStrategy[mpq]:
     return st.integers(0, denominator).map(lambda numerator: mpq(numerator, denominator))
 
@@ -22,6 +24,7 @@ def _dyadic(bits: int, numerator: int) -> mpq:
     return mpq(numerator % (2**bits + 1), 2**bits)
 
 
+@lru_cache(maxsize=256)
 def _shares(finest: int = 64) -> st.SearchStrategy[mpq]:
     """Rationals in [0, 1]: the ends, short fractions, and dyadic ones down to 2^-finest."""
     short = st.one_of([_share(denominator) for denominator in (1, 2, 4, 6, 35)])
@@ -40,6 +43,7 @@ def _in_hull(hull: Sequence[RationalPoint], chosen: Sequence[tuple[int, mpq]]) -
     return point
 
 
+@lru_cache(maxsize=256)
 def _plain_points(part: Part, finest: int) -> st.SearchStrategy[RationalPoint]:
     if not part.cuts:
         ends = [inner_span(span) for span in part.spans]
