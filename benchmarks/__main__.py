@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.harness import Row, Timing
 
-TOPICS = ("deep", "dense", "smooth", "parity", "lattice", "loading", "commands", "audit")
+TOPICS = ("deep", "dense", "smooth", "parity", "lattice", "loading", "replay", "commands", "audit")
 PAGE = Path(__file__).parents[1] / "docs/benchmarks.md"
 TABLE_STARTS = "## Results"
 

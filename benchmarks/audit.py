@@ -1,4 +1,4 @@
-"""Whole commands, from start to exit: a small run, a second audit, and a second worker."""
+"""Whole commands, from start to exit: a second audit, and a second worker."""
 
 import os
 import subprocess
@@ -14,9 +14,9 @@ CLAIMS = """
 from verify import Box, claim, sup_error
 from constructions.mult import mult
 
-@claim(m={sweep})
+@claim(m=range(1, 65))
 def error(m):
-    return sup_error(mult(m), "x*y", on=Box(x=(0, 1), y=(0, 1))) <= f"2^-{{m}}"
+    return sup_error(mult(m), "x*y", on=Box(x=(0, 1), y=(0, 1))) <= f"2^-{m}"
 """
 _LIMIT = 600
 
@@ -47,12 +47,7 @@ def _pair(folder: str, first: list[str], second: list[str], **how: Any) -> list[
 
 def rows() -> Iterator[Row]:
     with TemporaryDirectory() as folder:
-        Path(folder, "one.py").write_text(CLAIMS.format(sweep=4))
-        small = measure(command, folder, "run", "one.py", "--no-cache")
-        require(small.answer[0] == 0, "the claim is not proved")
-        yield Row("`netproof run` on one small claim", small)
-
-        Path(folder, "sweep.py").write_text(CLAIMS.format(sweep="range(1, 65)"))
+        Path(folder, "sweep.py").write_text(CLAIMS)
         options = ["sweep.py", "--jobs", "1"]
         first, second = _pair(folder, options, options, repeats=1)
         yield Row("Second audit of Mult_m, m = 1..64", second, "the first audit", first, 3)

@@ -1,6 +1,6 @@
 """Networks that do not fold: exact maxima against floating-point peers, and a tournament."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from importlib.util import find_spec
 from itertools import pairwise
@@ -42,6 +42,14 @@ class Case(NamedTuple):
     def ends(self) -> tuple[Fraction, Fraction]:
         return self.centre - self.radius, self.centre + self.radius
 
+    @property
+    def box(self) -> Box:
+        return Box(**{f"x{i}": self.ends for i in range(self.shape[0])})
+
+    def network(self) -> Network:
+        *hidden, last = self.layers()
+        return Network.from_layers([*(layer(*each) for each in hidden), layer(*last, "identity")])
+
     def __str__(self) -> str:
         low, high = self.ends
         shape = "-".join(map(str, self.shape))
@@ -49,9 +57,7 @@ class Case(NamedTuple):
 
 
 def _exact_maximum(case: Case) -> Callable[[], Any]:
-    *hidden, last = case.layers()
-    network = Network.from_layers([*(layer(*each) for each in hidden), layer(*last, "identity")])
-    box = Box(**{f"x{i}": case.ends for i in range(case.shape[0])})
+    network, box = case.network(), case.box
 
     def work() -> Any:
         verdict = prove(max_error(network, on=box))
@@ -148,10 +154,14 @@ def _tournament(values: list[Any], rectify: Callable[[Any], Any]) -> Any:
     return values[0]
 
 
+def tournament(names: Sequence[str]) -> Network:
+    players = list(inputs(*names))
+    return Network(players, [_tournament(players, relu)])
+
+
 def _our_tournament(count: int, bounded: bool) -> Callable[[], Any]:
     names = [f"x{i}" for i in range(count)]
-    players = list(inputs(*names))
-    network = Network(players, [_tournament(players, relu)])
+    network = tournament(names)
     domain = Box(**dict.fromkeys(names, (0, 1))) if bounded else Reals(*names)
     return lambda: prove(equal(network, f"max({', '.join(names)})", on=domain)).status == "proved"
 
@@ -180,7 +190,7 @@ def _tournament_row(bounded: bool) -> Row:
 
 def rows() -> Iterator[Row]:
     for shape in ((2, 32, 32, 32, 1), (4, 16, 16, 1)):
-        for seed in (1, 2):
+        for seed in (11, 12):
             yield _maximum_row(Case(shape, seed), least_ratio=2)
     yield _maximum_row(Case((50, 32, 32, 1), 1, Fraction(1, 2), Fraction(1, 10)), None)
     yield _maximum_row(Case((784, 64, 32, 1), 1, Fraction(1, 2), Fraction(1, 100)), None)

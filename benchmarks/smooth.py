@@ -4,7 +4,6 @@ import shutil
 import subprocess
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from functools import partial
 from importlib import import_module
 from math import comb
 from random import Random
@@ -28,9 +27,14 @@ class Shallow(NamedTuple):
     order: int
     pieces: int
 
+    def network(self) -> Network:
+        inner, bias, outer = zip(*self.units)
+        hidden = layer([[w] for w in inner], bias, self.activation)
+        return Network.from_layers([hidden, layer([outer], [0], "identity")])
 
-def random_units(activation: str) -> Shallow:
-    random = Random(0)
+
+def random_units(activation: str, seed: int) -> Shallow:
+    random = Random(seed)
 
     def weight(most: int) -> Fraction:
         return Fraction(random.randint(-most * 2**12, most * 2**12), 2**12)
@@ -59,9 +63,7 @@ def _proving(quantity: Quantity) -> Callable[[], Bounds]:
 
 
 def ours(case: Shallow) -> Callable[[], Bounds]:
-    inner, bias, outer = zip(*case.units)
-    layers = [layer([[w] for w in inner], bias, case.activation), layer([outer], [0], "identity")]
-    return _proving(sup_error(Network.from_layers(layers), case.target, on=INTERVAL))
+    return _proving(sup_error(case.network(), case.target, on=INTERVAL))
 
 
 # On each piece: the norm of the Taylor polynomial, give or take its coefficients' errors and the
@@ -140,9 +142,9 @@ def largest_mhaskar() -> Callable[[], Bounds]:
 
 
 def rows() -> Iterator[Row]:
-    both, fifty = tuple(_MODES), partial(str.format, "50 {} units against sin(3x)")
-    yield _against_sollya(fifty("tanh"), random_units("tanh"), both)
-    yield _against_sollya(fifty("logistic"), random_units("sigmoid"), both)
+    for activation, seed in (("tanh", 11), ("tanh", 12), ("sigmoid", 13)):
+        work = f"50 {activation} units against sin(3x), seed {seed}"
+        yield _against_sollya(work, random_units(activation, seed), tuple(_MODES))
     # Sollya's infnorm evaluates in intervals, which cannot follow the cancellation.
     yield _against_sollya("16th finite difference", sixteenth_difference(), ("Taylor forms",))
 
