@@ -9,7 +9,7 @@ from verify.kernel.algebra import Algebra
 from verify.kernel.balls import Extended, enclose_constant, ends, precision
 from verify.kernel.evaluate import VALUES
 from verify.kernel.formula import Formula, Real, call
-from verify.kernel.network import Net
+from verify.kernel.network import Net, Row
 from verify.kernel.reals import is_narrow, precisions
 
 
@@ -19,6 +19,11 @@ class _Formulas(Algebra[Formula]):
 
     def apply(self, op: str, args: Sequence[Formula]) -> Formula:
         return call(op, *args)
+
+    def affine(self, row: Row, bias: Real, values: Sequence[Formula]) -> Formula:
+        terms = [values[j] if weight == 1 else call("*", weight, values[j]) for j, weight in row]
+        terms += [bias] if bias != 0 or not terms else []
+        return call("+", *terms) if len(terms) > 1 else terms[0]
 
 
 def exact_outputs(net: Net, point: Sequence[Real]) -> list[Real]:
