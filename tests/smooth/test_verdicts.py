@@ -219,6 +219,12 @@ def test_an_undefined_target_is_an_error_even_if_a_witness_refutes_the_bound(tar
         prove(sup_error(Network([x], [tanh(x) + 100]), target, on=on) <= 1)
 
 
+@pytest.mark.parametrize(("norm", "bound", "relation"), [("sup", 1, ">="), ("min", -1, "<")])
+def test_a_witness_waits_until_the_target_is_shown_to_be_defined(norm, bound, relation):
+    verdict = settle(norm, 0 * x, "1/(x^2 - x + 1/3)", UNIT, bound, relation, sharpen=False)
+    assert verdict.status == "proved"
+
+
 def test_a_pole_outside_the_cuts_is_no_error():
     assert (
         settle("max", 0 * x, "-1/(x + y)", SQUARE.where("x + y >= 1/2"), "2.1").status == "proved"

@@ -8,6 +8,7 @@ from itertools import count
 from gmpy2 import mpq
 
 from verify.kernel.balls import Extended
+from verify.kernel.definedness import doubt_about
 from verify.kernel.formula import ZERO
 from verify.kernel.formula import bits as bits_of
 from verify.kernel.reals import enclose_at
@@ -52,6 +53,9 @@ class Search(ABC):
         at_most = ("<=", ">") if attempt.problem.norm != "min" else (">=", "<")
         self._upper_may_tie = goal.relation in at_most
         self._lower_may_tie = goal.relation not in (*at_most, "==", "!=")
+        # A lower bound proves nothing of a target that may be undefined, until the upper is finite.
+        proves = goal.relation[0] in ("!", at_most[1])
+        self._needs_upper = bool(proves and self.study.partial and doubt_about(attempt.ledger))
 
     @abstractmethod
     def enclosure(self) -> tuple[Extended, Extended]:
@@ -90,7 +94,7 @@ class Search(ABC):
         return self.is_stalled and ledger.witness is not None and sought == (ledger.lower,) * 2
 
     def _is_decided(self, lower: Extended, upper: Extended) -> bool:
-        if self._bound is None:
+        if self._bound is None or (self._needs_upper and upper == math.inf):
             return False
         low, high = self._bound
         above = upper <= low if self._upper_may_tie else upper < low
