@@ -65,7 +65,8 @@ def require_truth(ledger, rule, **more):
 def ticks_of(ledger, rule, **more):
     """How often the step lets the caller look at the clock."""
     ticks = []
-    Ledger(ledger.problem, lambda: ticks.append(None)).apply(step(rule, **more))
+    ledger.tick = lambda: ticks.append(None)
+    ledger.apply(step(rule, **more))
     return len(ticks)
 
 

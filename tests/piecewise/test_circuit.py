@@ -3,12 +3,13 @@
 import pytest
 from gmpy2 import mpq
 from piecewise.by_hand import ledger_for, units_of
-from sample_networks import SQUARE, UNIT
+from sample_networks import SQUARE, UNIT, of_x
 
-from verify import Network, layer, max_error
+from verify import Network, activate, layer, max_error, relu
 from verify.kernel.errors import Inapplicable
 from verify.kernel.ledger import Ledger
 from verify.kernel.piecewise.circuit import Linear, Product, Relu, Step, residuals_of
+from verify.kernel.piecewise.stages import without_identities
 
 
 def test_a_constant_reaches_a_step_through_the_circuit():
@@ -71,7 +72,9 @@ def test_a_target_starts_at_the_first_stage_and_a_network_keeps_its_layers():
         layer([[1]], [-1], "relu"),
         layer([[1]], [0], "identity"),
     ]
-    ledger = Ledger(max_error(Network.from_layers(layers), "relu(x - 2)", on=UNIT).problem)
+    ledger = Ledger(
+        max_error(Network.from_layers(layers), of_x(lambda x: relu(x - 2)), on=UNIT).problem
+    )
     nodes = ledger.shared(residuals_of).circuit.nodes
     assert [nodes[unit].stage for unit in units_of(ledger)] == [2, 1]
 
@@ -88,3 +91,27 @@ def test_an_irrational_weight_is_declined():
     network = Network.from_layers([layer([["pi"]], [0], "identity")])
     with pytest.raises(Inapplicable, match="weight is irrational"):
         Ledger(max_error(network, on=UNIT).problem).shared(residuals_of)
+
+
+def test_weights_that_cancel_leave_no_term():
+    twins = layer([[1, 0], [1, 0], [0, 1]], [0, 0, 0], "identity")
+    network = Network.from_layers([twins, layer([[1, -1, 2]], [0], "relu")])
+    circuit, forms = Ledger(max_error(network, on=SQUARE).problem).shared(residuals_of)
+    assert (circuit.nodes[3:], forms) == ([Relu(2, 2, 0, 1)], [{3: 2}])
+
+
+def test_other_activations_are_read_as_their_formulas():
+    network = of_x(lambda x: activate("relu2", x) + activate("heaviside", x))
+    ledger = Ledger(max_error(network, "relu(x)^2 + heaviside(x)", on=UNIT).problem)
+    assert ledger.shared(residuals_of).forms == [{}]
+
+
+@pytest.mark.parametrize(
+    ("formula", "rest"),
+    [
+        ("(relu(x) + 3)^2 - relu(x)*(relu(x) + 6)", {0: 9}),
+        ("(x + y)*(2*x + 2*y) - 2*(x + y)^2 + heaviside(x)", {5: 1}),
+    ],
+)
+def test_products_that_cancel_as_polynomials_are_dropped(formula, rest):
+    assert without_identities(*circuit_of(formula)) == rest

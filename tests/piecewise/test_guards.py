@@ -2,11 +2,12 @@
 
 import pytest
 from gmpy2 import mpq
-from piecewise.by_hand import found, ledger_for, units_of
-from sample_networks import UNIT
+from piecewise.by_hand import found, ledger_for, ticks_of, units_of
+from sample_networks import HAIR, UNIT, of_x, square_of
 
-from verify import Box, Reals, max_error
+from verify import Box, Network, Reals, inputs, max_error, relu, sup_error
 from verify.kernel.errors import Rejected
+from verify.kernel.ledger import Ledger
 from verify.kernel.piecewise.circuit import residuals_of
 from verify.kernel.piecewise.folder import GuardsFailed, tainted
 
@@ -20,6 +21,7 @@ from verify.kernel.piecewise.folder import GuardsFailed, tainted
         (Box(x=("-inf", "1 + 1e-9")), None),
         (Reals("x"), None),
         (Box(x=(1, 2), y=("-inf", "inf")), "active"),
+        (Box(x=(1, 2), y=(0, "inf")), "active"),
     ],
 )
 @pytest.mark.parametrize("guess", ["active", "inactive"])
@@ -81,3 +83,63 @@ def test_every_failed_guard_taints_what_follows_it():
     circuit, (form,) = ledger.shared(residuals_of)
     units = units_of(ledger)
     assert tainted(circuit, circuit.cone(form), [units[0], units[-1]]) == set(units)
+
+
+def test_two_guards_may_share_a_bound():
+    ledger = ledger_for(max_error, "relu(x + 1) + relu(x + 2)", UNIT)
+    assert found(ledger, "fold", sign=1, active=units_of(ledger))[1] == 5
+
+
+@pytest.mark.parametrize("tilt", [5, -5])
+@pytest.mark.parametrize("side", ["+", "-"])
+def test_a_guard_that_fails_only_on_a_pruned_cell_still_fails(tilt, side):
+    formula = f"{tilt}*x + relu(abs(abs(x) - 1/2) {side} x - 1)"
+    ledger = ledger_for(max_error, formula, Box(x=(-1, 1)))
+    with pytest.raises(GuardsFailed):
+        found(ledger, "fold", sign=1, pruned=True, inactive=units_of(ledger)[-1:])
+
+
+def test_a_remembered_form_does_not_vouch_for_an_assumption():
+    (x,) = inputs("x")
+    ledger = Ledger(max_error(Network([x], [x, relu(x - 1) + 1]), on=UNIT).problem)
+    found(ledger, "fold", sign=1)
+    with pytest.raises(GuardsFailed):
+        found(ledger, "fold", output=1, sign=1, active=units_of(ledger))
+
+
+def test_one_run_serves_both_signs():
+    ledger = ledger_for(sup_error, "relu(abs(x) - 3) + abs(x)", Box(x=(-1, 2)))
+    runs = [ticks_of(ledger, "fold", sign=s, inactive=units_of(ledger)[-1:]) for s in (1, -1)]
+    assert runs[0] > runs[1] == 0
+    assert list(ledger.uppers.values()) == [2, 0]
+
+
+def clip(sign, margin):
+    """A ledger, and the fields that assume its last unit's sign. That holds if margin >= 0."""
+    network = of_x(lambda x: relu(sign * (1 + margin - square_of(x, 6))))
+    ledger = Ledger(max_error(network, on=UNIT).problem)
+    last = units_of(ledger)[-1:]
+    return ledger, {"active" if sign > 0 else "inactive": last, "apart": last, "sign": 1}
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_sign_is_shown_apart_once_and_with_few_cells(sign):
+    ledger, fields = clip(sign, 0)
+    runs = [ticks_of(ledger, "fold", cells=cells, pruned=True, **fields) for cells in (3, 4)]
+    assert runs[0] > runs[1]
+    assert ledger.upper == max(sign, 0)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_sign_that_is_wrong_by_a_hair_is_not_shown_apart(sign):
+    ledger, fields = clip(sign, -HAIR)
+    for _ in range(2):
+        with pytest.raises(GuardsFailed):
+            found(ledger, "fold", **fields)
+
+
+def test_a_sign_that_takes_too_many_cells_is_not_shown():
+    ledger = ledger_for(max_error, "relu(abs(abs(x) - 1/2) - 9)", Box(x=(-1, 2)))
+    last = units_of(ledger)[-1:]
+    with pytest.raises(GuardsFailed, match=f"node {last[0]} "):
+        found(ledger, "fold", sign=1, cells=1, inactive=last, apart=last)

@@ -11,6 +11,7 @@ from piecewise.by_hand import (
     ledger_for,
     require_narrow,
     require_truth,
+    rows,
     step,
     teeth,
     ticks_of,
@@ -49,17 +50,29 @@ def test_roots_and_high_degrees_own_up_to_balls(measure, formula, balls):
     assert trusts == ((RATIONALS, BALLS) if balls else (RATIONALS,))
 
 
-@pytest.mark.parametrize("shift", [mpq(-3), mpq(3)])
-def test_merged_cells_keep_the_range_of_their_constants(shift):
-    frame = cells_of(UNIT.region)[0].rows
-    tally = ShiftTallies(equal_constants=False).merged(Shifts(), Shifts(), shift, frame, frame)
-    assert tally == (2, shift, min(shift, 0), max(shift, 0))
+def shifts_of(cells):
+    """For pairs of a volume and a constant."""
+    constants = [c for _, c in cells]
+    return Shifts(
+        sum(v for v, _ in cells), sum(v * c for v, c in cells), min(constants), max(constants)
+    )
 
 
-def test_merged_cells_on_either_side_of_zero_have_no_common_sign():
-    (cell,), tally = cells_of(UNIT.region), Shifts(low=mpq(-1, 2))
+@pytest.mark.parametrize("shift", [mpq(-9), mpq(0), mpq(9)])
+def test_merged_cells_keep_the_sums_and_the_range_of_their_constants(shift):
+    kept, other = rows((1, 0), (2, -3), (1, 4)), rows((1, 0), (3, -1), (5, 2))
+    frames = rows((1, 0), (1, 1)), rows((1, 5), (1, 3))
+    tally = ShiftTallies(equal_constants=False).merged(
+        shifts_of(kept), shifts_of(other), shift, *frames
+    )
+    assert tally == shifts_of([*kept, *((2 * v, c + shift) for v, c in other)])
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_merged_cells_on_either_side_of_zero_have_no_common_sign(sign):
+    (cell,), tally = cells_of(UNIT.region), shifts_of(rows((1, 0), (1, mpq(-sign, 2))))
     with pytest.raises(integrals.SignUnknown):
-        integrals._absolute(cell, {(1,): mpq(1)}, tally, 6, lambda: None)
+        integrals._absolute(cell, {(1,): mpq(sign)}, tally, 6, lambda: None)
 
 
 def test_roots_that_may_be_out_of_order_give_no_variation(monkeypatch):
@@ -87,6 +100,10 @@ PLANE = Box(x=(-1, 2), y=(-2, 1))
         ("relu(-x - 1)", Reals("x")),
         ("heaviside(-y)", QUADRANT),
         ("abs(x) - y - 1", PLANE),
+        (
+            "abs(abs(x) - 1/2)",
+            Box(x=(-1, 1), y=(0, 2)).where("y <= 2 - x"),
+        ),  # a square, a trapezoid
         ("abs(max(x, -3*x) - 1) + 5*relu(x) + 9", WIDE),
         ("abs(abs(max(x, -3*x) - 1) - 1) + min(x, 0) - 9", WIDE),
     ],

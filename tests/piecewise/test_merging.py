@@ -1,17 +1,22 @@
 """The rule `fold`: which cells merge, and what is remembered of them."""
 
+from contextlib import nullcontext
+from unittest.mock import Mock
+
 import pytest
 from gmpy2 import mpq
 from piecewise.by_hand import RAY, found, ledger_for, require_truth, step, teeth
-from sample_networks import UNIT, square
+from sample_networks import SQUARE, UNIT, square
 
 from verify import (
     Box,
     Network,
     Reals,
+    derivative_error,
     inputs,
     l1_error,
     l2_error,
+    linear_pieces,
     lipschitz,
     max_error,
     min_error,
@@ -21,6 +26,8 @@ from verify import (
 )
 from verify.kernel.balls import INFINITY
 from verify.kernel.ledger import Ledger
+from verify.kernel.piecewise.fold import TooManyCells
+from verify.kernel.piecewise.polytope import split
 from verify.kernel.piecewise.tallies import Extremes, LooseTallies, traced
 from verify.kernel.witness import witness_step
 
@@ -135,5 +142,68 @@ def test_a_threshold_does_not_shift_a_direction():
     ],
 )
 def test_folds_agree_with_enumeration(formula, on, pruned):
-    for measure in (max_error, min_error):
+    for measure in (max_error, min_error, sup_error):
         require_truth(ledger_for(measure, formula, on), "fold", pruned=pruned)
+
+
+@pytest.mark.parametrize(
+    ("measure", "extra", "rule"),
+    [
+        (max_error, "(x - 1/2)^4", "fold"),
+        (l2_error, "x^3", "integral"),
+        (lipschitz, "3*x", "slopes"),
+        (derivative_error, "3*x", "slopes"),
+        (linear_pieces, "3*x", "kinks"),
+    ],
+)
+def test_mirror_images_become_one_cell(measure, extra, rule):
+    require_truth(ledger_for(measure, f"abs(abs(x - 1/2) - 1/4) + {extra}", UNIT), rule, cells=1)
+
+
+def test_tilted_mirror_images_become_one_cell_in_two_inputs():
+    ledger = ledger_for(lipschitz, "abs(abs(x - 1/2) - 1/4) + 3*x + y", SQUARE)
+    require_truth(ledger, "slopes", cells=1)
+
+
+def test_the_limit_on_cells_counts_bounded_and_unbounded_ones():
+    formula = "abs(abs(x) - 1/2) + abs(x - 1)"  # two rays and [0, 1] leave the first stage
+    assert found(ledger_for(min_error, formula, Reals("x")), "fold", sign=-1, cells=3)[1] == -0.5
+    with pytest.raises(TooManyCells):
+        found(ledger_for(min_error, formula, Reals("x")), "fold", sign=-1, cells=2)
+
+
+@pytest.mark.parametrize(("units", "fits"), [(14, True), (15, False)])
+def test_the_last_stage_may_have_eight_times_as_many_cells(units, fits):
+    ledger = ledger_for(min_error, " + ".join(f"relu(x - {k})" for k in range(units)), Reals("x"))
+    with nullcontext() if fits else pytest.raises(TooManyCells):
+        assert found(ledger, "fold", sign=-1, cells=1)[1] == 0
+
+
+def test_a_wide_layer_is_given_up_before_all_its_cells_are_listed(monkeypatch):
+    monkeypatch.setattr("verify.kernel.piecewise.fold.split", spy := Mock(wraps=split))
+    formula = " + ".join(f"relu(x - {k})" for k in range(80))
+    with pytest.raises(TooManyCells):
+        found(ledger_for(max_error, formula, Box(x=(-1, 99))), "fold", sign=1, cells=7)
+    assert spy.call_count < 70 * 70 / 2
+
+
+def test_a_curved_value_that_is_carried_by_a_pair_of_units_folds():
+    ledger = ledger_for(max_error, "(relu(x^2 + x) - relu(-x^2 - x))*x", Box(x=(-2, 0)))
+    assert found(ledger, "fold", sign=1, lower=True) == (mpq(4, 27), mpq(4, 27))
+
+
+def test_a_loose_run_does_not_serve_a_sharp_step():
+    ledger = ledger_for(max_error, "3*x + abs(abs(x) - 1/2) - 5*relu(abs(x) - 1/2)", Box(x=(-1, 1)))
+    assert found(ledger, "fold", sign=1, loose=True)[1] > mpq(3, 2)
+    assert found(ledger, "fold", sign=1, lower=True) == (1.5, 1.5)
+
+
+def test_a_fold_encloses_an_irrational_supremum():
+    lower, upper = found(ledger_for(max_error, "x - x^3", UNIT), "fold", sign=1, lower=True)
+    assert lower**2 < mpq(4, 27) < upper**2
+
+
+@pytest.mark.parametrize("x", ["x", "(-x)"])
+def test_a_cell_that_is_higher_only_in_its_middle_is_not_pruned(x):
+    formula = f"abs(abs(x) - 1/2) + 9*relu({x})*(1 - {x}) - {x}/9"
+    require_truth(ledger_for(max_error, formula, Box(x=(-1, 1))), "fold", pruned=True)

@@ -8,8 +8,17 @@ from gmpy2 import mpq
 from piecewise.by_hand import RAY, found, ledger_for, require_truth, rows, step, teeth
 from sample_networks import SQUARE, UNIT
 
-from verify import Box, Reals, derivative_error, lipschitz, max_error, sobolev_error
-from verify.kernel.balls import BALLS
+from verify import (
+    Box,
+    Network,
+    Reals,
+    derivative_error,
+    inputs,
+    lipschitz,
+    max_error,
+    sobolev_error,
+)
+from verify.kernel.balls import BALLS, INFINITY
 from verify.kernel.errors import Inapplicable
 from verify.kernel.ledger import Ledger
 from verify.kernel.piecewise.slopes import _Congruent, _corners, _Tilt, _Tilted
@@ -43,10 +52,11 @@ def test_an_enclosed_slope_is_not_given_as_exact():
 def test_slopes_merge_under_a_reflection_but_not_under_a_stretch(euclidean):
     tallies = _Congruent(euclidean=euclidean)
     tallies.program = Program([], 2, 3, {}, 0)
-    plain, reflected, stretched = (
-        tallies.likeness([[1, 0, 0], [1, x, 1]], mpq(0)) for x in (1, -1, 2)
+    plain, reflected, moved, stretched = (
+        tallies.likeness([[1, a, 0], [1, b, 1]], mpq(0))
+        for a, b in ((0, 1), (0, -1), (5, 6), (-1, 2))
     )
-    assert plain == reflected != stretched
+    assert plain == reflected == moved != stretched
 
 
 @pytest.mark.parametrize(("end", "tilts"), [(4, (-1, 2)), (2, (-2, 1))])
@@ -66,6 +76,7 @@ def test_slopes_along_a_ray_and_irrational_slopes():
 
 
 PLANE = Box(x=(-1, 2), y=(-2, 1))
+BLOCK = Box(x=(-1, 1), y=(0, 1), z=(-1, 1))
 
 
 @pytest.mark.parametrize("measure", [lipschitz, derivative_error, sobolev_error])
@@ -81,6 +92,7 @@ PLANE = Box(x=(-1, 2), y=(-2, 1))
         ("abs(abs(abs(x) - 1) - 1/2) - 3*x + 9", Box(x=(-2, 2))),
         ("abs(abs(x) + abs(y) - 1) + 2*x - 3*y", Box(x=(-1, 1), y=(-1, 1))),
         ("abs(abs(x) - 1/2) + 2*y - 3*z", Box(x=(-1, 1), y=(0, 1), z=(0, 1))),
+        ("relu(2*abs(x) - 3*abs(z)) + 5*x + 3*z", BLOCK),
         ("min(abs(x), 1) - min(abs(y), 2)*3", Reals("x y")),
     ],
 )
@@ -92,6 +104,7 @@ def test_slopes_agree_with_enumeration(measure, formula, on):
     ("formula", "on"),
     [
         ("abs(abs(x) - 1/2) + 3*y", Box(x=(-1, 1), y=(-9, 9)).where("4*y == 3*x")),
+        ("abs(abs(y) - 1/2) + 3*y", Box(x=(0, 0), y=(-1, 1))),
         ("7*x", Box(x=(1, 1))),
     ],
 )
@@ -131,3 +144,20 @@ def test_the_corners_of_tilts_are_as_far_out_as_any_in_every_direction(seed):
         if math.gcd(a, b) == 1 and max(abs(a), abs(b)) > 4
     ]
     assert corners == {max(points, key=lambda p: a * p[0] + b * p[1]) for a, b in directions}
+
+
+def test_no_point_attains_an_infinite_slope():
+    ledger = ledger_for(lipschitz, "x^2", RAY)
+    assert (found(ledger, "slopes"), ledger.witness) == ((INFINITY, INFINITY), None)
+
+
+def test_a_steepest_point_inside_a_cell_gives_the_digits_asked_for():
+    on = Box(x=("-1/2", "1/3"), y=("-1/2", "1/3"))
+    lower, upper = found(ledger_for(lipschitz, "x - x^3/3 - x*y^2", on), "slopes", digits=2)
+    assert lower <= 1 <= upper < lower + mpq(1, 1000)
+
+
+def test_a_cubic_output_owns_up_to_balls_beside_a_linear_one():
+    (x,) = inputs("x")
+    ledger = Ledger(derivative_error(Network([x], [x, x]), ["x^3", "0"], on=UNIT).problem)
+    assert BALLS in ledger.apply(step("slopes")).trusts

@@ -62,6 +62,7 @@ def test_each_field_has_its_range(field, good, bad):
         ({"sign": 0}, "no side of sign 0"),
         ({"sign": 1, "apart": [2] * 17}, "more than 16"),
         ({"sign": 1, "active": [0]}, "not a ReLU unit"),
+        ({"sign": 1, "peel": {"unit": 0, "cases": [None, None]}}, "not a ReLU unit"),
     ],
 )
 def test_what_the_problem_lacks_is_rejected(more, message):

@@ -117,7 +117,7 @@ class Folder:
             -1 if assumed[unit] else 1, argument_of(cast(Relu, self.circuit.nodes[unit]))
         )
         try:
-            found = self.supremum(wrong_way, assumed, effort._replace(loose=False, pruned=True))
+            found = self.supremum(wrong_way, assumed, effort._replace(pruned=True))
         except TooManyCells:
             raise GuardsFailed([unit]) from None
         if not found.upper <= 0:

@@ -206,14 +206,13 @@ def compile_stages(
         columns = [[(total_column, ONE), *total] if number else total]
         if number == ready:
             columns[:0] = [exactly(opened(circuit, f, assumed, number)) for f in products.factors]
+            # Until the products are complete, merged cells must agree on all of their factors.
+            for node in {j for monomial in polynomial for j in monomial if j <= inputs}:
+                before.live(node)
         elif number == 0:
             columns[:0] = [[] for _ in products.factors]
         wanted = [(opened(circuit, {n: ONE}, assumed, number), sign) for n, sign in after.columns]
         columns += [exactly(form) for form, sign in wanted if not sign]
-        if 0 < number <= ready:
-            # Until the products are complete, merged cells must agree on all of their factors.
-            for node in {j for monomial in polynomial for j in monomial if j <= inputs}:
-                before.live(node)
         live = sum(not sign for _, sign in wanted)
         columns += [_bounded(form, sign, at_hand, before) for form, sign in wanted[live:]]
 
