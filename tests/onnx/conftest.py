@@ -1,10 +1,10 @@
 import numpy as np
-import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from verify import Network
 
+onnxruntime = pytest.importorskip("onnxruntime")  # it has no wheel for the newest Python
 onnxruntime.set_default_logger_severity(4)
 
 
