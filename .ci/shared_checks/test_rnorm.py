@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from constructions.parity import sums
 from constructions import parity, rnorm
+from constructions.parity import sums
 from verify import (
     Ball,
     Claim,

@@ -173,7 +173,7 @@ def test_a_saved_network_loads_unchanged(tmp_path_factory, network):
     assert Network.load(path).net == network.net
 
 
-@pytest.mark.parametrize(("width", "depth"), [(3, 30), (1, 68)])
+@pytest.mark.parametrize(("width", "depth"), [(3, 30), (1, 201)])
 def test_an_output_too_large_to_write_down_is_still_enclosed(width, depth):
     network = Network.from_layers([layer([[1] * width] * width, None, "tanh")] * depth)
     with pytest.raises(InputError, match="use enclose"):
