@@ -24,7 +24,7 @@ class Browser:
         moves = (commands, 200), (answers, 201), (200, 3), (201, 4)
         actions = [(os.POSIX_SPAWN_DUP2, *move) for move in moves]
         self._process = os.posix_spawn(
-            program, [program, *flags], os.environ, file_actions=actions, setsid=True
+            program, [program, *flags], os.environ, file_actions=actions, setpgroup=0
         )
         os.close(commands)
         os.close(answers)

@@ -45,14 +45,14 @@ def _beside(folder: Path) -> Iterator[None]:
 def _place(error: BaseException, folder: Path) -> str:
     if isinstance(error, SyntaxError) and error.filename:
         return f"{error.filename}:{error.lineno}: "
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if (file := Path(frame.filename)).is_relative_to(folder)
+    places = [
+        f"{frame.f_code.co_filename}:{line}: "
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if (file := Path(frame.f_code.co_filename)).is_relative_to(folder)
         and not file.is_relative_to(_OWN_FOLDER)
         and "site-packages" not in file.relative_to(folder).parts
     ]
-    return f"{frames[-1].filename}:{frames[-1].lineno}: " if frames else ""
+    return places[-1] if places else ""
 
 
 @contextmanager
