@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 from gmpy2 import mpq
 from piecewise.by_hand import found, ledger_for, step, units_of
-from sample_networks import UNIT
+from sample_networks import SQUARE, UNIT
 
-from verify import l1_error, linear_pieces, lipschitz, max_error, sup_error
+from verify import l1_error, l2_error, linear_pieces, lipschitz, max_error, sup_error
 from verify.kernel.errors import Inapplicable, InputError, Rejected
 from verify.kernel.ledger import Ledger
 
@@ -86,3 +86,10 @@ def test_a_wrong_assumption_is_rejected_by_every_rule(rule, measure, more):
     ledger = ledger_for(measure, "relu(x - 1/2)", UNIT)
     with pytest.raises(Rejected, match="node 2 is not shown"):
         found(ledger, rule, active=units_of(ledger), **more)
+
+
+@pytest.mark.parametrize(("rule", "measure"), [("slopes", lipschitz), ("integral", l2_error)])
+@pytest.mark.parametrize("formula", ["x + 2^600000*y", "2^600000*relu(2^600000*x + y)"])
+def test_a_root_of_too_long_a_number_is_declined(rule, measure, formula):
+    with pytest.raises(Inapplicable, match="too long"):
+        found(ledger_for(measure, formula, SQUARE), rule)

@@ -79,7 +79,7 @@ class Fold(Generic[T]):
     ) -> list[tuple[Cell, T]]:
         single: list[tuple[Cell, T]] = []
         collector: Collector[T] = (
-            Pruner(self._program, stage)
+            Pruner(self._program, stage, self._tick)
             if self._pruned
             else Merger(self._tallies, self._program, stage)
         )

@@ -10,7 +10,7 @@ from gmpy2 import mpq
 from verify.kernel.balls import INFINITY, ends, from_fmpq, precision, to_fmpq
 from verify.kernel.errors import Inapplicable
 from verify.kernel.fields import Json, fields
-from verify.kernel.formula import ONE, ZERO, call
+from verify.kernel.formula import ONE, ZERO
 from verify.kernel.ledger import Finding, Ledger
 from verify.kernel.piecewise.extrema import real_roots
 from verify.kernel.piecewise.moments import (
@@ -31,9 +31,8 @@ from verify.kernel.piecewise.polynomial import (
 )
 from verify.kernel.piecewise.polytope import Cell, cells_of, disjoint_cells, simplices
 from verify.kernel.piecewise.steps import read_digits, read_side
-from verify.kernel.piecewise.tallied import require_norm, tallied_cells, trusted
+from verify.kernel.piecewise.tallied import require_norm, square_root, tallied_cells, trusted
 from verify.kernel.piecewise.tallies import Tallies
-from verify.kernel.reals import enclose_real
 
 
 class SignUnknown(Inapplicable):
@@ -128,9 +127,9 @@ def check_integral(ledger: Ledger, step: Json) -> Finding:
     side, method = read_side(problem, step), "exact integration over merged cells"
     if infinite:
         return Finding(method=method, lower=INFINITY)
-    root = call("sqrt", low) if problem.norm == "l2" else None
-    if root is not None:
-        low, high = enclose_real(root, digits)
+    root = None
+    if problem.norm == "l2":
+        root, low, high = square_root(low, digits)
     return Finding(
         method=method,
         uppers={side: high},

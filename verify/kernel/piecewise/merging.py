@@ -8,7 +8,7 @@ after a split, since a minimum of affine functions lies above its chords.
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import combinations, combinations_with_replacement
 from operator import ge, itemgetter
 from typing import Any, Generic, TypeVar
@@ -163,8 +163,9 @@ class Pruner(Collector[T]):
     cell is dropped too if a part of a *host*, a cell of a common shape, is alike and as high.
     """
 
-    def __init__(self, program: Program, stage: Stage) -> None:
+    def __init__(self, program: Program, stage: Stage, tick: Callable[[], None]) -> None:
         super().__init__(program, stage)
+        self._tick = tick
         self._fronts: dict[Hashable, list[tuple[Sequence[Any], Cell, T]]] = {}
         self._arrivals: Counter[Hashable] = Counter()
 
@@ -192,8 +193,11 @@ class Pruner(Collector[T]):
         live = slice(self._program.first_live, self._bounds)
         points, places = [[ONE, *row[live]] for row in cell.rows], {}
         for simplex in simplices(host):
+            self._tick()
             corners = [[ONE, *host.rows[i][live]] for i in simplex]
-            for k, weights in enumerate(solve_linear(corners, points) or ()):
+            if (solved := solve_linear(corners, points)) is None:
+                return None  # the live values are not coordinates on the host
+            for k, weights in enumerate(solved):
                 if min(weights) >= 0 and mixed(corners, weights) == points[k]:
                     places[k] = simplex, weights
         return [places[k] for k in sorted(places)] if len(places) == len(points) else None
@@ -206,6 +210,7 @@ class Pruner(Collector[T]):
         heights: Sequence[Any],
     ) -> bool:
         """Whether `host` is as high at `places`, with guards that are nowhere larger."""
+        self._tick()
         ours, theirs = (zip(*(row[self._bounds :] for row in c.rows)) for c in (cell, host))
         if not all(map(ge, map(min, ours), map(max, theirs))):
             return False

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
-from verify.kernel.balls import INFINITY, Extended
 from verify.kernel.errors import Inapplicable
 from verify.kernel.fields import Json, fields
-from verify.kernel.formula import ONE, ZERO, Real, call
+from verify.kernel.formula import ONE, ZERO, Real
 from verify.kernel.ledger import Finding, Ledger
 from verify.kernel.piecewise.extrema import Supremum
 from verify.kernel.piecewise.polynomial import (
@@ -36,9 +35,14 @@ from verify.kernel.piecewise.polytope import (
     solve_linear,
 )
 from verify.kernel.piecewise.steps import read_digits, read_side
-from verify.kernel.piecewise.tallied import require_continuous, require_norm, tallied_cells, trusted
+from verify.kernel.piecewise.tallied import (
+    require_continuous,
+    require_norm,
+    square_root,
+    tallied_cells,
+    trusted,
+)
 from verify.kernel.piecewise.tallies import ExtremeTallies, Frame, Tallies, traced
-from verify.kernel.reals import enclose_real
 
 
 class _Tilt(NamedTuple):
@@ -156,10 +160,6 @@ def _start(ledger: Ledger) -> list[Cell]:
     return cells
 
 
-def _root(square: Extended, digits: int, end: int) -> Extended:
-    return enclose_real(call("sqrt", square), digits)[end] if isinstance(square, mpq) else square
-
-
 def check_slopes(ledger: Ledger, step: Json) -> Finding:
     fields(step, "slopes", "rule output digits", "active inactive apart cells")
     require_norm(ledger, "lipschitz", "partial", "w1inf")
@@ -190,13 +190,12 @@ def check_slopes(ledger: Ledger, step: Json) -> Finding:
     low, high = largest.finish().lower, largest.upper
     exact: Real | None = None
     witness = None
-    if euclidean:
-        if isinstance(low, mpq) and low == high:
-            exact = call("sqrt", low)
-        if (peak := largest.peak) is not None and low < INFINITY:
-            way, order = peak.tag
-            witness = traced(way, inner_point(peak.cell) if order <= 1 else peak.row, inputs)
-        low, high = _root(low, digits, 0), _root(high, digits, 1)
+    if euclidean and isinstance(low, mpq) and (peak := largest.peak):
+        way, order = peak.tag
+        witness = traced(way, inner_point(peak.cell) if order <= 1 else peak.row, inputs)
+        root, low, _ = square_root(low, digits)
+        exact = root if largest.lower == high else None
+        high = square_root(high, digits)[2] if isinstance(high, mpq) else high
     return Finding(
         method="exact slopes on merged cells",
         uppers={read_side(problem, step): high},

@@ -3,9 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
+from gmpy2 import mpq
+
 from verify.kernel.balls import BALLS, RATIONALS
-from verify.kernel.errors import Inapplicable
+from verify.kernel.errors import Inapplicable, InputError
 from verify.kernel.fields import Json
+from verify.kernel.formula import Real, call
 from verify.kernel.ledger import Ledger
 from verify.kernel.piecewise.circuit import Step
 from verify.kernel.piecewise.fold import Fold
@@ -16,6 +19,7 @@ from verify.kernel.piecewise.polytope import Cell
 from verify.kernel.piecewise.stages import Program
 from verify.kernel.piecewise.steps import read_assumptions, read_effort, read_side
 from verify.kernel.piecewise.tallies import Tallies
+from verify.kernel.reals import enclose_real
 
 T = TypeVar("T")
 
@@ -37,6 +41,15 @@ def trusted(ledger: Ledger, *, exact: bool) -> tuple[str, ...]:
     folder = ledger.shared(Folder)
     low = all(folder.circuit.degree(form) <= 2 for form in folder.residuals)
     return (RATIONALS,) if exact and low else (RATIONALS, BALLS)
+
+
+def square_root(square: mpq, digits: int) -> tuple[Real, mpq, mpq]:
+    """As a formula, and between bounds."""
+    try:
+        root = call("sqrt", square)
+        return root, *enclose_real(root, digits)
+    except InputError:
+        raise Inapplicable("the square of the value is too long a number") from None
 
 
 def program_of(ledger: Ledger, step: Json) -> Program:
