@@ -207,3 +207,14 @@ def test_a_fold_encloses_an_irrational_supremum():
 def test_a_cell_that_is_higher_only_in_its_middle_is_not_pruned(x):
     formula = f"abs(abs(x) - 1/2) + 9*relu({x})*(1 - {x}) - {x}/9"
     require_truth(ledger_for(max_error, formula, Box(x=(-1, 1))), "fold", pruned=True)
+
+
+@pytest.mark.parametrize("x", ["x", "(-x)"])
+@pytest.mark.parametrize(
+    "future",
+    ["9*relu(max({x}, -2*{x}) - 3/2)", "9*relu(relu(-{x}) - 1/2) - relu(relu({x}) - 1/2)"],
+)
+def test_a_higher_host_does_not_cover_live_values_that_it_lacks(x, future, monkeypatch):
+    monkeypatch.setattr("verify.kernel.piecewise.merging._MOST_HOSTS", 1)
+    ledger = ledger_for(max_error, f"{x} + {future.format(x=x)}", Box(x=(-1, 1)))
+    require_truth(ledger, "fold", pruned=True)
