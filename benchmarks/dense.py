@@ -185,7 +185,7 @@ def _tournament_row(bounded: bool) -> Row:
     peer = measure(_z3_tournament, 16, bounded, limit=PEER_SECONDS)
     require(ours.answer and (peer.answer or peer.seconds is None), "the tournament is a maximum")
     work = f"A ReLU tournament is the maximum on {'[0, 1]' if bounded else 'R'}^16"
-    return Row(work, ours, "z3", peer, least_ratio=0.5)
+    return Row(work, ours, "z3", peer, least_ratio=2)
 
 
 def rows() -> Iterator[Row]:

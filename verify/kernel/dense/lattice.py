@@ -25,11 +25,17 @@ from verify.kernel.region import Part
 MOST_FORMS = 2**10
 _OPAQUE_PER_INPUT = 4
 MISFIT = "the network is not a difference of two maxima of affine forms"
-_MINUS = -ONE
 
 
 def _minus(left: Form, right: Form) -> Form:
-    return combined([(ONE, left), (_MINUS, right)])
+    """Most of this rule's time is spent here, and `combined` would multiply every term."""
+    total = dict(left)
+    for node, c in right.items():
+        if node not in total:
+            total[node] = -c
+        elif difference := total.pop(node) - c:
+            total[node] = difference
+    return total
 
 
 def _frozen(form: Form) -> tuple[tuple[int, mpq], ...]:
