@@ -11,6 +11,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from gmpy2 import mpq, mpz
 
+from verify.api.experiments.trials import deferred
 from verify.api.notation.numbers import Number, to_real, to_whole
 from verify.api.statements.exact import Exact, exact
 from verify.api.statements.statement import Comparable, Statement
@@ -220,6 +221,7 @@ def quantile(
     confidence: Number = Fraction(19, 20),
 ) -> Quantile:
     """The `level`-quantile of `trial(random)`, bracketed by order statistics."""
+    trial = deferred(trial, "trial")
 
     def bracket(random: Random, _: Tick) -> Bracket:
         outcome = trial(random)
@@ -237,6 +239,7 @@ def probability(
     confidence: Number = Fraction(19, 20),
 ) -> Estimate[bool]:
     """The probability that `trial(random)` is true."""
+    trial = deferred(trial, "trial")
     return _Probability(
         "probability", lambda random, _: bool(trial(random)), trials, seed, confidence
     )

@@ -11,6 +11,7 @@ from random import Random
 from gmpy2 import mpq
 
 from verify.api.experiments.estimates import Bracket, Quantile, Tick
+from verify.api.experiments.trials import deferred
 from verify.api.measures.integrals import Function, Functions, numbered
 from verify.api.notation.domains import Domain
 from verify.api.notation.numbers import Number, to_length, to_whole
@@ -60,6 +61,7 @@ def min_width(
     small enough; one that has not got there after `most` draws counts as anything above that.
     """
     task, most = _Task(target, within, on), to_whole(most, "most", 1)
+    draw = deferred(draw, "draw")
 
     def first_success(random: Random, tick: Tick) -> Bracket:
         basis, projection = task.start()
