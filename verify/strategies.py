@@ -53,6 +53,11 @@ def networks(
     widths = draw(st.lists(st.integers(1, max_width), min_size=1, max_size=max_depth))
     names = [*(draw(st.sampled_from(activations)) for _ in widths), "identity"]
     return Network.from_layers(
-        layer([draw(row(columns)) for _ in range(units)], draw(row(units)), name, slope="1/4")
+        layer(
+            [draw(row(columns)) for _ in range(units)],
+            draw(row(units)),
+            [name] * units,
+            slope="1/4",
+        )
         for columns, units, name in zip([inputs, *widths], [*widths, outputs], names)
     )

@@ -16,7 +16,7 @@ def trained(shape, seed, activation="relu", *, bias=0.3):
         layer(
             random.normal(0, (2 / before) ** 0.5, (after, before)).astype("f4"),
             random.normal(0, bias, after).astype("f4"),
-            activation if depth < len(shape) - 1 else "identity",
+            [activation if depth < len(shape) - 1 else "identity"] * after,
             slope="1/10",
         )
         for depth, (before, after) in enumerate(pairwise(shape), 1)

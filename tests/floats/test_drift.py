@@ -62,7 +62,7 @@ def test_no_run_leaves_the_bound(form, names, scale, width, correlated, seed):
         weights, bias = [numbers(columns) for _ in range(rows)], numbers(rows)
         if random.random() < 0.5:  # a pair that carries a signed value
             weights[-1], bias[-1] = [-w for w in weights[0]], -bias[0]
-        return layer(weights, bias, name, slope=numbers(1)[0])
+        return layer(weights, bias, [name] * rows, slope=numbers(1)[0])
 
     layers = [draw(rows, columns, name) for columns, rows, name in zip(sizes, sizes[1:], names)]
     net = round_network(Network.from_layers(layers).net, form)

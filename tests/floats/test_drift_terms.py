@@ -87,7 +87,7 @@ def test_an_activation_scales_errors_by_its_slope_and_adds_its_own(name, z, corr
     assert all(abs(mpmath.diff(function, z + k * moved)) <= slope * 1.001 for k in (-1, 0, 1))
     size = abs(function(z)) + slope * moved
     own = 8 * U * max(1, size) if name in LIBRARY_ACTIVATIONS else 3 * (U * size + UNDERFLOW)
-    layers = [linear([["1/2"]]), layer([[2]], None, name, slope="1/4")]
+    layers = [linear([["1/2"]]), layer([[2]], None, [name], slope="1/4")]
     assert float(bound(layers, Box(x=mpq(z)), correlated=correlated)) == about(slope * moved + own)
 
 

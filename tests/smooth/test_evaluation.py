@@ -8,7 +8,9 @@ from verify.kernel.network import ACTIVATIONS
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_numpy_agrees_with_the_enclosure(activation):
-    network = Network.from_layers([layer([["sqrt(2)"], [-1]], [0, 1], activation, slope="1/pi")])
+    network = Network.from_layers(
+        [layer([["sqrt(2)"], [-1]], [0, 1], [activation] * 2, slope="1/pi")]
+    )
     for x, found in zip((-1, 0, 2), network.evaluate_numpy([-1, 0, 2])):
         assert list(found) == pytest.approx([float(low) for low, _ in network.enclose([x])])
 

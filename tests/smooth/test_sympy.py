@@ -42,7 +42,7 @@ def test_a_converted_expression_has_the_same_values(expression):
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_a_converted_network_has_the_same_values(activation):
-    hidden = layer([["sqrt(2)"], [-1]], [0, "1/3"], activation, slope="1/10")
+    hidden = layer([["sqrt(2)"], [-1]], [0, "1/3"], [activation] * 2, slope="1/10")
     network = Network.from_layers([hidden, layer([[2, "pi"]], [1], "identity")])
     expression = network.to_sympy("x")
     (symbol,) = expression.free_symbols

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, Literal, TypeGuard
 from gmpy2 import mpq
 
 from verify.api.networks.builder import Expression, apply_network, inputs, maximum, minimum, relu
-from verify.api.networks.layers import layer
+from verify.api.networks.layers import layer, slope_for, to_activation
 from verify.api.networks.network import Network, to_network
-from verify.api.notation.numbers import Number
+from verify.api.notation.numbers import Number, to_list
 from verify.api.statements.statement import Comparison, Statement, Undecided, prove
 from verify.formats.files import read_bytes, write_bytes
 from verify.formats.networks import is_onnx
@@ -55,10 +55,12 @@ def from_arrays(
     """
     if units not in ("rows", "columns"):
         raise InputError(f'units must be "rows" or "columns", not {quoted(units)}')
-    if not (count := len(weights)):
+    matrices = to_list(weights, "matrices")
+    if not (count := len(matrices)):
         raise InputError("give one matrix or more")
     names: Sequence[str | None]
     if activation is None or isinstance(activation, str):
+        to_activation(activation, slope)
         names = [*[activation] * (count - 1), "identity"]
     else:
         names = activation
@@ -66,11 +68,12 @@ def from_arrays(
     if not count == len(biases) == len(names):
         raise InputError(f"{count} matrices, {len(biases)} biases and {len(names)} activations")
     layers = []
-    for index, (matrix, bias, name) in enumerate(zip(weights, biases, names)):
+    for index, (matrix, bias, name) in enumerate(zip(matrices, biases, names)):
         with located(f"layers[{index}]"):
             rows = _array(matrix, 2)
             offsets = None if bias is None else _array(bias, 1)
-            layers.append(layer(rows if units == "rows" else rows.T, offsets, name, slope=slope))
+            rows = rows if units == "rows" else rows.T
+            layers.append(layer(rows, offsets, name, slope=slope_for(name, slope)))
     return Network.from_layers(layers)
 
 
@@ -142,6 +145,8 @@ def export_onnx(
     network: Network, path: str | PathLike[str], *, dtype: str = "float64"
 ) -> OnnxExport:
     """Write `network` as an ONNX model, rounding each parameter to the nearest of `dtype`."""
+    if not is_onnx(Path(path)):
+        raise InputError(f"{path}: the name must end in .onnx, or the model could not be read back")
     export, data = _prepared(to_network(network), Path(path), dtype)
     write_bytes(export.path, data)
     return export

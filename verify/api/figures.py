@@ -127,6 +127,8 @@ def figure(function: Callable[[], object] | None = None, /, *, about: str = "") 
     caption. Reports show it with the family that it is `about`; by default, its own file."""
 
     def declare(function: Callable[[], object]) -> Figure:
+        if not hasattr(function, "__name__"):
+            raise InputError("give a figure's caption as the docstring, and about= by name")
         with located(function.__name__):
             check_arguments(function, [])
         return Figure(function, about)

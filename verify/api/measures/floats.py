@@ -12,7 +12,7 @@ from typing import NamedTuple
 from verify.api.measures.quantities import Quantity
 from verify.api.networks.network import Network, to_network
 from verify.api.notation.numbers import Number, to_reals
-from verify.api.statements.exact import Exact, exact
+from verify.api.statements.exact import Exact, Numbers, exact
 from verify.api.statements.statement import Comparison, Statement, all_of, conjuncts, to_options
 from verify.kernel.errors import InputError, quoted
 from verify.kernel.floats.rounding import MOST_BITS, FloatFormat, float_format, round_network
@@ -28,14 +28,14 @@ def round_weights(network: Network, dtype: str | int) -> Network:
     return Network.of(round_network(to_network(network).net, float_format(dtype)), network.names)
 
 
-def float_outputs(network: Network, point: Sequence[Number], dtype: str | int) -> list[Exact]:
+def float_outputs(network: Network, point: Sequence[Number], dtype: str | int) -> Numbers[Exact]:
     """The outputs of the reference run at `point`, rounded: it repeats a witness."""
     form, net = float_format(dtype), to_network(network).net
     inputs = list(map(form.round, to_reals(point)))
     if len(inputs) != net.inputs:
         raise InputError(f"the network has {net.inputs} input(s), not {len(inputs)}")
     outputs = reference_run(round_network(net, form), inputs, form)
-    return [exact(value, "output") for value in outputs]
+    return Numbers(exact(value, "output") for value in outputs)
 
 
 def _comparison(statement: object) -> Comparison:

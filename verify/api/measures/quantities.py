@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from inspect import isroutine
-from typing import Any, Protocol, cast, runtime_checkable
+from typing import Any, NoReturn, Protocol, cast, runtime_checkable
 
 from verify.api.networks.builder import Expression
 from verify.api.networks.network import Network, to_network
@@ -41,6 +41,12 @@ class AnyQuantity(Comparable, ABC):
     def _compared(self, relation: str, bound: object) -> Statement:
         with located("bound"):
             return self._against(relation, to_real(bound))
+
+    def __add__(self, other: object = None) -> NoReturn:
+        raise InputError("a quantity takes no arithmetic; move it to the bound, or use .value()")
+
+    __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __add__
+    __pow__ = __neg__ = __abs__ = __add__
 
     def request(self) -> Statement:
         """What `prove` decides for a quantity with no bound: its value."""
@@ -114,6 +120,9 @@ def measure(
     by_name = network.names and set(network.names) == set(on.variables)
     region = on.ordered(network.names).region if by_name else on.region
     with located("target"):
+        if isinstance(target, Network) and set(target.names) != set(on.variables):
+            # It is the domain that names this target's inputs, in its own order.
+            require_one_order(region.variables, on.variables)
         outputs = network.net.outputs if output is None else 1
         goal = _target(target, network, region.variables, outputs)
     return Quantity(_as_replayed(Problem(network.net, goal, region, norm, output)))
@@ -171,6 +180,10 @@ class Range(Comparable):
         if not (relation == "==" and isinstance(bound, tuple | list) and len(bound) == 2):
             raise InputError("compare a range by .within(low, high), or by == with such a pair")
         return all_of([self.high == bound[1], self.low == bound[0]])
+
+    def __contains__(self, value: object) -> bool:
+        # Python would look for the value at the two ends only.
+        raise InputError("compare the ends of a range: (span.low <= value) & (span.high >= value)")
 
     def __iter__(self) -> Iterator[Quantity]:
         return iter((self.low, self.high))

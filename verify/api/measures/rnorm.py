@@ -103,6 +103,8 @@ def kink_count(
     the fewest ReLU units that, with a free affine part, make up that function there."""
     if isinstance(on, Ball):
         return on.measure("kinks", network, target, output)
-    problem = _on_region(network, target, on, output).problem
+    if not isinstance(norm := _on_region(network, target, on, output), Quantity):
+        raise InputError("kink_count needs one network, not a family")
+    problem = norm.problem
     label = _LABELS["kinks"].format(Residual(problem.network, problem.target, problem), on)
     return Computed(label, lambda tick: _measured("kinks", problem, kinks_in_region(problem, tick)))

@@ -30,6 +30,11 @@ class Built(Assembled):
     inputs: Sequence[Input]
     outputs: Sequence[Expression]
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """With the nodes first, each after those that it reads, so that pickle need not recurse."""
+        nodes = sorted(_nodes(self.outputs, inside=True), key=lambda node: node.serial)
+        return _rebuilt, (nodes, self.inputs, self.outputs)
+
     def blueprint(self) -> Blueprint:
         drawing = _Drawing(len(self.inputs))
         outputs = drawing.inline(self, [{wire: ONE} for wire in range(1, drawing.wires)])
@@ -38,20 +43,24 @@ class Built(Assembled):
         return Blueprint(wiring, [declared.box for declared in drawing.blocks])
 
 
-def _read_by(node: Node) -> Sequence[Expression]:
+def _rebuilt(_: Sequence[Node], inputs: Sequence[Input], outputs: Sequence[Expression]) -> Built:
+    return Built(inputs, outputs)
+
+
+def _read_by(node: Node, *, inside: bool) -> Sequence[Expression]:
     if isinstance(node, Port):
-        return node.application.arguments
+        return [*node.application.arguments, *(node.application.values if inside else ())]
     return [node.argument] if isinstance(node, Unit) else []
 
 
-def _nodes(outputs: Sequence[Expression]) -> Iterator[Node]:
-    """Each once, without looking inside the networks that are applied."""
+def _nodes(outputs: Sequence[Expression], *, inside: bool = False) -> Iterator[Node]:
+    """Each once; with `inside`, also the units of the networks that are applied."""
     seen: set[Node] = set()
     stack = list(outputs)
     while stack:
         for node in stack.pop().terms.keys() - seen:
             seen.add(node)
-            stack += _read_by(node)
+            stack += _read_by(node, inside=inside)
             yield node
 
 

@@ -27,6 +27,10 @@ class Node:
     level: int  # the hidden layer that it sits in; 0 for an input
     serial: int = field(default_factory=_serials.__next__, kw_only=True)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copy, or a node from another process, must not pass for one that is here already."""
+        vars(self).update(state, serial=next(_serials))
+
 
 @dataclass(eq=False)
 class Input(Node):

@@ -20,10 +20,17 @@ def to_activation(name: str | None, slope: Number | None) -> Activation:
     default = "relu" if slope is None else "leaky_relu"
     name = default if name is None else activation_name(name, "activation")
     if name != "leaky_relu":
+        if slope is not None:
+            raise InputError(f"{name} takes no slope; only leaky_relu does")
         return Activation(name)
     if slope is None:
         raise InputError("leaky_relu needs a slope")
     return Activation(name, to_real(slope))
+
+
+def slope_for(name: str | None, slope: Number | None) -> Number | None:
+    """Among several activations, one slope serves those that are leaky."""
+    return slope if name is None or activation_name(name, "activation") == "leaky_relu" else None
 
 
 def to_row(weights: Mapping[int, Real]) -> Row:
@@ -58,5 +65,6 @@ def layer(
     if activation is None or isinstance(activation, str):
         activations = (to_activation(activation, slope),) * len(rows)
     else:
-        activations = tuple(to_activation(name, slope) for name in to_list(activation, "names"))
+        names = to_list(activation, "names")
+        activations = tuple(to_activation(name, slope_for(name, slope)) for name in names)
     return WrittenLayer(Layer(tuple(rows), tuple(biases), activations), min(lengths, default=None))

@@ -23,6 +23,7 @@ from verify.api.statements.exact import (
     Numbers,
     count,
     exact,
+    from_real,
     is_zero,
     largest,
     magnitude,
@@ -51,7 +52,7 @@ class Network:
     ) -> None:
         if isinstance(inputs, Expression) or isinstance(outputs, Expression):
             raise InputError("give the inputs and the outputs as lists: Network([x], [y])")
-        nodes = [_input_node(value) for value in inputs]
+        nodes = [_input_node(value) for value in to_list(inputs, "inputs")]
         values = [as_expression(value) for value in to_list(outputs, "outputs")]
         if len(set(nodes)) < len(nodes) or not values:
             raise InputError("a network needs distinct inputs and at least one output")
@@ -70,7 +71,7 @@ class Network:
     @classmethod
     def from_layers(cls, layers: Iterable[WrittenLayer], *, inputs: int | None = None) -> Network:
         """From `layer(...)`s, first to last. `inputs` is needed if the first one is sparse."""
-        written = list(layers)
+        written = to_list(layers, "layers")
         if not written or not all(isinstance(each, WrittenLayer) for each in written):
             raise InputError("expected a list of layer(weights, bias, activation)")
         inputs = written[0].columns if inputs is None else to_whole(inputs, "inputs", 1)
@@ -117,7 +118,7 @@ class Network:
         """
         symbolic = any(isinstance(value, Expression) for value in point)
         values = self.apply(point) if symbolic else self.evaluate(point)  # type: ignore[arg-type]
-        return values[0] if len(values) == 1 else tuple(values) if symbolic else Numbers(values)
+        return values[0] if len(values) == 1 else tuple(values) if symbolic else values
 
     def _checked(self, point: Sequence[Any]) -> Sequence[Any]:
         given = to_list(point, "one value for each input")
@@ -128,10 +129,10 @@ class Network:
     def apply(self, arguments: Sequence[Expression | Number]) -> list[Expression]:
         return apply_network(self.net, list(map(as_expression, self._checked(arguments))))
 
-    def evaluate(self, point: Sequence[Number]) -> list[Exact]:
+    def evaluate(self, point: Sequence[Number]) -> Numbers[Exact]:
         """Every output at `point`, exactly; as a formula where it is irrational."""
         values = exact_outputs(self.net, to_reals(self._checked(point)))
-        return [exact(_manageable(value), "output") for value in values]
+        return Numbers(from_real(_manageable(value), "output") for value in values)
 
     def enclose(self, point: Sequence[Number], digits: int = 15) -> list[tuple[Extended, Extended]]:
         """Proved bounds below and above on every output at `point`."""
@@ -150,7 +151,7 @@ class Network:
         from verify.search.evaluation.multiprecision import mpmath_outputs
 
         given = [x if hasattr(x, "_mpf_") else to_reals([x])[0] for x in self._checked(point)]
-        return mpmath_outputs(self.net, given, digits)
+        return mpmath_outputs(self.net, given, to_whole(digits, "digits", 1))
 
     @property
     def inputs(self) -> Count:

@@ -118,7 +118,8 @@ def stack(*networks: Network, share_inputs: bool = True) -> Network:
         bias = tuple(bias for part in parts for bias in part.bias)
         layers.append(Layer(tuple(rows), bias, tuple(a for p in parts for a in p.activations)))
         sizes = [len(part.rows) for part in parts]
-    return Network.of(Net(inputs, tuple(layers)), networks[0].names if share_inputs else ())
+    names = next((each.names for each in networks if each.names and share_inputs), ())
+    return Network.of(Net(inputs, tuple(layers)), names)
 
 
 def add(*networks: Network, weights: Sequence[Number] | None = None) -> Network:

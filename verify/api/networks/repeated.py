@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 from verify.api.networks.layers import WrittenLayer
@@ -63,7 +64,7 @@ def _difference(a: Formula, b: Formula) -> Formula:
 
 
 def _range(over: str) -> tuple[str, int, str, int]:
-    if match := _RANGE.fullmatch(over):
+    if isinstance(over, str) and (match := _RANGE.fullmatch(over)):
         end = parse_formula(match[3], NAME.findall(match[3]))
         for parameter in variables_of(end):
             try:
@@ -95,12 +96,13 @@ class Repeated:
         state: str = "",
     ) -> None:
         index, start, parameter, offset = _range(over)
-        if not isinstance(least, int):
+        if not isinstance(least, int | Integral):
             raise InputError(f"least must be a whole number, not {quoted(least)}")
         sections = []
         for name, layers in (("first", first), ("block", block), ("last", last)):
             with located(name):
-                sections.append(tuple(_template(each, (index, parameter)) for each in layers))
+                written = to_list(layers, "layers")
+                sections.append(tuple(_template(each, (index, parameter)) for each in written))
         self.scheme = Scheme(
             sections[0], sections[1], sections[2], index, start, parameter, offset, int(least)
         )
@@ -113,7 +115,7 @@ class Repeated:
         self.invariant = Invariant(names)
 
     def __call__(self, value: int) -> Network:
-        if not isinstance(value, int):
+        if not isinstance(value, int | Integral):
             raise InputError(f"{self.scheme.parameter} must be a whole number, not {value}")
         return Network.of(self.scheme.network(int(value)))
 
@@ -181,12 +183,15 @@ class Repeated:
         return self._size("largest_parameter")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class _OfEveryMember(Comparable):
     family: Repeated
     label: str
     member: Callable[[Network, str, Any], Statement]
     general: Callable[[str, Formula, Callable[[], None]], Verdict]
+
+    def __repr__(self) -> str:
+        return f"{self.label}, for every {self.family.scheme.parameter}"
 
     def _compared(self, relation: str, bound: object) -> Statement:
         with located("bound"):

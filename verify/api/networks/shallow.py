@@ -12,7 +12,7 @@ from gmpy2 import mpq
 
 from verify.api.networks.layers import layer
 from verify.api.networks.network import Network
-from verify.api.notation.numbers import Number, to_points
+from verify.api.notation.numbers import Number, to_list, to_points
 from verify.api.statements.exact import Exact, exact
 from verify.kernel.errors import Inapplicable, InputError, quoted
 from verify.kernel.formula import ONE, ZERO, Real, call
@@ -30,7 +30,7 @@ def shallow(
     constant: Number = 0,
 ) -> Network:
     """constant + linear.x + the sum of a * relu(b.x + c) over the `units` (a, b, c)."""
-    given = list(units)
+    given = to_list(units, "units")
     if not all(isinstance(unit, tuple | list) and len(unit) == 3 for unit in given):
         raise InputError("units: expected triples (a, b, c) for a * relu(b.x + c)")
     activations = ["relu"] * len(given)

@@ -38,6 +38,10 @@ class Domain:
     def __repr__(self) -> str:
         return str(self.region)
 
+    def __bool__(self) -> bool:
+        # `a or b` would be `a` alone.
+        raise InputError("a domain is no truth value; write a | b for a union, .where for a cut")
+
     def __contains__(self, point: object) -> bool:
         coordinates = to_point(point)
         if len(coordinates) != len(self.variables):

@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeAlias, TypeVar, cast
 from gmpy2 import mpq
 
 from verify.kernel.errors import InputError, located, quoted
-from verify.kernel.formula import ZERO, Call, Formula, Real
+from verify.kernel.formula import ZERO, Call, Formula, Real, Variable
 from verify.kernel.parser import parse_formula
 from verify.kernel.reals import compare
 
@@ -27,16 +27,18 @@ Number: TypeAlias = int | Fraction | Decimal | str | mpq | Call | HoldsReal
 
 
 def to_real(value: object) -> Real:
-    if type(value) is mpq or type(value) is Call:
-        return value
     if type(value) is int or type(value) is Fraction:
         return mpq(value)
     return cast(Real, to_formula(value, ()))
 
 
 def to_formula(value: object, variables: Collection[str]) -> Formula:
+    if type(value) is mpq:
+        return value
     if isinstance(value, str | Decimal):
         return parse_formula(str(value), variables)
+    if isinstance(value, Call | Variable):
+        return _with_exact_operands(value, variables)
     # Whoever holds a SymPy expression has imported SymPy already.
     if (sympy := sys.modules.get("sympy")) and isinstance(value, sympy.Basic):
         from verify.search.evaluation.symbolic import formula_from_sympy
@@ -53,6 +55,17 @@ def to_formula(value: object, variables: Collection[str]) -> Formula:
         )
     advice = "; take its .value()" if hasattr(value, "request") else ""
     raise InputError(f"expected a number or a formula, found {quoted(value)}{advice}")
+
+
+def _with_exact_operands(formula: Call | Variable, variables: Collection[str]) -> Formula:
+    """`cube.parity` and `verdict.exact` are bare formulas, whose +, - and * take any operand."""
+    if isinstance(formula, Variable):
+        if not variables:
+            raise InputError(f"expected a constant, found a formula in {formula.name}")
+        return formula
+    if formula.op not in ("+", "*", "neg"):
+        return formula
+    return Call(formula.op, tuple(to_formula(operand, variables) for operand in formula.args))
 
 
 def to_whole(value: object, name: str, least: int) -> int:

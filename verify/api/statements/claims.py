@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import chain, islice, product
 from numbers import Integral
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, overload
 
-from verify.api.statements.statement import Reported, Statement, as_statement, conjuncts
+from verify.api.statements.statement import Statement, Statements, as_statement, is_reported
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.verdict import Status
 
@@ -45,17 +45,22 @@ class Claim:
 
     @property
     def parameter_names(self) -> list[str]:
-        return list(self.sweep if self.general else inspect.signature(self.function).parameters)
+        """With those that reach the function through **kwargs, as under a plain decorator."""
+        listed = () if self.general else inspect.signature(self.function).parameters.values()
+        named = [p.name for p in listed if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+        return list(dict.fromkeys(chain(named, *self.cases, self.sweep)))
 
     def __call__(self, *args: Any, **parameters: Any) -> Any:
-        return self.function(*args, **parameters)
+        made = self.function(*args, **parameters)
+        return Statements.of(made) if isinstance(made, Iterator | list | tuple) else made
+
+    def __bool__(self) -> bool:
+        raise InputError(f"{self.name} is a claim, not a statement; call it with its parameters")
 
     def statement(self, parameters: Parameters | None) -> Statement:
         """The statement at `parameters`; with None, that of a theorem for all their values."""
         statement = as_statement(self.function(**({} if self.general else parameters or {})))
-        if self.expected == "refuted" and any(
-            isinstance(s, Reported) for s in conjuncts(statement)
-        ):
+        if self.expected == "refuted" and is_reported(statement):
             raise InputError(
                 "a bare True or False shows no counterexample; compare with exact(...)"
             )
@@ -137,6 +142,10 @@ def claim(
     def declare(function: Callable[..., object]) -> Claim:
         if not callable(function):
             raise InputError("give a claim's options by name, and its text as the docstring")
+        if isinstance(function, Claim):
+            raise InputError(f"{function.name} is a claim already; give all options in one @claim")
+        if not hasattr(function, "__name__"):
+            raise InputError(f"expected a function made by def or lambda, found {quoted(function)}")
         declared = Claim(
             function=function,
             sweep={name: _values(values) for name, values in sweep.items()},

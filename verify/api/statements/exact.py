@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from fractions import Fraction
+from functools import cached_property
 from numbers import Number as AnyNumber
-from numbers import Rational
-from typing import Any, TypeVar
+from typing import Any, NoReturn, SupportsIndex, TypeVar, overload
 
 from gmpy2 import mpq
 
-from verify.api.notation.numbers import Number, to_real
+from verify.api.notation.numbers import Number, to_real, to_whole
 from verify.api.statements.statement import (
     Comparable,
     NumberComparison,
@@ -19,11 +19,15 @@ from verify.api.statements.statement import (
     Undecided,
     all_of,
 )
-from verify.kernel.errors import InputError
+from verify.kernel.errors import InputError, quoted
 from verify.kernel.formula import ZERO, Call, Real, call
 from verify.kernel.reals import compare, enclose_at, enclose_real, precisions, simplified
 
 E = TypeVar("E", bound="Exact")
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, AnyNumber | Exact | Call) or getattr(value, "is_number", None) is True
 
 
 def _arithmetic(combine: Callable[[Real, Real], Real]) -> Callable[[Exact, Any], Exact]:
@@ -31,9 +35,9 @@ def _arithmetic(combine: Callable[[Real, Real], Real]) -> Callable[[Exact, Any],
         if isinstance(other, float):
             # Fine for a plot; a float cannot get back into a weight or a bound.
             return float(exact(combine(self.constant, mpq(other))))  # type: ignore[return-value]
-        if not isinstance(other, AnyNumber | Exact | Call):
+        if not _is_number(other):
             return NotImplemented  # type: ignore[no-any-return]
-        return exact(combine(self.constant, to_real(other)))
+        return from_real(combine(self.constant, to_real(other)))
 
     return method
 
@@ -55,13 +59,15 @@ def _power(a: Real, b: Real) -> Real:
 class Exact(Comparable):
     """A real number held exactly. Whole ones are also `int`s, and other rationals `Fraction`s."""
 
-    constant: Real
-    label: str
+    label = "value"
+
+    @cached_property
+    def constant(self) -> Real:
+        """For one that a library made by calling its class, as `statistics.mean` does."""
+        return to_real(self)
 
     def _compared(self, relation: str, bound: object) -> Statement:
-        if not isinstance(bound, AnyNumber | Exact | Call | str) and not hasattr(
-            bound, "is_number"
-        ):
+        if not (_is_number(bound) or isinstance(bound, str)):
             return NotImplemented  # type: ignore[no-any-return]
         return NumberComparison(self.label, self.constant, relation, bound)
 
@@ -89,11 +95,14 @@ class Exact(Comparable):
     def __bool__(self) -> bool:
         return bool(self != 0)
 
+    def __pos__(self) -> Exact:
+        return self
+
     def __neg__(self) -> Exact:
-        return exact(-self.constant)
+        return from_real(-self.constant)
 
     def __abs__(self) -> Exact:
-        return exact(magnitude(self.constant))
+        return from_real(magnitude(self.constant))
 
     # Without these, `math.floor` and `math.ceil` would go through a float.
     def __floor__(self) -> int:
@@ -106,7 +115,7 @@ class Exact(Comparable):
 
     def enclose(self, digits: int = 15) -> tuple[mpq, mpq]:
         """Rationals below and above that agree to `digits` significant digits."""
-        return enclose_real(self.constant, digits)
+        return enclose_real(self.constant, to_whole(digits, "digits", 1))
 
     __add__ = __radd__ = _arithmetic(lambda a, b: a + b)
     __mul__ = __rmul__ = _arithmetic(lambda a, b: a * b)
@@ -117,6 +126,7 @@ class Exact(Comparable):
     __floordiv__ = _arithmetic(lambda a, b: _floor(_divide(a, b)))
     __rfloordiv__ = _arithmetic(lambda a, b: _floor(_divide(b, a)))
     __mod__ = _arithmetic(lambda a, b: a - b * _floor(_divide(a, b)))
+    __rmod__ = _arithmetic(lambda a, b: b - a * _floor(_divide(b, a)))
     __pow__ = _arithmetic(_power)
     __rpow__ = _arithmetic(lambda a, b: _power(b, a))
 
@@ -124,13 +134,34 @@ class Exact(Comparable):
 class Irrational(Exact):
     """An `Exact` that is held as a formula."""
 
+    __sympy__ = False  # SymPy then leaves its operators to this class, and makes no float of it
+
 
 class Count(Exact, int):  # type: ignore[misc]
     """A whole `Exact`."""
 
+    def __mul__(self, other: Any) -> Any:
+        # Python would repeat the text, and 2 * "1/4" would be read as 1/41/4.
+        if isinstance(other, str) and any(map(str.isdigit, other)):
+            raise InputError(f"to multiply by a formula, write exact({quoted(other)})")
+        return super().__mul__(other)
+
+    __rmul__ = __mul__
+
+    def __and__(self, other: int) -> int:
+        return self.__rand__(other) if isinstance(other, Exact) else int(self) & other
+
+    def __rand__(self, other: int) -> NoReturn:
+        # Python reads `depth <= 5 & width <= 4` as `depth <= (5 & width) <= 4`.
+        raise InputError("& binds before a comparison does; write (a <= b) & (c <= d)")
+
 
 class Ratio(Exact, Fraction):  # type: ignore[misc]
     """A rational `Exact`."""
+
+
+def _one_by_one() -> NoReturn:
+    raise InputError("compare the entries one by one, as in all_of(w <= 4 for w in widths)")
 
 
 class Numbers(tuple[E, ...]):
@@ -138,29 +169,45 @@ class Numbers(tuple[E, ...]):
 
     __hash__ = tuple.__hash__
 
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> E: ...
+    @overload
+    def __getitem__(self, index: slice) -> Numbers[E]: ...
+    def __getitem__(self, index: Any) -> Any:
+        found = super().__getitem__(index)
+        return Numbers(found) if isinstance(index, slice) else found
+
     def __eq__(self, other: object) -> Any:
-        if not (
-            isinstance(other, tuple | list)
-            and all(isinstance(x, Rational | Exact | str) for x in other)
+        if _is_number(other):
+            _one_by_one()
+        if not isinstance(other, tuple | list):
+            return NotImplemented
+        if not all(
+            isinstance(x, str) or (_is_number(x) and not isinstance(x, float)) for x in other
         ):
-            return super().__eq__(other)
+            return tuple(self) == tuple(other)
         if not self or len(self) != len(other):
             return count(len(self), "number of entries") == len(other)
         return all_of(mine == theirs for mine, theirs in zip(self, other))
 
     def __ne__(self, other: object) -> bool:
+        if _is_number(other):
+            _one_by_one()
         return tuple(self) != (tuple(other) if isinstance(other, list) else other)
 
     def __lt__(self, other: object) -> bool:
         # Python would answer with a statement about the first entry that differs, and no other.
-        raise InputError("compare the entries one by one, as in all_of(w <= 4 for w in widths)")
+        _one_by_one()
 
     __le__ = __gt__ = __ge__ = __lt__
 
 
 def exact(value: Number, label: str = "value") -> Exact:
     """`value` as an exact number; `label` names it in statements, as in "depth <= 5"."""
-    constant = to_real(value)
+    return from_real(to_real(value), label)
+
+
+def from_real(constant: Real, label: str = "value") -> Exact:
     number: Exact
     if not isinstance(constant, mpq):
         number = Irrational()

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import operator
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from numbers import Integral
 from numbers import Real as AnyReal
 from typing import cast
@@ -41,6 +44,14 @@ class Statement(ABC):
         if self._verdict.status not in ("proved", "refuted"):
             raise Undecided(repr(self._verdict))
         return self._verdict.status == "proved"
+
+    def __eq__(self, other: object) -> bool:
+        # By identity, `statement != False` would hold of every statement.
+        if isinstance(other, Statement) or _is_truth_value(other):
+            return bool(self) == bool(other)
+        return NotImplemented
+
+    __hash__ = object.__hash__
 
     def __and__(self, other: Statement) -> Statement:
         return all_of([self, other])
@@ -116,6 +127,13 @@ _OPERATORS: dict[str, Callable[[mpq, float], bool]] = {
 }
 
 
+def _rounding_may_decide(value: mpq, bound: float) -> bool:
+    """As it would in 3/10 <= 0.3, where the float is a little less than what was typed."""
+    if isinstance(bound, int) or not math.isfinite(bound) or Fraction(str(bound)) == bound:
+        return False
+    return abs(value - mpq(bound)) <= abs(mpq(bound)) / 2**40
+
+
 @dataclass(eq=False, repr=False)
 class NumberComparison(Statement):
     label: str
@@ -130,7 +148,8 @@ class NumberComparison(Statement):
         # Libraries compare the numbers that they are given with floats, and sort them in bulk.
         if isinstance(self.value, mpq) and isinstance(self.bound, int | float):
             bound = int(self.bound) if isinstance(self.bound, int) else self.bound
-            return _OPERATORS[self.relation](self.value, bound)
+            if self.relation in ("==", "!=") or not _rounding_may_decide(self.value, bound):
+                return _OPERATORS[self.relation](self.value, bound)
         return super().__bool__()
 
     def __repr__(self) -> str:
@@ -180,12 +199,19 @@ class Reported(Statement):
         )
 
 
+def _is_truth_value(value: object) -> bool:
+    """Python's, NumPy's or SymPy's."""
+    if (sympy := sys.modules.get("sympy")) and (value is sympy.true or value is sympy.false):
+        return True
+    return isinstance(value, bool) or (
+        getattr(value, "dtype", None) == "bool" and not isinstance(value, Iterable)
+    )
+
+
 def as_statement(value: object) -> Statement:
     if isinstance(value, Statement):
         return value
-    if isinstance(value, bool) or (
-        getattr(value, "dtype", None) == "bool" and not isinstance(value, Iterable)
-    ):
+    if _is_truth_value(value):
         return Reported(bool(value))
     if isinstance(value, Iterable) and not isinstance(value, str):
         return all_of(value)
@@ -203,10 +229,23 @@ def _with_returned(statements: Iterable[object]) -> Iterator[object]:
 
 def all_of(statements: Iterable[object]) -> Statement:
     """The statement that each of `statements` holds."""
+    if not isinstance(statements, Iterable):
+        raise InputError(f"expected a list of statements, found {quoted(statements)}")
     parts = [as_statement(each) for each in _with_returned(statements)]
     if not parts:
         raise InputError("there is no statement to prove")
     return parts[0] if len(parts) == 1 else _Conjunction(parts)
+
+
+class Statements(tuple[object, ...]):
+    """Statements in a row. As a truth value it is all of them, where a tuple would be just true."""
+
+    @classmethod
+    def of(cls, statements: Iterable[object]) -> Statements:
+        return cls(_with_returned(statements))
+
+    def __bool__(self) -> bool:
+        return bool(all_of(self))
 
 
 def conjuncts(statement: object) -> list[Statement]:
@@ -214,6 +253,14 @@ def conjuncts(statement: object) -> list[Statement]:
     if isinstance(whole, _Conjunction):
         return [leaf for part in whole.parts for leaf in conjuncts(part)]
     return [whole]
+
+
+def is_reported(statement: Statement) -> bool:
+    """Whether any part of it is a bare truth value."""
+    return any(
+        is_reported(part.statement) if isinstance(part, _Trusting) else isinstance(part, Reported)
+        for part in conjuncts(statement)
+    )
 
 
 def to_options(timeout: float, digits: int = DEFAULT_DIGITS, *, sharpen: bool = True) -> Options:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, cast
 
 from gmpy2 import mpq
@@ -29,7 +30,8 @@ _OPPOSITES = {"<=": ">", "<": ">=", ">=": "<", ">": "<=", "==": "!=", "!=": "=="
 
 
 def value_at(formula: Formula, names: Sequence[str], parameters: Mapping[str, int]) -> Real:
-    if set(parameters) != set(names) or not all(isinstance(v, int) for v in parameters.values()):
+    whole = all(isinstance(value, int | Integral) for value in parameters.values())
+    if set(parameters) != set(names) or not whole:
         raise InputError(f"the statement needs a whole number for each of: {', '.join(names)}")
     values = {name: mpq(int(value)) for name, value in parameters.items()}
     return simplified(cast(Real, substitute(formula, values)))
@@ -124,7 +126,11 @@ class _ForAll(Statement):
 def for_all(*names: str, least: int | Sequence[int] = 0) -> tuple[Symbolic, ...]:
     """Symbols for all whole numbers from `least` on, which may be one number for each."""
     variables = split_names(names)
-    starts = [least] * len(variables) if isinstance(least, int) else list(least)
-    if len(starts) != len(variables) or not all(isinstance(start, int) for start in starts):
+    if len(set(variables)) < len(variables):
+        raise InputError(f"a symbol is named twice in {', '.join(variables)}")
+    starts = list(least) if isinstance(least, Iterable) else [least] * len(variables)
+    if len(starts) != len(variables) or not all(
+        isinstance(start, int | Integral) for start in starts
+    ):
         raise InputError("least must be a whole number, or one for each name")
     return tuple(Symbolic(Variable(x), {x: int(start)}) for x, start in zip(variables, starts))
