@@ -26,6 +26,7 @@ _QUANTITIES = {
     quantities.two_networks: 2,
     quantities.deep: 5,
     quantities.deep_norms: 4,
+    quantities.deep_irrational: 1,
     quantities.norms: 4,
     quantities.dense: 2,
     quantities.maxima: 1,

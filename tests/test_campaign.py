@@ -18,6 +18,7 @@ METHODS = {
     "branch and bound",
     "cell merging",
     "cell merging behind the last units",
+    "cell merging, with the constants rounded",
     "composition of lemmas",
     "every piece in turn",
     "exact integration over merged cells",

@@ -13,6 +13,7 @@ from verify.kernel.network_file import read_network, write_network
 FOLD, ALL_CELLS = "piecewise.folding.find_by_folding", "piecewise.folding.find_by_enumeration"
 BRANCH, LATTICE = "dense.find_by_branching", "dense.find_by_structure"
 TAYLOR, COMPOSE = "smooth.find_by_taylor_models", "composition.find_by_composition"
+ROUNDING = "piecewise.rounding.find_by_rounding"
 PIECES, INTERVALS = "rule:pieces", "rule:intervals"
 LINEAR = ("relu", "relu", "relu", "leaky_relu", "identity")
 SMOOTH = ("sigmoid", "tanh", "gaussian", "cos")
@@ -92,6 +93,16 @@ def two_networks(rng):
 def deep(rng):
     layers, target, domain = folding.folded(rng, rng.choice((1, 1, 1, 2)))
     return Case(written(layers), claim_of(target, domain, rng.choice(EXTREMES)), engines=(FOLD,))
+
+
+def deep_irrational(rng):
+    layers, target, _ = folding.folded(rng, 1)
+    *hidden, (last,) = layers
+    scale, end = (rng.choice(("1", "sqrt(2)", "pi/3", "1/e")) for _ in range(2))
+    last = last._replace(weights=[f"({w})*{scale}" for w in last.weights])
+    domain = p.domain_of(p.box((0, f"{end}*2/3")))
+    claim = claim_of(f"({target})*{scale}", domain, rng.choice(EXTREMES))
+    return Case(written([*hidden, [last]]), claim, oracles.by_sampling, (ROUNDING,))
 
 
 def deep_norms(rng):

@@ -34,6 +34,7 @@ RULES = {
     "branch": "dense.rule",
     "lattice": "dense.lattice",
     "rnorm": "shallow.rnorm",
+    "nearby": "nearby",
     "blocks": "compose.rule",
     "median": "compose.median",
 }

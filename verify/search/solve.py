@@ -19,6 +19,7 @@ _EXTREMUM_ENGINES = (
     "dense.find_by_structure",
     "dense.find_if_dense",
     "piecewise.folding.find_by_folding",
+    "piecewise.rounding.find_by_rounding",
     "dense.find_by_branching",
     "piecewise.folding.find_by_enumeration",
     "smooth.find_by_taylor_models",

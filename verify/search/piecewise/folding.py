@@ -26,6 +26,7 @@ from verify.search.sampling import corners, offer_samples
 BUDGETS = (150, 2000)  # cells at once
 _PRUNED_BUDGET = 400
 _LONGEST_TAIL = 8  # units
+SHALLOW = 3  # layers
 REPAIRS = 12
 _RUNS = 4
 
@@ -85,7 +86,7 @@ class _Planner:
         if any(node for form in self.folder.residuals for node in form):
             cells_of(attempt.problem.region)  # declines before any sampling is spent
         self.samples = Samples(circuit, attempt.problem.region)
-        self.is_deep = max((circuit.nodes[unit].stage for unit in self._units), default=0) > 3
+        self.is_deep = max((circuit.nodes[unit].stage for unit in self._units), default=0) > SHALLOW
         self.signs = self.samples.guess(bold=False) if self.is_deep else Signs({})
         self._effort: Json = {}
         self._runs = 0
