@@ -85,16 +85,23 @@ def pytest_pycollect_makeitem(
     collector: pytest.Collector, name: str, obj: object
 ) -> list[pytest.Item] | None:
     claims = sys.modules.get("verify.api.statements.claims")
-    # Not isinstance, which would wake another project's lazy proxies.
-    if type(obj) is not getattr(claims, "Claim", None) or not isinstance(collector, pytest.Module):
+    if claims is None or not isinstance(collector, pytest.Module):
         return None
+    # Not isinstance, which would wake another project's lazy proxies.
+    if type(obj) is not claims.Claim and name != claims.DECLARED:
+        return None
+    from verify.kernel.errors import InputError
     from verify.suite.loading import Entry, Family
 
     family = collector.stash.setdefault(
         _FAMILY, Family(collector.path.stem, collector.obj.__name__, collector.obj)
     )
-    if (claim := family.claims.get(name)) is None:
-        return []  # imported from another file
+    try:
+        claim = family.claims.get(name)
+    except InputError as error:
+        raise collector.CollectError(str(error)) from None
+    if claim is None:
+        return []  # imported from another file, or the list of all
     item = ClaimItem.from_parent(collector, name=name)
     item.entry = Entry(family, name, claim)
     return [item]

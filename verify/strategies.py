@@ -12,7 +12,12 @@ from verify.search.points import points_in
 def points(
     domain: Domain, network: Network | None = None
 ) -> st.SearchStrategy[tuple[Fraction, ...]]:
-    """Points of `domain`: on its boundary, short, dyadic, and at and between `network`'s kinks."""
+    """Points of `domain`: on its boundary, short, dyadic, and at and between `network`'s kinks.
+
+    If the network names the domain's variables, the coordinates come in the network's order.
+    """
+    if network is not None and set(network.names) == set(domain.variables):
+        domain = domain.ordered(network.names)
     drawn = points_in(domain.region, None if network is None else network.net)
     return drawn.filter(domain.region.contains).map(
         lambda point: tuple(Fraction(int(x.numerator), int(x.denominator)) for x in point)

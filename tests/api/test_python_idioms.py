@@ -9,6 +9,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import sympy
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sample_networks import UNIT, of_x, of_xy, status
 
 from verify import (
@@ -28,6 +30,7 @@ from verify import (
     export_onnx,
     figure,
     float_outputs,
+    float_report,
     for_all,
     from_arrays,
     inputs,
@@ -42,6 +45,7 @@ from verify import (
     stack,
     sup_error,
 )
+from verify.strategies import points
 
 RAMP = of_x(relu)
 PAIR = stack(RAMP, RAMP)
@@ -217,3 +221,18 @@ def test_a_model_is_not_written_over_a_network_file(tmp_path):
     with pytest.raises(InputError, match=r"end in \.onnx"):
         export_onnx(RAMP, path)
     assert Network.load(path)(2) == 2
+
+
+def test_a_float_report_is_no_verdict():
+    (x,) = inputs("x")
+    report = float_report(sup_error(Network([x], [x]), on=Box(x=(0, 1))) <= 0, "float16")
+    with pytest.raises(InputError, match=r"\.weights or its \.run"):
+        assert report
+
+
+@settings(max_examples=10, derandomize=True, database=None)
+@given(st.data())
+def test_drawn_points_follow_the_order_of_the_network(data):
+    x, y = inputs("x y")
+    network = Network([x, y], [x])
+    assert 0 <= network(*data.draw(points(Box(y=(5, 6), x=(0, 1)), network))) <= 1

@@ -92,7 +92,8 @@ def test_built_in_families_and_claims_that_are_gone(quick, monkeypatch):
     two.unlink()
     assert "two.a: the claim has disappeared" in quick("audit").out
     assert [quick("audit", *t).code for t in ([], ["two"], ["one"])] == [1, 1, 0]
-    del sys.modules["small_suite.one"].b
+    module = sys.modules["small_suite.one"]
+    module.__claims__.remove(vars(module).pop("b"))
     assert [quick("audit", t).code for t in ("one", "one.b", "one.a")] == [1, 1, 0]
     quick("audit", "--update")
     assert families(quick) == {"../paper.py": ["a"], "one": ["a"]}

@@ -1,10 +1,12 @@
 """Claim files as people write them."""
 
 from pathlib import Path
+from textwrap import indent
 
 import pytest
 
 HEAD = "import sys\nfrom verify import claim, exact\n"
+FALSE = "@claim\ndef a(): return exact(1) <= 0"
 
 
 def test_a_file_named_verify_with_a_neighbour_saved_on_windows(netproof):
@@ -28,8 +30,13 @@ def test_a_file_named_verify_with_a_neighbour_saved_on_windows(netproof):
         ("@claim(m=[])\ndef a(m): return exact(m) <= 0", ["paper.py:3", "empty"]),
         (
             "@claim\ndef a(): return exact(1) <= 0\n@claim\ndef a(): return exact(1) <= 2",
-            ["paper.py", "line 4", "line 6"],
+            ["paper.py:3", "a would never be checked"],
         ),
+        (f"{FALSE}\ndef a(): pass", ["paper.py:3", "never"]),
+        (f"@(lambda f: lambda: f())\n{FALSE}", ["paper.py:3", "never", "above any other"]),
+        (f"for _ in range(2):\n{indent(FALSE, ' ')}", ["paper.py:4", "never"]),
+        (f"class Group:\n{indent(FALSE, ' ')}", ["paper.py:4", "never"]),
+        ("listed = [claim(lambda: exact(1) <= 0)]", ["paper.py:3", "never"]),
     ],
 )
 def test_a_mistake_in_a_claim_file_is_no_success(netproof, body, phrases):

@@ -122,7 +122,7 @@ def test_run_leaves_other_peoples_files_alone(netproof, tmp_path):
 @pytest.mark.parametrize(
     ("more", "cause"),
     [
-        ("@claim\ndef sampled():\n    return True", "again at line"),
+        ("@claim\ndef sampled():\n    return True", "would never be checked"),
         (
             "@claim(expect='refuted')\ndef rounded():\n    return 0.1 + 0.2 == 0.3",
             "no counterexample",

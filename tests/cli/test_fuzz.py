@@ -245,6 +245,7 @@ def certificates():
         "taylor": certificate_of(smooth, "sqrt(x + 1)*x^2", line),
         "branch": certificate_of(deep, "x", square, engine=find_by_branching),
         "lattice": certificate_of(Network([x, y], [x + relu(y - x)]), "max(x, y)", square),
+        "nearby": certificate_of(teeth(4), f"{parabola}*pi/3", line),
         "rnorm": certificate_of(ridges, "0", square, "rnorm"),
     }
 

@@ -42,6 +42,7 @@ def leaky(slope):
     [
         ("x^2 - x/7", "0"),
         ("-pi", "pi - 3"),
+        ("(1 - x)*pi", "4*(pi - 3)"),
         ("-4*pi*x", "12*(pi - 3)"),
         ("x/pi", "3*(1/3 - 1/pi)"),
         ("x/(-7*pi)", "3/7*(1/3 - 1/pi)"),
@@ -115,6 +116,13 @@ def test_each_side_gets_its_own_lemma_and_gap():
 def test_what_the_rule_cannot_bound_is_declined(quantity, reason):
     with pytest.raises(Inapplicable, match=reason):
         Ledger(quantity.problem).apply(step())
+
+
+def test_one_output_without_a_bound_is_enough_to_decline():
+    targets = ["x", "(((x + pi)^256)^256)^256"]
+    network = Network.from_layers([layer([[1], [1]], [0, 0], "identity")])
+    with pytest.raises(Inapplicable, match="without bound"):
+        Ledger(sup_error(network, targets, on=UNIT).problem).apply(step())
 
 
 def test_a_constant_that_rounding_makes_huge_is_declined():

@@ -58,3 +58,20 @@ def test_a_time_limit_that_is_not_positive_is_refused(project):
     assert (
         "positive number of seconds" in subprocess.run(command, capture_output=True).stderr.decode()
     )
+
+
+def test_a_claim_that_a_mark_swallows_is_an_error(project):
+    project.write("""
+        import pytest
+
+        @pytest.mark.slow
+        @claim
+        def hidden():
+            return error(1) <= 0
+
+        def test_plain():
+            assert error(1) <= 1
+    """)
+    output = pytest_output("paper.py")
+    assert "the claim hidden would never be checked" in output
+    assert "1 error" in output and "passed" not in output

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from gmpy2 import mpq
 
 from verify.kernel.balls import Extended
-from verify.kernel.errors import OutOfTime, Rejected
+from verify.kernel.errors import InputError, OutOfTime, Rejected
 from verify.kernel.floats.rounding import FloatFormat, Overflow
 from verify.kernel.floats.run import RunLedger
 from verify.kernel.formula import Call
@@ -36,6 +36,9 @@ class FloatReport(NamedTuple):
     weights: Verdict  # rounded weights in exact arithmetic
     evaluation_error: Extended  # no run is further than this from those exact outputs
     run: Verdict
+
+    def __bool__(self) -> bool:
+        raise InputError("a float report holds two verdicts; test its .weights or its .run")
 
 
 def find_float_report(

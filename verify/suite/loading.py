@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import ast
 import inspect
 import os
 import pkgutil
-import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, contextmanager
@@ -18,7 +16,7 @@ from types import ModuleType
 from typing import NamedTuple
 
 from verify.api import Claim, Network, Undecided
-from verify.api.statements.claims import Uncheckable
+from verify.api.statements.claims import DECLARED, Uncheckable
 from verify.formats.files import read_bytes
 from verify.kernel.errors import InputError, quoted
 from verify.suite.user_code import user_code
@@ -47,7 +45,16 @@ class Family:
     @cached_property
     def claims(self) -> dict[str, Claim]:
         members = vars(self.module).items()
-        return {n: c for n, c in members if isinstance(c, Claim) and self._owns(c, c.function)}
+        claims = {n: c for n, c in members if isinstance(c, Claim) and self._owns(c, c.function)}
+        named = set(claims.values())
+        for declared in vars(self.module).get(DECLARED, ()):
+            if declared not in named:
+                file, line = Entry(self, declared.name, declared).place
+                raise InputError(
+                    f"{file}:{line}: the claim {declared.name} would never be checked; give it a "
+                    "top-level name that nothing else takes, with @claim above any other decorator"
+                )
+        return claims
 
     @property
     def constructions(self) -> dict[str, Callable[..., Network]]:
@@ -94,19 +101,6 @@ class Entry(NamedTuple):
         return Path(code.co_filename), code.co_firstlineno
 
 
-def _require_distinct_claims(tree: ast.Module) -> None:
-    """Python would let a second function of the same name replace a claim without a word."""
-    lines: dict[str, int] = {}
-    for node in tree.body:
-        if not isinstance(node, ast.FunctionDef):
-            continue
-        if node.name in lines:
-            places = f"line {lines[node.name]} and again at line {node.lineno}"
-            raise InputError(f"{node.name} is defined at {places}; rename one of them")
-        if any(re.match(r"(\w+\.)*(claim|theorem)\b", ast.unparse(d)) for d in node.decorator_list):
-            lines[node.name] = node.lineno
-
-
 @cache
 def load_family(origin: Origin) -> Family:
     if isinstance(origin, str):
@@ -118,9 +112,7 @@ def load_family(origin: Origin) -> Family:
     source, family, start = read_bytes(origin), Family(origin.stem, origin, module), os.getcwd()
     try:
         with family.running("while loading"):
-            tree = ast.parse(source, origin)
-            _require_distinct_claims(tree)
-            exec(compile(tree, origin, "exec", dont_inherit=True), vars(module))  # noqa: S102
+            exec(compile(source, origin, "exec", dont_inherit=True), vars(module))  # noqa: S102
             return family if os.getcwd() == start else replace(family, working_folder=os.getcwd())
     except Undecided as error:
         raise InputError(f"{origin}: while loading: {error}") from None

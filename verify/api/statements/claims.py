@@ -18,6 +18,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 Parameters = dict[str, Any]
 ErratumKind = Literal["false as written", "missing hypothesis", "typo", "informal"]
 MOST_INSTANCES = 10**6
+DECLARED = "__claims__"  # a module's list of all the claims that were made while it was loaded
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -107,6 +108,15 @@ def _values(given: object) -> tuple[Any, ...]:
     return tuple(sorted(values, key=str)) if isinstance(given, set | frozenset) else values
 
 
+def _note(declared: Claim) -> None:
+    """So that the loader notices a claim that is then overwritten or hidden."""
+    frame = inspect.currentframe()
+    while frame is not None and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    if frame is not None:
+        frame.f_globals.setdefault(DECLARED, []).append(declared)
+
+
 @overload
 def claim(function: Callable[..., object], /) -> Claim: ...
 @overload
@@ -165,6 +175,7 @@ def claim(
                     with located("where"):
                         check_arguments(where, [*case, *sweep])
         declared.instances()
+        _note(declared)
         return declared
 
     return declare if function is None else declare(function)
