@@ -5,7 +5,7 @@ import math
 import pytest
 from gmpy2 import mpq
 
-from verify.kernel import limits
+from verify.kernel import limits, reals
 from verify.kernel.balls import INFINITY
 from verify.kernel.errors import InputError
 from verify.kernel.formula import Call
@@ -106,7 +106,7 @@ def test_an_irrational_is_not_taken_for_a_rational(text):
     assert isinstance(parse_constant(text), Call)
 
 
-@pytest.mark.parametrize("digits", [1, 10, 200])
+@pytest.mark.parametrize("digits", [0, 1, 10, 200])
 @pytest.mark.parametrize("text", ["sqrt(2)", "-sqrt(2)", "(sqrt(2) + 10^300) - 10^300"])
 def test_an_enclosure_has_the_digits_asked_for(text, digits):
     low, high = sorted(map(abs, enclose_real(parse_constant(text), digits)))
@@ -171,3 +171,13 @@ def test_a_power_is_not_multiplied_out_past_the_limit_on_numbers(monkeypatch):
     monkeypatch.setattr(limits, "NUMBER_BITS", 100)
     assert parse_constant("(1023/1024*pi)^4/pi^4") == mpq(1023, 1024) ** 4
     assert isinstance(parse_constant("(1023/1024*pi)^20/pi^20"), Call)
+
+
+def test_a_long_product_is_not_multiplied_out_in_quadratic_time(monkeypatch):
+    def commuted(count):
+        factors = tuple(Call("log", (mpq(k + 2),)) for k in range(count))
+        return simplified(Call("*", factors) - Call("*", factors[::-1]))
+
+    monkeypatch.setattr(reals, "_MOST_TERMS", 16)
+    assert commuted(20) == 0
+    assert isinstance(commuted(100), Call)

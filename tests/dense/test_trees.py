@@ -1,5 +1,7 @@
 """Trees for the rule `branch`, written by hand: what each node means, and what is refused."""
 
+import re
+
 import pytest
 from gmpy2 import mpq
 from sample_networks import of_x
@@ -42,6 +44,15 @@ def test_only_a_rational_leaf_has_nothing_to_spare():
     check([{"2": "-1/2"}], upper="0")
     with pytest.raises(Rejected, match="at node 0"):
         check(["2:-0.5"], upper="0")
+
+
+def test_a_rounded_leaf_proves_the_very_bound_that_it_gives():
+    with pytest.raises(Rejected) as failure:
+        check(["2:-0.5"], upper="0")
+    bound = mpq(float(re.search("the bound is (.+),", str(failure.value))[1]))
+    assert check(["2:-0.5"], upper=str(bound)).uppers == {(0, 1): bound}
+    with pytest.raises(Rejected, match="the bound is"):
+        check(["2:-0.5"], upper=f"{bound} - 2^-1000")
 
 
 @pytest.mark.parametrize("bad", ["2:9", {"2": "9"}], ids=str)

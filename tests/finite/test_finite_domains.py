@@ -14,6 +14,7 @@ import sympy
 
 from verify import (
     Ball,
+    Box,
     Cube,
     InputError,
     Network,
@@ -219,6 +220,13 @@ def test_two_random_deep_networks_in_many_blocks(monkeypatch, seed):
     points = list({tuple(Fraction(random.randint(-9, 9), 4) for _ in range(d)) for _ in range(7)})
     for on, where in ((Cube(d), corners(d)), (Points(points), points)):
         check_all_norms(net, target, on, {x: (f(x), g(x)) for x in where})
+
+
+def test_the_widest_layer_sets_how_many_points_are_held_at_once(monkeypatch):
+    monkeypatch.setattr(norms, "_LAYER_ENTRIES", 40)
+    net = shallow([(1, [1], k) for k in range(10)])
+    problem = max_error(net, on=Box(x=(0, 1))).problem
+    assert list(norms._blocks(10, problem.network)) == [(0, 4), (4, 8), (8, 10)]
 
 
 def test_variables_are_matched_by_name():

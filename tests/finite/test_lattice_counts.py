@@ -1,4 +1,5 @@
 from itertools import product
+from math import isqrt
 
 import pytest
 from hypothesis import given, settings
@@ -32,6 +33,12 @@ def test_a_radius_just_short_of_a_shell_leaves_it_out():
 def test_a_count_is_a_statement_with_a_near_miss():
     assert prove(lattice_count(10, 10) <= 26107328109).status == "proved"
     assert prove(lattice_count(10, 10) <= 26107328108).status == "refuted"
+
+
+def test_a_large_ball_in_space_is_the_sum_of_its_discs():
+    n = 500**2  # out of the reach of the recurrence, which takes n^(3/2) steps
+    discs = (lattice.count_lattice_points(n - z * z, 2) for z in range(1, isqrt(n) + 1))
+    assert lattice.count_lattice_points(n, 3) == lattice.count_lattice_points(n, 2) + 2 * sum(discs)
 
 
 def test_high_dimensions_need_no_recursion():

@@ -51,7 +51,7 @@ def test_an_enclosed_slope_is_not_given_as_exact():
 @pytest.mark.parametrize("euclidean", [True, False])
 def test_slopes_merge_under_a_reflection_but_not_under_a_stretch(euclidean):
     tallies = _Congruent(euclidean=euclidean)
-    tallies.program = Program([], 2, 3, {}, 0)
+    tallies.program = Program([], 2, 3, {})
     plain, reflected, moved, stretched = (
         tallies.likeness([[1, a, 0], [1, b, 1]], mpq(0))
         for a, b in ((0, 1), (0, -1), (5, 6), (-1, 2))
@@ -62,7 +62,7 @@ def test_slopes_merge_under_a_reflection_but_not_under_a_stretch(euclidean):
 @pytest.mark.parametrize(("end", "tilts"), [(4, (-1, 2)), (2, (-2, 1))])
 def test_only_a_reflection_turns_the_tilts_round(end, tilts):
     tallies, other = _Tilted(1, euclidean=True), [_Tilt((mpq(-1),)), _Tilt((mpq(2),))]
-    tallies.program = Program([], 1, 2, {}, 0)
+    tallies.program = Program([], 1, 2, {})
     frames = rows((1, 0), (1, 1)), rows((1, 3), (1, end))
     merged = tallies.merged(tallies.initial, other, mpq(0), *frames)
     assert tuple(tilt.gradient[0] for tilt in merged) == tilts

@@ -286,3 +286,10 @@ def test_roots_past_the_limits_are_declined():
 )
 def test_a_cell_of_many_dimensions_does_not_outlast_the_clock(formula, on, work):
     assert ticks_of(ledger_for(max_error, formula, on), "pieces", sign=1) >= work
+
+
+def test_an_affine_function_needs_no_triangulation():
+    """A cube of dimension d falls into d! simplices."""
+    ledger = ledger_for(max_error, "x0 - x1", cube(6))
+    assert ticks_of(ledger, "pieces", sign=1) < 2**6
+    assert ledger.upper == 1

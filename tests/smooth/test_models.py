@@ -199,3 +199,13 @@ def test_no_value_of_a_nearly_concave_model_is_above_its_peak(dimension):
         assert all(abs(t) <= 1 for t in peak)
         assert not any(space.value(model, t) > top for t in [peak, *grid])
         assert above(top) <= above(span(model)) + COARSE
+
+
+@pytest.mark.parametrize("degree", [1, 2])
+def test_no_monomials_are_listed_past_the_degree_in_use(degree):
+    """In a thousand variables, those of degree three would fill the memory."""
+    space, count = Space(6), math.comb(6 + degree, degree)
+    model = arb_poly([1] * count)
+    space.product(model, model, degree)
+    space.slices(model, 0)
+    assert len(space.monomials) == count

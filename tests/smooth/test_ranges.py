@@ -57,6 +57,7 @@ def exactly(*values):
         ("1/x", ("-1/2", "-1/4"), -4, -2),
         ("1/x", ("1/4", "1/2"), 2, 4),
         ("x^-2", (-2, -1), "1/4", 1),
+        ("tanh(x)^2", LINE, 0, 1),  # the derivative of this base holds the same power again
         ("sqrt(x)", (0, 4), 0, 2),
         ("sqrt(x)", RIGHT, 1, "inf"),
         ("2^x", (0, "inf"), 0, "inf"),
@@ -151,6 +152,18 @@ def test_a_limit_on_a_gauge_narrows_what_is_built_on_it(function, ranges):
     cell = cell_for(function, [(0, 1), (0, 2)])
     halves = cell.after(Move("split", cell.study.gauges[-1], mpq(0)))
     assert list(map(range_on, halves)) == ranges
+
+
+@pytest.mark.parametrize("power", ["sqrt({})", "({})^y"])
+@pytest.mark.parametrize("side", [(0, 1), ("1/4", 1)])
+def test_nested_powers_that_are_plainly_defined_take_one_pass(power, side):
+    function, ticks = "x", []
+    for _ in range(4):
+        function = power.format(function)
+    cell = cell_for(function, [side, (0, 1)])
+    cell.expander.tick = lambda: ticks.append(None)
+    assert range_on(cell)[1] == 1
+    assert len(ticks) <= len(cell.study.graph.nodes)
 
 
 def test_faces_say_nothing_of_a_function_with_gaps_between_them():

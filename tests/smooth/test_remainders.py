@@ -9,7 +9,7 @@ from smooth.first_cells import X, Y, cell_for, encloses, expansion, just_around,
 from verify import activate
 from verify.kernel.balls import ends, precision
 from verify.kernel.smooth.cells import Move
-from verify.kernel.smooth.models import span
+from verify.kernel.smooth.models import Space, span
 
 pytestmark = pytest.mark.usefixtures("working_precision")
 
@@ -223,3 +223,11 @@ def test_a_model_is_as_precise_as_the_working_precision_allows():
     for formula in ("exp(x + 1/3)", "log(x + 1/3)", "(x + 1/3)^(1/3)"):
         model, _ = expansion(cell_for(formula, [("-2^-20", "2^-20")]), 4)
         assert model[0].rad() < arb(2) ** -56
+
+
+def test_no_product_on_the_way_passes_the_order():
+    """The limit on the order is all that bounds the memory."""
+    cell = cell_for("exp(x + y^2)", [(0, "1/4"), (0, "1/4")])
+    cell.expander.space = space = Space(2)
+    assert encloses(cell, expansion(cell, 4)[0])
+    assert max(map(len, space.monomials)) == 4

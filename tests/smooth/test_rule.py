@@ -2,9 +2,9 @@
 
 import pytest
 from gmpy2 import mpq
-from smooth.first_cells import just_around
+from smooth.first_cells import just_around, study_for
 
-from verify import Box, Network, activate, inputs
+from verify import Box, Network, activate, inputs, lipschitz
 from verify.api.measures.quantities import measure
 from verify.kernel.balls import precision
 from verify.kernel.certificate import replay_steps
@@ -12,6 +12,7 @@ from verify.kernel.errors import Rejected
 from verify.kernel.ledger import Ledger
 from verify.kernel.smooth import rule
 from verify.kernel.smooth.cells import Move
+from verify.kernel.smooth.models import Space
 from verify.kernel.verdict import Goal
 
 x, y = inputs("x y")
@@ -257,3 +258,11 @@ def test_the_lowest_and_the_highest_order_are_accepted(order):
     assert replay([["model", 0, order], ["end"]], 2, bits=8).status == "proved"
     with pytest.raises(Rejected, match="from 1 to 1024"):
         replay([["model", 0, order + (1 if order > 1 else -1)], ["end"]])
+
+
+def test_a_probe_keeps_to_the_one_order_that_every_dimension_allows():
+    study = study_for("exp(x + y)", [(0, 1), (0, 1)], lipschitz)
+    study.expander(64).space = space = Space(2)
+    with precision(64):
+        assert rule.probe(study, 64, [(mpq(0), mpq(1, 64))] * 2) > 1
+    assert max(map(len, space.monomials)) == Space(100).highest_order == 1

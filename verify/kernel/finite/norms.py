@@ -128,7 +128,7 @@ def _written_out(function: T, tick: Tick) -> T | Net:
 
 def _blocks(size: int, *functions: Function) -> Iterator[tuple[int, int]]:
     widths = [len(x.rows) for net in functions if isinstance(net, Net) for x in net.layers]
-    step = max(2, min(_BLOCK, _LAYER_ENTRIES // max(widths, default=1)))
+    step = min(_BLOCK, _LAYER_ENTRIES // max(widths, default=1))
     return ((start, min(start + step, size)) for start in range(0, size, step))
 
 

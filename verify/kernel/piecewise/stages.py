@@ -61,7 +61,6 @@ class Program(NamedTuple):
     inputs: int
     first_live: int
     polynomial: Polynomial  # the objective, once every stage has run
-    products_ready: int  # the stage that computes the factors of the products
 
 
 def opened(circuit: Circuit, form: Form, assumed: Assumptions, since: int = 0) -> Form:
@@ -228,7 +227,7 @@ def compile_stages(
         stages.append(Stage(guards, switches, kept, columns, live))
         after = before
     polynomial = {**polynomial, (total_column,): ONE}
-    return Program(stages[::-1], inputs, total_column + 1, polynomial, ready)
+    return Program(stages[::-1], inputs, total_column + 1, polynomial)
 
 
 def _bounded(form: Form, sign: int, at_hand: dict[int, int], cut: _Cut) -> Terms:
