@@ -302,7 +302,7 @@ def test_an_inexact_value_is_certified_by_its_safe_end(norm, end):
     given = problem(norm, ["pi"], POINT)
     verdict = replayed(given, "<=", None, INTERVALS, witness("1/3"))
     document, low, high = stored(verdict), str(verdict.lower), str(verdict.upper)
-    assert low != high and (document["lower"], document["upper"]) == (low, high)
+    assert mpq(document["lower"]) < mpq(low) < mpq(high) < mpq(document["upper"])
     assert document["claim"]["bound"] == document[end]
     assert check_certificate(document).status == "proved"
     for narrower in ({"lower": high}, {"upper": low}):
@@ -363,3 +363,22 @@ def test_a_negative_bound_on_a_norm_shows_the_domain_empty():
     step = {"rule": "branch", "output": 0, "upper": "-1", "trees": [[""]]}
     with pytest.raises(Rejected, match=r"proof\[1\]: the domain is empty"):
         replayed(cut_cube(2, 5, "sup"), "<=", "1", step | {"sign": 1}, step | {"sign": -1})
+
+
+@pytest.mark.parametrize(
+    ("lower", "upper", "trusts", "stated"),
+    [
+        (-(2**30), 16 - 2**30, BALLS, (-64 - 2**30, 80 - 2**30)),
+        (2**30, INFINITY, BALLS, (2**30 - 1024, INFINITY)),
+        (-INFINITY, 2**30, BALLS, (-INFINITY, 2**30 + 1024)),
+        (3, 3, BALLS, (3, 3)),
+        (1, 2, RATIONALS, (1, 2)),
+    ],
+)
+def test_a_certificate_leaves_room_for_other_roundings_of_balls(lower, upper, trusts, stated):
+    ends = {"lower": lower, "upper": upper}
+    exact = {name: mpq(end) if isinstance(end, int) else end for name, end in ends.items()}
+    verdict = replayed(problem("max"), "<=", "2", INTERVALS)
+    document = write_certificate(replace(verdict, trusts=(trusts,), bound=None, **exact))
+    assert (document["lower"], document["upper"]) == tuple(map(str, stated))
+    assert document["claim"]["bound"] == (None if upper == INFINITY else document["upper"])

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 
+from gmpy2 import mpq
+
 from verify.kernel import limits
-from verify.kernel.balls import INFINITY, Extended
+from verify.kernel.balls import BALLS, INFINITY, Extended
 from verify.kernel.errors import InputError, Rejected, located
 from verify.kernel.fields import (
     Json,
@@ -51,15 +53,29 @@ def read_problem(network: Net, claim: Json) -> Problem:
     return Problem(network, target, region, choice(claim["norm"], "claim.norm", NORMS), output)
 
 
+def _stated_enclosure(verdict: Verdict) -> tuple[Extended, Extended]:
+    """A little wider than what balls gave, since another version of Arb may round otherwise."""
+    lower, upper = verdict.lower, verdict.upper
+    if BALLS not in verdict.trusts:
+        return lower, upper
+    widths = [4 * (upper - lower)] if isinstance(lower, mpq) and isinstance(upper, mpq) else []
+
+    def moved(end: Extended, sign: int) -> Extended:
+        return end + sign * min([abs(end) / 2**20, *widths]) if isinstance(end, mpq) else end
+
+    return moved(lower, -1), moved(upper, 1)
+
+
 def write_certificate(verdict: Verdict) -> Json | None:
     """None for a verdict that rests on no proof steps, or decides nothing."""
     problem = verdict.problem
     if problem is None or verdict.status not in ("proved", "refuted"):
         return verdict.document
     relation, bound = verdict.relation, verdict.bound
+    lower, upper = _stated_enclosure(verdict)
     if bound is None:
         # A value was sought: state the bound that was found for it.
-        relation, end = (">=", verdict.lower) if problem.norm == "min" else ("<=", verdict.upper)
+        relation, end = (">=", lower) if problem.norm == "min" else ("<=", upper)
         bound = None if isinstance(end, float) else end
     return {
         "generator": "netproof",
@@ -70,8 +86,8 @@ def write_certificate(verdict: Verdict) -> Json | None:
             "bound": None if bound is None else str(bound),
         },
         "verdict": verdict.status,
-        "lower": str(verdict.lower),
-        "upper": str(verdict.upper),
+        "lower": str(lower),
+        "upper": str(upper),
         "proof": list(verdict.steps),
         "network": write_network(problem.network),
     }
