@@ -75,6 +75,28 @@ def test_a_bad_formula(netproof, ramp, formula, cause):
     assert not Path("ran").exists()
 
 
+@pytest.mark.parametrize(
+    ("flag", "values"),
+    [
+        ("--bound", "0 1"),
+        ("--norm", "min max"),
+        ("--output", "0 1"),
+        ("--float", "float16 float64"),
+    ],
+)
+def test_no_value_of_a_repeated_flag_is_dropped(netproof, network_file, flag, values):
+    check = ["check", network_file(([[1], [0]], "relu")), "--domain", "x=0:1"]
+    first, last = values.split()
+    netproof(*check, flag, first, flag, last).refuses(flag, "more than once")
+    assert netproof(*check, flag, last, flag, last) == netproof(*check, flag, last)
+
+
+def test_a_second_point_or_target_network_is_refused(netproof, ramp):
+    netproof("eval", ramp, "--at", "1", "--at", "2").refuses("--at", "more than once")
+    targets = ["--target", ramp, "--target", "x"]
+    netproof("check", ramp, "--domain", "x=0:1", *targets).refuses("give it alone")
+
+
 def test_a_wrong_number_of_inputs(netproof, ramp):
     netproof("eval", ramp, "--at", "1,5").refuses("--at", "2 value(s)", "decimals take a point")
     netproof("check", ramp, "--domain", "x=0:1", "--domain", "y=0:1").refuses("1 input(s)")

@@ -8,7 +8,14 @@ from pathlib import Path
 
 import click
 
-from verify.cli.common import Progress, json_option, print_json, print_lines, timeout_option
+from verify.cli.common import (
+    Progress,
+    json_option,
+    print_json,
+    print_lines,
+    single_option,
+    timeout_option,
+)
 from verify.formats.arguments import split_assignment, split_list
 from verify.formats.files import json_bytes, require_writable, write_bytes
 from verify.formats.networks import is_onnx, load_network
@@ -70,7 +77,9 @@ def _parse_target(
     targets: Sequence[str], region: Region, outputs: int
 ) -> tuple[Formula, ...] | Net:
     with located("--target"):
-        if len(targets) == 1 and _is_file(targets[0]):
+        if any(map(_is_file, targets)):
+            if len(targets) > 1:
+                raise InputError("a network file is the target of all outputs; give it alone")
             return load_network(Path(targets[0]))
         return tuple(parse_formula(text, region.variables) for text in targets) or (ZERO,) * outputs
 
@@ -107,8 +116,8 @@ def _decide(
                 raise InputError(f"--float needs the norm sup, max or min, not {problem.norm}")
             attempt = Attempt(problem, goal, options if dtype is None else first_half(options))
             reason = settle(attempt)
-            floats = dtype and find_float_report(problem, goal, FORMATS[dtype], options)
-        return decide(attempt.ledger, goal, reason), floats or None
+            floats = find_float_report(problem, goal, FORMATS[dtype], options) if dtype else None
+        return decide(attempt.ledger, goal, reason), floats
     except Overrun:
         if attempt is None:
             reason = f"{_OUT_OF_TIME} while loading"
@@ -147,12 +156,12 @@ def _float_lines(report: FloatReport, digits: int) -> list[str]:
 @click.argument("network", type=click.Path(path_type=Path))
 @click.option("--target", "targets", multiple=True, help="A formula per output, or a network file.")
 @click.option("--domain", "domains", multiple=True, required=True, help="x=0:1, for each input.")
-@click.option("--bound", help="Claim value <= BOUND (for min, >=). Without it, find the value.")
-@click.option("--norm", default="sup", type=click.Choice(list(NORMS), case_sensitive=False))
-@click.option("--output", type=click.IntRange(min=0), help="Only this output, counted from 0.")
+@single_option("--bound", help="Claim value <= BOUND (for min, >=). Without it, find the value.")
+@single_option("--norm", default=["sup"], type=click.Choice(list(NORMS), case_sensitive=False))
+@single_option("--output", type=click.IntRange(min=0), help="Only this output, counted from 0.")
 @click.option("--digits", default=DEFAULT_DIGITS, type=click.IntRange(1, limits.DIGITS))
 @click.option("--certificate", type=click.Path(dir_okay=False, path_type=Path), help="Write one.")
-@click.option(
+@single_option(
     "--float",
     "dtype",
     type=click.Choice(list(FORMATS), case_sensitive=False),
@@ -198,9 +207,9 @@ def command(
         else:
             write_bytes(certificate, json_bytes(document))
     if as_json:
-        print_json(verdict_json(verdict) | ({"float": _float_json(floats)} if floats else {}))
+        extra = {} if floats is None else {"float": _float_json(floats)}
+        print_json(verdict_json(verdict) | extra)
     else:
-        print_lines(
-            verdict_lines(verdict, digits) + (_float_lines(floats, digits) if floats else [])
-        )
-    return exit_code(conjunction([verdict, floats.run] if floats else [verdict]).status)
+        more = [] if floats is None else _float_lines(floats, digits)
+        print_lines(verdict_lines(verdict, digits) + more)
+    return exit_code(conjunction([verdict] if floats is None else [verdict, floats.run]).status)

@@ -10,6 +10,8 @@ from typing import Any, Self, TypeVar
 
 import click
 
+from verify.kernel.errors import InputError
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -17,6 +19,17 @@ def _positive_seconds(ctx: click.Context, option: click.Parameter, value: float)
     if not value > 0:
         raise click.BadParameter("must be a positive number of seconds")
     return value
+
+
+def _only_value(ctx: click.Context, option: click.Parameter, values: tuple[object, ...]) -> object:
+    if len(set(values)) > 1:
+        raise InputError(f"{option.opts[0]} is given more than once; use one command for each")
+    return values[0] if values else None
+
+
+def single_option(*names: str, **details: Any) -> Callable[[F], F]:
+    """An option that says what is checked. Click would drop all its values but the last."""
+    return click.option(*names, multiple=True, callback=_only_value, **details)
 
 
 def timeout_option(default: float, meaning: str) -> Callable[[F], F]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from verify.cli.common import Progress, json_option, print_json, print_lines
+from verify.cli.common import Progress, json_option, print_json, print_lines, single_option
 from verify.formats.arguments import split_list
 from verify.formats.networks import load_network
 from verify.kernel import limits
@@ -20,7 +20,7 @@ from verify.suite.exit_codes import (
 
 @click.command("eval")
 @click.argument("network", type=click.Path(path_type=Path))
-@click.option("--at", required=True, metavar="POINT", help="One value per input: 1/2,1/3.")
+@single_option("--at", required=True, metavar="POINT", help="One value per input: 1/2,1/3.")
 @click.option("--digits", default=20, type=click.IntRange(1, limits.DIGITS), show_default=True)
 @json_option
 def command(network: Path, at: str, digits: int, as_json: bool) -> int:
