@@ -52,3 +52,38 @@ def test_what_was_asked_for_by_name_is_never_skipped(quick, arguments, cause):
     quick.write(CLAIMS)
     result = quick("run", *arguments)
     assert (result.code, result.out) == (2, "") and cause in result.err
+
+
+WORDS = """
+import enum
+Kind = enum.Enum("Kind", "GOOD BAD")
+def good(): pass
+def bad(): pass
+
+@claim(v=%s, where=lambda v: v != 7)
+def c(v):
+    return exact(int(not v or v in (Kind.BAD, bad, "false"))) <= 0
+"""
+
+
+@pytest.mark.parametrize(
+    ("declared", "holds", "fails"),
+    [
+        ("[True]", "True", "False"),
+        ("[True]", "true", "false"),
+        ("[3]", "4", "None"),
+        ("Kind", "Kind.GOOD", "Kind.BAD"),
+        ("[good, bad]", "good", "bad"),
+        ("['true', 'false']", "other", "false"),
+    ],
+)
+def test_a_word_sets_the_value_that_is_shown_as_it(quick, declared, holds, fails):
+    quick.write(WORDS % declared)
+    assert [quick("run", "paper.py", "--set", f"v={v}").code for v in (holds, fails)] == [0, 1]
+
+
+@pytest.mark.parametrize("declared", ["[True]", "Kind", "[good, bad]"])
+def test_a_word_that_names_no_value_is_not_passed_on_as_text(quick, declared):
+    quick.write(WORDS % declared)
+    result = quick("run", "paper.py", "--set", "v=no")
+    assert result.code == 2 and "'no' is not one of" in result.err

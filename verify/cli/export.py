@@ -25,6 +25,7 @@ from verify.suite.exit_codes import (
     OPEN,
 )
 from verify.suite.loading import locate, select
+from verify.suite.tasks import overrides_for
 
 
 def _build_network(target: str, settings: tuple[str, ...]) -> Network:
@@ -55,7 +56,7 @@ def _build_properties(target: str, settings: tuple[str, ...]) -> list[Statement]
     if unknown := values.keys() - set(claim.parameter_names):
         raise InputError(f"--set {min(unknown)}: the claim has no such parameter")
     with family.running(target):
-        instances = claim.instances(values)
+        instances = claim.instances(overrides_for(claim, settings))
         if len(instances) != 1:
             raise InputError(f"--set: give one value for each of {', '.join(instances[0])}")
         statements = conjuncts(claim.statement(instances[0]))

@@ -12,6 +12,7 @@ from verify.kernel.parser import parse_constant
 
 Overrides = Mapping[str, tuple[Any, ...]]
 _MOST_VALUES = 10**6
+_WORDS = {"True": True, "true": True, "False": False, "false": False, "None": None}
 
 
 def split_list(text: str) -> list[str]:
@@ -34,6 +35,8 @@ def split_assignment(text: str, example: str) -> tuple[str, str]:
 
 
 def _values(text: str) -> Iterable[object]:
+    if text in _WORDS:
+        return [_WORDS[text]]  # as text, "False" would be true
     first, dots, last = text.partition("..")
     if dots:
         low, high = parse_constant(first), parse_constant(last)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import inspect
 import os
 import pkgutil
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib import import_module
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
@@ -19,10 +21,13 @@ from verify.api import Claim, Network, Undecided
 from verify.api.statements.claims import DECLARED, Uncheckable
 from verify.formats.files import read_bytes
 from verify.kernel.errors import InputError, quoted
+from verify.suite.imports import Imports, packages_of
 from verify.suite.user_code import user_code
 
 BUILT_IN = "constructions"
 Origin = str | Path  # a module's name, or a user's file
+_MENTION = re.compile(rb"(?<!dis)claim|theorem")  # not a licence's disclaimer
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 
 class NoSuchClaim(InputError):
@@ -36,6 +41,7 @@ class Family:
     name: str
     origin: Origin
     module: ModuleType
+    imports: Imports | None = None  # of a user's file
     working_folder: str = "."  # another if the file changed to it while it was loaded
 
     @property
@@ -78,8 +84,7 @@ class Family:
     def running(self, what: str) -> Iterator[None]:
         """The context in which to call this family's code."""
         file = Path(self.module.__file__ or "")
-        standalone = isinstance(self.origin, Path)
-        with user_code(file, what, standalone=standalone), chdir(self.working_folder):
+        with user_code(file, what, self.imports), chdir(self.working_folder):
             yield
 
 
@@ -108,8 +113,11 @@ def load_family(origin: Origin) -> Family:
     # Under a name of its own, so that a file called verify.py hides nothing.
     module = ModuleType(f"netproof_claims_{len(sys.modules)}_{origin.stem}")
     module.__file__ = str(origin)
+    if package := ".".join(folder.name for folder in packages_of(origin)):
+        module.__spec__ = ModuleSpec(f"{package}.{module.__name__}", None)  # for relative imports
     sys.modules[module.__name__] = module
-    source, family, start = read_bytes(origin), Family(origin.stem, origin, module), os.getcwd()
+    source, start = read_bytes(origin), os.getcwd()
+    family = Family(origin.stem, origin, module, Imports(origin))
     try:
         with family.running("while loading"):
             exec(compile(source, origin, "exec", dont_inherit=True), vars(module))  # noqa: S102
@@ -129,17 +137,26 @@ def is_built_in(target: str) -> bool:
     return not file.endswith(".py") and target.partition(".")[0] in built_in_names()
 
 
-def _claim_files(folder: Path) -> Iterator[Path]:
-    """Python files that speak of claims; other scripts in the folder are not run."""
-    for parent, folders, names in os.walk(folder):
-        here = Path(parent)
-        skipped = [n for n in folders if n[0] in "._" or (here / n / "pyvenv.cfg").exists()]
-        folders[:] = sorted(set(folders) - set(skipped))
-        for name in sorted(names):
-            if name.endswith(".py") and name[0] != ".":
-                source = read_bytes(here / name)
-                if b"claim" in source or b"theorem" in source:
-                    yield here / name
+def _speaks_of_claims(file: Path) -> bool:
+    """Also in UTF-16, so that such a file is refused and not overlooked."""
+    return _MENTION.search(read_bytes(file).replace(b"\0", b"")) is not None
+
+
+def _is_passed_over(folder: Path) -> bool:
+    return folder.name[0] in "._" or any(os.path.exists(folder / n) for n in _ENVIRONMENT_MARKS)
+
+
+def claim_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Python files that speak of claims, also behind links; other scripts are not run."""
+    real = folder.resolve()
+    if not folder.is_dir() or any(each.is_relative_to(real) for each in above):
+        return  # a link that leads back up
+    for path in sorted(folder.iterdir(), key=lambda path: (os.path.isdir(path), path.name)):
+        if os.path.isdir(path):
+            if not _is_passed_over(path):
+                yield from claim_files(path, (*above, real))
+        elif path.suffix == ".py" and path.name[0] != "." and _speaks_of_claims(path):
+            yield path
 
 
 def locate(target: str) -> tuple[list[Family], str]:
@@ -150,7 +167,7 @@ def locate(target: str) -> tuple[list[Family], str]:
     file, _, member = target.partition("::")
     path = Path(file)
     if file and path.is_dir():
-        return [load_family(each.resolve()) for each in _claim_files(path)], member
+        return [load_family(each.resolve()) for each in claim_files(path)], member
     if path.suffix == ".py":
         if not path.exists():
             raise NoSuchClaim(f"{path}: cannot be read: No such file or directory")
@@ -163,7 +180,7 @@ def select(targets: Sequence[str]) -> list[Entry]:
     """The claims that `targets` name; with none, the built-in suite."""
     entries: dict[str, Entry] = {}
     for target in targets or built_in_names():
-        if targets and is_built_in(target) and any(_claim_files(Path(target))):
+        if targets and is_built_in(target) and any(claim_files(Path(target))):
             raise InputError(
                 f"{target} is both built in and a folder here; "
                 f"write {target}/ for the folder, or else run from another one"

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from verify.formats.files import read_bytes
+from verify.suite.imports import import_roots, packages_of
 
 
 def _modules(root: Path, dotted: str) -> Iterator[Path]:
@@ -40,7 +41,12 @@ def _relative_name(node: ast.AST) -> str:
 def needed_files(claim_files: Iterable[Path]) -> dict[Path, bytes]:
     """The claim files, the neighbours that they import, and the files that any of these names."""
     files: dict[Path, bytes] = {}
-    pending = [(file, file.parent) for file in claim_files]
+    pending = [
+        (start, root)
+        for file in claim_files
+        for start in (file, *(package / "__init__.py" for package in packages_of(file)))
+        for root in import_roots(file)
+    ]
     seen = set(pending)
     while pending:
         file, root = pending.pop()

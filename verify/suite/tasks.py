@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterator
 from contextlib import chdir, nullcontext
 from dataclasses import replace
+from enum import Enum
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from verify.api import Undecided
-from verify.api.statements.claims import Parameters
-from verify.formats.arguments import parse_settings
+from verify.api.statements.claims import Claim, Parameters
+from verify.formats.arguments import Overrides, parse_settings
 from verify.formats.files import json_bytes
 from verify.kernel.certificate import write_certificate
-from verify.kernel.errors import Contradiction, InputError, located
+from verify.kernel.errors import Contradiction, InputError, located, quoted
 from verify.kernel.verdict import Verdict
 from verify.search.options import DEFAULT_TIMEOUT, Options
 from verify.suite.alarm import Overrun, alarm
@@ -51,6 +52,7 @@ class Task(NamedTuple):
 
     origin: Origin
     name: str
+    sweep_size: int
     cases: tuple[Case, ...]
     terms: Terms
 
@@ -61,17 +63,39 @@ def parameter_texts(parameters: Parameters | None) -> dict[str, str]:
     return {name: re.sub(r" at 0x[0-9a-fA-F]+>", ">", text) for name, text in texts.items()}
 
 
+def _meant(name: str, value: object, declared: list[object]) -> object:
+    if not (value is None or isinstance(value, str | bool)):
+        return value
+    known = {parameter_texts({name: each})[name]: each for each in declared}
+    for word in [value] if isinstance(value, str) else [str(value), str(value).lower()]:
+        if word in known:
+            return known[word]
+    objects = [isinstance(each, bool | Enum) or callable(each) for each in declared]
+    if isinstance(value, str) and objects and all(objects):
+        raise InputError(f"--set {name}: {quoted(value)} is not one of {', '.join(known)}")
+    return value
+
+
+def overrides_for(claim: Claim, settings: tuple[str, ...]) -> Overrides:
+    """The values of --set. A word stands for the claim's own value that is shown as that word."""
+    overrides = {}
+    for name, values in parse_settings(settings).items():
+        declared = [*claim.sweep.get(name, ()), *(c[name] for c in claim.cases if name in c)]
+        overrides[name] = tuple(_meant(name, value, declared) for value in values)
+    return overrides
+
+
 @lru_cache(maxsize=1)  # the tasks of a claim come one after another
 def _sweep(entry: Entry, settings: tuple[str, ...]) -> list[Parameters]:
     with entry.family.running(entry.id):
-        return entry.claim.instances(parse_settings(settings))
+        return entry.claim.instances(overrides_for(entry.claim, settings))
 
 
 def plan(entry: Entry, terms: Terms) -> list[Task]:
     cases = [Case(i, parameter_texts(each)) for i, each in enumerate(_sweep(entry, terms.settings))]
     groups = [tuple(cases[i : i + _TASK_SIZE]) for i in range(0, len(cases), _TASK_SIZE)]
     groups += [(Case(None, {}),)] * entry.claim.general
-    return [Task(entry.family.origin, entry.name, group, terms) for group in groups]
+    return [Task(entry.family.origin, entry.name, len(cases), group, terms) for group in groups]
 
 
 def outcome_of(entry: Entry, instances: list[Instance]) -> Outcome:
@@ -140,7 +164,7 @@ def perform(
     """
     terms = task.terms
     sweep, indices = _sweep(entry, terms.settings), [case.index_in_sweep for case in task.cases]
-    if any(index is not None and index >= len(sweep) for index in indices):
+    if len(sweep) != task.sweep_size:
         raise InputError(f"{entry.id}: the sweep changes each time that its file is loaded")
     chosen = [None if index is None else sweep[index] for index in indices]
     verdicts, cache = [], None if terms.cache is None else ProofCache(terms.cache)

@@ -1,45 +1,17 @@
-"""Running users' Python: with its neighbours importable, and its mistakes reported as input."""
+"""Running users' Python: with its mistakes reported as input."""
 
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
-from types import ModuleType
 
 from verify.api import Undecided
 from verify.kernel.errors import InputError, InternalError
+from verify.suite.alarm import Overrun
+from verify.suite.imports import Imports
 
 _OWN_FOLDER = Path(__file__).parents[1]
-_neighbours: dict[Path, dict[str, ModuleType]] = {}
-
-
-def _is_neighbour(name: str, module: ModuleType, folder: Path) -> bool:
-    file = getattr(module, "__dict__", {}).get("__file__") or ""
-    top = name.partition(".")[0]
-    return Path(file).parent == folder or Path(file).is_relative_to(folder / top)
-
-
-@contextmanager
-def _beside(folder: Path) -> Iterator[None]:
-    """Two folders may each have a `helpers.py`, so such modules are visible only in here."""
-    before, wrote_bytecode = set(sys.modules), sys.dont_write_bytecode
-    sys.modules.update(_neighbours.get(folder, {}))
-    sys.path.insert(0, str(folder))
-    sys.dont_write_bytecode = True
-    try:
-        yield
-    finally:
-        sys.dont_write_bytecode = wrote_bytecode
-        sys.path.remove(str(folder))
-        fresh = [
-            name for name in sys.modules if name not in before and not name.startswith("verify.")
-        ]
-        _neighbours[folder] = {
-            name: sys.modules.pop(name)
-            for name in fresh
-            if _is_neighbour(name, sys.modules[name], folder)
-        }
 
 
 def _place(error: BaseException, folder: Path) -> str:
@@ -56,18 +28,16 @@ def _place(error: BaseException, folder: Path) -> str:
 
 
 @contextmanager
-def user_code(file: Path, what: str, *, standalone: bool) -> Iterator[None]:
-    """A `standalone` file is one outside any installed package. What it prints goes to stderr."""
+def user_code(file: Path, what: str, imports: Imports | None) -> Iterator[None]:
+    """`imports` is None for a module that Python or pytest has loaded. Prints go to stderr."""
     try:
-        with redirect_stdout(sys.stderr):
-            if standalone:
-                with _beside(file.parent):
-                    yield
-            else:
-                yield
-    except (InternalError, Undecided):
+        with redirect_stdout(sys.stderr), nullcontext() if imports is None else imports.active():
+            yield
+    except (InternalError, Undecided, KeyboardInterrupt, Overrun):
         raise
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
+        if imports is None and not isinstance(error, Exception | SystemExit):
+            raise  # pytest.skip, for pytest to act on
         text = error.msg if isinstance(error, SyntaxError) else str(error)
         cause = text if isinstance(error, InputError) else f"{type(error).__name__}: {text}"
         raise InputError(f"{_place(error, file.parent) or f'{file}: '}{what}: {cause}") from None
