@@ -32,6 +32,20 @@ def test_junit_never_replaces_an_input(quick):
     assert quick("audit", "paper.py").code == 0
 
 
+def test_junit_without_its_file_name_replaces_no_claim_file(quick):
+    quick.audit_change(BEFORE, BEFORE)
+    source = (first := quick.write(GONE, "first.py")).read_bytes()
+    assert quick("audit", "--junit", "first.py", "paper.py").code == 2
+    assert first.read_bytes() == source
+
+
+def test_an_audit_that_ends_early_leaves_no_passing_junit(quick):
+    assert quick.audit_change(BEFORE, BEFORE, "--junit", "junit.xml").code == 0
+    quick.write("1 / 0")
+    assert quick("audit", "paper.py", "--junit", "junit.xml").code == 2
+    assert ElementTree.parse("junit.xml").find("testsuite/testcase/error") is not None
+
+
 def test_annotations_sit_on_the_claim_and_only_in_actions(quick, monkeypatch):
     assert "::error" not in quick.audit_change(BEFORE, AFTER).out
     monkeypatch.setenv("GITHUB_ACTIONS", "true")

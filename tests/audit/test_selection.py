@@ -97,3 +97,45 @@ def test_built_in_families_and_claims_that_are_gone(quick, monkeypatch):
     assert [quick("audit", t).code for t in ("one", "one.b", "one.a")] == [1, 1, 0]
     quick("audit", "--update")
     assert families(quick) == {"../paper.py": ["a"], "one": ["a"]}
+
+
+@pytest.mark.parametrize("link", ["shared", "shared/one.py"])
+@pytest.mark.parametrize("unlink", [False, True])
+def test_a_claim_behind_a_link_cannot_vanish(quick, link, unlink):
+    quick.write(A, "claims/two.py")
+    quick.write(A + B, "shared/one.py")
+    (path := quick.root / "claims" / link.rpartition("/")[2]).symlink_to(f"../{link}")
+    quick("audit", "claims", "--update")
+    assert "3 unchanged" in quick("audit", "claims").out
+    path.unlink() if unlink else quick.write(A, "shared/one.py")
+    result = quick("audit", "claims")
+    assert result.code == 1 and "one.b: the claim has disappeared" in result.out
+
+
+@pytest.mark.parametrize("moved", ["folder", "baseline"])
+def test_a_move_hides_no_deleted_file(quick, tmp_path, moved):
+    quick.write(A, "claims/first/one.py")
+    quick.write(A, "others/three.py")
+    quick.write(B, "claims/second/two.py")
+    quick("audit", "claims", "others", "--update")
+    if moved == "folder":
+        folder, baseline = shutil.move("claims", "proofs"), quick.baseline
+    else:
+        folder, baseline = "claims", shutil.copy(quick.baseline, tmp_path)
+    audit = ["audit", folder, "--baseline", baseline]
+    assert "2 claims audited: 2 unchanged" in quick(*audit).out
+    (quick.root / folder / "second/two.py").unlink()
+    result = quick(*audit)
+    assert result.code == 1 and "two.b: the claim has disappeared" in result.out
+
+
+def test_an_empty_target_deletes_no_record(quick):
+    quick.audit_change(A, A)
+    assert quick("audit", "", "--update").code == 2
+    assert families(quick) == {"../paper.py": ["a"]}
+
+
+def test_an_audit_that_compares_nothing_says_so(quick):
+    assert "Nothing was compared" not in quick.audit_change(A, A + B).out
+    quick.write(LOOSE_A, "renamed.py")
+    assert "Nothing was compared" in quick("audit", "renamed.py").out

@@ -1,18 +1,35 @@
 """An audit as JUnit XML: a test case for each claim."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from xml.etree import ElementTree
 
 from verify.audit.findings import Finding
 from verify.audit.github import repository_path
+from verify.formats.files import read_bytes, write_bytes
 from verify.report.text.words import printable
+
+_SUITE = "netproof audit"
+_UNFINISHED = f"""\
+<testsuites tests="1" failures="0" errors="1">
+  <testsuite tests="1" failures="0" errors="1" name="{_SUITE}" skipped="0">
+    <testcase classname="netproof" name="audit"><error message="it did not finish" /></testcase>
+  </testsuite>
+</testsuites>
+"""
+
+
+def retract_junit(path: Path) -> None:
+    """If this audit ends early, an earlier one's results must not pass for its own."""
+    if path.is_file() and f'name="{_SUITE}"'.encode() in read_bytes(path):
+        write_bytes(path, _UNFINISHED.encode())
 
 
 def junit_xml(found: Sequence[Finding]) -> bytes:
     failures = sum(bool(finding.exit_code) for finding in found)
     counts = {"tests": str(len(found)), "failures": str(failures), "errors": "0"}
     root = ElementTree.Element("testsuites", counts)
-    suite = ElementTree.SubElement(root, "testsuite", counts, name="netproof audit", skipped="0")
+    suite = ElementTree.SubElement(root, "testsuite", counts, name=_SUITE, skipped="0")
     for finding in found:
         name = printable(finding.id)  # XML has no way to hold most control characters
         case = ElementTree.SubElement(

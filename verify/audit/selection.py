@@ -2,23 +2,34 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from verify.audit.baseline import Baseline, Key
-from verify.suite.loading import Entry, NoSuchClaim, is_built_in, select
+from verify.suite.loading import Entry, NoSuchClaim, claim_files, is_built_in, select
 
 
 def _place(target: str) -> tuple[Path | None, str]:
     """The file or folder that `target` names, unless it is built in, and the claim, if any."""
     place, _, member = target.partition("::")
-    return None if is_built_in(target) else Path(place).resolve(), member
+    if not place or is_built_in(target):
+        return None, member
+    path = Path(place)
+    return path.parent.resolve() / path.name if path.suffix == ".py" else path.resolve(), member
+
+
+def _links(places: Iterable[Path]) -> dict[Path, Path]:
+    """For each file that is reached only through a link, the path by which it is."""
+    files = [f for place in places for f in (claim_files(place) if place.is_dir() else [place])]
+    direct = set(files)
+    return {file.resolve(): file for file in files if file.resolve() not in direct}
 
 
 class Selection:
     def __init__(self, targets: Sequence[str], baseline: Baseline, path: Path) -> None:
         self._targets, self._folder = targets, path.resolve().parent
         self._places = {target: _place(target) for target in targets}
+        self._links = _links(place for place, _ in self._places.values() if place)
         present = [target for target in targets if self._is_present(target, baseline)]
         self.entries = select(present) if present or not targets else []
 
@@ -36,7 +47,9 @@ class Selection:
         origin = entry.family.origin
         if isinstance(origin, str):
             return Key(entry.family.name, entry.name)
-        return Key(Path(os.path.relpath(origin, self._folder)).as_posix(), entry.name)
+        # By the link's path, a record stays in its folder when the claim or the link is gone.
+        file = self._links.get(origin, origin)
+        return Key(Path(os.path.relpath(file, self._folder)).as_posix(), entry.name)
 
     def file(self, key: Key) -> Path | None:
         return None if key.is_built_in else self._file(key.source)
@@ -62,19 +75,28 @@ class Selection:
         keys = set(map(self.key, self.entries))
         return [key for key in baseline if key in keys or self._is_selected(key)]
 
+    def _former_folders(self, source: str, former: str) -> Iterator[Path]:
+        """Where the selected folders around `source` were, if they have moved with it."""
+        file = self._file(source)
+        for now, before in zip(file.parents, self._file(former).parents):
+            if (now, "") in self._places.values() and not os.path.exists(before):
+                yield before
+
     def _namesakes(self, baseline: Baseline) -> list[Key]:
-        """The records of a selected file from before it was moved or copied."""
+        """The records of a selected file or folder from before it was moved or copied."""
         by_source = defaultdict(list)
         for key in baseline:
             by_source[key.source].append(key)
         first_named = {Key(source, "").id: keys for source, keys in reversed(by_source.items())}
         new = {self.key(e).source for e in self.entries if isinstance(e.family.origin, Path)}
-        return [
-            key
-            for source in sorted(new - by_source.keys())
-            for key in first_named.get(Key(source, "").id, ())
-            if self._is_selected(Key(source, key.name))
-        ]
+        found, folders = [], set[Path]()
+        for source in sorted(new - by_source.keys()):
+            keys = first_named.get(Key(source, "").id, [])
+            found += [key for key in keys if self._is_selected(Key(source, key.name))]
+            if keys and not keys[0].is_built_in:
+                folders.update(self._former_folders(source, keys[0].source))
+        files = ((key, self.file(key)) for key in baseline if folders)
+        return found + [key for key, file in files if file and not folders.isdisjoint(file.parents)]
 
     def held(self, baseline: Baseline) -> list[Key]:
         """The records that the selection is compared with."""

@@ -10,12 +10,12 @@ import click
 from verify.audit.baseline import Baseline, read_baseline, updating, write_baseline
 from verify.audit.findings import audit_lines, findings
 from verify.audit.github import annotations, append_summary
-from verify.audit.junit import junit_xml
+from verify.audit.junit import junit_xml, retract_junit
 from verify.audit.records import record_of
 from verify.audit.selection import Selection
 from verify.cli.common import print_lines, targets_argument
 from verify.cli.sweep import Sweep, run_selection, sweep_options
-from verify.formats.files import write_bytes
+from verify.formats.files import require_writable, write_bytes
 from verify.kernel.errors import InputError
 from verify.report.text.words import printable
 from verify.suite.exit_codes import worst_exit_code
@@ -47,11 +47,15 @@ def command(
 ) -> int:
     """Run claims and fail if any is weaker than in the baseline. With no target, the built-in
     suite. Only the selected claims are compared and updated."""
+    if junit is not None:
+        if junit.resolve() == path.resolve() or junit.suffix == ".py":
+            raise InputError(f"--junit {junit} would overwrite the baseline or a Python file")
+        require_writable(junit)
+        retract_junit(junit)
+    if update:
+        require_writable(path)
     baseline = _read_if_present(path) if update else read_baseline(path)
     selection = Selection(targets, baseline, path)
-    inputs = [path, *(entry.place[0] for entry in selection.entries)]
-    if junit is not None and junit.resolve() in map(Path.resolve, inputs):
-        raise InputError(f"--junit {junit} would overwrite the baseline or a claim file")
     outcomes = run_selection(selection.entries, **sweep)
     found = findings(selection, baseline, outcomes, accepted=update)
     lines = audit_lines(found)
@@ -60,6 +64,9 @@ def command(
         lines.append(printable(f"Baseline: {path}"))
     elif any(finding.regressed for finding in found):
         lines.append("If these changes are meant, accept them with --update.")
+    elif not selection.held(baseline):
+        what = "these claims" if targets else "the built-in suite; name your files or folders"
+        lines.append(printable(f"Nothing was compared, as {path} has no record of {what}."))
     if os.environ.get("GITHUB_ACTIONS") == "true":
         lines += annotations(found, path)
     print_lines(lines)
