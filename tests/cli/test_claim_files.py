@@ -84,3 +84,14 @@ def test_a_file_that_changes_its_working_folder_moves_nothing_else(netproof):
     assert netproof("audit", "paper/a.py", "b.py", "--update", "--jobs", 1).code == 0
     assert {path.name for path in folder.iterdir()} == {"a.py", "width.txt"}
     assert Path("reports/baseline.json").exists()
+
+
+@pytest.mark.parametrize(("size", "error", "offered"), [(1, 1, True), (1, 0, True), (0, 1, False)])
+def test_a_failure_is_not_offered_the_proof_of_another_statement(netproof, size, error, offered):
+    Path("paper.py").write_text(
+        f"{HEAD}from verify import Box, Network, inputs, sup_error\n(x,) = inputs('x')\n"
+        f"@claim\ndef a():\n    yield exact(1) <= {size}\n"
+        f"    yield sup_error(Network([x], [x]), 0, on=Box(x=(0, 1))) <= {error}\n"
+    )
+    netproof("run", "paper.py")
+    assert ("netproof replay" in Path("reports/run-paper.md").read_text("utf-8")) == offered

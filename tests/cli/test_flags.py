@@ -97,6 +97,11 @@ def test_a_second_point_or_target_network_is_refused(netproof, ramp):
     netproof("check", ramp, "--domain", "x=0:1", *targets).refuses("give it alone")
 
 
+def test_replay_prints_a_long_bound_in_full(netproof, ramp):
+    netproof("check", ramp, "--domain", "x=0:1", "--bound", "1 + 10^-30", "--certificate", "c.json")
+    assert f"<= {10**30 + 1}/{10**30}\n" in netproof("replay", "c.json").out
+
+
 def test_a_wrong_number_of_inputs(netproof, ramp):
     netproof("eval", ramp, "--at", "1,5").refuses("--at", "2 value(s)", "decimals take a point")
     netproof("check", ramp, "--domain", "x=0:1", "--domain", "y=0:1").refuses("1 input(s)")

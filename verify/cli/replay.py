@@ -10,6 +10,7 @@ from verify.formats.files import read_json
 from verify.kernel.certificate import check_certificate
 from verify.kernel.errors import Rejected, located
 from verify.kernel.fields import Json
+from verify.report.text.numbers import short_exact
 from verify.report.text.verdicts import verdict_json, verdict_lines
 from verify.report.text.words import printable
 from verify.suite.alarm import Overrun, alarm
@@ -31,7 +32,10 @@ def _replayed(path: Path, timeout: float) -> tuple[Json, list[str]]:
         return {"verdict": "undecided", "reason": reason}, [f"undecided: {reason}"]
     except Rejected as rejection:
         return {"verdict": "rejected", "reason": str(rejection)}, [f"rejected: {rejection}"]
-    return verdict_json(verdict), verdict_lines(verdict)
+    lines = verdict_lines(verdict)
+    if verdict.bound is not None and short_exact(verdict.bound) is None:
+        lines[0] = f"{verdict.status}: {verdict.statement}"  # an interval would hide an edit
+    return verdict_json(verdict), lines
 
 
 @click.command("replay")

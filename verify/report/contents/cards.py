@@ -20,7 +20,7 @@ from verify.report.contents.document import (
     joined,
     sifted,
 )
-from verify.report.contents.readings import Reading, principal, problem_of, series
+from verify.report.contents.readings import Reading, has_certificate, principal, problem_of, series
 from verify.report.text.numbers import slack
 from verify.report.text.runs import Certificates
 from verify.report.text.terminal import verdict_word
@@ -172,6 +172,9 @@ def card(
     text, *remarks = paragraphs(claim.text) or [""]
     label = plain(reading.instance.label, 80)
     trusts = dict.fromkeys(name for each in outcome.everything for name in each.verdict.trusts)
+    files = certificates.get(id(reading.instance), [])
+    if reading.instance.verdict.parts and not (reading.verdict or has_certificate(reading.verdict)):
+        files = []  # those of the other statements would replay as "proved" under this failure
     covers = f" ({', '.join(claim.covers)})" if claim.covers else ""
     facts: list[tuple[str, Inline]] = [
         ("Source", plain(claim.source + covers)),
@@ -180,7 +183,7 @@ def card(
         ("Statement", shown_statement(reading)),
         *verdict_facts(reading.verdict),
         ("Trusts", plain("; ".join(trusts))),
-        *_certificate_facts(certificates.get(id(reading.instance), [])),
+        *_certificate_facts(files),
     ]
     blocks: list[Block] = [*map(Paragraph, remarks), Facts([fact for fact in facts if fact[1]])]
     if reading.instance is not outcome.general:

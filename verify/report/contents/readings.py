@@ -55,7 +55,7 @@ def problem_of(reading: Reading) -> Problem | None:
     """Read back from the certificate, so that no claim's code runs again."""
     if not reading.verdict.variables:
         return None
-    certified = [leaf for leaf in reading.instance.leaves if _has_certificate(leaf)]
+    certified = [leaf for leaf in reading.instance.leaves if has_certificate(leaf)]
     pairs = zip(certified, reading.instance.certificates)
     data = next((data for leaf, data in pairs if leaf is reading.verdict), None)
     if data is None or len(certified) != len(reading.instance.certificates):
@@ -68,7 +68,7 @@ def problem_of(reading: Reading) -> Problem | None:
     return problem if str(problem) == quantity_text(reading.verdict) else None
 
 
-def _has_certificate(leaf: Verdict) -> bool:
+def has_certificate(leaf: Verdict) -> bool:
     return bool(leaf.variables) and leaf.status in ("proved", "refuted")
 
 
