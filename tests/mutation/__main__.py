@@ -72,7 +72,7 @@ def run(given, killers, folder):
             chosen.append(mutant)
     if chosen:
         session = Session(chosen, 0 if given.tests else part["trials"], given.seconds, killers)
-        quiet = ["-qqq", "--tb=no", "--no-summary", f"--basetemp={folder}/tmp"]
+        quiet = ["-qqq", "--tb=no", "--no-summary", "-pno:faulthandler", f"--basetemp={folder}/tmp"]
         if code := pytest.main([*(given.tests or part["tests"]), *quiet], [session]):
             sys.exit(code)
         outcomes += session.outcomes
