@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import groupby, islice
+from math import comb
 
 from gmpy2 import mpq
 
@@ -25,6 +26,8 @@ from verify.search.sampling import corners, offer_samples
 
 BUDGETS = (150, 2000)  # cells at once
 _PRUNED_BUDGET = 400
+_MOST_TO_COMPARE = 10**6  # a cell's Bernstein coefficients times its vertices
+_MESH_DEPTH, _MESH_WIDTH = 6, 16
 _LONGEST_TAIL = 8  # units
 SHALLOW = 3  # layers
 REPAIRS = 12
@@ -39,9 +42,10 @@ def find_by_folding(attempt: Attempt) -> None:
         return planner.settle(BUDGETS[0])
     if planner.is_deep:
         # The teeth may still fold, if the target does not suit them or a weight is off.
-        with suppress(TooManyCells):
-            planner.signs = first
-            return planner.settle(_PRUNED_BUDGET, "pruned")
+        if planner.is_worth_pruning:
+            with suppress(TooManyCells):
+                planner.signs = first
+                return planner.settle(_PRUNED_BUDGET, "pruned")
         planner.signs = first
         planner.enclose(BUDGETS[0])
         if attempt.decided:
@@ -86,11 +90,21 @@ class _Planner:
         if any(node for form in self.folder.residuals for node in form):
             cells_of(attempt.problem.region)  # declines before any sampling is spent
         self.samples = Samples(circuit, attempt.problem.region)
-        self.is_deep = max((circuit.nodes[unit].stage for unit in self._units), default=0) > SHALLOW
+        self._depth = max((circuit.nodes[unit].stage for unit in self._units), default=0)
+        self.is_deep = self._depth > SHALLOW
         self.signs = self.samples.guess(bold=False) if self.is_deep else Signs({})
         self._effort: Json = {}
         self._runs = 0
         self._tail: set[int] = set()  # units to peel, once that has worked for one side
+
+    @property
+    def is_worth_pruning(self) -> bool:
+        """Not for a mesh, whose cells are never alike, nor if comparing two cells takes seconds."""
+        if self._depth <= _MESH_DEPTH and len(self._units) > _MESH_WIDTH * self._depth:
+            return False
+        degree, parts = self._circuit.degree(self._cone), self._attempt.problem.region.parts
+        vertices = 2 ** max(sum(a is None or a != b for a, b in part.spans) for part in parts)
+        return degree <= 1 or vertices * comb(vertices + degree - 1, degree) <= _MOST_TO_COMPARE
 
     def _begin(self, budget: int | None, *flags: str) -> None:
         parts = len(self._attempt.problem.region.parts)

@@ -17,7 +17,7 @@ from verify.search.piecewise.folding import SHALLOW, find_by_folding
 
 _BITS_PER_LAYER = 6  # a tooth multiplies the bound on the rounding by 6, and divides the error by 4
 _ROUNDS = 3
-_Ends = tuple[Real, Real]  # the rule has declined an unbounded span
+_Ends = tuple[Real, Real]
 
 
 def _moved_into(part: Part, point: Point, bits: int) -> Point:
@@ -35,6 +35,8 @@ def find_by_rounding(attempt: Attempt) -> None:
     problem, ledger = attempt.problem, attempt.ledger
     if (depth := len(problem.network.hidden)) <= SHALLOW:
         raise Inapplicable("")  # Taylor models split at each of the few kinks
+    if any(end is None for part in problem.region.parts for span in part.spans for end in span):
+        raise Inapplicable("")  # whatever is irrational has been named by the exact fold
     bits = 4 * attempt.goal.digits + _BITS_PER_LAYER * depth + 32
     for _ in range(_ROUNDS):
         bits = min(bits, MOST_BITS)
