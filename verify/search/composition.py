@@ -2,13 +2,15 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from math import prod
 from typing import NamedTuple
 
 from gmpy2 import mpq
 
 from verify.kernel.compose.median import lemma_problems
-from verify.kernel.compose.propagation import Guarantee, Interval, Pair, Pairs, propagate
+from verify.kernel.compose.propagation import Guarantee, Interval, Pair, Pairs, Wire, propagate
 from verify.kernel.compose.rule import (
+    MOST_BOXES,
     Box,
     Lemma,
     best_guarantees,
@@ -32,6 +34,8 @@ from verify.search.sampling import offer_samples
 from verify.search.solve import settle
 
 _SECONDS_FOR_A_RANGE = 10.0
+_MOST_HALVINGS = 24
+Grid = list[list[mpq]]  # for each input, where the domain is cut
 
 
 class Blueprint(NamedTuple):
@@ -113,13 +117,46 @@ class _Composer:
         lemmas = [lemma for _, lemma in self._lemmas.values()]
         return best_guarantees(lemmas, self._wiring, use, index, given)
 
-    def _ideal_problems(self, grid: list[list[mpq]]) -> list[Problem]:
-        problem, tick = self._attempt.problem, self._attempt.tick
-        names, cover = problem.region.variables, boxes(problem.region, grid)
-        return [
-            ideal_problem(problem, box, propagate(self._wiring, names, box, self._guarantees, tick))
-            for box in cover
-        ]
+    def _outputs(self, box: Box) -> list[Wire]:
+        names = self._attempt.problem.region.variables
+        return propagate(self._wiring, names, box, self._guarantees, self._attempt.tick)
+
+    def _ideal_problems(self, grid: Grid) -> list[Problem]:
+        problem = self._attempt.problem
+        return [ideal_problem(problem, b, self._outputs(b)) for b in boxes(problem.region, grid)]
+
+    def _misfit(self, box: Box) -> str:
+        """Which block may be fed outside its own box, if any."""
+        try:
+            self._outputs(box)
+        except Inapplicable:
+            raise
+        except Rejected as error:
+            return str(error)
+        return ""
+
+    def _refined(self, grid: Grid) -> Grid:
+        """Halves each box that has a misfit. Ranges overshoot where a value is used twice, as in
+        a recurrence, and do so less on a smaller box."""
+        cuts, first = list(map(set, grid)), ""
+        pending = [(box, 0) for box in boxes(self._attempt.problem.region, grid)]
+        while pending:
+            box, halvings = pending.pop()
+            if not (misfit := self._misfit(box)):
+                continue
+            first = first or misfit
+            axis = max(range(len(box)), key=lambda axis: box[axis].high - box[axis].low)
+            low, high = box[axis]
+            cuts[axis].add(middle := (low + high) / 2)
+            if (
+                halvings == _MOST_HALVINGS
+                or prod(len(each) + 1 for each in cuts) > MOST_BOXES
+                or any(self._misfit(tuple(Interval(x, x) for x in end)) for end in zip(*box))
+            ):
+                raise Rejected(f"{first}; declare it on a larger box, or clip what it is fed")
+            for half in (Interval(low, middle), Interval(middle, high)):
+                pending.append(((*box[:axis], half, *box[axis + 1 :]), halvings + 1))
+        return list(map(sorted, cuts))
 
     def compose(self) -> None:
         attempt, grid = self._attempt, self._kinks()
@@ -127,7 +164,8 @@ class _Composer:
             self._ideal_problems(grid)
         except Rejected:  # a block may leave the next one's box, unless its range is proved too
             self._with_ranges, self._lemmas = True, {}
-            self._ideal_problems(grid)
+            if (finer := self._refined(grid)) != grid:
+                self._ideal_problems(grid := finer)
         # Once more, now that every lemma is known, to see just what the kernel will.
         goal = Goal(digits=min(attempt.goal.digits, 3))
         ideal = [_steps(_settled(attempt, each, goal)) for each in self._ideal_problems(grid)]
@@ -141,7 +179,7 @@ class _Composer:
             }
         )
 
-    def _kinks(self) -> list[list[mpq]]:
+    def _kinks(self) -> Grid:
         """For each input, where a unit that reads it alone switches."""
         grid: list[set[mpq]] = [set() for _ in range(self._attempt.problem.network.inputs)]
         for block, (argument, *_) in self._wiring.uses:
@@ -153,7 +191,7 @@ class _Composer:
 
 def _by_blocks(attempt: Attempt, origin: Assembled) -> None:
     if not attempt.problem.network.is_rational:
-        raise Inapplicable("a weight is irrational")
+        raise Inapplicable("a weight is irrational, and a composed proof needs rational ones")
     _Composer(attempt, origin.blueprint()).compose()
 
 
