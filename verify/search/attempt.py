@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from gmpy2 import mpq
 
-from verify.kernel.balls import Extended
+from verify.kernel.balls import INFINITY, Extended
 from verify.kernel.errors import OutOfTime, Rejected
 from verify.kernel.ledger import Ledger, Point
 from verify.kernel.problem import Problem
@@ -33,10 +33,31 @@ class Attempt:
         self.deadline = options.deadline
         self.ledger = ledger or Ledger(problem)
         self.ledger.tick = self.tick
+        self._pause_at = INFINITY
+        self._pause: Callable[[], None] = lambda: None
 
     def tick(self) -> None:
-        if time.monotonic() > self.deadline:
+        if (now := time.monotonic()) > self.deadline:
             raise OutOfTime
+        if now > self._pause_at:
+            self._pause_at = INFINITY
+            self._pause()
+
+    def after(self, seconds: float, action: Callable[[], None]) -> None:
+        """Interrupt the engine once for `action`. Processor time counts, so load has no say."""
+        due = time.process_time() + seconds
+
+        def pause() -> None:
+            if (left := due - time.process_time()) > 0:
+                self._pause_at = time.monotonic() + left
+            else:
+                action()
+
+        self._pause_at, self._pause = time.monotonic() + seconds, pause
+
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() > self.deadline
 
     @property
     def decided(self) -> bool:

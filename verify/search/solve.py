@@ -9,9 +9,10 @@ from verify.kernel.errors import Inapplicable, InputError, InternalError, OutOfT
 from verify.kernel.formula import may_be_undefined
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal, Verdict, decide
+from verify.search.advice import advice
 from verify.search.attempt import Attempt
+from verify.search.climbing import climb
 from verify.search.options import Options
-from verify.search.sampling import offer_samples
 
 # "module.function" under verify.search, best first. An engine takes an Attempt and applies steps to
 # its ledger. It raises Rejected, with the reason, if the problem is not for it or it gives up.
@@ -31,6 +32,10 @@ _OTHER_ENGINES: dict[str, tuple[str, ...]] = {
         ("piecewise.norms.find_norm", "smooth.find_by_taylor_models"),
     ),
 }
+_COMPOSITION = "composition.find_by_composition"  # whoever marked blocks wants to hear of it
+_SHORTCUTS = _EXTREMUM_ENGINES[:2]  # that they do not apply tells a user nothing
+_PATIENCE_SECONDS = 5.0
+_CLIMBING_SECONDS = 2.5
 _LAST_WORD_SECONDS = 1.0
 
 
@@ -48,7 +53,7 @@ def _engines(attempt: Attempt) -> tuple[str, ...]:
     if problem.is_extremum and problem.network.origin is not None:
         # Composition gives upper bounds only, so it goes first just when one is asked for.
         place = 0 if attempt.within_bound(-INFINITY) else 3
-        engines = (*engines[:place], "composition.find_by_composition", *engines[place:])
+        engines = (*engines[:place], _COMPOSITION, *engines[place:])
     if isinstance(problem.target, tuple) and any(map(may_be_undefined, problem.target)):
         engines = ("smooth.require_defined", *engines)
     return engines
@@ -58,12 +63,17 @@ def settle(attempt: Attempt) -> str:
     """Returns why the goal is undecided, in case it is."""
     failures: list[str] = []
     refusals: list[str] = []  # most engines are for other problems, so these say less
+    if attempt.problem.is_extremum and attempt.goal.bound is not None:
+        attempt.after(_PATIENCE_SECONDS, lambda: _stop_if_a_point_decides(attempt))
     for engine in _engines(attempt):
         module, function = engine.rsplit(".", 1)
         try:
             getattr(import_module(f"verify.search.{module}"), function)(attempt)
         except Rejected as error:
-            (refusals if isinstance(error, Inapplicable) else failures).append(str(error))
+            if engine == _COMPOSITION or not isinstance(error, Inapplicable):
+                failures.append(str(error))
+            elif engine not in _SHORTCUTS:
+                refusals.append(str(error))
         except OutOfTime:
             refusals = ["the time limit was reached"]
             break
@@ -79,7 +89,22 @@ def settle(attempt: Attempt) -> str:
     if attempt.problem.is_extremum and not attempt.decided:
         _best_enclosure(attempt)
     reasons = filter(None, dict.fromkeys([*failures, *reversed(refusals)]))
-    return "; ".join(reasons) or "the enclosure could not be narrowed enough"
+    reason = "; ".join(reasons) or "the enclosure could not be narrowed enough"
+    return "; ".join(filter(None, (reason, advice(attempt))))
+
+
+def _stop_if_a_point_decides(attempt: Attempt) -> None:
+    """A false bound need not wait for the time limit. If no point decides, nothing changes."""
+    aside = Attempt(attempt.problem, attempt.goal, attempt.options)
+    aside.deadline = min(attempt.deadline, Options.within(_CLIMBING_SECONDS).deadline)
+    with suppress(OutOfTime):
+        if attempt.ledger.witness is not None:
+            aside.offer(attempt.ledger.witness)
+        climb(aside)
+    if aside.decided:
+        for entry in aside.ledger.entries:
+            attempt.ledger.apply(entry.step)
+        raise OutOfTime
 
 
 def _best_enclosure(attempt: Attempt) -> None:
@@ -89,4 +114,4 @@ def _best_enclosure(attempt: Attempt) -> None:
     with suppress(OutOfTime):
         if attempt.ledger.upper == INFINITY:
             attempt.ledger.apply({"rule": "intervals"})
-        offer_samples(attempt)
+        climb(attempt)

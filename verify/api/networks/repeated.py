@@ -148,7 +148,13 @@ class Repeated:
 
         def general(relation: str, bound: Formula, tick: Callable[[], None]) -> Verdict:
             theorem = Theorem(self.scheme, problem, relation, bound)
-            return certified(theorem, find_induction(theorem, self.invariant, tick), tick)
+            step = find_induction(theorem, self.invariant, tick)
+            try:
+                return certified(theorem, step, tick)
+            except Rejected as error:
+                if isinstance(error, Inapplicable) or self.invariant.inequalities is not None:
+                    raise
+                raise Rejected(f"{error}; with_invariant(...) can give a stronger one") from None
 
         return _OfEveryMember(self, str(problem), member, general)
 
@@ -223,6 +229,7 @@ class _ForEveryMember(Statement):
         if verdict.status != "undecided":
             return verdict
         deadline = min(options.deadline, Options.within(_SECONDS_TO_REFUTE).deadline)
+        held = []
         for value in (least + more for more in _MEMBERS_TRIED):
             member = self.at(**{name: value}).decide(replace(options, deadline=deadline))
             if member.status == "refuted":
@@ -233,4 +240,6 @@ class _ForEveryMember(Statement):
                 )
             if member.status == "undecided":
                 break
-        return verdict
+            held.append(str(value))
+        found = f"; it is proved for {name} = {', '.join(held)}" if held else ""
+        return replace(verdict, reason=verdict.reason + found)

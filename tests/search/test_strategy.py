@@ -1,0 +1,223 @@
+"""The search on constructions that do not fold: what it tries, when it stops, and what it says."""
+
+import time
+from fractions import Fraction
+
+import pytest
+
+from verify import (
+    Box,
+    Network,
+    Repeated,
+    block,
+    inputs,
+    l1_error,
+    lipschitz,
+    minimum,
+    prove,
+    relu,
+    sup_error,
+)
+from verify.kernel.errors import OutOfTime, Rejected
+from verify.kernel.ledger import Ledger
+from verify.kernel.piecewise.fold import TooManyCells
+from verify.kernel.verdict import Goal
+from verify.search import solve
+from verify.search.attempt import Attempt
+from verify.search.climbing import climb
+from verify.search.composition import find_by_composition
+from verify.search.options import Options
+from verify.search.piecewise.folding import find_by_folding
+
+UNIT = Box(x=(0, 1))
+
+
+def built(function, names="x"):
+    variables = inputs(names)
+    return Network(variables, [function(*variables)])
+
+
+def square(x, m):
+    tooth, total = x, x
+    for k in range(1, m + 1):
+        tooth = 2 * relu(tooth) - 4 * relu(tooth - Fraction(1, 2))
+        total = total - tooth / 4**k
+    return total
+
+
+def times(x, y, m, reach):
+    return reach**2 * (square(abs(x + y) / (2 * reach), m) - square(abs(x - y) / (2 * reach), m))
+
+
+def product_block(reach):
+    box = Box(x=(-reach, reach), y=(-reach, reach))
+    return block(built(lambda x, y: times(x, y, 10, reach), "x y"), "x*y", on=box, name="times")
+
+
+def attempt_at(quantity, bound):
+    return Attempt(quantity.problem, Goal("<=", (quantity <= bound).bound), Options.within(60))
+
+
+def chebyshev(product):
+    def fourth(x):
+        before, now = x, 2 * product(x, x) - 1
+        for _ in range(2):
+            before, now = now, 2 * product(x, now) - before
+        return now
+
+    return sup_error(built(fourth), "8*x^4 - 8*x^2 + 1", on=Box(x=(-1, 1)))
+
+
+def test_a_recurrence_is_composed_on_halved_boxes():
+    verdict = prove(chebyshev(product_block(2)) <= "1e-4", timeout=60)
+    assert (verdict.status, verdict.method) == ("proved", "composition of lemmas")
+    near_miss = attempt_at(chebyshev(product_block(2)), "1e-6")
+    find_by_composition(near_miss)
+    assert near_miss.decided and near_miss.ledger.lower > Fraction(1, 10**6)
+
+
+@pytest.mark.parametrize(
+    ("fed", "words"),
+    [
+        (lambda x, squared: 2 * squared, r"square with \[0, 2\]"),
+        (lambda x, squared: x - squared, r"square with \[-1, 1\]"),  # it touches 0 at both ends
+    ],
+)
+def test_a_block_that_no_halving_keeps_in_its_box_is_named(fed, words):
+    squarer = block(built(lambda x: square(x, 16)), "x^2", on=UNIT, name="square")
+    quantity = sup_error(built(lambda x: squarer(fed(x, squarer(x)))), on=UNIT)
+    with pytest.raises(Rejected, match=f"{words}.*larger box"):
+        find_by_composition(attempt_at(quantity, 100))
+
+
+EIGHTH = sup_error(built(lambda x: square(square(square(x, 12), 12), 12)), "x^8", on=UNIT)
+EPSILON = Fraction(1, 4**13)  # of one squaring; the three add up to less than 7 times that
+
+
+@pytest.mark.parametrize(("multiple", "decided"), [(Fraction(11, 2), True), (7, False)])
+def test_climbing_breaks_a_bound_only_if_it_is_false(multiple, decided):
+    attempt = attempt_at(EIGHTH, multiple * EPSILON)
+    climb(attempt)
+    assert attempt.decided == decided
+    assert 5 * EPSILON < attempt.ledger.lower < 7 * EPSILON
+
+
+def test_a_false_bound_does_not_wait_for_the_time_limit(monkeypatch):
+    monkeypatch.setattr(solve, "_PATIENCE_SECONDS", 0.0)
+    attempt = attempt_at(EIGHTH, 3 * EPSILON)
+    solve.settle(attempt)
+    assert attempt.decided and not attempt.is_late
+    assert attempt.ledger.methods == ["witness"]
+
+
+def test_a_climb_that_decides_nothing_leaves_the_proof_as_it_was(monkeypatch):
+    statement = sup_error(built(lambda x: square(x, 8)), "x^2", on=UNIT) <= "4^-9"
+    undisturbed = prove(statement)
+    monkeypatch.setattr(solve, "_PATIENCE_SECONDS", 0.0)
+    assert prove(statement).steps == undisturbed.steps
+
+
+def test_an_engine_is_interrupted_once_and_only_after_it_has_worked():
+    attempt, calls = attempt_at(EIGHTH, 1), []
+    attempt.after(0.05, lambda: calls.append(time.process_time()))
+    start = time.process_time()
+    time.sleep(0.06)
+    while time.process_time() < start + 0.15:
+        attempt.tick()
+    assert len(calls) == 1 and calls[0] > start + 0.04
+
+
+def mesh(x, y):
+    corners = ((4 * x - i, 4 * y - j, i + j * j) for i in range(5) for j in range(5))
+    return sum(
+        height * relu(minimum(1 - u, 1 + u, 1 - v, 1 + v, 1 - u + v, 1 + u - v))
+        for u, v, height in corners
+    )
+
+
+def inner_product_error(count):
+    names = [f"x{i}" for i in range(2 * count)]
+    network = built(
+        lambda *v: sum(times(a, b, 8, 1) for a, b in zip(v[::2], v[1::2])), " ".join(names)
+    )
+    target = "+".join(f"{a}*{b}" for a, b in zip(names[::2], names[1::2]))
+    return sup_error(network, target, on=Box(**dict.fromkeys(names, (-1, 1))))
+
+
+@pytest.mark.parametrize(
+    ("quantity", "pruned"),
+    [
+        (inner_product_error(2), True),
+        (inner_product_error(4), False),
+        (sup_error(built(mesh, "x y"), "x*y", on=Box(x=(0, 1), y=(0, 1))), False),
+    ],
+)
+def test_pruning_is_skipped_for_meshes_and_for_cells_with_many_vertices(
+    monkeypatch, quantity, pruned
+):
+    steps, apply = [], Ledger.apply
+
+    def overflowing(ledger, step):
+        if step["rule"] != "fold":
+            return apply(ledger, step)
+        steps.append(step)
+        raise TooManyCells("too many")
+
+    monkeypatch.setattr(Ledger, "apply", overflowing)
+    monkeypatch.setattr("verify.search.piecewise.folding._Planner._tails", lambda _: ())
+    with pytest.raises(TooManyCells):
+        find_by_folding(attempt_at(quantity, 100))
+    assert any("pruned" in step for step in steps) == pruned
+
+
+@pytest.fixture
+def no_time_to_fold(monkeypatch):
+    def late(attempt):
+        attempt.deadline = 0
+        raise OutOfTime
+
+    monkeypatch.setattr("verify.search.piecewise.folding.find_by_folding", late)
+    monkeypatch.setattr("verify.search.piecewise.norms.find_norm", late)
+    monkeypatch.setattr(solve, "climb", lambda _: None)
+
+
+@pytest.mark.usefixtures("no_time_to_fold")
+def test_an_undecided_verdict_says_what_would_help():
+    assert "mark them with block" in prove(EIGHTH <= 7 * EPSILON).reason
+    assert "block" not in prove(EIGHTH >= 6 * EPSILON).reason  # blocks give no lower bound
+    deep = built(lambda x: square(x, 12))
+    assert "fewer layers" in prove(l1_error(deep, on=UNIT) <= 1).reason
+    product = product_block(4)
+    cube = sup_error(built(lambda x: product(x, product(x, x) / 4)), "x^3/4", on=Box(x=(0, "pi")))
+    assert "rational ends" in prove(cube <= "1e-3").reason
+
+
+def test_methods_that_are_for_other_networks_stay_out_of_the_reason(monkeypatch):
+    monkeypatch.setattr("verify.search.smooth.find_by_taylor_models", lambda _: None)
+    reason = prove(sup_error(built(relu), "sin(x)", on=UNIT) <= "0.16").reason
+    assert "sin" in reason and "dense" not in reason and "maxima" not in reason
+
+
+def test_a_family_that_induction_cannot_settle_lists_the_members_that_hold():
+    sawtooth = Repeated(
+        first=[([[1], [1]], [0, "-1/2"])],
+        block=[([[2, -4], [2, -4]], [0, "-1/2"])],
+        over="k = 1..m-1",
+        last=[([[2, -4]], None, "identity")],
+    )
+    verdict = prove(lipschitz(sawtooth, on=UNIT) <= "2^m")
+    assert verdict.status == "undecided" and "it is proved for m = 1, 2, 3" in verdict.reason
+
+
+def test_a_sum_that_converges_asks_for_an_invariant_and_is_proved_with_one():
+    halving = Repeated(
+        first=[([[1]], [0])],
+        block=[([["1/2"]], ["1/2"])],
+        over="k = 1..m",
+        last=[([[1]], None, "identity")],
+        state="p",
+    )
+    assert "with_invariant" in prove(sup_error(halving, 1, on=UNIT) <= "2^-m").reason
+    helped = halving.with_invariant("0 <= 1 - p <= 2^-k")
+    assert prove(sup_error(helped, 1, on=UNIT) <= "2^-m").scope == "all"
+    assert prove(sup_error(helped, 1, on=UNIT) < "2^-m").status == "refuted"
