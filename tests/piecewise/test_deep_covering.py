@@ -18,8 +18,8 @@ from verify.kernel.network import Net
 from verify.kernel.network_file import read_network
 from verify.kernel.piecewise import merging
 from verify.kernel.piecewise.circuit import residuals_of
-from verify.kernel.piecewise.fold import TooManyCells
 from verify.kernel.piecewise.folder import GuardsFailed
+from verify.kernel.piecewise.merging import TooManyCells
 
 SLANTED = SQUARE.where("x + 0.317*y <= 0.9")
 

@@ -5,7 +5,7 @@ from collections import Counter
 from fractions import Fraction
 
 import pytest
-from piecewise.by_hand import require_truth, step, teeth, units_of
+from piecewise.by_hand import cube, require_truth, step, teeth, ticks_of, units_of
 from sample_networks import HAIR, SQUARE, UNIT, certificate, of_x, of_xy, square, square_of, status
 
 from constructions.mult import mult
@@ -28,9 +28,10 @@ from verify.kernel.certificate import check_certificate
 from verify.kernel.errors import Rejected
 from verify.kernel.ledger import Ledger
 from verify.kernel.network import Net
+from verify.kernel.piecewise import merging
 from verify.kernel.piecewise.circuit import residuals_of
-from verify.kernel.piecewise.fold import TooManyCells
 from verify.kernel.piecewise.folder import GuardsFailed
+from verify.kernel.piecewise.merging import TooManyCells
 
 UNEVEN = teeth(["1/3", "-1/5", "1/7", "1/2", "-1/9"], 1)
 CROSSED = of_xy(lambda x, y: 3 * square_of((x + y) / 2, 2) - square_of((x - y + 1) / 2, 2) - y)
@@ -156,3 +157,24 @@ def test_every_weight_of_the_sum_may_be_off():
     shallow, deep = (prove(sup_error(uneven_square(m), "x^2", on=UNIT)) for m in (20, 30))
     assert deep.lower == deep.upper
     assert abs(deep.upper - shallow.upper) <= Fraction(2, 4**20) < deep.upper
+
+
+def sum_of_squares(size):
+    point = inputs(*cube(size).variables)
+    network = Network(point, [sum(square_of(x, 2) for x in point)])
+    return max_error(network, "+".join(f"x{i}^2" for i in range(size)), on=cube(size))
+
+
+def test_cells_with_too_many_coefficients_are_not_compared(monkeypatch):
+    # A cube has 8 vertices, and a quadratic on it 36 coefficients.
+    ledger = Ledger(sum_of_squares(3).problem)
+    monkeypatch.setattr(merging, "_MOST_TO_COMPARE", 8 * 36 - 1)
+    with pytest.raises(TooManyCells, match="too large to compare"):
+        ledger.apply(step("fold", sign=1, pruned=True))
+    monkeypatch.setattr(merging, "_MOST_TO_COMPARE", 8 * 36)
+    assert ledger.apply(step("fold", sign=1, pruned=True)).uppers == {(0, 1): Fraction(3, 64)}
+
+
+def test_the_clock_is_seen_at_every_split_and_piece():
+    # Three switches split a cube 7 times, into 8 pieces; and that happens in two stages.
+    assert ticks_of(Ledger(sum_of_squares(3).problem), "fold", sign=1) >= 2 * (7 + 8) + 8

@@ -26,7 +26,7 @@ from verify import (
 )
 from verify.kernel.balls import INFINITY
 from verify.kernel.ledger import Ledger
-from verify.kernel.piecewise.fold import TooManyCells
+from verify.kernel.piecewise.merging import TooManyCells
 from verify.kernel.piecewise.polytope import split
 from verify.kernel.piecewise.tallies import Extremes, LooseTallies, traced
 from verify.kernel.witness import witness_step

@@ -20,7 +20,7 @@ from verify import (
 )
 from verify.kernel.errors import OutOfTime, Rejected
 from verify.kernel.ledger import Ledger
-from verify.kernel.piecewise.fold import TooManyCells
+from verify.kernel.piecewise.merging import TooManyCells
 from verify.kernel.verdict import Goal
 from verify.search import solve
 from verify.search.attempt import Attempt
@@ -148,13 +148,10 @@ def inner_product_error(count):
     ("quantity", "pruned"),
     [
         (inner_product_error(2), True),
-        (inner_product_error(4), False),
         (sup_error(built(mesh, "x y"), "x*y", on=Box(x=(0, 1), y=(0, 1))), False),
     ],
 )
-def test_pruning_is_skipped_for_meshes_and_for_cells_with_many_vertices(
-    monkeypatch, quantity, pruned
-):
+def test_pruning_is_skipped_for_meshes(monkeypatch, quantity, pruned):
     steps, apply = [], Ledger.apply
 
     def overflowing(ledger, step):

@@ -5,9 +5,8 @@ from typing import Generic, TypeVar
 
 from gmpy2 import mpq
 
-from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ZERO
-from verify.kernel.piecewise.merging import Collector, Merger, Pruner
+from verify.kernel.piecewise.merging import Collector, Merger, Pruner, TooManyCells
 from verify.kernel.piecewise.polytope import Cell, Point, split
 from verify.kernel.piecewise.stages import Program, Stage
 from verify.kernel.piecewise.tallies import Tallies
@@ -15,10 +14,6 @@ from verify.kernel.piecewise.tallies import Tallies
 T = TypeVar("T")
 
 _BATCH = 20_000  # past this many cells, they are run in groups to bound the memory
-
-
-class TooManyCells(Inapplicable):
-    pass
 
 
 def rewritten(stage: Stage, row: Point, outputs: list[mpq]) -> Point:
@@ -85,13 +80,16 @@ class Fold(Generic[T]):
         )
         for cell, tally in states:
             self._check_guards(stage, cell)
-            pieces = self._pieces(stage, cell)
             # ReLUs are continuous, so a vertex has the same new row in every piece that it is in.
-            rows = {id(row): row for piece in pieces for row in piece.rows}
-            rows = {key: switched(stage, row) for key, row in rows.items()}
-            for old_rows, masks, dimension, old_lines in pieces:
+            known: dict[int, Point] = {}
+            for old_rows, masks, dimension, old_lines in self._pieces(stage, cell):
+                self._tick()
+                rows = [
+                    known.get(id(row)) or known.setdefault(id(row), switched(stage, row))
+                    for row in old_rows
+                ]
                 lines = old_lines and [switched(stage, line) for line in old_lines]
-                piece = Cell([rows[id(row)] for row in old_rows], masks, dimension, lines)
+                piece = Cell(rows, masks, dimension, lines)
                 if last or not stage.switches or not piece.is_bounded:
                     single.append((piece, tally))
                 else:
@@ -123,7 +121,6 @@ class Fold(Generic[T]):
                 else:
                     values = [row[column] for row in generators]
                 halves += filter(None, split(piece, values))
-                if len(halves) > 64:
-                    self._check_size(len(halves) // 8)
+                self._check_size(len(halves) // 8)
             pieces = halves
         return pieces

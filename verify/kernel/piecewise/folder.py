@@ -20,7 +20,8 @@ from verify.kernel.piecewise.circuit import (
     scaled,
 )
 from verify.kernel.piecewise.extrema import Peak, Supremum
-from verify.kernel.piecewise.fold import Fold, TooManyCells
+from verify.kernel.piecewise.fold import Fold
+from verify.kernel.piecewise.merging import TooManyCells
 from verify.kernel.piecewise.polynomial import weighted
 from verify.kernel.piecewise.polytope import cells_of
 from verify.kernel.piecewise.stages import (

@@ -10,11 +10,13 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import combinations, combinations_with_replacement
+from math import comb
 from operator import ge, itemgetter
 from typing import Any, Generic, TypeVar
 
 from gmpy2 import mpq
 
+from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.piecewise.polynomial import degree, on_simplex, value_at
 from verify.kernel.piecewise.polytope import (
@@ -31,6 +33,11 @@ from verify.kernel.piecewise.tallies import Frame, Tallies
 T = TypeVar("T")
 
 _MOST_HOSTS = 8  # shapes
+_MOST_TO_COMPARE = 10**6  # a cell's Bernstein coefficients times its vertices
+
+
+class TooManyCells(Inapplicable):
+    pass
 
 
 class Collector(ABC, Generic[T]):
@@ -221,6 +228,8 @@ class Pruner(Collector[T]):
         """The Bernstein coefficients, each times a factor that is the same for alike cells."""
         if self._degree == 1:
             return [value_at(self._program.polynomial, row) for row in rows]
+        if len(rows) * comb(len(rows) + self._degree - 1, self._degree) > _MOST_TO_COMPARE:
+            raise TooManyCells("the cells are too large to compare")
         form, places = on_simplex(self._program.polynomial, rows, self._degree), range(len(rows))
         monomials = combinations_with_replacement(places, self._degree)
         return [form[tuple(map(monomial.count, places))] for monomial in monomials]

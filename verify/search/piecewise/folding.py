@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import groupby, islice
-from math import comb
 
 from gmpy2 import mpq
 
@@ -13,8 +12,8 @@ from verify.kernel.errors import Inapplicable
 from verify.kernel.fields import Json
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.piecewise.circuit import Form, Relu
-from verify.kernel.piecewise.fold import TooManyCells
 from verify.kernel.piecewise.folder import Folder, GuardsFailed, tainted
+from verify.kernel.piecewise.merging import TooManyCells
 from verify.kernel.piecewise.polytope import cells_of
 from verify.kernel.piecewise.stages import check_foldable, opened
 from verify.kernel.piecewise.steps import read_effort
@@ -26,7 +25,6 @@ from verify.search.sampling import corners, offer_samples
 
 BUDGETS = (150, 2000)  # cells at once
 _PRUNED_BUDGET = 400
-_MOST_TO_COMPARE = 10**6  # a cell's Bernstein coefficients times its vertices
 _MESH_DEPTH, _MESH_WIDTH = 6, 16
 _LONGEST_TAIL = 8  # units
 SHALLOW = 3  # layers
@@ -42,7 +40,7 @@ def find_by_folding(attempt: Attempt) -> None:
         return planner.settle(BUDGETS[0])
     if planner.is_deep:
         # The teeth may still fold, if the target does not suit them or a weight is off.
-        if planner.is_worth_pruning:
+        if not planner.is_mesh:
             with suppress(TooManyCells):
                 planner.signs = first
                 return planner.settle(_PRUNED_BUDGET, "pruned")
@@ -98,13 +96,9 @@ class _Planner:
         self._tail: set[int] = set()  # units to peel, once that has worked for one side
 
     @property
-    def is_worth_pruning(self) -> bool:
-        """Not for a mesh, whose cells are never alike, nor if comparing two cells takes seconds."""
-        if self._depth <= _MESH_DEPTH and len(self._units) > _MESH_WIDTH * self._depth:
-            return False
-        degree, parts = self._circuit.degree(self._cone), self._attempt.problem.region.parts
-        vertices = 2 ** max(sum(a is None or a != b for a, b in part.spans) for part in parts)
-        return degree <= 1 or vertices * comb(vertices + degree - 1, degree) <= _MOST_TO_COMPARE
+    def is_mesh(self) -> bool:
+        """Wide and not very deep, so that its cells are seldom alike."""
+        return self._depth <= _MESH_DEPTH and len(self._units) > _MESH_WIDTH * self._depth
 
     def _begin(self, budget: int | None, *flags: str) -> None:
         parts = len(self._attempt.problem.region.parts)

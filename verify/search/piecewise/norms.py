@@ -4,9 +4,9 @@ from contextlib import suppress
 from itertools import count
 
 from verify.kernel.fields import Json
-from verify.kernel.piecewise.fold import TooManyCells
 from verify.kernel.piecewise.folder import Folder, GuardsFailed
 from verify.kernel.piecewise.integrals import SignUnknown
+from verify.kernel.piecewise.merging import TooManyCells
 from verify.search.attempt import Attempt
 from verify.search.piecewise.folding import BUDGETS, REPAIRS, digits_to_try
 from verify.search.piecewise.signs import Samples, Signs
