@@ -52,6 +52,7 @@ def _processor() -> str:
 def main(topics: list[str]) -> None:
     if unknown := {topic for topic in topics if not Path(topic).is_file()} - set(TOPICS):
         raise SystemExit(f"unknown topic {min(unknown)}; known: {', '.join(TOPICS)}")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every command would compile its source
     machine = f"{os.cpu_count()} cores ({_processor()}), {platform.system()}"
     lines = [
         f"{TABLE_STARTS}\n\n{machine}, Python {platform.python_version()}.\n",

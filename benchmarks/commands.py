@@ -89,7 +89,7 @@ def rows() -> Iterator[Row]:
         yield Row("`netproof check` on Mult_4", check, *numpy, 1 / 3)
         for name in ("`netproof run`", "`pytest`"):
             yield Row(f"{name} on Mult_4", _timed(folder, ON_A_NETWORK[name], 5))
-    for timings, size, label in ((_on_a_network, 256, "Mult_{}"), (_on_claims, 250, "{} claims")):
+    for timings, size, label in ((_on_a_network, 256, "Mult_{}"), (_on_claims, 25, "{} claims")):
         usual, tenfold = timings(size), timings(10 * size)
         for name, timing in tenfold.items():
             work, compared = f"{name} on {label.format(10 * size)}", f"on {label.format(size)}"
