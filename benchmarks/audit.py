@@ -54,6 +54,6 @@ def rows() -> Iterator[Row]:
 
     with TemporaryDirectory() as folder:
         one, two = _pair(
-            folder, ["--no-cache", "--jobs=1"], ["--no-cache", "--jobs=2"], repeats=2, wall=True
+            folder, ["--no-cache", "--jobs=1"], ["--no-cache", "--jobs=2"], repeats=3, wall=True
         )
         yield Row("The built-in suite on two workers", two, "one worker", one, 1.6, 2000, 60)

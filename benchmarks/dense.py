@@ -181,8 +181,8 @@ def _z3_tournament(count: int, bounded: bool) -> Callable[[], Any]:
 
 
 def _tournament_row(bounded: bool) -> Row:
-    ours = measure(_our_tournament, 16, bounded)
-    peer = measure(_z3_tournament, 16, bounded, limit=PEER_SECONDS)
+    ours = measure(_our_tournament, 16, bounded, repeats=20)
+    peer = measure(_z3_tournament, 16, bounded, repeats=20, limit=PEER_SECONDS)
     require(ours.answer and (peer.answer or peer.seconds is None), "the tournament is a maximum")
     work = f"A ReLU tournament is the maximum on {'[0, 1]' if bounded else 'R'}^16"
     return Row(work, ours, "z3", peer, least_ratio=2)

@@ -28,6 +28,7 @@ _FINGERPRINT_DIGITS = 100  # of an irrational number, whose formula is not uniqu
 _ENCLOSURE = re.compile(r"\[([^,]+),([^,]+)\](?:#([0-9a-f]{8}))?")
 # Searches use floats, so enclosures vary a little between machines.
 _MUCH_WIDER, _NEGLIGIBLE = 4, mpq(1, 10**6)
+_REMEMBERED = 2**14  # an audit reads, compares and writes the same numbers, while its workers idle
 
 
 class Value(NamedTuple):
@@ -48,6 +49,7 @@ class Value(NamedTuple):
         return interval(self.lower, self.upper, 6)
 
 
+@lru_cache(_REMEMBERED)
 def exactly(number: Real) -> Value:
     return Value(*enclose_real(number, 2 * _DIGITS), number)
 
@@ -73,6 +75,7 @@ def _telling_digits(lower: Extended, upper: Extended) -> int:
     return min(shared + 2, 2 * _DIGITS)
 
 
+@lru_cache(_REMEMBERED)
 def write_value(value: Value) -> str:
     lower, upper, exact, _ = value
     if exact is None and (lower, upper) == (-INFINITY, INFINITY):
@@ -87,7 +90,7 @@ def write_value(value: Value) -> str:
     return ends if exact is None else f"{ends}#{_fingerprint(value)}"
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(_REMEMBERED)
 def read_value(text: str) -> Value:
     if text == "?":
         return Value()

@@ -10,6 +10,7 @@ from verify.suite.launcher import Launcher
 from verify.suite.loading import Entry
 from verify.suite.pool import Pool
 from verify.suite.results import Instance, Outcome
+from verify.suite.sharing import map_by_file
 from verify.suite.tasks import Task, Terms, outcome_of, plan
 
 Results = Iterator[list[Instance] | Exception]
@@ -25,7 +26,7 @@ def _results(
 ) -> Iterator[Results]:
     if scheduler is None:
         with ThreadPoolExecutor(jobs or _cores()) as threads, closing(Pool(launcher)) as pool:
-            yield threads.map(pool.run, tasks)
+            yield map_by_file(threads, pool.run, tasks)
     else:
         from verify.suite.cluster import cluster_results
 
