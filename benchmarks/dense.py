@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 from importlib.util import find_spec
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.harness import Row, measure, require
+from benchmarks.harness import Row, in_turns, measure, require
 from verify import Box, Network, Reals, equal, inputs, layer, max_error, prove, relu
 from verify.kernel.certificate import write_certificate
 
@@ -181,8 +182,10 @@ def _z3_tournament(count: int, bounded: bool) -> Callable[[], Any]:
 
 
 def _tournament_row(bounded: bool) -> Row:
-    ours = measure(_our_tournament, 16, bounded, repeats=20)
-    peer = measure(_z3_tournament, 16, bounded, repeats=20, limit=PEER_SECONDS)
+    ours, peer = in_turns(
+        partial(measure, _our_tournament, 16, bounded, repeats=5),
+        partial(measure, _z3_tournament, 16, bounded, repeats=5, limit=PEER_SECONDS),
+    )
     require(ours.answer and (peer.answer or peer.seconds is None), "the tournament is a maximum")
     work = f"A ReLU tournament is the maximum on {'[0, 1]' if bounded else 'R'}^16"
     return Row(work, ours, "z3", peer, least_ratio=2)

@@ -1,5 +1,6 @@
 """Times one job in a process of its own, so that memory is its own and a hang can be ended."""
 
+import math
 import multiprocessing
 import os
 import re
@@ -81,6 +82,12 @@ def measure(
         process.kill()
         process.join()
     return timing
+
+
+def in_turns(*measurements: Callable[[], Timing], rounds: int = 4) -> list[Timing]:
+    """The best of each. A shared machine has slow spells, which a short job can fall wholly into."""
+    taken = [[each() for each in measurements] for _ in range(rounds)]
+    return [min(timings, key=lambda timing: timing.seconds or math.inf) for timings in zip(*taken)]
 
 
 def require(condition: object, message: str) -> None:

@@ -3,10 +3,11 @@
 import json
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import partial
 
 from benchmarks.deep import certified, sharp
 from benchmarks.dense import Case, tournament
-from benchmarks.harness import Row, measure, require
+from benchmarks.harness import Row, in_turns, measure, require
 from benchmarks.peers import disguised
 from benchmarks.smooth import random_units
 from constructions.mhaskar import INTERVAL
@@ -65,6 +66,9 @@ def replay(certificate):
 
 def rows() -> Iterator[Row]:
     for name in (*FROM_FILES, *FROM_PYTHON):
-        found = measure(search, name, repeats=5)
-        replayed = measure(replay, found.answer, repeats=5)
+        certificate = measure(search, name, repeats=1).answer
+        found, replayed = in_turns(
+            partial(measure, search, name, repeats=2),
+            partial(measure, replay, certificate, repeats=2),
+        )
         yield Row(f"Replay: {name}", replayed, "our search", found, 1)

@@ -4,12 +4,13 @@ import shutil
 import subprocess
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import partial
 from importlib import import_module
 from math import comb
 from random import Random
 from typing import NamedTuple
 
-from benchmarks.harness import Row, Timing, measure, require
+from benchmarks.harness import Row, Timing, in_turns, measure, require
 from constructions.finite_difference import logistic_derivative
 from constructions.mhaskar import CUBE, INTERVAL, mhaskar
 from verify import Box, Network, Quantity, activate, exact, inputs, layer, prove, sup_error
@@ -112,12 +113,14 @@ def sollya(case: Shallow, mode: str) -> Callable[[], Bounds]:
 
 
 def _against_sollya(work: str, case: Shallow, modes: tuple[str, ...]) -> Row:
-    timing = measure(ours, case, repeats=10)
     if shutil.which("sollya") is None:
-        return Row(work, timing)
+        return Row(work, measure(ours, case))
+    timing, by_forms = in_turns(
+        partial(measure, ours, case), partial(measure, sollya, case, "Taylor forms")
+    )
     peers: list[tuple[float, str, Timing]] = []
     for mode in modes:
-        peer = measure(sollya, case, mode, repeats=1 if mode == "infnorm" else 10)
+        peer = measure(sollya, case, mode, repeats=1) if mode == "infnorm" else by_forms
         (low, high), (least, most) = peer.answer, timing.answer
         require(low <= most and least <= high, f"{work}: Sollya's {mode} disagrees")
         if peer.seconds is not None and high - low <= low / 10**10:
