@@ -85,7 +85,7 @@ def measure(
 
 
 def in_turns(*measurements: Callable[[], Timing], rounds: int = 4) -> list[Timing]:
-    """The best of each. A shared machine has slow spells, which a short job can fall wholly into."""
+    """The best of each. A short job can fall wholly into a slow spell of a shared machine."""
     taken = [[each() for each in measurements] for _ in range(rounds)]
     return [min(timings, key=lambda timing: timing.seconds or math.inf) for timings in zip(*taken)]
 
