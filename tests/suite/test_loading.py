@@ -70,9 +70,9 @@ def test_a_file_of_a_package_imports_from_it(project, source):
 
 def test_a_folder_holds_what_its_links_lead_to(quick):
     quick.write(FALSE.replace("2", "1"), "claims/own.py")
-    quick.write(FALSE, "shared/linked.py")
+    quick.write(FALSE, "common/linked.py")
     quick.write(FALSE, "outside.py")
-    for name, target in {"shared": "../shared", "twice": "../shared", "up": ".."}.items():
+    for name, target in {"common": "../common", "twice": "../common", "up": ".."}.items():
         (quick.root / "claims" / name).symlink_to(target)
     assert verdicts(quick, "claims") == {"own.c": "proved", "linked.c": "refuted"}
 
