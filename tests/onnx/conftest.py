@@ -1,10 +1,15 @@
+import sys
+
 import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from verify import Network
 
-onnxruntime = pytest.importorskip("onnxruntime")  # it has no wheel for the newest Python
+if sys.version_info >= (3, 15):  # it has no wheel there; elsewhere its absence is a failure
+    pytest.importorskip("onnxruntime")
+import onnxruntime
+
 onnxruntime.set_default_logger_severity(4)
 
 
