@@ -7,6 +7,17 @@ imports the kernel alone.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from verify.kernel.display import Displayed as _Displayed
+
+
+def _html(shown: object) -> str:
+    from verify.report.notebook import to_html
+
+    return to_html(shown)
+
+
+_Displayed.render = _html
+
 if TYPE_CHECKING:
     from verify.api import *  # noqa: F403
 else:

@@ -1,8 +1,7 @@
 """Near misses at the gate: ledgers, verdicts, certificates, witnesses and regions."""
 
-from dataclasses import replace
-
 import pytest
+from forged import forged
 from gmpy2 import mpq
 from sample_networks import UNIT, certificate, of_x
 
@@ -12,11 +11,11 @@ from verify.kernel.balls import BALLS, INFINITY, RATIONALS
 from verify.kernel.certificate import check_certificate, read_extended, replay_steps
 from verify.kernel.errors import Contradiction, InputError, Rejected
 from verify.kernel.ledger import Finding, Ledger
-from verify.kernel.measured import decide_numbers
+from verify.kernel.measured import COMPARISON, decide_numbers
 from verify.kernel.parser import parse_constant
 from verify.kernel.problem import Side
 from verify.kernel.region import Part, Region, Span, read_end
-from verify.kernel.verdict import Goal, Verdict, conjunction, decide, status_from_signs, status_of
+from verify.kernel.verdict import Goal, conjunction, decide, status_from_signs, status_of
 from verify.kernel.witness import enclose_largest_side, witness_step
 
 RAMP = of_x(relu)
@@ -83,7 +82,7 @@ def test_a_verdict_says_what_it_decides_and_what_it_trusts(ledger_of):
     assert verdict.statement == "max (net) over x in [0, 1] <= 2"
     assert (verdict.method, verdict.trusts) == ("given", (RATIONALS,))
     assert decide(ledger, Goal("<=", root)).trusts == (RATIONALS, BALLS)
-    assert decide_numbers("one", ONE, "<=", root).trusts == (RATIONALS, BALLS)
+    assert decide_numbers("one", ONE, "<=", root).trusts == (RATIONALS, BALLS, COMPARISON)
     assert repr(verdict) == f"proved: {verdict.statement}; value [-inf, 1]"
     assert ledger.outline == [f"{verdict.problem} <= 1, by given"]
     ledger.apply(witness_step((ONE,)))
@@ -93,8 +92,8 @@ def test_a_verdict_says_what_it_decides_and_what_it_trusts(ledger_of):
 
 
 def test_a_conjunction_holds_for_all_only_if_each_part_does():
-    some = Verdict(status="proved", statement="some", method="given")
-    every = replace(some, scope="all")
+    some = forged(status="proved", statement="some", method="given")
+    every = forged(some, scope="all")
     assert conjunction([every, every]).scope == "all"
     assert conjunction([every, some]).scope == conjunction([some, some]).scope == "instances"
     assert [part.scope for part in conjunction([conjunction([every, some]), every]).parts] == [
@@ -213,6 +212,6 @@ def test_one_known_sign_can_decide():
 
 def test_a_conjunction_is_as_good_as_its_worst_part():
     rising = ("refuted", "undecided", "tested", "proved")
-    verdicts = [Verdict(status=status, statement=status, method="given") for status in rising]
+    verdicts = [forged(status=status, statement=status, method="given") for status in rising]
     for start, status in enumerate(rising):
         assert conjunction(verdicts[start:][::-1]).status == status

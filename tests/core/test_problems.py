@@ -6,6 +6,7 @@ from operator import eq, ge, gt, le, lt, ne
 from pathlib import Path
 
 import pytest
+from forged import forged
 from gmpy2 import mpq
 
 from verify.kernel.balls import BALLS, INFINITY, RATIONALS
@@ -13,7 +14,7 @@ from verify.kernel.certificate import check_certificate, replay_steps, write_cer
 from verify.kernel.errors import Inapplicable, InputError, Rejected
 from verify.kernel.formula import Variable
 from verify.kernel.ledger import Ledger
-from verify.kernel.measured import Measured, decide_measured
+from verify.kernel.measured import COMPARISON, Measured, decide_measured
 from verify.kernel.network import zero_network
 from verify.kernel.network_file import read_network
 from verify.kernel.parser import parse_constant, parse_formula
@@ -287,7 +288,7 @@ def test_a_measured_value_is_found_once_it_has_its_digits():
     root = found("sqrt(2)", "sqrt(2)", 30)
     assert (root.status, root.statement, root.relation) == ("proved", "v", None)
     assert root.lower**2 < 2 < root.upper**2
-    assert found("1", "sqrt(2)", 3).trusts == (RATIONALS, BALLS)
+    assert found("1", "sqrt(2)", 3).trusts == (RATIONALS, BALLS, COMPARISON)
     assert found("1", "2", 3).trusts == (RATIONALS,)
 
 
@@ -379,6 +380,6 @@ def test_a_certificate_leaves_room_for_other_roundings_of_balls(lower, upper, tr
     ends = {"lower": lower, "upper": upper}
     exact = {name: mpq(end) if isinstance(end, int) else end for name, end in ends.items()}
     verdict = replayed(problem("max"), "<=", "2", INTERVALS)
-    document = write_certificate(replace(verdict, trusts=(trusts,), bound=None, **exact))
+    document = write_certificate(forged(verdict, trusts=(trusts,), bound=None, **exact))
     assert (document["lower"], document["upper"]) == tuple(map(str, stated))
     assert document["claim"]["bound"] == (None if upper == INFINITY else document["upper"])

@@ -41,6 +41,7 @@ from verify import (
 from verify.kernel import limits
 from verify.kernel.balls import BALLS, RATIONALS
 from verify.kernel.finite import norms, signs, walsh
+from verify.kernel.measured import FINITE, KINKS
 
 METHODS = ("units", "transform", "symmetry")
 RAMP = shallow([(1, [1], 0)])
@@ -329,7 +330,8 @@ def test_a_verdict_lists_what_its_method_trusts():
         (RAMP, "1/(x1 + 2)", {RATIONALS, BALLS}),
     ]:
         verdict = prove(sup_error(network, target, on=Cube(1)) == 1)
-        assert (verdict.status, set(verdict.trusts)) == ("proved", trusts)
+        assert (verdict.status, set(verdict.trusts) - {FINITE, KINKS}) == ("proved", trusts)
+        assert verdict.certified != bool({FINITE, KINKS} & set(verdict.trusts))
 
 
 def test_size_and_time_limits_give_undecided():

@@ -1,7 +1,7 @@
-from dataclasses import replace
 from fractions import Fraction
 
 import pytest
+from forged import forged
 from gmpy2 import mpq
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -31,10 +31,10 @@ def test_true_verdicts_withstand_it_and_no_folder_is_left(tmp_path, monkeypatch)
 def test_a_false_proof_is_a_loud_error():
     verdict = prove(sup_error(square(30), "x^2", on=UNIT) <= 1)
     with pytest.raises(Contradiction, match="contradicts"):
-        attack([replace(verdict, upper=verdict.upper * Fraction(999, 1000))])
+        attack([forged(verdict, upper=verdict.upper * Fraction(999, 1000))])
     lowest = prove(min_error(square(3), "x^2", on=UNIT) >= 0)
     with pytest.raises(Contradiction):
-        attack([replace(lowest, lower=Fraction(1, 10**9))])
+        attack([forged(lowest, lower=Fraction(1, 10**9))])
 
 
 def test_a_member_that_contradicts_its_theorem_is_a_loud_error():

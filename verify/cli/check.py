@@ -16,7 +16,7 @@ from verify.cli.common import (
     single_option,
     timeout_option,
 )
-from verify.formats.arguments import split_assignment, split_list
+from verify.formats.arguments import require_one_output, split_assignment, split_list
 from verify.formats.files import json_bytes, require_writable, write_bytes
 from verify.formats.networks import is_onnx, load_network
 from verify.kernel import limits
@@ -102,7 +102,9 @@ def build_problem(
     given = target.outputs if isinstance(target, Net) else len(target)
     if output is not None and output < given == net.outputs:
         target = _one_output(target, output)
-    return Problem(net, target, region, norm, output)
+    problem = Problem(net, target, region, norm, output)
+    require_one_output(problem, "--output")
+    return problem
 
 
 def _decide(

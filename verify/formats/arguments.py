@@ -9,6 +9,7 @@ from gmpy2 import mpq
 
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.parser import parse_constant
+from verify.kernel.problem import Problem
 
 Overrides = Mapping[str, tuple[Any, ...]]
 _MOST_VALUES = 10**6
@@ -69,3 +70,12 @@ def parse_settings(settings: tuple[str, ...]) -> Overrides:
             more = (value for entry in split_list(text) for value in _values(entry))
             values[name] = tuple(dict.fromkeys((*values.get(name, ()), *more)))
     return values
+
+
+def require_one_output(problem: Problem, option: str) -> None:
+    """The largest of the outputs' Lipschitz constants is less than that of the whole map."""
+    if problem.norm == "lipschitz" and problem.outputs > 1:
+        raise InputError(
+            f"the Lipschitz constant is that of one output, and there are {problem.outputs}; "
+            f"pick one with {option}"
+        )

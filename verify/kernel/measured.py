@@ -8,6 +8,12 @@ from verify.kernel.ledger import Point
 from verify.kernel.reals import compare, enclose_real, is_narrow
 from verify.kernel.verdict import Goal, Status, Verdict, status_from_signs
 
+# The calculators, as a verdict's `trusts` names them. Replay cannot check what they find.
+COMPARISON, FINITE, INTEGRATION, KINKS = (
+    f"the calculator for {subject} (no certificate)"
+    for subject in ("exact numbers", "finite sets", "integrals", "kinks")
+)
+
 _TIED = "the two sides agree to the highest precision tried"
 _WIDE = "the enclosure could not be narrowed enough"
 
@@ -22,7 +28,9 @@ class Measured(NamedTuple):
     trusts: tuple[str, ...] = (RATIONALS,)
 
 
-def decide_measured(name: str, measured: Measured, goal: Goal) -> Verdict:
+def decide_measured(
+    name: str, measured: Measured, goal: Goal, calculator: str = COMPARISON
+) -> Verdict:
     (low, high, method, witness, trusts), (relation, bound, digits) = measured, goal
     lower, upper = enclose_real(low, digits)[0], enclose_real(high, digits)[1]
     status: Status
@@ -41,7 +49,7 @@ def decide_measured(name: str, measured: Measured, goal: Goal) -> Verdict:
         relation=None if bound is None else relation,
         bound=bound,
         witness=witness,
-        trusts=tuple(dict.fromkeys((RATIONALS, *rounding, *trusts))),
+        trusts=tuple(dict.fromkeys((RATIONALS, *rounding, *trusts, calculator))),
         reason="" if status != "undecided" else _TIED if low == high else _WIDE,
     )
 

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from importlib import import_module
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
 from typing import Literal, NamedTuple
 
 from gmpy2 import mpq
 
 from verify.kernel.balls import BALLS, INFINITY, Extended
 from verify.kernel.definedness import doubt_about
+from verify.kernel.display import Displayed
+from verify.kernel.errors import InputError, InternalError
 from verify.kernel.fields import Json
 from verify.kernel.formula import Call, Real
 from verify.kernel.ledger import Ledger, Point
@@ -32,9 +35,35 @@ class Goal(NamedTuple):
     digits: int = 10
 
 
+def digest(*things: object) -> str:
+    return sha256(repr(things).encode()).hexdigest()[:32]
+
+
+class _Seal(NamedTuple):
+    """What a verdict said when the kernel proved it."""
+
+    statement: str
+    figures: tuple[object, ...]
+    trusts: frozenset[str]
+
+
+_MAKERS = ("verify.kernel.", "tests.audit.test_changes")
+
+
+def _maker() -> str:
+    """The module that is making a verdict, directly or by `replace`."""
+    frame = sys._getframe(3)  # past `__post_init__` and `__init__`
+    while frame.f_globals.get("__name__") in ("dataclasses", "copy") and frame.f_back:
+        frame = frame.f_back
+    return str(frame.f_globals.get("__name__"))
+
+
 @dataclass(frozen=True, kw_only=True)
-class Verdict:
-    """The outcome of a statement, with lower <= value <= upper."""
+class Verdict(Displayed):
+    """The outcome of a statement, with lower <= value <= upper.
+
+    Only the kernel makes a proved one. Others may copy it with a preface, notes or more trust.
+    """
 
     status: Status
     statement: str
@@ -48,13 +77,65 @@ class Verdict:
     simple_witness: Point | None = None  # a short point that breaks the bound too
     variables: tuple[str, ...] = ()
     trusts: tuple[str, ...] = ()
+    assumes: tuple[str, ...] = ()  # of `trusts`: cited theorems, and the claim's own code
     reason: str = ""
     scope: Literal["instances", "all"] = "instances"
+    for_all: tuple[str, ...] = ()  # the parameters for all values of which it is proved
+    details: str = ""  # a digest of what `statement` leaves out, such as a list of points
     outline: tuple[str, ...] = ()  # the tree of a composed or inductive proof
     document: Json | None = None  # the certificate of a proof by induction
     problem: Problem | None = None
     steps: tuple[Json, ...] = ()
     parts: tuple[Verdict, ...] = ()
+    _had_certificate: bool = False
+    _seal: _Seal | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        seal = None
+        if self.status == "proved":
+            value = self.lower, self.upper, self.exact, self.witness
+            figures = *value, self.relation, self.bound, self.scope, self.for_all
+            seal = _Seal(self.statement, figures, frozenset((*self.trusts, *self.assumes)))
+            if not self._keeps(seal) and not (maker := _maker()).startswith(_MAKERS):
+                fault = InternalError if maker.startswith("verify.") else InputError
+                raise fault("only the kernel makes or alters a proved verdict; use prove(...)")
+        object.__setattr__(self, "_seal", seal)
+
+    def _keeps(self, new: _Seal) -> bool:
+        return (
+            (old := self._seal) is not None
+            and new.statement.endswith(old.statement)
+            and new.figures == old.figures
+            and new.trusts >= old.trusts
+            and all(self.parts)
+        )
+
+    @property
+    def certified(self) -> bool:
+        """Whether every part has a certificate that replay checks."""
+        if self.parts:
+            return all(part.certified for part in self.parts)
+        has_proof = self.problem is not None or self.document is not None or self._had_certificate
+        return has_proof and self.status in ("proved", "refuted")
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of the whole statement, without the weights of networks and the bound."""
+        if self.parts:
+            return digest(*(part.fingerprint for part in self.parts))
+        return digest(self.statement.removesuffix(f" {self.relation} {self.bound}"), self.details)
+
+    def assuming(self, *names: str) -> Verdict:
+        """The same verdict, resting on `names` too."""
+        trusts, assumes = dict.fromkeys(self.trusts + names), dict.fromkeys(self.assumes + names)
+        return replace(self, trusts=tuple(trusts), assumes=tuple(assumes))
+
+    def slim(self) -> Verdict:
+        """Without the network and the proof, to be sent or kept beside its certificates."""
+        parts, had = tuple(part.slim() for part in self.parts), self.certified
+        return replace(
+            self, problem=None, steps=(), document=None, parts=parts, _had_certificate=had
+        )
 
     def __bool__(self) -> bool:
         return self.status == "proved"
@@ -65,9 +146,6 @@ class Verdict:
         if self.witness is not None:
             text += f" at ({', '.join(map(str, self.witness))})"
         return f"{text} ({self.reason})" if self.reason else text
-
-    def _repr_html_(self) -> str:
-        return str(import_module("verify.report.notebook").verdict_html(self))
 
 
 def _sign(value: Extended | Real, bound: Real) -> int | None:
@@ -141,9 +219,12 @@ def conjunction(parts: Sequence[Verdict]) -> Verdict:
     if len(parts) == 1:
         return parts[0]
     worst = min(parts, key=lambda part: WORST_FIRST.index(part.status))
+    general = all(part.scope == "all" for part in parts)
     return replace(
         worst,
         trusts=tuple(dict.fromkeys(name for part in parts for name in part.trusts)),
-        scope="all" if all(part.scope == "all" for part in parts) else "instances",
+        assumes=tuple(dict.fromkeys(name for part in parts for name in part.assumes)),
+        scope="all" if general else "instances",
+        for_all=tuple(dict.fromkeys(name for part in parts if general for name in part.for_all)),
         parts=tuple(leaf for part in parts for leaf in part.parts or (part,)),
     )

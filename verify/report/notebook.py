@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from verify.api import Network
+from verify.api.networks.network import Network, to_network
 from verify.kernel.formula import ZERO
 from verify.kernel.network import Layer
 from verify.kernel.verdict import Verdict
@@ -95,3 +95,7 @@ def network_html(network: Network) -> str:
     title = f"The first {len(shown)} of " * (len(shown) < len(net.layers))
     table = sifted(("Layer", "Units", "Activation", "Weights", "Bias"), rows)
     return _html([_facts(sizes), Folded(f"{title}{len(net.layers)} layers", [table])])
+
+
+def to_html(shown: object) -> str:
+    return verdict_html(shown) if isinstance(shown, Verdict) else network_html(to_network(shown))

@@ -15,7 +15,8 @@ from verify.api.experiments.trials import deferred
 from verify.api.measures.integrals import Function, Functions, numbered
 from verify.api.notation.domains import Domain
 from verify.api.notation.numbers import Number, to_length, to_whole
-from verify.api.statements.exact import Exact, exact
+from verify.api.statements.exact import Exact, exact, from_real
+from verify.api.statements.provenance import Provenance
 from verify.api.statements.statement import Undecided
 from verify.kernel.balls import INFINITY
 from verify.kernel.errors import InputError, TooLarge, located
@@ -108,4 +109,6 @@ def success_probability(
         # By inclusion and exclusion, that the draws are exactly `size` given features.
         onto = sum((-1) ** (size - j) * comb(size, j) * confined[j] for j in range(size + 1))
         chance += onto * sum(map(succeeds, combinations(numbers, size)))
-    return exact(chance, "probability of success")
+    given = task.functions.provenance(task.functions.number(target), *numbers)
+    origin = Provenance.of((given, draws, str(within)), *given.trusts)
+    return from_real(chance.constant, "probability of success", origin)

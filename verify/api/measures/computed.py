@@ -10,7 +10,7 @@ from verify.api.statements.statement import Statement
 from verify.kernel.errors import Inapplicable, OutOfTime
 from verify.kernel.formula import Real
 from verify.kernel.measured import Measured, decide_measured
-from verify.kernel.verdict import Goal, Verdict
+from verify.kernel.verdict import Goal, Verdict, digest
 from verify.search.attempt import ticker
 from verify.search.options import Options
 
@@ -22,8 +22,12 @@ class Computed(AnyQuantity):
         self,
         label: str,
         compute: Callable[[Callable[[], None]], Measured],
+        calculator: str,
+        details: object,
         variables: tuple[str, ...] = (),
     ) -> None:
+        """`details` is all that `label` leaves out of the statement, but for weights."""
+        self.calculator, self.details = calculator, details
         self.label, self._compute, self.variables = label, compute, variables
         self._measured: Measured | None = None
 
@@ -47,6 +51,7 @@ class _Comparison(Statement):
 
     def decide(self, options: Options) -> Verdict:
         label, relation, bound = self.quantity.label, self.relation, self.bound
+        details = digest(self.quantity.details)
         try:
             measured = self.quantity.measured(options.deadline)
         except (Inapplicable, OutOfTime) as refusal:
@@ -56,7 +61,9 @@ class _Comparison(Statement):
                 method="none",
                 relation=None if bound is None else relation,
                 bound=bound,
+                details=details,
                 reason=str(refusal) or "the time limit was reached",
             )
-        verdict = decide_measured(label, measured, Goal(relation, bound, options.digits))
-        return replace(verdict, variables=self.quantity.variables)
+        goal = Goal(relation, bound, options.digits)
+        verdict = decide_measured(label, measured, goal, self.quantity.calculator)
+        return replace(verdict, variables=self.quantity.variables, details=details)

@@ -14,7 +14,7 @@ from verify.api.notation.numbers import to_point, to_points, to_real
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.formula import Call, Variable
 from verify.kernel.ledger import Point
-from verify.kernel.measured import Measured
+from verify.kernel.measured import FINITE, Measured
 
 _NORMS = {
     "sup": "max |{}|",
@@ -75,7 +75,7 @@ class Cube(_Finite):
             task = Task(norm, given.network, given.target, names, output)
             return on_cube(task, self.method, tick)
 
-        return Computed(self._label(norm, given), compute, names)
+        return Computed(self._label(norm, given), compute, FINITE, given.details, names)
 
 
 class Points(_Finite):
@@ -120,7 +120,7 @@ class Points(_Finite):
             )
             return found._replace(witness=found.witness and found.witness[: len(names)])
 
-        return Computed(self._label(norm, given), compute, names)
+        return Computed(self._label(norm, given), compute, FINITE, (given.details, points), names)
 
 
 def correlation(

@@ -7,8 +7,10 @@ from gmpy2 import mpq
 
 from verify.api.notation.numbers import Number, to_length, to_whole
 from verify.api.statements.exact import Count, count, exact
+from verify.api.statements.provenance import Provenance
 from verify.kernel.errors import InputError, TooLarge
 from verify.kernel.finite.lattice import count_lattice_points
+from verify.kernel.measured import FINITE
 
 MOST_LISTED_ENTRIES = 10**7
 
@@ -23,8 +25,8 @@ def _squared_radius(radius: Number) -> int:
 
 def lattice_count(radius: Number, dimension: int) -> Count:
     """The number of integer vectors with Euclidean norm at most `radius`."""
-    points = count_lattice_points(_squared_radius(radius), to_whole(dimension, "dimension", 1))
-    return count(points, "lattice points")
+    ball = _squared_radius(radius), to_whole(dimension, "dimension", 1)
+    return count(count_lattice_points(*ball), "lattice points", Provenance.of(ball, FINITE))
 
 
 def lattice_points(radius: Number, dimension: int) -> list[tuple[int, ...]]:

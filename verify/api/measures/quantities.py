@@ -15,7 +15,8 @@ from verify.api.networks.repeated import Repeated
 from verify.api.notation.domains import Domain, to_domain
 from verify.api.notation.names import require_one_order
 from verify.api.notation.numbers import Number, to_formula, to_real, to_whole
-from verify.api.statements.exact import Exact, exact
+from verify.api.statements.exact import Exact, from_real
+from verify.api.statements.provenance import Provenance
 from verify.api.statements.statement import (
     Comparable,
     Comparison,
@@ -24,6 +25,7 @@ from verify.api.statements.statement import (
     all_of,
     prove,
 )
+from verify.formats.arguments import require_one_output
 from verify.kernel.certificate import read_problem, write_problem
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.formula import Formula, Real
@@ -57,7 +59,7 @@ class AnyQuantity(Comparable, ABC):
         verdict = prove(self)
         if verdict.exact is None:
             raise Undecided(f"no exact value was found: {verdict!r}")
-        return exact(verdict.exact, repr(self))
+        return from_real(verdict.exact, repr(self), Provenance(verdict.trusts, verdict.fingerprint))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -119,13 +121,16 @@ def measure(
     output = None if output is None else to_whole(output, "output", 0)
     by_name = network.names and set(network.names) == set(on.variables)
     region = on.ordered(network.names).region if by_name else on.region
+    require_one_order(network.names, region.variables)
     with located("target"):
         if isinstance(target, Network) and set(target.names) != set(on.variables):
             # It is the domain that names this target's inputs, in its own order.
             require_one_order(region.variables, on.variables)
         outputs = network.net.outputs if output is None else 1
         goal = _target(target, network, region.variables, outputs)
-    return Quantity(_as_replayed(Problem(network.net, goal, region, norm, output)))
+    problem = Problem(network.net, goal, region, norm, output)
+    require_one_output(problem, "output=")
+    return Quantity(_as_replayed(problem))
 
 
 class Measure(Protocol):
@@ -161,7 +166,7 @@ max_error = _measure("max", "The supremum of network - target on the domain.")
 min_error = _measure("min", "The infimum of network - target on the domain.")
 l1_error = _measure("l1", "The integral of |network - target|, by Lebesgue measure.")
 l2_error = _measure("l2", "The square root of the integral of (network - target)^2.")
-lipschitz = _measure("lipschitz", "The Euclidean Lipschitz constant of network - target.")
+lipschitz = _measure("lipschitz", "The Euclidean Lipschitz constant of one output minus target.")
 derivative_error = _measure("partial", "The essential supremum of any |partial derivative|.")
 sobolev_error = _measure("w1inf", "The larger of `sup_error` and `derivative_error`.")
 derivative_variation = _measure("variation", "The total variation of the derivative, in one input.")

@@ -29,6 +29,12 @@ class Residual(NamedTuple):
     target: Net | Ensemble | tuple[Formula, ...]
     problem: Problem
 
+    @property
+    def details(self) -> object:
+        """The target in full, which the text may shorten, and the order of the inputs."""
+        formulas = list(map(str, self.target)) if isinstance(self.target, tuple) else None
+        return formulas, self.problem.region.variables
+
     def __str__(self) -> str:
         output = self.problem.output
         network = "net" if output is None else f"net[{output}]"

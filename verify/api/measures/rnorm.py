@@ -15,7 +15,7 @@ from verify.api.notation.numbers import Number, to_real
 from verify.kernel.errors import InputError, located
 from verify.kernel.finite.signs import Ensemble
 from verify.kernel.formula import ZERO, Real
-from verify.kernel.measured import Measured
+from verify.kernel.measured import KINKS, Measured
 from verify.kernel.problem import Problem
 from verify.kernel.reals import compare
 from verify.kernel.shallow.constants import greatest
@@ -61,7 +61,7 @@ class Ball:
             problem = _written_out(given)
             return _measured(norm, problem, kinks_in_ball(problem, self.radius, tick), self.radius)
 
-        return Computed(_LABELS[norm].format(given, self), compute)
+        return Computed(_LABELS[norm].format(given, self), compute, KINKS, given.details)
 
 
 def _written_out(given: Residual) -> Problem:
@@ -106,5 +106,9 @@ def kink_count(
     if not isinstance(norm := _on_region(network, target, on, output), Quantity):
         raise InputError("kink_count needs one network, not a family")
     problem = norm.problem
-    label = _LABELS["kinks"].format(Residual(problem.network, problem.target, problem), on)
-    return Computed(label, lambda tick: _measured("kinks", problem, kinks_in_region(problem, tick)))
+    given = Residual(problem.network, problem.target, problem)
+
+    def compute(tick: Callable[[], None]) -> Measured:
+        return _measured("kinks", problem, kinks_in_region(problem, tick))
+
+    return Computed(_LABELS["kinks"].format(given, on), compute, KINKS, given.details)

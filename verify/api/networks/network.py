@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence, Sized
 from dataclasses import replace
-from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
@@ -22,14 +21,15 @@ from verify.api.statements.exact import (
     Exact,
     Numbers,
     count,
-    exact,
     from_real,
     is_zero,
     largest,
     magnitude,
 )
+from verify.api.statements.provenance import Provenance
 from verify.formats.networks import load_network, save_network
 from verify.kernel.balls import Extended
+from verify.kernel.display import Displayed
 from verify.kernel.errors import InputError, TooLarge, quoted
 from verify.kernel.formula import ZERO, Call, Real, call
 from verify.kernel.network import Layer, Net
@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 _MOST_TERMS, _MOST_LEVELS = 10**6, 200
 
 
-class Network:
+class Network(Displayed):
     """An exact, immutable, fully connected network: `Network([x, y], [relu(x - y) + y])`."""
 
     net: Net
@@ -92,20 +92,19 @@ class Network:
     def save(self, path: str | PathLike[str]) -> None:
         save_network(self.net, Path(path))
 
-    def to_sympy(self, *names: str) -> Any:
-        """The output as a SymPy expression in real symbols; a list if there are several."""
+    def to_sympy(self, *names: Any) -> Any:
+        """The output in these SymPy symbols, or real ones of these names; a list for several."""
         from verify.search.evaluation.symbolic import network_to_sympy
 
         default = self.names or [f"x{index}" for index in range(self.net.inputs)]
-        outputs = network_to_sympy(self.net, self._checked(split_names(names) or default))
+        symbols = all(getattr(name, "is_Symbol", False) for name in names)
+        given = names if symbols else split_names(names)
+        outputs = network_to_sympy(self.net, self._checked(given or default))
         return outputs[0] if len(outputs) == 1 else outputs
 
     def __repr__(self) -> str:
         sizes = f"depth {self.depth}, width {self.width}"
         return f"<Network: {self.inputs} input(s), {self.outputs} output(s), {sizes}>"
-
-    def _repr_html_(self) -> str:
-        return str(import_module("verify.report.notebook").network_html(self))
 
     @overload
     def __call__(self, *point: Number) -> Exact: ...  # type: ignore[overload-overlap]
@@ -131,8 +130,9 @@ class Network:
 
     def evaluate(self, point: Sequence[Number]) -> Numbers[Exact]:
         """Every output at `point`, exactly; as a formula where it is irrational."""
-        values = exact_outputs(self.net, to_reals(self._checked(point)))
-        return Numbers(from_real(_manageable(value), "output") for value in values)
+        at = to_reals(self._checked(point))
+        values, origin = exact_outputs(self.net, at), Provenance.of(at)
+        return Numbers(from_real(_manageable(value), "output", origin) for value in values)
 
     def enclose(self, point: Sequence[Number], digits: int = 15) -> list[tuple[Extended, Extended]]:
         """Proved bounds below and above on every output at `point`."""
@@ -190,22 +190,22 @@ class Network:
     @property
     def largest_parameter(self) -> Exact:
         """The largest absolute value of a weight or bias."""
-        return exact(largest(list(map(magnitude, self.net.parameters()))), "largest parameter")
+        return from_real(largest(list(map(magnitude, self.net.parameters()))), "largest parameter")
 
     @property
     def layers(self) -> list[tuple[list[list[Exact]], list[Exact], list[str]]]:
         """(weights, bias, activations) of each layer, dense, as `layer` takes them."""
         sizes, layers = [self.net.inputs, *(len(each.rows) for each in self.net.layers)], []
         for (rows, bias, activations), size in zip(self.net.layers, sizes):
-            weights = [[exact(row.get(j, ZERO)) for j in range(size)] for row in map(dict, rows)]
-            layers.append((weights, list(map(exact, bias)), [each.name for each in activations]))
+            weights = [[from_real(r.get(j, ZERO)) for j in range(size)] for r in map(dict, rows)]
+            layers.append((weights, list(map(from_real, bias)), [a.name for a in activations]))
         return layers
 
     def layer_norms(self, norm: str = "inf") -> Numbers[Exact]:
         """Per weight matrix: operator norm "inf" or "1", "frobenius", or "max" over the entries."""
         label = f"{norm}-norm of layer"
         layers = enumerate(self.net.layers)
-        return Numbers(exact(_matrix_norm(layer, norm), f"{label} {i}") for i, layer in layers)
+        return Numbers(from_real(_matrix_norm(layer, norm), f"{label} {i}") for i, layer in layers)
 
 
 def to_network(given: object) -> Network:

@@ -13,7 +13,7 @@ from gmpy2 import mpq
 from verify.api.networks.layers import layer
 from verify.api.networks.network import Network
 from verify.api.notation.numbers import Number, to_list, to_points
-from verify.api.statements.exact import Exact, exact
+from verify.api.statements.exact import Exact, from_real
 from verify.kernel.errors import Inapplicable, InputError, quoted
 from verify.kernel.formula import ONE, ZERO, Real, call
 from verify.kernel.network import IDENTITY, RELU, Layer, Net
@@ -70,12 +70,12 @@ def _units(network: Network) -> Iterator[_Unit]:
 def weight_decay(network: Network) -> Exact:
     """The sum of |a|^2 + |b|^2 over the units a * relu(b.x + c). Biases are free."""
     cost = total(part for unit in _units(network) for part in (unit.inner, unit.outer))
-    return exact(cost, "weight decay")
+    return from_real(cost, "weight decay")
 
 
 def path_norm(network: Network) -> Exact:
     """The sum of |a| * |b| over the units a * relu(b.x + c), with Euclidean lengths."""
-    return exact(sum_of_roots((ONE, u.inner * u.outer) for u in _units(network)), "path norm")
+    return from_real(sum_of_roots((ONE, u.inner * u.outer) for u in _units(network)), "path norm")
 
 
 def rebalance(network: Network) -> Network:

@@ -14,10 +14,12 @@ def split_names(names: Sequence[str]) -> tuple[str, ...]:
 
 def require_one_order(*orders: tuple[str, ...]) -> None:
     """Refuse to match inputs by position where matching them by name would differ."""
-    seen: dict[frozenset[str], tuple[str, ...]] = {}
+    seen: dict[str, tuple[int, tuple[str, ...]]] = {}
     for names in orders:
-        if (first := seen.setdefault(frozenset(names), names)) != names:
-            raise InputError(
-                f"the inputs are named in different orders, {quoted(first)} and {quoted(names)}; "
-                "give both the same order"
-            )
+        for position, name in enumerate(names):
+            place, first = seen.setdefault(name, (position, names))
+            if place != position:
+                raise InputError(
+                    f"the inputs are named in different orders, {quoted(first)} and "
+                    f"{quoted(names)}; give {name} the same place in both"
+                )

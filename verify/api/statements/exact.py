@@ -12,6 +12,7 @@ from typing import Any, NoReturn, SupportsIndex, TypeVar, overload
 from gmpy2 import mpq
 
 from verify.api.notation.numbers import Number, to_real, to_whole
+from verify.api.statements.provenance import MEASURE, OWN, Provenance, provenance_of
 from verify.api.statements.statement import (
     Comparable,
     NumberComparison,
@@ -37,7 +38,8 @@ def _arithmetic(combine: Callable[[Real, Real], Real]) -> Callable[[Exact, Any],
             return float(exact(combine(self.constant, mpq(other))))  # type: ignore[return-value]
         if not _is_number(other):
             return NotImplemented  # type: ignore[no-any-return]
-        return from_real(combine(self.constant, to_real(other)))
+        origin = self.provenance.joined(provenance_of(other))
+        return from_real(combine(self.constant, to_real(other)), provenance=origin)
 
     return method
 
@@ -60,6 +62,7 @@ class Exact(Comparable):
     """A real number held exactly. Whole ones are also `int`s, and other rationals `Fraction`s."""
 
     label = "value"
+    provenance = OWN
 
     @cached_property
     def constant(self) -> Real:
@@ -69,13 +72,13 @@ class Exact(Comparable):
     def _compared(self, relation: str, bound: object) -> Statement:
         if not (_is_number(bound) or isinstance(bound, str)):
             return NotImplemented  # type: ignore[no-any-return]
-        return NumberComparison(self.label, self.constant, relation, bound)
+        return NumberComparison(self.label, self.constant, relation, bound, self.provenance)
 
     def __hash__(self) -> int:
         return hash(self.constant)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return exact, (self.constant, self.label)
+        return from_real, (self.constant, self.label, self.provenance)
 
     def __copy__(self) -> Exact:
         return self
@@ -99,10 +102,10 @@ class Exact(Comparable):
         return self
 
     def __neg__(self) -> Exact:
-        return from_real(-self.constant)
+        return from_real(-self.constant, provenance=self.provenance)
 
     def __abs__(self) -> Exact:
-        return from_real(magnitude(self.constant))
+        return from_real(magnitude(self.constant), provenance=self.provenance)
 
     # Without these, `math.floor` and `math.ceil` would go through a float.
     def __floor__(self) -> int:
@@ -204,10 +207,11 @@ class Numbers(tuple[E, ...]):
 
 def exact(value: Number, label: str = "value") -> Exact:
     """`value` as an exact number; `label` names it in statements, as in "depth <= 5"."""
-    return from_real(to_real(value), label)
+    return from_real(to_real(value), label, value.provenance if isinstance(value, Exact) else OWN)
 
 
-def from_real(constant: Real, label: str = "value") -> Exact:
+def from_real(constant: Real, label: str = "value", provenance: Provenance = MEASURE) -> Exact:
+    """A number that netproof has found, as `exact` is for one that the claim's code has."""
     number: Exact
     if not isinstance(constant, mpq):
         number = Irrational()
@@ -215,13 +219,13 @@ def from_real(constant: Real, label: str = "value") -> Exact:
         number = Count(constant.numerator)
     else:
         number = Ratio(int(constant.numerator), int(constant.denominator))
-    number.constant, number.label = constant, label
+    number.constant, number.label, number.provenance = constant, label, provenance
     return number
 
 
-def count(value: int, label: str) -> Count:
+def count(value: int, label: str, provenance: Provenance = MEASURE) -> Count:
     number = Count(value)
-    number.constant, number.label = mpq(value), label
+    number.constant, number.label, number.provenance = mpq(value), label, provenance
     return number
 
 

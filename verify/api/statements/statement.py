@@ -7,7 +7,7 @@ import operator
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Integral
 from numbers import Real as AnyReal
@@ -16,6 +16,7 @@ from typing import cast
 from gmpy2 import mpq
 
 from verify.api.notation.numbers import to_real
+from verify.api.statements.provenance import MEASURE, OWN_CODE, Provenance, provenance_of
 from verify.kernel import limits
 from verify.kernel.errors import InputError, quoted
 from verify.kernel.formula import Real
@@ -140,9 +141,11 @@ class NumberComparison(Statement):
     value: Real
     relation: str
     bound: object
+    provenance: Provenance = MEASURE
 
     def decide(self, options: Options) -> Verdict:
-        return decide_numbers(self.label, self.value, self.relation, to_real(self.bound))
+        verdict = decide_numbers(self.label, self.value, self.relation, to_real(self.bound))
+        return self.provenance.joined(provenance_of(self.bound)).noted_in(verdict)
 
     def __bool__(self) -> bool:
         # Libraries compare the numbers that they are given with floats, and sort them in bulk.
@@ -176,8 +179,7 @@ class _Trusting(Statement):
     theorem: str
 
     def decide(self, options: Options) -> Verdict:
-        verdict = self.statement.decide(options)
-        return replace(verdict, trusts=(*verdict.trusts, self.theorem))
+        return self.statement.decide(options).assuming(self.theorem)
 
     def at(self, **parameters: int) -> Statement:
         return _Trusting(self.statement.at(**parameters), self.theorem)
@@ -193,8 +195,9 @@ class Reported(Statement):
         return Verdict(
             status="tested" if self.holds else "refuted",
             statement=f"the claim's own code returned {self.holds}",
-            method="the claim's own code",
-            trusts=("the claim's own code",),
+            method=OWN_CODE,
+            trusts=(OWN_CODE,),
+            assumes=(OWN_CODE,),
             reason="a bare True is no proof; compare with exact(...)" if self.holds else "",
         )
 

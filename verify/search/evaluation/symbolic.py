@@ -13,6 +13,7 @@ from verify.kernel.formula import ONE, ZERO, Call, Formula, Variable, call, vari
 from verify.kernel.network import Net
 from verify.kernel.parser import parse_formula
 from verify.kernel.reals import simplified
+from verify.search.evaluation.namesakes import real_symbol
 
 # Left unevaluated: SymPy would try to order the arguments, which takes long in a deep network.
 _TO_SYMPY: dict[str, Callable[..., Any]] = {
@@ -42,8 +43,8 @@ class Symbolic(Algebra[Any]):
         return (_TO_SYMPY.get(op) or getattr(sympy, op))(*args)
 
 
-def network_to_sympy(net: Net, names: Sequence[str]) -> list[Any]:
-    """Each output as an expression in real symbols with these names."""
+def network_to_sympy(net: Net, names: Sequence[Any]) -> list[Any]:
+    """Each output as an expression in these symbols; a name stands for a real one."""
     return Symbolic().network(net, list(_symbols(names).values()))
 
 
@@ -51,10 +52,11 @@ def formula_to_sympy(formula: Formula, names: Sequence[str]) -> Any:
     return Symbolic().formula(formula, _symbols(names))
 
 
-def _symbols(names: Sequence[str]) -> dict[str, Any]:
-    if len(set(names)) < len(names):
-        raise InputError(f"a variable is named twice in {', '.join(names)}")
-    return {name: sympy.Symbol(name, real=True) for name in names}
+def _symbols(names: Sequence[Any]) -> dict[str, Any]:
+    symbols = {str(n): n if isinstance(n, sympy.Symbol) else real_symbol(n) for n in names}
+    if len(symbols) < len(names):
+        raise InputError(f"a variable is named twice in {', '.join(map(str, names))}")
+    return symbols
 
 
 def _call(op: str, *args: Formula) -> Formula:
