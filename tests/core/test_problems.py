@@ -289,7 +289,7 @@ def test_a_measured_value_is_found_once_it_has_its_digits():
     assert (root.status, root.statement, root.relation) == ("proved", "v", None)
     assert root.lower**2 < 2 < root.upper**2
     assert found("1", "sqrt(2)", 3).trusts == (RATIONALS, BALLS, COMPARISON)
-    assert found("1", "2", 3).trusts == (RATIONALS,)
+    assert found("1", "2", 3).trusts == (RATIONALS, COMPARISON)
 
 
 def test_the_certificate_in_the_manual_is_accepted():
