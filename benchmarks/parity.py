@@ -14,7 +14,7 @@ SAMPLED_INPUTS = 64
 
 
 def average_on_cube(d: int, method: str) -> Callable[[], str]:
-    import_module("verify.kernel.finite.norms")
+    import_module("verify.kernel.calculators.finite.norms")
 
     def work() -> str:
         height = f"(-1)^{d // 2}/binomial({d}, {d // 2})"

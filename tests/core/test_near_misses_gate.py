@@ -8,10 +8,10 @@ from sample_networks import UNIT, certificate, of_x
 from verify import Network, inputs, max_error, min_error, relu, sup_error
 from verify.kernel import intervals, limits
 from verify.kernel.balls import BALLS, INFINITY, RATIONALS
+from verify.kernel.calculators.measured import COMPARISON, decide_numbers
 from verify.kernel.certificate import check_certificate, read_extended, replay_steps
 from verify.kernel.errors import Contradiction, InputError, Rejected
 from verify.kernel.ledger import Finding, Ledger
-from verify.kernel.measured import COMPARISON, decide_numbers
 from verify.kernel.parser import parse_constant
 from verify.kernel.problem import Side
 from verify.kernel.region import Part, Region, Span, read_end

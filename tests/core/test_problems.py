@@ -10,11 +10,11 @@ from forged import forged
 from gmpy2 import mpq
 
 from verify.kernel.balls import BALLS, INFINITY, RATIONALS
+from verify.kernel.calculators.measured import COMPARISON, Measured, decide_measured
 from verify.kernel.certificate import check_certificate, replay_steps, write_certificate
 from verify.kernel.errors import Inapplicable, InputError, Rejected
 from verify.kernel.formula import Variable
 from verify.kernel.ledger import Ledger
-from verify.kernel.measured import COMPARISON, Measured, decide_measured
 from verify.kernel.network import zero_network
 from verify.kernel.network_file import read_network
 from verify.kernel.parser import parse_constant, parse_formula

@@ -40,8 +40,8 @@ from verify import (
 )
 from verify.kernel import limits
 from verify.kernel.balls import BALLS, RATIONALS
-from verify.kernel.finite import norms, signs, walsh
-from verify.kernel.measured import FINITE, KINKS
+from verify.kernel.calculators.finite import norms, signs, walsh
+from verify.kernel.calculators.measured import FINITE, KINKS
 
 METHODS = ("units", "transform", "symmetry")
 RAMP = shallow([(1, [1], 0)])

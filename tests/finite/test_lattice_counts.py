@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from verify import InputError, lattice_count, lattice_points, prove
-from verify.kernel.finite import lattice
+from verify.kernel.calculators.finite import lattice
 
 
 @pytest.mark.parametrize("d", [1, 2, 3, 4])

@@ -7,8 +7,15 @@ import pytest
 from gmpy2 import mpq
 
 from verify.kernel import limits
+from verify.kernel.calculators.finite.tables import (
+    TABLE_BITS,
+    Table,
+    Tables,
+    combined,
+    integer_type,
+    product,
+)
 from verify.kernel.errors import Inapplicable
-from verify.kernel.finite.tables import TABLE_BITS, Table, Tables, combined, integer_type, product
 from verify.kernel.formula import rational_value
 
 TABLES = Tables(lambda: None)

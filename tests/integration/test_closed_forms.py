@@ -5,7 +5,7 @@ import pytest
 
 from verify import Box, InputError, Polytope, integral
 from verify.kernel import limits
-from verify.kernel.integration import cells, pieces
+from verify.kernel.calculators.integration import cells, pieces
 
 UNIT, LINE = Box(x=(0, 1)), Box(x=(-1, 1))
 TRIANGLE = Polytope("x y", "x >= 0", "y >= 0", "x + y <= 1")

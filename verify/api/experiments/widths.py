@@ -19,9 +19,9 @@ from verify.api.statements.exact import Exact, exact, from_real
 from verify.api.statements.provenance import Provenance
 from verify.api.statements.statement import Undecided
 from verify.kernel.balls import INFINITY
+from verify.kernel.calculators.integration.projection import Basis, Projection
 from verify.kernel.errors import InputError, TooLarge, located
 from verify.kernel.formula import call
-from verify.kernel.integration.projection import Basis, Projection
 from verify.kernel.reals import compare
 
 MOST_ENUMERATED_FEATURES = 14

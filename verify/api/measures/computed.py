@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 from verify.api.measures.quantities import AnyQuantity
 from verify.api.statements.statement import Statement
+from verify.kernel.calculators.measured import Measured, decide_measured
 from verify.kernel.errors import Inapplicable, OutOfTime
 from verify.kernel.formula import Real
-from verify.kernel.measured import Measured, decide_measured
 from verify.kernel.verdict import Goal, Verdict, digest
 from verify.search.attempt import ticker
 from verify.search.options import Options

@@ -11,10 +11,10 @@ from verify.api.measures.residuals import Residual, residual, to_variables
 from verify.api.networks.network import Network
 from verify.api.networks.sign_sums import SignSum
 from verify.api.notation.numbers import to_point, to_points, to_real
+from verify.kernel.calculators.measured import FINITE, Measured
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.formula import Call, Variable
 from verify.kernel.ledger import Point
-from verify.kernel.measured import FINITE, Measured
 
 _NORMS = {
     "sup": "max |{}|",
@@ -70,7 +70,7 @@ class Cube(_Finite):
         names = given.problem.region.variables
 
         def compute(tick: Callable[[], None]) -> Measured:
-            from verify.kernel.finite.norms import Task, on_cube
+            from verify.kernel.calculators.finite.norms import Task, on_cube
 
             task = Task(norm, given.network, given.target, names, output)
             return on_cube(task, self.method, tick)
@@ -113,7 +113,7 @@ class Points(_Finite):
             points = [point + label for point, label in zip(points, labels)]
 
         def compute(tick: Callable[[], None]) -> Measured:
-            from verify.kernel.finite.norms import Task, on_points
+            from verify.kernel.calculators.finite.norms import Task, on_points
 
             found = on_points(
                 Task(norm, given.network, given.target, columns, output), points, tick

@@ -13,13 +13,13 @@ from verify.api.notation.names import require_one_order
 from verify.api.notation.numbers import Number, to_formula, to_reals
 from verify.api.statements.exact import Count, Exact, count, from_real
 from verify.api.statements.provenance import OWN_CODE, Provenance
+from verify.kernel.calculators.integration.closed import Closed, rational
+from verify.kernel.calculators.integration.pieces import Piecewise, Space
+from verify.kernel.calculators.integration.projection import Basis, Projection
+from verify.kernel.calculators.integration.waves import Wave, Waves
+from verify.kernel.calculators.measured import INTEGRATION
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.formula import ZERO, Formula
-from verify.kernel.integration.closed import Closed, rational
-from verify.kernel.integration.pieces import Piecewise, Space
-from verify.kernel.integration.projection import Basis, Projection
-from verify.kernel.integration.waves import Wave, Waves
-from verify.kernel.measured import INTEGRATION
 from verify.kernel.piecewise.polytope import dot
 from verify.kernel.verdict import digest
 

@@ -8,9 +8,9 @@ from gmpy2 import mpq
 from verify.api.notation.numbers import Number, to_length, to_whole
 from verify.api.statements.exact import Count, count, exact
 from verify.api.statements.provenance import Provenance
+from verify.kernel.calculators.finite.lattice import count_lattice_points
+from verify.kernel.calculators.measured import FINITE
 from verify.kernel.errors import InputError, TooLarge
-from verify.kernel.finite.lattice import count_lattice_points
-from verify.kernel.measured import FINITE
 
 MOST_LISTED_ENTRIES = 10**7
 

@@ -6,8 +6,8 @@ from verify.api.measures.quantities import measure
 from verify.api.networks.network import Network
 from verify.api.networks.sign_sums import SignSum, to_dimension
 from verify.api.notation.domains import Reals
+from verify.kernel.calculators.finite.signs import Ensemble
 from verify.kernel.errors import InputError
-from verify.kernel.finite.signs import Ensemble
 from verify.kernel.formula import Formula
 from verify.kernel.network import Net, zero_network
 from verify.kernel.problem import Problem

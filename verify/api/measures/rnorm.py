@@ -12,10 +12,10 @@ from verify.api.networks.network import Network
 from verify.api.networks.sign_sums import SignSum
 from verify.api.notation.domains import Domain
 from verify.api.notation.numbers import Number, to_real
+from verify.kernel.calculators.finite.signs import Ensemble
+from verify.kernel.calculators.measured import KINKS, Measured
 from verify.kernel.errors import InputError, located
-from verify.kernel.finite.signs import Ensemble
 from verify.kernel.formula import ZERO, Real
-from verify.kernel.measured import KINKS, Measured
 from verify.kernel.problem import Problem
 from verify.kernel.reals import compare
 from verify.kernel.shallow.constants import greatest

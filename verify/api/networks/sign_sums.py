@@ -8,8 +8,8 @@ from gmpy2 import mpq
 
 from verify.api.networks.network import Network
 from verify.api.notation.numbers import Number, to_real
+from verify.kernel.calculators.finite.signs import MOST_DIMENSIONS, Ensemble, Weights
 from verify.kernel.errors import Inapplicable, InputError, quoted
-from verify.kernel.finite.signs import MOST_DIMENSIONS, Ensemble, Weights
 from verify.kernel.formula import ZERO
 
 

@@ -18,9 +18,9 @@ from gmpy2 import mpq
 from verify.api.notation.numbers import to_real
 from verify.api.statements.provenance import MEASURE, OWN_CODE, Provenance, provenance_of
 from verify.kernel import limits
+from verify.kernel.calculators.measured import decide_numbers
 from verify.kernel.errors import InputError, quoted
 from verify.kernel.formula import Real
-from verify.kernel.measured import decide_numbers
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal, Verdict, conjunction
 from verify.search.options import DEFAULT_DIGITS, DEFAULT_TIMEOUT, Options

@@ -6,10 +6,10 @@ from math import comb, factorial, prod
 
 from gmpy2 import mpq
 
+from verify.kernel.calculators.integration.closed import UNITY, Closed, exponential, inverse, total
+from verify.kernel.calculators.integration.waves import Powers, Wave
 from verify.kernel.errors import TooLarge
 from verify.kernel.formula import ONE, ZERO
-from verify.kernel.integration.closed import UNITY, Closed, exponential, inverse, total
-from verify.kernel.integration.waves import Powers, Wave
 from verify.kernel.piecewise.polytope import Cell, Point, dot, simplices
 
 MOST_BARYCENTRIC_TERMS = 5000

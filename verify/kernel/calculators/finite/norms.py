@@ -9,15 +9,15 @@ from gmpy2 import mpq
 
 from verify.kernel.algebra import Algebra
 from verify.kernel.balls import BALLS, RATIONALS, enclose_constant, ends, precision
+from verify.kernel.calculators.finite.levels import Levels, symmetric
+from verify.kernel.calculators.finite.signs import Ensemble, signs_of
+from verify.kernel.calculators.finite.tables import Table, Tables, product
+from verify.kernel.calculators.finite.walsh import all_values
+from verify.kernel.calculators.measured import Measured
 from verify.kernel.errors import Inapplicable, InputError
 from verify.kernel.evaluate import VALUES
-from verify.kernel.finite.levels import Levels, symmetric
-from verify.kernel.finite.signs import Ensemble, signs_of
-from verify.kernel.finite.tables import Table, Tables, product
-from verify.kernel.finite.walsh import all_values
 from verify.kernel.formula import ONE, ZERO, Formula
 from verify.kernel.ledger import Point
-from verify.kernel.measured import Measured
 from verify.kernel.network import Net
 from verify.kernel.reals import is_narrow
 from verify.kernel.shallow.roots import sum_of_roots

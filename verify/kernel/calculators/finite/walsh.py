@@ -9,9 +9,16 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from gmpy2 import mpq
 
+from verify.kernel.calculators.finite.signs import Ensemble, Weights
+from verify.kernel.calculators.finite.tables import (
+    Integers,
+    Table,
+    Tables,
+    combined,
+    integer_type,
+    rational,
+)
 from verify.kernel.errors import Inapplicable
-from verify.kernel.finite.signs import Ensemble, Weights
-from verify.kernel.finite.tables import Integers, Table, Tables, combined, integer_type, rational
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.network import Net
 from verify.kernel.shallow.units import Shallow, read_shallow

@@ -16,9 +16,7 @@ from gmpy2 import mpq
 
 from verify.kernel import limits
 from verify.kernel.algebra import Algebra
-from verify.kernel.errors import InputError, TooLarge
-from verify.kernel.formula import ONE, bits, call
-from verify.kernel.integration.closed import (
+from verify.kernel.calculators.integration.closed import (
     IMAGINARY,
     NOUGHT,
     UNITY,
@@ -28,6 +26,8 @@ from verify.kernel.integration.closed import (
     inverse,
     rational,
 )
+from verify.kernel.errors import InputError, TooLarge
+from verify.kernel.formula import ONE, bits, call
 
 Powers: TypeAlias = tuple[int, ...]
 Affine: TypeAlias = tuple[Closed, ...]  # the constant, then a slope for each variable

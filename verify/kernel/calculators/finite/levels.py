@@ -7,10 +7,10 @@ import numpy as np
 from gmpy2 import mpq
 
 from verify.kernel.algebra import Algebra
+from verify.kernel.calculators.finite.signs import Ensemble
+from verify.kernel.calculators.finite.tables import Table, Tables, combined, product
+from verify.kernel.calculators.finite.walsh import coordinate_sums
 from verify.kernel.errors import Inapplicable
-from verify.kernel.finite.signs import Ensemble
-from verify.kernel.finite.tables import Table, Tables, combined, product
-from verify.kernel.finite.walsh import coordinate_sums
 from verify.kernel.formula import ONE, Real
 from verify.kernel.network import Row
 

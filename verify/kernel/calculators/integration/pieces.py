@@ -8,11 +8,11 @@ from typing import NamedTuple, TypeAlias, cast
 
 from gmpy2 import mpq
 
+from verify.kernel.calculators.integration.cells import affine_product, over_box, over_cell
+from verify.kernel.calculators.integration.closed import NOUGHT, Closed, inverse, rational, total
+from verify.kernel.calculators.integration.waves import Affine, Wave, Waves, affine_form, times
 from verify.kernel.errors import Inapplicable, InputError, TooLarge
 from verify.kernel.formula import ONE, ZERO, Real
-from verify.kernel.integration.cells import affine_product, over_box, over_cell
-from verify.kernel.integration.closed import NOUGHT, Closed, inverse, rational, total
-from verify.kernel.integration.waves import Affine, Wave, Waves, affine_form, times
 from verify.kernel.piecewise.polytope import Cell, cell_of, split, values_on
 from verify.kernel.region import Region
 

@@ -5,9 +5,9 @@ from typing import Generic, TypeVar
 
 from gmpy2 import mpq
 
+from verify.kernel.calculators.integration.closed import Closed, total
 from verify.kernel.errors import InputError
 from verify.kernel.formula import ONE, ZERO, Call, Real
-from verify.kernel.integration.closed import Closed, total
 from verify.kernel.piecewise.polytope import dot
 
 V = TypeVar("V")
