@@ -57,6 +57,7 @@ from verify.api.notation.domains import Box, Domain, Polytope, Reals
 from verify.api.notation.numbers import Number, sympy_formula
 from verify.api.statements.claims import Claim, claim, construction, theorem, uncheckable
 from verify.api.statements.exact import Exact, exact
+from verify.api.statements.results import Result, result
 from verify.api.statements.statement import Statement, Undecided, all_of, prove
 from verify.api.statements.symbols import for_all
 from verify.kernel.errors import InputError
@@ -88,6 +89,7 @@ __all__ = [
     "Quantity",
     "Reals",
     "Repeated",
+    "Result",
     "SignSum",
     "Statement",
     "Undecided",
@@ -148,6 +150,7 @@ __all__ = [
     "rebalance",
     "reduce_units",
     "relu",
+    "result",
     "round_weights",
     "shallow",
     "sobolev_error",

@@ -10,6 +10,7 @@ from itertools import chain, islice, product
 from numbers import Integral
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, overload
 
+from verify.api.statements.results import Coverage, Covers, Result, coverage_of
 from verify.api.statements.statement import Statement, Statements, as_statement, is_reported
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.verdict import Status
@@ -31,7 +32,7 @@ class Claim:
     where: Callable[..., object] | None
     expected: Status
     source: str
-    covers: tuple[str, ...]
+    coverage: tuple[Coverage, ...]
     erratum: ErratumKind | None
     corrected: str
     general: bool = False  # the sweep is over free parameters of the statement: see `theorem`
@@ -39,6 +40,10 @@ class Claim:
     @property
     def name(self) -> str:
         return self.function.__name__
+
+    @property
+    def covers(self) -> tuple[str, ...]:
+        return tuple(each.result.heading for each in self.coverage)
 
     @property
     def text(self) -> str:
@@ -129,7 +134,7 @@ def claim(
     cases: Iterable[Mapping[str, Any]] = ({},),
     where: Callable[..., object] | None = None,
     source: str = "",
-    covers: str = "",
+    covers: Covers = "",
     erratum: ErratumKind | None = None,
     corrected: str = "",
     general: bool = False,
@@ -138,16 +143,17 @@ def claim(
     """Mark a function that returns, or yields, the statements to be proved.
 
     Each other keyword is a parameter with the values to sweep. `cases` lists combinations that are
-    no product, and `where` filters. `covers` gives the labels of the `source`'s statements that the
-    claim checks. An `erratum` expects "refuted"; `corrected` names the claim that replaces it.
+    no product, and `where` filters. `covers` names what the claim checks: labels in the `source`,
+    or a `result`. An `erratum` expects "refuted"; `corrected` names the claim that replaces it.
     """
     expected = expect or ("refuted" if erratum else "proved")
     if expected not in ("proved", "refuted", "tested"):
         raise InputError(f"expect must be proved, refuted or tested, not {quoted(expect)}")
     if erratum is not None and erratum not in get_args(ErratumKind):
         raise InputError(f"erratum must be one of: {', '.join(get_args(ErratumKind))}")
-    if not (isinstance(source, str) and isinstance(covers, str) and isinstance(corrected, str)):
-        raise InputError('source, covers and corrected are text, as in covers="L1 L2"')
+    if not (isinstance(source, str) and isinstance(corrected, str)):
+        raise InputError("source and corrected are text")
+    coverage = coverage_of(covers, source)
 
     def declare(function: Callable[..., object]) -> Claim:
         if not callable(function):
@@ -163,7 +169,7 @@ def claim(
             where=where,
             expected=expected,
             source=source,
-            covers=tuple(covers.split()),
+            coverage=coverage,
             erratum=erratum,
             corrected=corrected,
             general=general,
@@ -213,9 +219,12 @@ def construction(function: F) -> F:
 class Uncheckable(NamedTuple):
     label: str
     reason: str
+    result: Result | None = None
 
 
-def uncheckable(label: str, reason: str) -> Uncheckable:
+def uncheckable(label: str | Result, reason: str) -> Uncheckable:
     """A statement of the source that no finite computation settles. Reports list those that a
     claim file holds in a top-level variable, alone or in a list."""
+    if isinstance(label, Result):
+        return Uncheckable(label.heading, reason, label)
     return Uncheckable(label, reason)

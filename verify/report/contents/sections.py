@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from verify.api.statements.results import Result, by_source
 from verify.kernel.verdict import Status
 from verify.report.contents import typeset
 from verify.report.contents.cards import anchor, badge, card, link_to, shown_statement, witness
@@ -40,10 +41,15 @@ MEANINGS: dict[Status, str] = {
 }
 _KINDS = {"informal": "informal, made precise here (not an error)"}
 FAIRNESS = (
-    "Each entry concerns a statement as it is worded here. Where the source is a talk or a poster, "
-    "that is its wording as transcribed, and the entry says nothing about the paper. A hidden "
-    "constant or an informal phrase is not an error: such an entry only shows which reading holds."
+    "Each statement is given in the claim's own words, and is no quotation. Where the source is a "
+    "talk or a poster, the entry is about its transcription, and says nothing about the paper. A "
+    "hidden constant or an informal phrase is not an error."
 )
+_WHOSE = {
+    "authors": "The network or formula is the authors'.",
+    "ours": "The network or example is ours.",
+    "repaired": "The formula is repaired.",
+}
 _SHORT_REPORT = 30  # claims
 
 
@@ -165,7 +171,7 @@ def _errata(report: Report) -> Iterator[Block]:
         facts: list[tuple[str, Inline]] = [
             ("Kind", kind_of(outcome)),
             ("Source", plain(claim.source)),
-            ("As stated", text),
+            ("In our words", text),
             ("Remark", " ".join(remarks)),
             ("Counterexample", counterexample(outcome)),
             ("Corrected", corrections(report, outcome)),
@@ -205,17 +211,24 @@ def _loose(report: Report) -> Iterator[Block]:
 
 
 def _coverage(report: Report) -> Iterator[Block]:
-    sources: dict[str, dict[str, list[Inline]]] = defaultdict(lambda: defaultdict(list))
+    covering: dict[Result, list[Inline]] = defaultdict(list)
     for outcome in report.outcomes:
-        claim = outcome.entry.claim
-        remark = "" if outcome.status == "proved" else (" (", badge(outcome), ")")
-        for label in claim.covers:
-            sources[plain(claim.source)][label].append((link_to(outcome), remark))
-    if sources:
-        yield Paragraph("The claims that check each labelled statement; proved, unless marked.")
-    for source, labels in sources.items():
-        rows = [(label, joined(claims)) for label, claims in labels.items()]
-        yield Table(("Label", source or "No source is given"), rows)
+        verdict = "" if outcome.status == "proved" else (" (", badge(outcome), ")")
+        for result, role in outcome.entry.claim.coverage:
+            mark = "" if role == "statement" else f" ({role})"
+            covering[result].append((link_to(outcome), mark, verdict))
+    if covering:
+        yield Paragraph("The claims on each result; proved, unless marked. A step is no result.")
+    for source, results in by_source(covering).items():
+        rows = [
+            (
+                plain(each.heading),
+                joined(covering[each]),
+                plain(f"{_WHOSE.get(each.whose or '', '')} {each.note} {each.gap}"),
+            )
+            for each in results
+        ]
+        yield sifted(("Result", plain(source) or "No source is given", "Limits"), rows)
 
 
 def _uncheckable(report: Report) -> Iterator[Block]:

@@ -125,7 +125,7 @@ def _errata(report: Report) -> Table:
                     corrections(report, outcome),
                 )
             )
-    return sifted(("Claim", "Kind", "As stated", "Counterexample", "Corrected"), rows)
+    return sifted(("Claim", "Kind", "In our words", "Counterexample", "Corrected"), rows)
 
 
 def latex(report: Report) -> str:
