@@ -11,8 +11,8 @@ from verify.kernel.parser import parse_constant
 from verify.kernel.piecewise.circuit import Relu
 from verify.kernel.piecewise.folder import Folder
 from verify.kernel.smooth.cells import Move
+from verify.kernel.smooth.prepared import SLOPES
 from verify.kernel.smooth.rule import roots_of, taylor_step
-from verify.kernel.smooth.study import SLOPES
 
 _RULES = {"l1": "integral", "l2": "integral", "variation": "kinks", "pieces": "kinks"}
 
@@ -59,11 +59,11 @@ def _wander(rng, cell, moves):
     """Make `moves` in turn, on `cell` and on the cells that they lead to."""
     if not moves:
         return
-    kind, study = moves[0], cell.study
+    kind, prepared = moves[0], cell.prepared
     if kind == "cut":
-        gauge = rng.choice(study.gauges if study.problem.is_extremum else [0])
+        gauge = rng.choice(prepared.gauges if prepared.problem.is_extremum else [0])
         at = mpq(small(rng))
-        if gauge < study.dimension and cell.is_bounded and rng.random() < 0.8:
+        if gauge < prepared.dimension and cell.is_bounded and rng.random() < 0.8:
             at = sum(cell.box[gauge]) / 2
         move = Move(rng.choice(("split", "split", "cases")), gauge, at)
     elif kind == "ranges" or not cell.is_bounded:

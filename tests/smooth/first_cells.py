@@ -8,7 +8,7 @@ from gmpy2 import mpq
 from verify import Box, Network, inputs, max_error
 from verify.kernel.balls import ball, ends
 from verify.kernel.smooth.cells import Move, first_cells
-from verify.kernel.smooth.study import Study
+from verify.kernel.smooth.prepared import PreparedProblem
 from verify.search.evaluation.multiprecision import Multiprecision
 
 BITS = 64
@@ -28,17 +28,17 @@ def problem_for(function, on, measure=max_error):
     return measure(Network([X, Y, Z][: len(on.variables)], [output]), target, on=on).problem
 
 
-def study_for(*args):
-    return Study(problem_for(*args), lambda: None)
+def prepared_for(*args):
+    return PreparedProblem(problem_for(*args), lambda: None)
 
 
 def cell_for(*args, bits=BITS):
-    (cell,) = first_cells(study_for(*args), bits)
+    (cell,) = first_cells(prepared_for(*args), bits)
     return cell
 
 
 def quantity_of(cell):
-    return cell.study.objectives[0].quantity
+    return cell.prepared.objectives[0].quantity
 
 
 def modelled(cell, order):
@@ -50,7 +50,7 @@ def modelled(cell, order):
 def expansion(cell, order):
     """The model of the whole function, or None, and the notes."""
     form = quantity_of(cell).whole
-    models, notes = cell.expander.expand([form], cell.limits, order)
+    models, notes = cell._expander.expand([form], cell.limits, order)
     return models and models[form], notes
 
 
@@ -78,12 +78,12 @@ def holds(interval, value):
 
 
 def values_at(cell, model, ts):
-    return ends(cell.expander.space.value(model, list(map(ball, ts))))
+    return ends(cell._expander.space.value(model, list(map(ball, ts))))
 
 
 def encloses(cell, model):
     return all(
-        holds(values_at(cell, model, ts), residual(cell.study.problem, point))
+        holds(values_at(cell, model, ts), residual(cell.prepared.problem, point))
         for ts, point in grid(cell.box)
     )
 

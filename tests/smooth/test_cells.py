@@ -12,9 +12,9 @@ from smooth.first_cells import (
     just_above,
     just_around,
     modelled,
+    prepared_for,
     problem_for,
     quantity_of,
-    study_for,
 )
 
 from verify import derivative_variation, l1_error, l2_error, lipschitz, max_error, sup_error
@@ -23,7 +23,7 @@ from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.ledger import Ledger
 from verify.kernel.region import Part, Region, Span
 from verify.kernel.smooth.cells import Move, first_cells
-from verify.kernel.smooth.study import Study
+from verify.kernel.smooth.prepared import PreparedProblem
 
 pytestmark = pytest.mark.usefixtures("working_precision")
 UNIT, SQUARE = [(0, 1)], [(0, 1), (0, 1)]
@@ -78,7 +78,7 @@ def test_pieces_cover_the_cell_but_for_sets_that_do_not_count(measure, kind, at,
 )
 def test_only_a_sure_hyperplane_is_left_out_as_a_null_set(function, cases):
     cell = cell_for(function, [(-2, 1), (-2, 1)], lipschitz)
-    gauge = cell.study.gauges[2]
+    gauge = cell.prepared.gauges[2]
     assert len(cell.after(Move("cases", gauge, mpq(0)))) == cases
 
 
@@ -115,7 +115,7 @@ def test_a_cut_is_dropped_where_the_box_implies_it_and_the_cell_where_it_is_beyo
 def test_a_cell_is_dropped_once_a_model_shows_that_it_has_no_points():
     def cells_above(level):
         cell = cell_for("abs(x - x^2)", UNIT)
-        _, upper = cell.after(Move("split", cell.study.gauges[1], mpq(level)))
+        _, upper = cell.after(Move("split", cell.prepared.gauges[1], mpq(level)))
         return upper.after(Move("model", 1, order=2))
 
     assert len(cells_above("1/4")) == 1 and not cells_above("26/100")
@@ -136,12 +136,12 @@ def test_a_multiplier_finds_the_peak_on_a_cut(function, on, top):
     assert just_above(uppers(modelled(cell_for(function, on), 2))[0], top)
 
 
-def test_ranges_bound_both_signs_and_only_the_cell_that_asks():
+def test_ranges_bound_both_signs_and_the_parts_inherit_that():
     cell = cell_for("x^2 - 3", [(1, 2)], sup_error)
     assert uppers(cell) == [INFINITY] * 2
     (ranged,) = cell.after(Move("ranges"))
-    assert ranged.enclose() == [(-INFINITY, 1), (-INFINITY, 2)]
-    assert uppers(ranged.after(Move("split", 0, mpq(3, 2)))[0]) == [INFINITY] * 2
+    assert ranged.enclose() == ((-INFINITY, 1), (-INFINITY, 2))
+    assert uppers(ranged.after(Move("split", 0, mpq(3, 2)))[0]) == [1, 2]
 
 
 def test_the_better_of_model_and_range_counts():
@@ -151,7 +151,7 @@ def test_the_better_of_model_and_range_counts():
 
 def test_a_cell_whose_limits_contradict_its_ranges_bounds_nothing():
     cell = cell_for("abs(x^2)", [(1, 2)])
-    below, _ = cell.after(Move("split", cell.study.gauges[1], mpq(0)))
+    below, _ = cell.after(Move("split", cell.prepared.gauges[1], mpq(0)))
     assert uppers(below.after(Move("ranges"))[0]) == [-INFINITY]
 
 
@@ -176,10 +176,10 @@ def test_a_cells_share_of_an_integral(measure, function, sides, low, high):
 
 
 def test_a_cell_without_a_model_has_any_share():
-    assert cell_for("sin(x)", UNIT, l1_error).enclose() == [(0, INFINITY)]
+    assert cell_for("sin(x)", UNIT, l1_error).enclose() == ((0, INFINITY),)
     with precision(8):  # too few bits to enclose this end
         cell = cell_for("0", [(0, "1/(pi - 3.1415)")], l1_error, bits=8)
-        assert cell.enclose() == [(0, INFINITY)]
+        assert cell.enclose() == ((0, INFINITY),)
 
 
 def test_a_variation_keeps_the_slopes_at_both_ends():
@@ -197,7 +197,7 @@ def test_an_irrational_end_is_covered_but_not_counted_as_inside(side):
 
 def test_a_cell_is_inside_only_if_all_its_sides_are():
     assert not cell_for("1", [(0, 1), (0, "pi")], l1_error).is_inside
-    assert cell_for("1", [("-inf", "inf")]).inner == [(-INFINITY, INFINITY)]
+    assert cell_for("1", [("-inf", "inf")]).inner == ((-INFINITY, INFINITY),)
 
 
 @pytest.mark.parametrize(
@@ -212,7 +212,7 @@ def test_a_cell_is_inside_only_if_all_its_sides_are():
 )
 def test_cuts_across_an_input_narrow_the_first_cell(measure, cuts, limits):
     problem = with_parts(problem_for("x", UNIT, measure), part((0, 1), cuts=cuts))
-    cells = first_cells(Study(problem, lambda: None), BITS)
+    cells = first_cells(PreparedProblem(problem, lambda: None), BITS)
     assert [shown(cell.limits[0]) for cell in cells] == limits
 
 
@@ -231,7 +231,7 @@ def test_cuts_across_an_input_narrow_the_first_cell(measure, cuts, limits):
 )
 def test_problems_that_cells_cannot_settle_are_declined(function, on, measure, reason):
     with pytest.raises(Inapplicable, match=reason):
-        study_for(function, on, measure)
+        prepared_for(function, on, measure)
 
 
 @pytest.mark.parametrize(
@@ -243,9 +243,9 @@ def test_problems_that_cells_cannot_settle_are_declined(function, on, measure, r
 )
 def test_parts_that_at_most_touch_have_an_integral_but_no_slope(parts):
     problem = with_parts(problem_for("x", SQUARE, l1_error), *parts)
-    assert len(first_cells(Study(problem, lambda: None), BITS)) == 2
+    assert len(first_cells(PreparedProblem(problem, lambda: None), BITS)) == 2
     with pytest.raises(Inapplicable, match="convex"):
-        Study(replace(problem, norm="lipschitz"), lambda: None)
+        PreparedProblem(replace(problem, norm="lipschitz"), lambda: None)
 
 
 @pytest.mark.parametrize(
@@ -253,7 +253,7 @@ def test_parts_that_at_most_touch_have_an_integral_but_no_slope(parts):
 )
 def test_other_norms_are_declined(norm, reason):
     with pytest.raises(Inapplicable, match=reason):
-        Study(replace(problem_for("y", SQUARE), norm=norm), lambda: None)
+        PreparedProblem(replace(problem_for("y", SQUARE), norm=norm), lambda: None)
 
 
 def test_a_domain_without_points_has_no_maximum():

@@ -18,9 +18,9 @@ from verify.kernel.ledger import Ledger
 from verify.kernel.network import ACTIVATIONS
 from verify.kernel.smooth.cells import Move
 from verify.kernel.smooth.models import span, spread
+from verify.kernel.smooth.prepared import PreparedProblem
 from verify.kernel.smooth.ranges import Limit, Unbounded
 from verify.kernel.smooth.rule import roots_of, taylor_step
-from verify.kernel.smooth.study import Study
 
 quick = settings(max_examples=150, derandomize=True, database=None, deadline=None)
 bits = st.integers(8, 70)
@@ -73,9 +73,9 @@ def box_of(problem):
 @quick
 @given(problems(), bits, st.integers(1, 7))
 def test_models_and_ranges_hold_the_value_at_every_point(problem, bits, order):
-    study, box = Study(problem, lambda: None), box_of(problem)
+    prepared, box = PreparedProblem(problem, lambda: None), box_of(problem)
     limits = {axis: Limit.closed(*side) for axis, side in enumerate(box)}
-    form, expander = study.objectives[0].quantity.whole, study.expander(bits)
+    form, expander = prepared.objectives[0].quantity.whole, prepared.expander()
     with precision(bits):
         models, _ = expander.expand([form], limits, order)
         assume(models is not None)
@@ -91,11 +91,11 @@ def test_models_and_ranges_hold_the_value_at_every_point(problem, bits, order):
 def test_any_moves_give_a_true_bound(problem, bits, data):
     ledger = Ledger(problem)
     roots = ledger.shared(roots_of)(bits)
-    study = roots[0].study
+    prepared = roots[0].prepared
     models = [st.just(Move("model", group, order=order)) for group in (0, 1) for order in (2, 5)]
     places = st.sampled_from([mpq(0), *(x for _, point in grid(box_of(problem)) for x in point)])
     splits = st.builds(
-        Move, st.sampled_from(["split", "cases"]), st.sampled_from(study.gauges), places
+        Move, st.sampled_from(["split", "cases"]), st.sampled_from(prepared.gauges), places
     )
     cells = roots
     with precision(bits):
@@ -113,14 +113,14 @@ def test_any_moves_give_a_true_bound(problem, bits, data):
 @quick
 @given(problems(), bits, st.data())
 def test_derivatives_agree_with_differences(problem, bits, data):
-    study, box = Study(problem, lambda: None), box_of(problem)
+    prepared, box = PreparedProblem(problem, lambda: None), box_of(problem)
     axis = data.draw(st.integers(0, len(box) - 1))
-    form = study.derivatives.of(study.objectives[0].quantity.whole, axis)
+    form = prepared.derivatives.of(prepared.objectives[0].quantity.whole, axis)
     point = [low + mpq(1 + 3 * i, 1013) for i, (low, _) in enumerate(box)]
     moved = [x + mpq(i == axis, 2**120) for i, x in enumerate(point)]
     with precision(bits):
         try:
-            found = study.expander(bits).ranges(dict(enumerate(map(Limit.closed, point, point))))
+            found = prepared.expander().ranges(dict(enumerate(map(Limit.closed, point, point))))
             low, high = found.limit(form).ends
         except Unbounded:
             assume(False)

@@ -3,20 +3,20 @@
 import mpmath
 import pytest
 from gmpy2 import mpq
-from smooth.first_cells import X, Y, box, cell_for, holds, quantity_of, residual, study_for
+from smooth.first_cells import X, Y, box, cell_for, holds, prepared_for, quantity_of, residual
 
 from verify import InputError, Network, activate, layer, max_error
 from verify.kernel.smooth.graph import Form
+from verify.kernel.smooth.prepared import PreparedProblem
 from verify.kernel.smooth.ranges import Limit
-from verify.kernel.smooth.study import Study
 
 pytestmark = pytest.mark.usefixtures("working_precision")
 SQUARE = [(0, 1), (0, 1)]
 
 
-def value_at(study, form, point):
+def value_at(prepared, form, point):
     limits = {axis: Limit.closed(x, x) for axis, x in enumerate(point)}
-    return study.expander(64).ranges(limits).limit(form).ends
+    return prepared.expander().ranges(limits).limit(form).ends
 
 
 @pytest.mark.parametrize(
@@ -36,13 +36,13 @@ def value_at(study, form, point):
     ],
 )
 def test_equal_terms_cancel(function, value):
-    study = study_for(function, SQUARE)
-    assert study.graph.forms[study.objectives[0].quantity.whole] == Form((), mpq(value))
+    prepared = prepared_for(function, SQUARE)
+    assert prepared.graph.forms[prepared.objectives[0].quantity.whole] == Form((), mpq(value))
 
 
 def test_a_target_that_is_undefined_everywhere_is_an_error():
     with pytest.raises(InputError, match="undefined everywhere: division by zero"):
-        study_for("1/(x - x)", SQUARE)
+        prepared_for("1/(x - x)", SQUARE)
 
 
 @pytest.mark.parametrize(
@@ -58,10 +58,10 @@ def test_a_target_that_is_undefined_everywhere_is_an_error():
     ],
 )
 def test_terms_go_to_their_groups(function, smooth, rough, partial):
-    study = study_for(function, SQUARE)
-    groups = study.objectives[0].quantity.groups
-    assert [len(study.graph.forms[form].terms) for form in groups] == [smooth, rough]
-    assert len(study.partial) == partial
+    prepared = prepared_for(function, SQUARE)
+    groups = prepared.objectives[0].quantity.groups
+    assert [len(prepared.graph.forms[form].terms) for form in groups] == [smooth, rough]
+    assert len(prepared.partial) == partial
 
 
 @pytest.mark.parametrize(
@@ -74,8 +74,8 @@ def test_terms_go_to_their_groups(function, smooth, rough, partial):
     ],
 )
 def test_gauges_are_numbered_as_certificates_need(function, on, values):
-    study = study_for(function, on)
-    found = [value_at(study, gauge, [mpq(3), mpq(5)]) for gauge in study.gauges]
+    prepared = prepared_for(function, on)
+    found = [value_at(prepared, gauge, [mpq(3), mpq(5)]) for gauge in prepared.gauges]
     assert found == [(mpq(value),) * 2 for value in (3, 5, *values)]
 
 
@@ -83,8 +83,8 @@ def test_gauges_are_numbered_as_certificates_need(function, on, values):
     ("function", "value"), [("abs(2*x + pi)", 6 + mpmath.pi), ("abs(pi*x + 2)", 3 * mpmath.pi + 2)]
 )
 def test_an_irrational_argument_is_its_own_gauge(function, value):
-    study = study_for(function, [(0, 1)])
-    low, _ = value_at(study, study.gauges[1], [mpq(3)])
+    prepared = prepared_for(function, [(0, 1)])
+    low, _ = value_at(prepared, prepared.gauges[1], [mpq(3)])
     assert float(low) == pytest.approx(float(value))
 
 
@@ -94,11 +94,11 @@ def test_forms_do_not_grow_with_the_depth_of_a_network(weight):
     step = layer([[weight, 1], [1, 0]], [0, 1], ["identity", "tanh"])
     first, last = layer([[1], [1]], [0, 0], "identity"), layer([[1, 1]], [0], "identity")
     problem = max_error(Network.from_layers([first, *[step] * 30, last]), on=box((0, 1))).problem
-    study = Study(problem, lambda: None)
-    assert max(len(form.terms) for form in study.graph.forms) <= (2 if "q" in weight else 10)
-    form, point = study.objectives[0].quantity.whole, [mpq(1, 2)]
-    assert holds(value_at(study, form, point), residual(problem, point))
-    low, high = value_at(study, study.derivatives.of(form, 0), point)
+    prepared = PreparedProblem(problem, lambda: None)
+    assert max(len(form.terms) for form in prepared.graph.forms) <= (2 if "q" in weight else 10)
+    form, point = prepared.objectives[0].quantity.whole, [mpq(1, 2)]
+    assert holds(value_at(prepared, form, point), residual(problem, point))
+    low, high = value_at(prepared, prepared.derivatives.of(form, 0), point)
     with mpmath.workprec(300):
         slope = (residual(problem, [point[0] + mpq(1, 2**99)]) - residual(problem, point)) * 2**99
     assert float(low) == pytest.approx(float(slope)) == float(high)
@@ -108,8 +108,8 @@ def test_forms_do_not_grow_with_the_depth_of_a_network(weight):
 def test_a_long_sum_is_a_single_term_in_the_next_layer(units, terms):
     wide, total = layer([[1]] * units, range(units), "tanh"), layer([[1] * units], [0], "identity")
     network = Network.from_layers([wide, total, layer([[2]], [0], "identity")])
-    study = Study(max_error(network, on=box((0, 1))).problem, lambda: None)
-    assert len(study.graph.forms[study.objectives[0].quantity.whole].terms) == terms
+    prepared = PreparedProblem(max_error(network, on=box((0, 1))).problem, lambda: None)
+    assert len(prepared.graph.forms[prepared.objectives[0].quantity.whole].terms) == terms
 
 
 @pytest.mark.parametrize(
@@ -125,11 +125,11 @@ def test_a_long_sum_is_a_single_term_in_the_next_layer(units, terms):
 )
 def test_each_derivative_agrees_with_a_difference(function):
     cell, point = cell_for(function, SQUARE), [mpq(5, 8), mpq(3, 4)]
-    study, form = cell.study, quantity_of(cell).whole
-    assert holds(value_at(study, form, point), residual(study.problem, point))
+    prepared, form = cell.prepared, quantity_of(cell).whole
+    assert holds(value_at(prepared, form, point), residual(prepared.problem, point))
     for axis in (0, 1):
         moved = [x + mpq(i == axis, 2**120) for i, x in enumerate(point)]
         with mpmath.workprec(300):
-            slope = (residual(study.problem, moved) - residual(study.problem, point)) * 2**120
-        low, high = value_at(study, study.derivatives.of(form, axis), point)
+            slope = (residual(prepared.problem, moved) - residual(prepared.problem, point)) * 2**120
+        low, high = value_at(prepared, prepared.derivatives.of(form, axis), point)
         assert float(low) == pytest.approx(float(slope)) == float(high)

@@ -21,7 +21,7 @@ COARSE = mpq(1, 2**20)  # a radius has only 30 bits
 def model_of(space, terms):
     """From coefficients by monomial, such as {"": 1, "xxy": 2}."""
     given = {tuple(map("xyz".index, letters)): c for letters, c in terms.items()}
-    monomials = space.monomials[: space.size(max(map(len, given)))]
+    monomials = space.monomials(max(map(len, given)))
     coefficients = (given.get(monomial, 0) for monomial in monomials)
     return arb_poly([c if isinstance(c, arb) else ball(mpq(c)) for c in coefficients])
 
@@ -51,8 +51,8 @@ def agrees(space, model, function):
     )
 
 
-@pytest.mark.parametrize(("dimension", "order"), [(1, 1024), (2, 75), (3, 24), (75, 2), (76, 1)])
-def test_the_highest_order_is_the_last_with_at_most_3000_coefficients(dimension, order):
+@pytest.mark.parametrize(("dimension", "order"), [(1, 1024), (2, 508), (8, 12), (508, 2), (509, 1)])
+def test_the_highest_order_is_the_last_with_at_most_130000_coefficients(dimension, order):
     assert Space(dimension).highest_order == order
 
 
@@ -208,4 +208,4 @@ def test_no_monomials_are_listed_past_the_degree_in_use(degree):
     model = arb_poly([1] * count)
     space.product(model, model, degree)
     space.slices(model, 0)
-    assert len(space.monomials) == count
+    assert len(space._monomials) == count

@@ -17,7 +17,7 @@ LINE, RIGHT, LEFT = ("-inf", "inf"), (1, "inf"), ("-inf", -1)
 
 
 def range_on(cell, *, tight=False):
-    ranges, form = cell.expander.ranges(cell.limits), quantity_of(cell).whole
+    ranges, form = cell._expander.ranges(cell.limits), quantity_of(cell).whole
     return ranges.tight(form) if tight else ranges.limit(form).ends
 
 
@@ -150,7 +150,7 @@ def test_monotone_forms_are_bounded_from_their_faces(function, sides, low, high)
 )
 def test_a_limit_on_a_gauge_narrows_what_is_built_on_it(function, ranges):
     cell = cell_for(function, [(0, 1), (0, 2)])
-    halves = cell.after(Move("split", cell.study.gauges[-1], mpq(0)))
+    halves = cell.after(Move("split", cell.prepared.gauges[-1], mpq(0)))
     assert list(map(range_on, halves)) == ranges
 
 
@@ -161,21 +161,21 @@ def test_nested_powers_that_are_plainly_defined_take_one_pass(power, side):
     for _ in range(4):
         function = power.format(function)
     cell = cell_for(function, [side, (0, 1)])
-    cell.expander.tick = lambda: ticks.append(None)
+    cell._expander.tick = lambda: ticks.append(None)
     assert range_on(cell)[1] == 1
-    assert len(ticks) <= len(cell.study.graph.nodes)
+    assert len(ticks) <= len(cell.prepared.graph.nodes)
 
 
 def test_faces_say_nothing_of_a_function_with_gaps_between_them():
     cell = cell_for("binomial(2, x + y)", [(0, 1), (0, 1)])
-    _, diagonal, _ = cell.after(Move("cases", cell.study.gauges[-1], mpq(1)))
+    _, diagonal, _ = cell.after(Move("cases", cell.prepared.gauges[-1], mpq(1)))
     assert range_on(diagonal, tight=True) == (2, 2)
 
 
 @pytest.mark.parametrize("function", ["log(exp(x) - x)", "1/(exp(x) - x)"])
 def test_a_limit_that_the_faces_contradict_leaves_no_points(function):
     cell = cell_for(function, [(1, 3)])
-    _, above = cell.after(Move("split", cell.study.gauges[1], mpq(0)))  # x - exp(x)
+    _, above = cell.after(Move("split", cell.prepared.gauges[1], mpq(0)))  # x - exp(x)
     with pytest.raises(Empty):
         range_on(above)
 

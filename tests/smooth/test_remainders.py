@@ -110,7 +110,7 @@ def test_each_order_gains_its_share_of_bits_on_nested_functions(function, sides)
     for order in (1, 2, 3):
         model, notes = expansion(cell, order)
         assert encloses(cell, model) and model[0].rad() < 2.0 ** (-6 * (order + 1))
-        assert cell.expander.space.degree(model) == order
+        assert cell._expander.space.degree(model) == order
         assert all(loss.truncated for loss in notes.losses)
         noted = sum(loss.error.rad() for loss in notes.losses)
         assert model[0].rad() / 2 < noted < 2 * model[0].rad()
@@ -164,7 +164,7 @@ def test_a_jump_is_decided_by_the_case_that_the_cell_stands_for():
     cell = cell_for("heaviside(log(x^2 - x + 3/4) + 1/2)", [(0, 1)])
     found = [
         expansion(case, 8)[0]
-        for case in cell.after(Move("cases", cell.study.gauges[-1], mpq(-1, 2)))
+        for case in cell.after(Move("cases", cell.prepared.gauges[-1], mpq(-1, 2)))
     ]
     assert [ends(span(model)) for model in found] == [(0, 0), (1, 1), (1, 1)]
 
@@ -201,7 +201,7 @@ def test_a_constant_that_needs_more_bits_has_no_model():
     with precision(8):
         cell = cell_for("1/(pi - 3.1415)", [(0, 1)], bits=8)
         model, notes = expansion(cell, 2)
-    assert model is None and notes.failure.node < len(cell.study.graph.nodes)
+    assert model is None and notes.failure.node < len(cell.prepared.graph.nodes)
 
 
 @pytest.mark.parametrize("sign", "+-")
@@ -228,6 +228,6 @@ def test_a_model_is_as_precise_as_the_working_precision_allows():
 def test_no_product_on_the_way_passes_the_order():
     """The limit on the order is all that bounds the memory."""
     cell = cell_for("exp(x + y^2)", [(0, "1/4"), (0, "1/4")])
-    cell.expander.space = space = Space(2)
+    cell._expander.space = space = Space(2)
     assert encloses(cell, expansion(cell, 4)[0])
-    assert max(map(len, space.monomials)) == 4
+    assert max(map(len, space._monomials)) == 4

@@ -1,18 +1,23 @@
 """The rule `taylor` on steps written by hand, and on damaged ones."""
 
-import pytest
-from gmpy2 import mpq
-from smooth.first_cells import just_around, study_for
+from collections.abc import Mapping
+from contextlib import suppress
 
-from verify import Box, Network, activate, inputs, lipschitz
+import pytest
+from flint import arb, arb_poly
+from gmpy2 import mpq
+from smooth.first_cells import just_around
+
+from verify import Box, Network, activate, inputs
 from verify.api.measures.quantities import measure
 from verify.kernel.balls import precision
 from verify.kernel.certificate import replay_steps
 from verify.kernel.errors import Rejected
 from verify.kernel.ledger import Ledger
+from verify.kernel.problem import Problem
 from verify.kernel.smooth import rule
 from verify.kernel.smooth.cells import Move
-from verify.kernel.smooth.models import Space
+from verify.kernel.smooth.graph import Graph
 from verify.kernel.verdict import Goal
 
 x, y = inputs("x y")
@@ -183,18 +188,15 @@ def test_an_output_that_is_zero_does_not_spare_the_others_a_model():
     assert shown("sup", ["0", "0"], UNIT, [["end"]])[1] == 0
 
 
-def test_a_step_lists_the_moves_that_were_made_and_its_check_frees_their_models():
+def test_a_step_lists_the_moves_that_were_made():
     ledger = Ledger(measure("max", TANH, "abs(x^2 - 1/2)", UNIT, None).problem)
     (root,) = roots = ledger.shared(rule.roots_of)(64)
     with precision(64):
-        left, right = root.after(Move("split", root.study.gauges[1], mpq(1, 2)))
-        (leaf,) = left.after(Move("model", 1, order=3))
+        left, right = root.after(Move("split", root.prepared.gauges[1], mpq(1, 2)))
+        left.after(Move("model", 1, order=3))
         right.after(Move("ranges"))
     moves = [["split", 1, "1/2"], ["model", 1, 3], ["end"], ["ranges"], ["end"]]
     assert rule.taylor_step(roots, 64) == {"rule": "taylor", "bits": 64, "moves": moves}
-    assert any(leaf.models)
-    ledger.apply(rule.taylor_step(roots, 64))
-    assert not any(leaf.models)
 
 
 @pytest.mark.parametrize(("norm", "value"), [("lipschitz", 5), ("partial", 4), ("w1inf", 9)])
@@ -260,9 +262,45 @@ def test_the_lowest_and_the_highest_order_are_accepted(order):
         replay([["model", 0, order + (1 if order > 1 else -1)], ["end"]])
 
 
-def test_a_probe_keeps_to_the_one_order_that_every_dimension_allows():
-    study = study_for("exp(x + y)", [(0, 1), (0, 1)], lipschitz)
-    study.expander(64).space = space = Space(2)
+@pytest.mark.parametrize("norm", ["max", "l1"])
+def test_no_move_loses_a_bound(norm):
+    good = [["model", 0, 12], ["model", 1, 1]]
+    first = shown(norm, ["exp(x)"], UNIT, [*good, ["end"]])
+    worse = [*good, ["model", 0, 1], ["split", 0, "1/2"], ["end"], ["end"]]
+    later = shown(norm, ["exp(x)"], UNIT, worse)
+    assert first[0] <= later[0] and later[1] <= first[1] < 2
+
+
+def spoil(value, seen):
+    """Change all that can be reached by public names, but the graph, which is the problem's."""
+    if id(value) in seen or isinstance(value, (str, int, float, mpq, arb, Problem, Graph)):
+        return
+    seen[id(value)] = value
+    if isinstance(value, arb_poly):
+        value[0] = -99
+    elif isinstance(value, (list, tuple, Mapping)):
+        for each in list(value.values() if isinstance(value, Mapping) else value):
+            spoil(each, seen)
+        with suppress(AttributeError):
+            value.clear()
+    elif not callable(value):
+        for name in (name for name in dir(value) if name[0] != "_"):
+            spoil(getattr(value, name), seen)
+            with suppress(AttributeError):
+                setattr(value, name, ())
+
+
+@pytest.mark.parametrize("norm", ["max", "l1"])
+def test_nothing_that_the_search_holds_changes_what_a_step_shows(norm):
+    ledger = Ledger(measure(norm, TANH, "-abs(x - 1/3)", UNIT, None).problem)
+    cells = roots = ledger.shared(rule.roots_of)(64)
     with precision(64):
-        assert rule.probe(study, 64, [(mpq(0), mpq(1, 64))] * 2) > 1
-    assert max(map(len, space.monomials)) == Space(100).highest_order == 1
+        for move in (*(Move("model", g, order=6) for g in (0, 1)), Move("split", 0, mpq(1, 2))):
+            cells = [child for cell in cells for child in cell.after(move)]
+            for cell in cells:
+                model = cell.model(cell.prepared.objectives[0].quantity)
+                spoil([cell, cell.enclose(), model, cell.slacks(), cell.errors(0)], {})
+    step = rule.taylor_step(roots, 64)
+    assert len(step["moves"]) == 5
+    assert ledger.apply(step).uppers == Ledger(ledger.problem).apply(step).uppers
+    assert 0.7 < ledger.upper < 2

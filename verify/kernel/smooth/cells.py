@@ -1,14 +1,16 @@
 """Cells, and the moves that lead from a cell to cells that cover it.
 
 Search and replay make the same moves. A cell remembers what its last move gave, so that checking a
-proof that was just found repeats no arithmetic. Use all of this inside `with precision(bits)`.
+proof that was just found repeats no arithmetic. So all that a cell hands out is a copy or cannot be
+changed. Use all of this inside `with precision(bits)`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from types import MappingProxyType
 from typing import NamedTuple, TypeAlias, cast
 
 from flint import arb, arb_poly
@@ -21,18 +23,19 @@ from verify.kernel.smooth.expansion import Expander, Notes
 from verify.kernel.smooth.graph import Form
 from verify.kernel.smooth.models import Model
 from verify.kernel.smooth.peaks import highest
-from verify.kernel.smooth.ranges import EVERYTHING, Empty, Interval, Limit, Limits, Unbounded
-from verify.kernel.smooth.study import (
+from verify.kernel.smooth.prepared import (
     GROUPS,
     INTEGRALS,
     ROUGH,
     Objective,
+    PreparedProblem,
     Quantity,
-    Study,
     inner_box,
 )
+from verify.kernel.smooth.ranges import EVERYTHING, Empty, Interval, Limit, Limits, Unbounded
 
-Models: TypeAlias = dict[int, Model] | None
+Models: TypeAlias = Mapping[int, Model] | None
+Peak: TypeAlias = tuple[arb, ...] | None
 
 
 class Move(NamedTuple):
@@ -44,24 +47,50 @@ class Move(NamedTuple):
     order: int = 0
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(slots=True)
+class _Known:
+    """What has been worked out on a cell. Each group has its own models and notes."""
+
+    models: tuple[Models, ...]
+    notes: tuple[Notes | None, ...] = (None, None)
+    inherited: tuple[Interval, ...] = ()  # the bounds on the cell that this one came from
+    bounds: tuple[Interval, ...] | None = None
+    peaks: tuple[Peak, ...] = ()
+    last: tuple[Move, tuple[Cell, ...]] | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Cell:
     """The points that meet `limits`, with a model of each group's forms once there is one."""
 
-    study: Study
-    expander: Expander
-    inner: list[Interval]  # a box within the spans of the part that this cell belongs to
+    prepared: PreparedProblem
+    inner: tuple[Interval, ...]  # a box within the spans of the part that this cell belongs to
     limits: Limits
-    models: tuple[Models, ...]
-    notes: tuple[Notes | None, ...] = (None, None)
+    _expander: Expander
+    _known: _Known
     ranged: bool = False
-    last: tuple[Move, list[Cell]] | None = None
-    bounds: list[Interval] | None = None
-    peaks: list[list[arb] | None] | None = None  # leads for the search, like `notes`
+
+    @property
+    def last(self) -> tuple[Move, tuple[Cell, ...]] | None:
+        return self._known.last
+
+    @property
+    def notes(self) -> tuple[Notes | None, ...]:
+        return self._known.notes
+
+    @property
+    def peaks(self) -> tuple[Peak, ...]:
+        """For each objective, a guess of where its model is highest."""
+        return self._known.peaks
+
+    def errors(self, group: int) -> list[arb] | None:
+        """The remainders of a group's models, if it has any."""
+        models = self._known.models[group]
+        return None if models is None else [models[f][0].rad() for f in self.prepared.forms[group]]
 
     @property
     def box(self) -> list[Interval]:
-        return [self.limits[axis].ends for axis in range(self.study.dimension)]
+        return [self.limits[axis].ends for axis in range(self.prepared.dimension)]
 
     @property
     def is_bounded(self) -> bool:
@@ -70,57 +99,74 @@ class Cell:
     @property
     def is_inside(self) -> bool:
         """Whether the whole box is known to lie in the domain."""
-        return len(self.limits) == self.study.dimension and all(
+        return len(self.limits) == self.prepared.dimension and all(
             least <= low and high <= most
             for (least, most), (low, high) in zip(self.inner, self.box)
         )
 
     def model(self, quantity: Quantity) -> Model | None:
-        smooth, rough = self.models
+        smooth, rough = self._known.models
         if smooth is None or rough is None:
             return None
         return smooth[quantity.groups[0]] + rough[quantity.groups[1]]
 
-    def after(self, move: Move) -> list[Cell]:
+    def after(self, move: Move) -> tuple[Cell, ...]:
         """Cells that cover this one, in rising order of the gauge. Empty ones are left out."""
-        if self.last is None or self.last[0] != move:
-            blank = replace(self, ranged=False, last=None, bounds=None, peaks=None)
+        known = self._known
+        if known.last is None or known.last[0] != move:
+            inherited = self.enclose()
             if move.kind == "ranges":
-                cells = [replace(blank, ranged=True)]
+                cells = [self._child(known.models, known.notes, ranged=True)]
             elif move.kind == "model":
-                cells = blank._modelled(move.subject, move.order)
+                cells = self._modelled(move.subject, move.order)
             else:
-                cells = list(blank._divided(move))
-            self.last = move, cells
+                cells = list(self._divided(move))
+            for cell in cells:
+                cell._known.inherited = inherited
+            known.last = move, tuple(cells)
             self.release()
-        return self.last[1]
+        return known.last[1]
 
     def release(self) -> None:
         """Free the models; the bounds that were taken from them stay."""
-        self.models = self.notes = (None, None)
-        self.peaks = None
+        self.enclose()
+        self._known.models = self._known.notes = (None, None)
+        self._known.peaks = ()
+
+    def _child(
+        self,
+        models: tuple[Models, ...],
+        notes: tuple[Notes | None, ...],
+        limits: Limits | None = None,
+        *,
+        ranged: bool = False,
+    ) -> Cell:
+        known = _Known(models, notes)
+        return Cell(self.prepared, self.inner, limits or self.limits, self._expander, known, ranged)
 
     def _modelled(self, group: int, order: int) -> list[Cell]:
         if not self.is_bounded:
             raise Rejected("a Taylor model needs a bounded cell")
-        forms = self.study.forms[group]
+        forms, known = self.prepared.forms[group], self._known
         if group == ROUGH:
-            forms = forms + [gauge for gauge in self.limits if gauge >= self.study.dimension]
+            forms += tuple(self.limits)[self.prepared.dimension :]
         try:
-            models, notes = self.expander.expand(forms, self.limits, order)
+            models, notes = self._expander.expand(forms, self.limits, order)
         except Empty:
             return []
-        self.models = tuple(models if g == group else self.models[g] for g in GROUPS)
-        self.notes = tuple(notes if g == group else self.notes[g] for g in GROUPS)
-        return [self] if self._may_have_points() else []
+        cell = self._child(
+            tuple(models if g == group else known.models[g] for g in GROUPS),
+            tuple(notes if g == group else known.notes[g] for g in GROUPS),
+        )
+        return [cell] if cell._may_have_points() else []
 
     def _divided(self, move: Move) -> Iterator[Cell]:
-        study, gauge, at = self.study, move.subject, move.at
-        if study.problem.norm in INTEGRALS and gauge >= study.dimension:
+        prepared, gauge, at = self.prepared, move.subject, move.at
+        if prepared.problem.norm in INTEGRALS and gauge >= prepared.dimension:
             raise Rejected("an integral is split across its inputs only")
-        terms = study.graph.forms[gauge].terms
-        is_plane = study.graph.is_affine(gauge) and bool(terms) and terms[0][1] == ONE
-        ignored = study.almost_everywhere and is_plane
+        terms = prepared.graph.forms[gauge].terms
+        is_plane = prepared.graph.is_affine(gauge) and bool(terms) and terms[0][1] == ONE
+        ignored = prepared.almost_everywhere and is_plane
         nudge = int(ignored or move.kind == "cases")
         pieces = [Limit(EVERYTHING.low, (at, -nudge)), Limit((at, nudge), EVERYTHING.high)]
         if nudge and not ignored:
@@ -128,70 +174,74 @@ class Cell:
         for piece in pieces:
             with suppress(Empty):
                 limit = self.limits.get(gauge, EVERYTHING).meet(piece)
-                models = self._restricted(gauge, limit) if gauge < study.dimension else self.models
-                cell = replace(
-                    self, limits=self._needed({**self.limits, gauge: limit}), models=models
-                )
+                models = self._known.models
+                if gauge < prepared.dimension:
+                    models = self._restricted(gauge, limit)
+                cell = self._child(models, self.notes, self._needed({**self.limits, gauge: limit}))
                 if cell._may_have_points():
                     yield cell
 
     def _needed(self, limits: dict[int, Limit]) -> Limits:
         """`limits` without the affine ones that the box implies."""
-        dimension = self.study.dimension
+        dimension = self.prepared.dimension
         if len(limits) > dimension:
-            on_box = self.expander.ranges({axis: limits[axis] for axis in range(dimension)})
+            on_box = self._expander.ranges({axis: limits[axis] for axis in range(dimension)})
             for gauge in list(limits)[dimension:]:
-                if self.study.graph.is_affine(gauge):
+                if self.prepared.graph.is_affine(gauge):
                     values = on_box.limit(gauge)
                     if values.meet(limits[gauge]) == values:
                         del limits[gauge]
-        return limits
+        return MappingProxyType(limits)
 
     def _restricted(self, axis: int, limit: Limit) -> tuple[Models, ...]:
         if not self.is_bounded or limit.ends == self.limits[axis].ends:
-            return self.models
+            return self._known.models
         a, b, c, d = cast("tuple[mpq, ...]", (*self.limits[axis].ends, *limit.ends))
         line = arb_poly([ball((c + d - a - b) / (b - a)), ball((d - c) / (b - a))])
-        restricted = self.expander.space.restricted
+        restricted = self._expander.space.restricted
         return tuple(
             models and {form: restricted(model, axis, line) for form, model in models.items()}
-            for models in self.models
+            for models in self._known.models
         )
 
     def slacks(self) -> list[Model]:
         """Models of functions that are not negative on the cell: one for each further limit."""
-        models = self.models[ROUGH] or {}
+        models = self._known.models[ROUGH] or {}
         return [
             (models[gauge] - ball(end)) * sign
-            for gauge in list(self.limits)[self.study.dimension :]
+            for gauge in list(self.limits)[self.prepared.dimension :]
             if gauge in models
             for end, sign in zip(self.limits[gauge].ends, (1, -1))
             if isinstance(end, mpq)
         ]
 
     def _may_have_points(self) -> bool:
-        return not any(highest(self.expander.space, slack)[0] < 0 for slack in self.slacks())
+        return not any(highest(self._expander.space, slack)[0] < 0 for slack in self.slacks())
 
-    def enclose(self) -> list[Interval]:
+    def enclose(self) -> tuple[Interval, ...]:
         """For each objective, bounds on this cell's share of it.
 
         For `variation` there follow, for each output, the slopes at the cell's two ends.
         """
-        if self.bounds is None:
-            if self.study.problem.norm in INTEGRALS:
-                self.bounds = [self._integral(each.quantity) for each in self.study.objectives]
-                for model in map(self.model, self.study.slopes):
-                    self.bounds += [
+        known, objectives = self._known, self.prepared.objectives
+        if known.bounds is None:
+            if self.prepared.problem.norm in INTEGRALS:
+                bounds = [self._integral(each.quantity) for each in objectives]
+                for model in map(self.model, self.prepared.slopes):
+                    bounds += [
                         EVERYTHING.ends if model is None else ends(model(t)) for t in (-1, 1)
                     ]
             else:
-                uppers, peaks = zip(*map(self._highest, self.study.objectives))
-                self.bounds, self.peaks = [(-INFINITY, upper) for upper in uppers], list(peaks)
-        return self.bounds
+                uppers, known.peaks = zip(*map(self._highest, objectives))
+                # A bound on a cell holds on its parts, so no move ever loses one.
+                ceilings = [high for _, high in known.inherited] or uppers
+                bounds = [(-INFINITY, upper) for upper in map(min, uppers, ceilings)]
+            known.bounds = tuple(bounds)
+        return known.bounds
 
-    def _highest(self, objective: Objective) -> tuple[Extended, list[arb] | None]:
+    def _highest(self, objective: Objective) -> tuple[Extended, Peak]:
         upper: Extended = INFINITY
-        model, space, peak = self.model(objective.quantity), self.expander.space, None
+        model, space, peak = self.model(objective.quantity), self._expander.space, None
         if model is not None:
             model = model * objective.sign
             top, peak = highest(space, model)
@@ -203,9 +253,9 @@ class Cell:
                         top = top.min(highest(space, model + slack * (-own / other).mid())[0])
             upper = above(top)
         if self.ranged:
-            ranges = self.expander.ranges(self.limits)
+            ranges = self._expander.ranges(self.limits)
             try:
-                for form in self.study.partial:
+                for form in self.prepared.partial:
                     ranges.limit(form)
                 low, high = ranges.tight(objective.quantity.whole)
                 upper = min(upper, high if objective.sign > 0 else -low)
@@ -213,11 +263,11 @@ class Cell:
                 upper = -INFINITY
             except Unbounded:
                 pass
-        return upper, peak
+        return upper, peak and tuple(peak)
 
     def _integral(self, quantity: Quantity) -> Interval:
         """The integral of |f| is at least |integral of f|, and more by twice the minority part."""
-        model, space = self.model(quantity), self.expander.space
+        model, space = self.model(quantity), self._expander.space
         if model is None or not self.is_bounded:
             return ZERO, INFINITY
         volume = ONE
@@ -225,7 +275,7 @@ class Cell:
             volume *= high - low
         mean = space.mean(model)
         most = mean.upper()
-        if self.study.problem.norm != "l2":  # whose integrand is a square
+        if self.prepared.problem.norm != "l2":  # whose integrand is a square
             sign = 1 if mean.mid() > 0 else -1
             minority = highest(space, model * -sign)[0].max(arb(0))
             largest = abs(model[0]) + space.reach(model)
@@ -234,17 +284,20 @@ class Cell:
         return max(least, ZERO), above(most * ball(volume))
 
 
-def first_cells(study: Study, bits: int) -> list[Cell]:
+def first_cells(prepared: PreparedProblem, bits: int) -> tuple[Cell, ...]:
     """A cell for each part of the domain, unless that is plainly empty."""
-    cells = []
-    for index, part in enumerate(study.problem.region.parts):
-        if (limits := study.start(index, bits)) is not None:
+    cells, expander = [], prepared.expander()
+    for index, part in enumerate(prepared.problem.region.parts):
+        if (limits := prepared.start(index, bits)) is not None:
             # A group that is identically zero needs no expansion.
-            zero = [all(study.graph.forms[f] == Form(()) for f in forms) for forms in study.forms]
-            zero[ROUGH] &= len(limits) == study.dimension
+            zero = [
+                all(prepared.graph.forms[f] == Form(()) for f in forms) for forms in prepared.forms
+            ]
+            zero[ROUGH] &= len(limits) == prepared.dimension
             models = tuple(
                 dict.fromkeys(forms, arb_poly([])) if is_zero else None
-                for forms, is_zero in zip(study.forms, zero)
+                for forms, is_zero in zip(prepared.forms, zero)
             )
-            cells.append(Cell(study, study.expander(bits), inner_box(part, bits), limits, models))
-    return cells
+            inner, known = inner_box(part, bits), _Known(models)
+            cells.append(Cell(prepared, inner, MappingProxyType(limits), expander, known))
+    return tuple(cells)

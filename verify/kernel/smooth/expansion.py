@@ -35,7 +35,7 @@ class Notes(NamedTuple):
 
     limits: Limits
     order: int
-    losses: list[Loss]
+    losses: tuple[Loss, ...]
     failure: Unbounded | None
 
 
@@ -66,8 +66,8 @@ class Expander:
             with series_length(order + 1):
                 models = expansion.of(forms)
         except Unbounded as failure:
-            return None, Notes(limits, order, expansion.losses, failure.with_traceback(None))
-        return models, Notes(limits, order, expansion.losses, None)
+            return None, Notes(limits, order, tuple(expansion.losses), failure.with_traceback(None))
+        return models, Notes(limits, order, tuple(expansion.losses), None)
 
 
 class _Expansion:
@@ -122,7 +122,8 @@ class _Expansion:
         self, error: arb, *, truncated: bool, switch: Model | None = None, level: mpq = ZERO
     ) -> None:
         if not error.is_zero():
-            self.losses.append(Loss(self._number, error, truncated, switch, level))
+            copy = None if switch is None else arb_poly(switch)
+            self.losses.append(Loss(self._number, error, truncated, copy, level))
 
     def _flat(self, interval: Interval, switch: Model | None = None) -> Model:
         low, high = interval

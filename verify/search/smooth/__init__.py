@@ -3,7 +3,7 @@
 from verify.kernel import limits
 from verify.kernel.balls import precision
 from verify.kernel.errors import Inapplicable, OutOfTime
-from verify.kernel.smooth.study import INTEGRALS, study_of
+from verify.kernel.smooth.prepared import INTEGRALS, prepare
 from verify.search.attempt import Attempt
 from verify.search.options import Options
 from verify.search.smooth.definedness import require_defined
@@ -17,10 +17,10 @@ _LAST_WORD_SECONDS = 2.0
 
 
 def find_by_taylor_models(attempt: Attempt) -> None:
-    study = attempt.ledger.shared(study_of)
-    if study.partial:
+    prepared = attempt.ledger.shared(prepare)
+    if prepared.partial:
         require_defined(attempt)  # where that fails, the search below could never succeed
-    bits, size = first_precision(study, attempt.goal.digits)
+    bits, size = first_precision(prepared, attempt.goal.digits)
     kind = IntegralSearch if attempt.problem.norm in INTEGRALS else SupremumSearch
     while True:
         with precision(bits):

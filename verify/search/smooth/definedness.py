@@ -11,8 +11,8 @@ from verify.kernel.errors import Inapplicable, InputError
 from verify.kernel.formula import ZERO
 from verify.kernel.network import IDENTITY, Layer, Net
 from verify.kernel.smooth.cells import Cell, first_cells
+from verify.kernel.smooth.prepared import ROUGH, PreparedProblem
 from verify.kernel.smooth.ranges import ROOT_CAUSE, Empty, Limit, Limits, Unbounded
-from verify.kernel.smooth.study import ROUGH, Study
 from verify.kernel.witness import describe_point
 from verify.search.attempt import Attempt
 from verify.search.smooth.numbers import along, finite, simplest
@@ -31,10 +31,12 @@ def require_defined(attempt: Attempt) -> None:
     zero = Net(
         problem.network.inputs, (Layer(((),) * count, (ZERO,) * count, (IDENTITY,) * count),)
     )
-    study = Study(replace(problem, network=zero, norm="max", output=None), attempt.tick)
+    prepared = PreparedProblem(
+        replace(problem, network=zero, norm="max", output=None), attempt.tick
+    )
     for bits in _PRECISIONS:
         with precision(bits):
-            if not (study.partial and (doubts := _doubts(study, bits))):
+            if not (prepared.partial and (doubts := _doubts(prepared, bits))):
                 return
     cell, cause = min(doubts, key=lambda doubt: doubt[1] in (ROOT_CAUSE, ""))
     names = problem.region.variables
@@ -53,15 +55,15 @@ def _decimal(value: mpq) -> str:
     return f"{float(value):.12g}" if abs(value) < 2**1000 else str(math.floor(value))
 
 
-def _doubts(study: Study, bits: int) -> list[tuple[Cell, str]]:
+def _doubts(prepared: PreparedProblem, bits: int) -> list[tuple[Cell, str]]:
     """Some cells that are too small to split and still may hold a fault, each with its cause."""
-    refiner, pending = Refiner(study, bits, order=2), first_cells(study, bits)
+    refiner, pending = Refiner(prepared, bits, order=2), list(first_cells(prepared, bits))
     doubts: list[tuple[Cell, str]] = []
     while pending and len(doubts) < _MOST_DOUBTS:
-        study.tick()
+        prepared.tick()
         cell = pending.pop()
         notes = cell.notes[ROUGH]
-        if cell.models[ROUGH] is not None or (cell.ranged and _failure(cell, cell.limits) is None):
+        if cell.errors(ROUGH) is not None or (cell.ranged and _failure(cell, cell.limits) is None):
             continue
         if cell.ranged or (notes and notes.limits is cell.limits):
             _try_points(cell)
@@ -73,9 +75,9 @@ def _doubts(study: Study, bits: int) -> list[tuple[Cell, str]]:
 
 
 def _failure(cell: Cell, limits: Limits) -> Unbounded | None:
-    ranges = cell.expander.ranges(limits)
+    ranges = cell.prepared.expander().ranges(limits)
     try:
-        for form in cell.study.partial:
+        for form in cell.prepared.partial:
             ranges.limit(form)
     except Unbounded as failure:
         return failure
@@ -85,7 +87,7 @@ def _failure(cell: Cell, limits: Limits) -> Unbounded | None:
 
 
 def _try_points(cell: Cell) -> None:
-    problem, sides = cell.study.problem, list(map(finite, cell.box))
+    problem, sides = cell.prepared.problem, list(map(finite, cell.box))
     for point in (tuple(simplest(*side) for side in sides), *islice(product(*sides), 16)):
         failure = _failure(cell, {axis: Limit.closed(x, x) for axis, x in enumerate(point)})
         if failure and failure.certain and problem.region.contains(point):

@@ -7,8 +7,8 @@ from gmpy2 import mpq
 from verify.kernel.balls import INFINITY, Extended
 from verify.kernel.formula import ZERO
 from verify.kernel.smooth.cells import Cell, Move
+from verify.kernel.smooth.prepared import GROUPS
 from verify.kernel.smooth.rule import integrals, taylor_step
-from verify.kernel.smooth.study import GROUPS
 from verify.search.attempt import Attempt
 from verify.search.sampling import inner_span
 from verify.search.smooth.numbers import log_gap, log_size
@@ -31,7 +31,7 @@ class IntegralSearch(Search):
         # Summing takes time in proportion to the cells, so it is done ever less often.
         if self._moves >= self._next_sum:
             self._next_sum = self._moves + 1 + self._moves // 8
-            lows, highs = zip(*integrals(self.study, _leaves(self.roots)))
+            lows, highs = zip(*integrals(self.prepared, self.roots).values())
             ledger = self.attempt.ledger
             self._enclosure = max(*lows, ledger.lower), min(max(highs), ledger.upper)
         return self._enclosure
@@ -48,7 +48,7 @@ class IntegralSearch(Search):
         if self._is_squared:
             wanted += log_size(self._enclosure[0]) if self._enclosure[0] > 0 else self.size
         volume = sum(log_gap(*side) for side in cell.box)
-        if self.study.slopes:
+        if self.prepared.slopes:
             volume = max(volume, 0)  # the error in a slope counts in full, at each end
         error = max(error_of(cell, group) for group in GROUPS)
         if error + volume > log_size(self.most_urgent) - 5 or error == math.inf:
@@ -61,14 +61,3 @@ class IntegralSearch(Search):
 
     def submit(self) -> None:
         self.attempt.ledger.apply(taylor_step(self.roots, self.bits))
-
-
-def _leaves(roots: list[Cell]) -> list[Cell]:
-    leaves, pending = [], list(reversed(roots))
-    while pending:
-        cell = pending.pop()
-        if cell.last is None:
-            leaves.append(cell)
-        else:
-            pending += reversed(cell.last[1])
-    return leaves

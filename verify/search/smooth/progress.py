@@ -13,8 +13,8 @@ from verify.kernel.formula import ZERO
 from verify.kernel.formula import bits as bits_of
 from verify.kernel.reals import enclose_at
 from verify.kernel.smooth.cells import Cell, Move
+from verify.kernel.smooth.prepared import prepare
 from verify.kernel.smooth.rule import roots_of
-from verify.kernel.smooth.study import study_of
 from verify.search.attempt import Attempt
 from verify.search.smooth.numbers import log_gap, log_size
 from verify.search.smooth.refinement import Refiner
@@ -33,8 +33,8 @@ class Search(ABC):
 
     def __init__(self, attempt: Attempt, bits: int, size: float) -> None:
         self.attempt, self.bits, self.size = attempt, bits, size
-        self.study = attempt.ledger.shared(study_of)
-        self.refiner = Refiner(self.study, bits)
+        self.prepared = attempt.ledger.shared(prepare)
+        self.refiner = Refiner(self.prepared, bits)
         self.roots = attempt.ledger.shared(roots_of)(bits)
         self.is_stalled = False  # the value is known well, and still that settles nothing
         self._queue: list[tuple[Extended, int, Cell]] = []
@@ -55,7 +55,7 @@ class Search(ABC):
         self._lower_may_tie = goal.relation not in (*at_most, "==", "!=")
         # A lower bound proves nothing of a target that may be undefined, until the upper is finite.
         proves = goal.relation[0] in ("!", at_most[1])
-        self._needs_upper = bool(proves and self.study.partial and doubt_about(attempt.ledger))
+        self._needs_upper = bool(proves and self.prepared.partial and doubt_about(attempt.ledger))
 
     @abstractmethod
     def enclosure(self) -> tuple[Extended, Extended]:
@@ -130,7 +130,7 @@ class Search(ABC):
             if gap <= unit - self._closest and not self.is_tied:
                 return self._obstacle
             move = self.choose(cell, self._wanted(lower, gap, is_decided))
-            cells = [] if move is None else refiner.make(cell, move)
+            cells = () if move is None else refiner.make(cell, move)
             heapq.heappop(self._queue)
             self.retire(cell, stuck=move is None)
             if move is None and is_decided:

@@ -16,8 +16,8 @@ from verify.kernel.smooth.cells import Cell, Move
 from verify.kernel.smooth.expansion import Loss, Notes
 from verify.kernel.smooth.graph import JUMPS
 from verify.kernel.smooth.models import Model, span
+from verify.kernel.smooth.prepared import GROUPS, INTEGRALS, PreparedProblem
 from verify.kernel.smooth.ranges import Interval, Limit
-from verify.kernel.smooth.study import GROUPS, INTEGRALS, Study
 from verify.search.sampling import inner_span
 from verify.search.smooth.numbers import along, finite, log_gap, log_size, simplest
 
@@ -32,27 +32,27 @@ class NeedsPrecision(Exception):
     """Rounding errors stand in the way."""
 
 
-def _at_a_point(study: Study, bits: int, box: Sequence[Interval]) -> list[arb]:
+def _at_a_point(prepared: PreparedProblem, bits: int, box: Sequence[Interval]) -> list[arb]:
     """The objectives at a point of `box` that is unlikely to be special."""
     point = (
         along(side, mpq(1 + 386 * axis % 1009, 2719) + ONE / 5) for axis, side in enumerate(box)
     )
     at = {axis: Limit.closed(x, x) for axis, x in enumerate(point)}
-    forms = [objective.quantity.whole for objective in study.objectives]
-    models, _ = study.expander(bits).expand(forms, at, 1)
+    forms = [objective.quantity.whole for objective in prepared.objectives]
+    models, _ = prepared.expander().expand(forms, at, 1)
     return [span(model) for model in (models or {}).values()]
 
 
-def first_precision(study: Study, digits: int) -> tuple[int, float]:
+def first_precision(prepared: PreparedProblem, digits: int) -> tuple[int, float]:
     """Enough bits to outlast the cancellation at one point, and the size of the value there."""
-    box = [inner_span(each) for each in study.problem.region.parts[0].spans]
+    box = [inner_span(each) for each in prepared.problem.region.parts[0].spans]
     wanted = _SPARE_BITS + math.ceil(digits * math.log2(10))
     with precision(bits := _rounded(wanted)):
-        gain = max(_gains(study, bits).values(), default=0)
+        gain = max(_gains(prepared, bits).values(), default=0)
     first = bits = _rounded(wanted + max(gain - 16, 0))
     while True:
         with precision(bits):
-            values = _at_a_point(study, bits, box)
+            values = _at_a_point(prepared, bits, box)
             size = max((log_size(value.abs_lower()) for value in values), default=-math.inf)
             noise = max((log_size(value.rad()) for value in values), default=-math.inf)
         if size > noise:
@@ -66,10 +66,10 @@ def _rounded(bits: float) -> int:
     return 64 * math.ceil(min(bits, limits.PRECISION_BITS) / 64)
 
 
-def _gains(study: Study, bits: int) -> dict[int, float]:
+def _gains(prepared: PreparedProblem, bits: int) -> dict[int, float]:
     """How much an error at each node grows on its way out, if no function steepens it."""
-    graph, balls = study.graph, study.expander(bits).balls
-    forms = [form for group in study.forms for form in group]
+    graph, balls = prepared.graph, prepared.expander().balls
+    forms = [form for group in prepared.forms for form in group]
     gains: dict[int, arb] = {}
 
     def spread(form: int, gain: arb) -> None:
@@ -79,27 +79,27 @@ def _gains(study: Study, bits: int) -> dict[int, float]:
     for form in forms:
         spread(form, arb(1))
     for node in reversed(graph.ancestors(*forms)):
-        study.tick()
+        prepared.tick()
         for form in graph.nodes[node].args:
             spread(form, gains[node])
     return {node: log_size(gain) for node, gain in gains.items()}
 
 
 class Refiner:
-    def __init__(self, study: Study, bits: int, order: int | None = None) -> None:
-        self.study, self.bits, self.graph = study, bits, study.graph
-        self.space = study.expander(bits).space
+    def __init__(self, prepared: PreparedProblem, bits: int, order: int | None = None) -> None:
+        self.prepared, self.bits, self.graph = prepared, bits, prepared.graph
+        self.space = prepared.expander().space
         self.work = 0.0  # about the number of operations on models so far
         self.stride = self.space.highest_order  # the most by which one move raises an order
-        self._gains = _gains(study, bits)
+        self._gains = _gains(prepared, bits)
         self._axes = cache(self._find_axes)
-        self._nodes = [self.graph.ancestors(*forms) for forms in study.forms]
+        self._nodes = [self.graph.ancestors(*forms) for forms in prepared.forms]
         self._poles = list(map(self._nearest_pole, self._nodes))
         self._usual = [order or self._usual_order(nodes) for nodes in self._nodes]
 
     def _nearest_pole(self, nodes: list[int]) -> float:
         """The radius of a cell of width 1, in units of the first layer's nearest pole."""
-        graph, balls, ratio = self.graph, self.study.expander(self.bits).balls, -math.inf
+        graph, balls, ratio = self.graph, self.prepared.expander().balls, -math.inf
         for op, args, _ in map(graph.nodes.__getitem__, nodes):
             if op in _POLES and graph.is_affine(args[0]):
                 for _, weight in balls(args[0])[1]:
@@ -109,7 +109,7 @@ class Refiner:
     @cached_property
     def _steepness(self) -> list[float]:
         """The largest weight on each input."""
-        steepness, balls = [-64.0] * self.study.dimension, self.study.expander(self.bits).balls
+        steepness, balls = [-64.0] * self.prepared.dimension, self.prepared.expander().balls
         for node in chain(*self._nodes):
             for source, weight in chain(*(balls(form)[1] for form in self.graph.nodes[node].args)):
                 if source < len(steepness):
@@ -118,19 +118,19 @@ class Refiner:
 
     def _usual_order(self, nodes: list[int]) -> int:
         nested = sum(not self.graph.is_affine(a) for n in nodes for a in self.graph.nodes[n].args)
-        orders = _USUAL_ORDERS.get(self.study.dimension, (2, 2))
+        orders = _USUAL_ORDERS.get(self.prepared.dimension, (2, 2))
         return min(orders[4 * nested > len(nodes) + 4], self.space.highest_order)
 
     def _find_axes(self, node: int) -> list[int]:
         ancestors = self.graph.ancestors(*self.graph.nodes[node].args)
-        return [axis for axis in ancestors if axis < self.study.dimension]
+        return [axis for axis in ancestors if axis < self.prepared.dimension]
 
-    def make(self, cell: Cell, move: Move) -> list[Cell]:
+    def make(self, cell: Cell, move: Move) -> tuple[Cell, ...]:
         nodes = len(self._nodes[move.subject]) if move.kind == "model" else 0
         size = self.space.size(move.order)
-        nodes *= 1 + size // 32 + (size // 48) ** 2 * (self.study.dimension > 1)
+        nodes *= 1 + size // 32 + (size // 48) ** 2 * (self.prepared.dimension > 1)
         nodes += len(self.graph.nodes) * (move.kind == "ranges")
-        self.work += (4 + nodes) * self.study.dimension
+        self.work += (4 + nodes) * self.prepared.dimension
         return cell.after(move)
 
     def move_for(
@@ -141,7 +141,7 @@ class Refiner:
             return self._tail_move(cell)
         group = max(groups, key=lambda each: error_of(cell, each))
         notes = cell.notes[group]
-        if self.study.dimension == 1 and -0.5 < log_gap(*cell.box[0]) + self._poles[group] <= 3:
+        if self.prepared.dimension == 1 and -0.5 < log_gap(*cell.box[0]) + self._poles[group] <= 3:
             # The series would not converge on this cell, and a few halvings cost less than to try.
             return self.halving(cell)
         if notes is None:
@@ -173,7 +173,7 @@ class Refiner:
 
     def require_precision(self, cell: Cell, wanted: float) -> None:
         if any(
-            log_size(v.rad()) > wanted - 12 for v in _at_a_point(self.study, self.bits, cell.box)
+            log_size(v.rad()) > wanted - 12 for v in _at_a_point(self.prepared, self.bits, cell.box)
         ):
             raise NeedsPrecision
 
@@ -194,7 +194,7 @@ class Refiner:
                 continue
             needed = 1 + (excess - local) / rate if loss.truncated and rate > 0 else math.inf
             # Where each order gains many bits, halving the cell adds few to them.
-            steep = loss.truncated and rate > 2 + self.study.dimension / 2
+            steep = loss.truncated and rate > 2 + self.prepared.dimension / 2
             order = max(order, math.ceil(min(needed, self.space.highest_order if steep else usual)))
             enough = enough if steep else max(enough, needed)
         return min(order, notes.order + self.stride, self.space.highest_order), enough > order
@@ -240,7 +240,7 @@ class Refiner:
 
     def _at_kinks(self, cell: Cell, kinks: list[Loss]) -> Move | None:
         """Split on a kink that lies across an axis; else take cases, once the kinks are few."""
-        dimension, places = self.study.dimension, {}
+        dimension, places = self.prepared.dimension, {}
         for loss in kinks:
             gauge, scale, offset = self.graph.scaled[cast(int, self.graph.nodes[loss.node].switch)]
             place = gauge, (loss.level - offset) / scale
@@ -259,7 +259,7 @@ class Refiner:
         crossings = [c for loss in places.values() if (c := self._crossing(cell, loss)) is not None]
         if crossings:
             return min(crossings)[1]
-        if len(places) <= dimension + 1 and self.study.problem.norm not in INTEGRALS:
+        if len(places) <= dimension + 1 and self.prepared.problem.norm not in INTEGRALS:
             for (gauge, at), loss in places.items():
                 if gauge not in cell.limits or _divides(cell.limits[gauge], at):
                     return self._cases(loss, gauge, at)
@@ -294,8 +294,5 @@ def _divides(limit: Limit, at: mpq) -> bool:
 
 
 def error_of(cell: Cell, group: int) -> float:
-    models = cell.models[group]
-    if models is None:
-        return math.inf
-    forms = cell.study.forms[group]
-    return max(log_size(models[form][0].rad()) for form in forms)
+    errors = cell.errors(group)
+    return math.inf if errors is None else max(map(log_size, errors))

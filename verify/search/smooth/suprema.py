@@ -16,8 +16,8 @@ from verify.kernel.region import Part, Span
 from verify.kernel.smooth.cells import Cell, Move
 from verify.kernel.smooth.models import Model, span
 from verify.kernel.smooth.peaks import clipped
+from verify.kernel.smooth.prepared import inner_box
 from verify.kernel.smooth.rule import probe, taylor_step
-from verify.kernel.smooth.study import inner_box
 from verify.search.attempt import Attempt
 from verify.search.sampling import corners, mixture
 from verify.search.smooth.numbers import along, finite, log_gap, log_size, simplest
@@ -34,7 +34,7 @@ class SupremumSearch(Search):
         self._best: Extended = -INFINITY  # a model's lower bound at `_point`
         self._point: tuple[Cell, list[mpq]] | None = None
         self._stuck: Extended = -INFINITY
-        if self.study.almost_everywhere:
+        if self.prepared.almost_everywhere:
             self._probe()  # to decline a domain without interior before any work is done
 
     def enclosure(self) -> tuple[Extended, Extended]:
@@ -57,9 +57,9 @@ class SupremumSearch(Search):
         """The model of the objective with the highest bound, and where it peaks."""
         bounds = cell.enclose()
         index = max(range(len(bounds)), key=lambda i: bounds[i][1])
-        objective = self.study.objectives[index]
-        model, peak = cell.model(objective.quantity), cell.peaks and cell.peaks[index]
-        return None if model is None or not peak else (model * objective.sign, peak)
+        objective = self.prepared.objectives[index]
+        model, peak = cell.model(objective.quantity), cell.peaks[index] if cell.peaks else None
+        return None if model is None or not peak else (model * objective.sign, list(peak))
 
     def _consider(self, cell: Cell, model: Model, peak: list[arb]) -> None:
         space = self.refiner.space
@@ -94,8 +94,8 @@ class SupremumSearch(Search):
 
     def _vertices(self, cell: Cell) -> list[list[mpq]]:
         """Where closed linear limits leave no room around the peak, the corners that they cut."""
-        graph, dimension, cuts = self.study.graph, self.study.dimension, []
-        if self.study.almost_everywhere or any(
+        graph, dimension, cuts = self.prepared.graph, self.prepared.dimension, []
+        if self.prepared.almost_everywhere or any(
             n for limit in cell.limits.values() for _, n in limit
         ):
             return []
@@ -116,7 +116,7 @@ class SupremumSearch(Search):
     def choose(self, cell: Cell, wanted: float) -> Move | None:
         if self.most_urgent < self._best:
             return None
-        if self.study.almost_everywhere:
+        if self.prepared.almost_everywhere:
             return self._refining(cell, wanted)
         # Interval evaluation has exact ends: on a small cell it may settle a tie that no ball can.
         move = None if self.is_tied and not cell.ranged else self._refining(cell, wanted)
@@ -154,13 +154,13 @@ class SupremumSearch(Search):
 
     def _bent_axes(self, cell: Cell, model: Model) -> list[int]:
         """The axis with the largest share in the nonlinear terms, which the bound overestimates."""
-        space, dimension = self.refiner.space, self.study.dimension
+        space, dimension = self.refiner.space, self.prepared.dimension
         if dimension == 1 or len(cell.limits) > dimension or len(model) <= 1 + dimension:
             return []
-        shares = [arb(0)] * dimension
-        for index in range(1 + dimension, min(len(model), space.size(4))):
+        shares, monomials = [arb(0)] * dimension, space.monomials(min(4, space.degree(model)))
+        for index in range(1 + dimension, min(len(model), len(monomials))):
             size = abs(model[index])
-            for axis in space.monomials[index]:
+            for axis in monomials[index]:
                 shares[axis] += size
         # A mixed term shrinks with either axis, so the wider one is preferred.
         sizes = [log_size(share) for share in shares]
@@ -177,7 +177,7 @@ class SupremumSearch(Search):
 
     def _offer(self, cell: Cell, point: list[mpq]) -> None:
         """A coordinate that is not surely inside an irrational end is moved onto that end."""
-        for part in self.study.problem.region.parts:
+        for part in self.prepared.problem.region.parts:
             if inner_box(part, self.bits) == cell.inner:
                 inside = [
                     cast(Real, span.low if x < least else span.high if x > most else x)
@@ -187,11 +187,11 @@ class SupremumSearch(Search):
 
     def submit(self) -> None:
         step = taylor_step(self.roots, self.bits)
-        if self.study.almost_everywhere:
+        if self.prepared.almost_everywhere:
             step["probe"] = [[str(low), str(high)] for low, high in self._probe()]
-        elif self._point is not None:
-            self._offer(*self._point)
         self.attempt.ledger.apply(step)
+        if self._point is not None and not self.prepared.almost_everywhere:
+            self._offer(*self._point)
 
     def _probe(self) -> list[tuple[mpq, mpq]]:
         """The best of some tiny boxes inside the domain."""
@@ -201,14 +201,14 @@ class SupremumSearch(Search):
         for point in self._probe_points(widths):
             box = [(x - reach, x + reach) for x, reach in zip(point, reaches)]
             with suppress(Rejected):
-                found.append((probe(self.study, self.bits, box), box))
+                found.append((probe(self.prepared, self.bits, box), box))
         if not found:
             raise Inapplicable("no box of full dimension was found inside the domain")
         return max(found)[1]
 
     def _probe_points(self, widths: list[mpq]) -> Iterator[Sequence[mpq]]:
         """The middle, and points just beside the best one, which may lie on an edge or a kink."""
-        if not (widths and (hull := corners(self.study.problem.region.parts[0]))):
+        if not (widths and (hull := corners(self.prepared.problem.region.parts[0]))):
             return
         yield (middle := mixture(hull, [1] * len(hull)))
         if self._point is not None:

@@ -44,7 +44,7 @@ class Objective(NamedTuple):
     sign: int = 1
 
 
-class Study:
+class PreparedProblem:
     def __init__(self, problem: Problem, tick: Callable[[], None]) -> None:
         self.problem, self.tick = problem, tick
         self.dimension = len(problem.region.variables)
@@ -53,25 +53,29 @@ class Study:
         self.almost_everywhere = not problem.is_extremum
         with located("the target is undefined everywhere"):
             residuals = list(map(graph.number, problem.residuals(graph, graph.inputs)))
-        self.partial = [graph.number(Form(((node, ONE),))) for node in graph.partial]
-        self._expanders: dict[int, Expander] = {}
+        self.partial = tuple(graph.number(Form(((node, ONE),))) for node in graph.partial)
         if self.almost_everywhere:
             _require_supported(problem, graph.has_jumps(*residuals))
         self.derivatives = Derivatives(graph)
-        self.objectives = [
+        self.objectives = tuple(
             objective
             for output, residual in enumerate(residuals)
             for objective in self._objectives(output, residual)
-        ]
-        self.slopes: list[Quantity] = []  # first derivatives, whose jumps add to a variation
+        )
+        self.slopes: tuple[Quantity, ...] = ()  # first derivatives, whose jumps add to a variation
         if problem.norm == "variation" and graph.rough:
-            self.slopes = [self._quantity(self.derivatives.of(form, 0)) for form in residuals]
+            self.slopes = tuple(self._quantity(self.derivatives.of(form, 0)) for form in residuals)
         quantities = [*(objective.quantity for objective in self.objectives), *self.slopes]
-        self.forms = [list(dict.fromkeys(q.groups[group] for q in quantities)) for group in GROUPS]
-        self.forms[ROUGH] += self.partial
+        smooth, rough = (tuple(dict.fromkeys(q.groups[g] for q in quantities)) for g in GROUPS)
+        self.forms = smooth, rough + self.partial
         self._cuts = [list(map(self._cut, part.cuts)) for part in problem.region.parts]
         gauges = (*range(self.dimension), *(scaled.gauge for scaled in graph.scaled.values()))
-        self.gauges = list(dict.fromkeys(gauges))
+        self.gauges = tuple(dict.fromkeys(gauges))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if "gauges" in vars(self):
+            raise AttributeError("a prepared problem cannot be changed")
+        vars(self)[name] = value
 
     def _objectives(self, output: int, residual: int) -> list[Objective]:
         graph, norm, side = self.graph, self.problem.norm, Side(output, 1)
@@ -101,10 +105,8 @@ class Study:
     def _cut(self, cut: tuple[mpq, ...]) -> int:
         return self.graph.gauged(combination(zip(cut[1:], self.graph.inputs), cut[0]))
 
-    def expander(self, bits: int) -> Expander:
-        if bits not in self._expanders:
-            self._expanders[bits] = Expander(self.graph, self.derivatives, self.tick)
-        return self._expanders[bits]
+    def expander(self) -> Expander:
+        return Expander(self.graph, self.derivatives, self.tick)
 
     def start(self, index: int, bits: int) -> dict[int, Limit] | None:
         """Limits that every point of a part meets; None if it is seen to have none that count."""
@@ -128,9 +130,9 @@ def _around(span: Span, bits: int) -> tuple[Interval, Interval]:
     return (low[0], high[1]), (low[1], high[0])
 
 
-def inner_box(part: Part, bits: int) -> list[Interval]:
+def inner_box(part: Part, bits: int) -> tuple[Interval, ...]:
     """A rational box within the part's spans; a side may be empty."""
-    return [_around(span, bits)[1] for span in part.spans]
+    return tuple(_around(span, bits)[1] for span in part.spans)
 
 
 def _require_supported(problem: Problem, has_jumps: bool) -> None:
@@ -154,5 +156,5 @@ def _apart(a: Part, b: Part) -> bool:
     return any(x is not None and y is not None and compare(x, y) in (-1, 0) for x, y in pairs)
 
 
-def study_of(ledger: Ledger) -> Study:
-    return Study(ledger.problem, ledger.tick)
+def prepare(ledger: Ledger) -> PreparedProblem:
+    return PreparedProblem(ledger.problem, ledger.tick)
