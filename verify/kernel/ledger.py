@@ -148,6 +148,10 @@ class Ledger:
         result: T = self._shared[build]
         return result
 
+    def forget(self) -> None:
+        """Drop the work that steps share, which a step that was cut off may have left half done."""
+        self._shared, self._lemmas = {}, {}
+
     def apply(self, step: Json) -> Finding:
         """Check `step` and record what it proves. Raises `Rejected` if it does not hold."""
         rule = step.get("rule")

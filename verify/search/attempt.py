@@ -13,12 +13,14 @@ from verify.kernel.reals import compare, is_narrow
 from verify.kernel.verdict import Goal, status_of
 from verify.kernel.witness import DEFAULT_BITS, witness_step
 from verify.search.options import Options
+from verify.search.supervision import heed_memory
 
 
 def ticker(deadline: float) -> Callable[[], None]:
     def tick() -> None:
         if time.monotonic() > deadline:
             raise OutOfTime
+        heed_memory()
 
     return tick
 
@@ -39,6 +41,7 @@ class Attempt:
     def tick(self) -> None:
         if (now := time.monotonic()) > self.deadline:
             raise OutOfTime
+        heed_memory()
         if now > self._pause_at:
             self._pause_at = INFINITY
             self._pause()

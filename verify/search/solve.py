@@ -1,5 +1,6 @@
 """Tries the engines in turn until the goal is settled or time is up."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
@@ -13,6 +14,7 @@ from verify.search.advice import advice
 from verify.search.attempt import Attempt
 from verify.search.climbing import climb
 from verify.search.options import Options
+from verify.search.supervision import OUT_OF_MEMORY, OUT_OF_TIME, OutOfMemory, supervised
 
 # "module.function" under verify.search, best first. An engine takes an Attempt and applies steps to
 # its ledger. It raises Rejected, with the reason, if the problem is not for it or it gives up.
@@ -61,6 +63,22 @@ def _engines(attempt: Attempt) -> tuple[str, ...]:
 
 def settle(attempt: Attempt) -> str:
     """Returns why the goal is undecided, in case it is."""
+    reason = _within_limits(attempt, _try_engines)
+    if attempt.problem.is_extremum and not attempt.decided:
+        _within_limits(attempt, _best_enclosure)
+    reason = reason or "the enclosure could not be narrowed enough"
+    return "; ".join(filter(None, (reason, advice(attempt))))
+
+
+def _within_limits(attempt: Attempt, work: Callable[[Attempt], str | None]) -> str | None:
+    def interrupted(reason: str) -> str:
+        attempt.ledger.forget()
+        return reason
+
+    return supervised(lambda: work(attempt), lambda: attempt.deadline, interrupted)
+
+
+def _try_engines(attempt: Attempt) -> str:
     failures: list[str] = []
     refusals: list[str] = []  # most engines are for other problems, so these say less
     if attempt.problem.is_extremum and attempt.goal.bound is not None:
@@ -74,11 +92,12 @@ def settle(attempt: Attempt) -> str:
                 failures.append(str(error))
             elif engine not in _SHORTCUTS:
                 refusals.append(str(error))
+        except (OutOfMemory, MemoryError):
+            failures.append(OUT_OF_MEMORY)
+            attempt.ledger.forget()
         except OutOfTime:
-            refusals = ["the time limit was reached"]
+            refusals = [OUT_OF_TIME]
             break
-        except MemoryError:
-            failures.append("memory ran out")
         except (InputError, InternalError):
             raise
         except Exception as error:
@@ -86,11 +105,7 @@ def settle(attempt: Attempt) -> str:
             raise InternalError(f"{function} failed on {attempt.problem}: {error!r}") from error
         if attempt.decided:
             break
-    if attempt.problem.is_extremum and not attempt.decided:
-        _best_enclosure(attempt)
-    reasons = filter(None, dict.fromkeys([*failures, *reversed(refusals)]))
-    reason = "; ".join(reasons) or "the enclosure could not be narrowed enough"
-    return "; ".join(filter(None, (reason, advice(attempt))))
+    return "; ".join(filter(None, dict.fromkeys([*failures, *reversed(refusals)])))
 
 
 def _stop_if_a_point_decides(attempt: Attempt) -> None:

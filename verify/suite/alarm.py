@@ -1,4 +1,4 @@
-"""A time limit for work that never looks at the clock, such as loading or one long step."""
+"""A time limit for work that may also wait or sleep, such as loading or a claim's own code."""
 
 import signal
 import threading
@@ -6,12 +6,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from verify.search.supervision import Overrun as Overrun
+
 _SHORTEST_SECONDS, _LONGEST_SECONDS = 1e-6, 10**8
-
-
-class Overrun(BaseException):
-    """Can arise between any two lines. It is no `Exception`, so that no engine catches it and
-    goes on with half-changed data."""
 
 
 def _ring(number: int, frame: object) -> None:

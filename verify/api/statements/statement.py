@@ -25,6 +25,7 @@ from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal, Verdict, conjunction
 from verify.search.options import DEFAULT_DIGITS, DEFAULT_TIMEOUT, Options
 from verify.search.solve import solve
+from verify.search.supervision import decide_within_limits
 
 
 class Undecided(AssertionError):
@@ -280,4 +281,4 @@ def prove(
     """Decide a statement, or find a quantity to `digits` digits, within `timeout` seconds."""
     if callable(request := getattr(statement, "request", None)):
         statement = request()
-    return as_statement(statement).decide(to_options(timeout, digits))
+    return decide_within_limits(as_statement(statement).decide, to_options(timeout, digits))
