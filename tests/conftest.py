@@ -8,3 +8,7 @@ def _private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("NETPROOF_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+# Claim files that tests hand to the command.
+collect_ignore_glob = ["stored/*/*", "*_claims.py"]

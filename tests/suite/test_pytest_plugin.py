@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 
 def pytest_output(name):
     command = [sys.executable, "-m", "pytest", "-rA", "--color=no", name]
@@ -47,8 +49,8 @@ def test_other_projects_load_nothing_but_the_plugin(project):
     (project.root / "test_other.py").write_text(
         "import sys\n"
         "def test_modules():\n"
-        "    ours = [m for m in sys.modules if m.startswith(('verify', 'gmpy2', 'flint'))]\n"
-        "    assert sorted(ours) == ['verify', 'verify.pytest_plugin']\n"
+        "    ours = [m for m in sys.modules if m.startswith(('netproof', 'verify', 'flint'))]\n"
+        "    assert sorted(ours) == ['netproof_pytest']\n"
     )
     assert "1 passed" in pytest_output("test_other.py")
 
@@ -75,3 +77,25 @@ def test_a_claim_that_a_mark_swallows_is_an_error(project):
     output = pytest_output("paper.py")
     assert "the claim hidden would never be checked" in output
     assert "1 error" in output and "passed" not in output
+
+
+@pytest.mark.parametrize("module", ["verify.py", "verify/__init__.py"])
+def test_a_project_with_a_verify_of_its_own_is_unaffected(project, module):
+    (project.root / module).parent.mkdir(exist_ok=True)
+    (project.root / module).write_text("def claim(function):\n    return 7\n")
+    (project.root / "payout.py").write_text("from verify import claim\nclaim(1 / 0)\n")
+    (project.root / "test_own.py").write_text(
+        "import verify\ndef test_own():\n    assert verify.claim(0) == 7\n"
+    )
+    output = pytest_output(".")
+    assert "1 passed" in output and "error" not in output
+
+
+def test_a_folder_gives_the_claims_of_files_of_any_name(project):
+    factory = "def make(n):\n    return claim(lambda: exact(n) <= 2)\n"
+    project.write(factory, "claims/factory.py")
+    project.write("@claim\ndef holds():\n    return exact(1) <= 2\n", "claims/paper.py")
+    (project.root / "claims/made.py").write_text("from factory import make\nfails = make(3)\n")
+    (project.root / "claims/script.py").write_text("import verify\n1 / 0  # no claim here\n")
+    output = pytest_output("claims")
+    assert "FAILED claims/made.py::fails" in output and "1 failed, 1 passed in" in output
