@@ -34,7 +34,7 @@ def recorded(quick):
 def test_each_instance_is_one_short_line(recorded):
     text = recorded.baseline.read_text()
     assert '     "m=1": ["s1 3/7 <= 1", "s2 1/4 < pi"],\n' in text
-    assert "4^-1000" in text and max(map(len, text.splitlines())) < 110
+    assert "4^-1000" in text and max(map(len, text.splitlines())) < 160
     recorded("audit", "paper.py", "--update")
     assert recorded.baseline.read_text() == text
 
@@ -52,13 +52,15 @@ def test_a_missing_baseline_is_an_error(quick):
         (r"(?s).*", "", "not valid JSON"),
         (r"(?s).+", "{}", "format"),
         (r"(?s).+", "[]", "expected an object"),
-        (r'"format": 1', '"format": 2', "newer netproof"),
+        (r'"format": 2', '"format": 3', "newer netproof"),
         (r' +"m=1":', '<<<<<<< HEAD\n"m=1":', "line "),
         (r'"m=1000"', '"m=1"', "appears twice"),
         (r"s1 3/7", "s9 3/7", "paper.sizes: instance 'm=1': statements.s9"),
         (r"3/7", "3/0", "instance 'm=1'"),
         (r"3/7", "9^9^9", "instance 'm=1'"),
         (r"3/7", "[2,1]", "lower end"),
+        (r'"fingerprint"', '"finger"', "statements.s1"),
+        (r'"assumes"', '"certified"', "true or false"),
         (r"< pi", "< ?", "not an exact number"),
         (r'\["s1 3/7.*\]', "[]", "each instance a statement"),
     ],
@@ -97,7 +99,7 @@ def test_fuzzed_baselines_are_read_or_refused(recorded):
             outcomes.add("refused")
         else:
             outcomes.add(recorded("audit", "paper.py", "--junit", "j.xml").code)
-    assert outcomes == {"refused", 0, 1}
+    assert outcomes == {"refused", 0, 1, 2, 3}
 
 
 rationals = st.builds(

@@ -1,10 +1,10 @@
 import pytest
+from forged import forged
 from gmpy2 import mpq
 
 from verify.audit.changes import changes
 from verify.audit.records import read_record, record_of, write_record
 from verify.kernel.balls import INFINITY
-from verify.kernel.verdict import Verdict
 from verify.suite.loading import select
 from verify.suite.results import Instance, Outcome
 
@@ -131,7 +131,7 @@ def kinds(project, before, after):
 
     def outcome(figures):
         common = {"status": "proved", "statement": "error <= 1", "method": "", "relation": "<="}
-        return Outcome(entry, (Instance({}, Verdict(**common, bound=mpq(1), **figures)),))
+        return Outcome(entry, (Instance({}, forged(**common, bound=mpq(1), **figures)),))
 
     record = read_record(write_record(record_of(outcome(before))))
     return [(change.kind, change.text) for change in changes(record, outcome(after))]
@@ -144,13 +144,15 @@ def between(lower, upper):
 @pytest.mark.parametrize(
     ("before", "after", "expected"),
     [
-        (("0.10", "0.12"), ("0.11", "0.13"), None),
-        (("0.10", "0.12"), ("0.12", "0.13"), None),
+        (("0.10", "0.12"), ("0.11", "0.13"), ("unsure", "too loosely")),
+        (("0.10", "0.12"), ("0.12", "0.13"), ("unsure", "too loosely")),
         (("0.1", "0.1"), ("0.09999999999", "0.10000000001"), None),
         (("0.10", "0.12"), ("0.121", "0.13"), ("regressed", "grew by at least 0.001")),
         (("0.10", "0.12"), ("0.10", "0.9"), ("regressed", "widened")),
         (("0.10", "0.12"), (None, "0.12"), ("regressed", "widened")),
-        (("0.10", "0.9"), ("0.10", "0.12"), ("improved", "narrowed")),
+        (("0.10", "0.9"), ("0.10", "0.12"), ("unsure", "too loosely")),
+        (("0.10", "0.9"), ("0.09", "0.10"), ("improved", "narrowed")),
+        (("0.10", "0.12"), ("0.10", "0.12"), None),
         (("0.10", "0.101"), ("0", "0.09"), ("improved", "fell by at least 0.01")),
     ],
 )

@@ -2,6 +2,8 @@ from xml.etree import ElementTree
 
 from markdown_it import MarkdownIt
 
+from verify.audit import findings
+
 HOSTILE = "\n::warning::<script>|%0A_a_\\input\x00\x1b[31m ##[error]"
 CLAIMS = f"""
 @claim
@@ -67,3 +69,20 @@ def test_the_job_summary_is_appended_and_keeps_text_as_text(quick, monkeypatch):
     page = MarkdownIt().enable("table").render(summary.read_text())
     assert page.startswith("<p>earlier step") and page.count("<td>") == 6
     assert "&lt;script&gt;|%0A_a_\\input" in page and "2 regressed" in page
+
+
+def test_many_long_failures_stay_within_the_limits_of_actions(quick, monkeypatch):
+    claims = """
+        for i in range(40):
+            globals()[f"c{i}"] = claim(m=range(6))(lambda m: exact(VALUE, "\u221a" * 150) <= 9)
+    """
+    quick.audit_change(claims.replace("VALUE", "1"), claims.replace("VALUE", "2"))
+    monkeypatch.setattr(findings, "_described", lambda change: "\u221a" * 9000)
+    (summary := quick.root / "summary.md").write_text("-" * 800_000 + "\n")
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary))
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    notes = [line for line in quick("audit", "paper.py").out.splitlines() if line[:2] == "::"]
+    assert len(notes) == 10 and max(map(len, notes)) < 4200
+    assert "31 more claims fail" in notes[-1] and "paper.c39" in notes[-1]
+    assert summary.stat().st_size < 2**20
+    assert all(f"paper.c{i} " in summary.read_text() for i in range(40))

@@ -135,7 +135,21 @@ def test_an_empty_target_deletes_no_record(quick):
     assert families(quick) == {"../paper.py": ["a"]}
 
 
-def test_an_audit_that_compares_nothing_says_so(quick):
-    assert "Nothing was compared" not in quick.audit_change(A, A + B).out
-    quick.write(LOOSE_A, "renamed.py")
-    assert "Nothing was compared" in quick("audit", "renamed.py").out
+def test_an_audit_that_compares_nothing_fails(quick):
+    assert quick.audit_change(A, A + B).code == 0
+    quick.write(LOOSE_A, "copied.py")
+    result = quick("audit", "copied.py", "--junit", "junit.xml")
+    assert result.code == 2 and "Nothing was compared" in result.out
+    assert 'failures="1"' in (quick.root / "junit.xml").read_text()
+    assert quick("audit", "copied.py", "--update").code == 0
+
+
+def test_a_renamed_file_does_not_pass_as_new_among_others(quick):
+    quick.write(B, "other.py")
+    quick.write(A)
+    quick("audit", "other.py", "paper.py", "--update")
+    quick.write(LOOSE_A).rename("renamed.py")
+    result = quick("audit", "other.py", "renamed.py")
+    assert result.code == 1 and "paper.a: the claim has disappeared" in result.out
+    quick("audit", "renamed.py", "--update")
+    assert families(quick) == {"../other.py": ["b"], "../renamed.py": ["a"]}

@@ -5,8 +5,12 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
+import click
 import pytest
+
+from verify.cli import common, exit_code_of
 
 COMMAND = [sys.executable, "-m", "verify"]
 HUGE = "1" + "0" * 5000
@@ -165,3 +169,15 @@ def test_json_survives_a_noisy_claim_file_with_long_numbers(netproof):
     out = subprocess.check_output([*COMMAND, "run", "noisy.py", "--set", "m=10^5000", "--json"])
     ((instance,),) = (each["instances"] for each in json.loads(out)["claims"])
     assert (instance["parameters"], instance["lower"]) == ({"m": HUGE}, HUGE)
+
+
+def test_on_windows_paths_are_expanded_and_formulas_are_not(ramp, monkeypatch):
+    monkeypatch.chdir(Path(ramp).parent)
+    Path("xerox").touch()
+    windows = SimpleNamespace(**{**vars(os), "name": "nt"})
+    monkeypatch.setattr(click.core, "os", windows)
+    flags = ["--target", "x*x", "--domain", "x=0:1", "--bound", "9"]
+    monkeypatch.setattr(sys, "argv", ["netproof", "check", ramp, *flags])
+    assert exit_code_of() == 0
+    monkeypatch.setattr(common, "_ON_WINDOWS", True)
+    assert common.expanded_paths(None, None, ("x*x", "mult.error")) == ("xerox", "mult.error")

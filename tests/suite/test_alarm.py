@@ -34,3 +34,14 @@ def test_a_hang_in_this_process_costs_only_its_instance(project, monkeypatch):
     stuck, next_one = tasks.run_here(*select([str(path)]), tasks.Terms()).instances
     assert stuck.verdict.status == "undecided" and "time limit" in stuck.verdict.reason
     assert next_one.verdict.status == "proved"
+
+
+def test_the_attack_has_only_the_time_that_is_left(project, monkeypatch):
+    def endless(verdicts):
+        while True:
+            pass
+
+    monkeypatch.setattr("verify.search.attack.attack", endless)
+    monkeypatch.setattr(tasks.Terms, "patience", 1.5)
+    path = project.write("@claim\ndef c():\n    return error(1) <= 1")
+    assert tasks.run_here(*select([str(path)]), tasks.Terms()).status == "proved"

@@ -27,18 +27,22 @@ FILES = {
 }
 
 
-@pytest.fixture(scope="module")
-def address(tmp_path_factory):
-    with LocalCluster(
-        n_workers=2,
+def local_cluster(threads, folder):
+    return LocalCluster(
+        n_workers=threads,
         threads_per_worker=1,
         processes=False,
         protocol="tcp://",
         host="127.0.0.1",
         dashboard_address=None,
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        local_directory=tmp_path_factory.mktemp("dask"),
-    ) as local:
+        local_directory=folder,
+    )
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    with local_cluster(2, tmp_path_factory.mktemp("dask")) as local:
         yield local.scheduler_address
 
 
@@ -88,3 +92,9 @@ def test_a_scheduler_that_does_not_answer_is_bad_input(project, paper, monkeypat
         unused.bind(("127.0.0.1", 0))
         result = project("run", paper, "--scheduler", f"127.0.0.1:{unused.getsockname()[1]}")
     assert result.code == 2 and "--scheduler 127.0.0.1" in result.err
+
+
+def test_a_cluster_of_one_thread_works(project, tmp_path):
+    path = project.write("@claim(m=range(9))\ndef c(m):\n    return exact(m) <= 9\n")
+    with local_cluster(1, tmp_path / "dask") as local:
+        assert project("run", path, "--scheduler", local.scheduler_address).code == 0

@@ -55,10 +55,12 @@ def test_a_hang_in_the_only_claim_is_stopped(project, monkeypatch, hang):
     assert result.code == 3 and "time limit" in instances(result)["paper.stuck"][0]["reason"]
 
 
-def test_an_exception_in_a_claim_is_bad_input(project):
-    project.write("@claim(m=[1, 0])\ndef c(m):\n    return exact(1 // m) <= 1\n")
-    result = project("run", "paper.py")
+def test_an_exception_in_a_claim_is_bad_input_and_costs_no_other_verdict(project):
+    project.write("@claim(m=[1, 0, 2])\ndef c(m):\n    return exact(1 // m) <= 1\n" + SOUND)
+    result = project("run", "paper.py", "--json", "--jobs", "1")
     assert result.code == 2 and "paper.py:18: paper.c(m=0): ZeroDivisionError" in result.err
+    verdicts = [each["verdict"] for claim in instances(result).values() for each in claim]
+    assert verdicts == ["proved", "undecided", "proved", "proved", "proved"]
 
 
 def test_results_depend_neither_on_workers_nor_on_the_cache(project):
@@ -112,3 +114,17 @@ def test_an_interrupted_run_keeps_its_proofs_and_leaves_no_worker(project, how, 
     _, errors = run.communicate(timeout=60)  # the worker too holds this pipe, until it ends
     assert run.returncode == code and b"Traceback" not in errors
     assert len(list(Path(os.environ["NETPROOF_CACHE"]).glob("*/*.json"))) == 2
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_a_worker_in_one_long_call_ends_with_its_run(project, how):
+    if how == signal.SIGKILL and sys.platform != "linux":
+        pytest.skip("only Linux ends a process with its parent")
+    project.write("@claim\ndef slow():\n    os.mkdir('started'), sum(range(10**15))")
+    run = subprocess.Popen(project.command("run", "paper.py"), stderr=subprocess.PIPE)
+    try:
+        wait_until(Path("started").exists)
+    finally:
+        run.send_signal(how)
+    _, errors = run.communicate(timeout=60)  # the worker too holds this pipe, until it ends
+    assert run.returncode in (-how, 128 + how) and b"Traceback" not in errors

@@ -16,7 +16,8 @@ from verify.formats.files import parse_json, read_json, write_bytes
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.fields import fields, integer
 
-FORMAT = 1
+FORMAT = 2  # a record of format 1 is one of format 2 that has no fingerprints
+_DEEPEST_INDENT = 4
 
 
 class Key(NamedTuple):
@@ -36,9 +37,8 @@ Baseline = dict[Key, Record]
 
 
 def _from_json(document: object) -> Baseline:
-    if (
-        version := integer(table(document, "baseline").get("format"), "format", 1, 10**9)
-    ) != FORMAT:
+    version = integer(table(document, "baseline").get("format"), "format", 1, 10**9)
+    if version > FORMAT:
         raise InputError(f"format: version {version} needs a newer netproof")
     families = fields(document, "baseline", "format families")["families"]
     baseline = {}
@@ -63,8 +63,8 @@ def read_baseline(path: Path) -> Baseline:
 
 
 def _text(value: object, indent: str = "") -> str:
-    """JSON with a line for each member of an object, and none for those of a list."""
-    if not isinstance(value, dict) or not value:
+    """JSON with a line for each statement and each instance."""
+    if not isinstance(value, dict) or not value or len(indent) > _DEEPEST_INDENT:
         return json.dumps(value)
     lines = (f"{indent} {json.dumps(k)}: {_text(v, indent + ' ')}" for k, v in value.items())
     return "{\n" + ",\n".join(lines) + f"\n{indent}}}"

@@ -9,12 +9,14 @@ from typing import get_args
 from verify.audit.baseline import Baseline
 from verify.audit.changes import Change, Kind, changes
 from verify.audit.selection import Selection
+from verify.kernel.verdict import Goal
 from verify.report.text.numbers import point_text
 from verify.report.text.words import counted, printable
-from verify.suite.exit_codes import AS_EXPECTED, FAILED
+from verify.suite.exit_codes import AS_EXPECTED, BAD_INPUT, FAILED, OPEN, worst_exit_code
 from verify.suite.results import Outcome
 
 _SHOWN = 5  # changes of one kind to one claim
+_CODES: dict[Kind | None, int] = {"error": BAD_INPUT, "regressed": FAILED, "unsure": OPEN}
 
 
 def _described(change: Change) -> str:
@@ -35,16 +37,16 @@ class Finding:
     file: Path | None
     line: int | None = None
     accepted: bool = False  # by --update
+    is_of_format_1: bool = False  # its record
 
     @property
-    def regressed(self) -> bool:
-        return any(change.kind == "regressed" for change in self.changes)
+    def needs_accepting(self) -> bool:
+        return any(change.kind in ("regressed", "unsure") for change in self.changes)
 
     @property
     def exit_code(self) -> int:
-        if self.regressed and not self.accepted:
-            return FAILED
-        return AS_EXPECTED if self.outcome is None else self.outcome.exit_code
+        codes = [] if self.accepted else [_CODES.get(c.kind, AS_EXPECTED) for c in self.changes]
+        return worst_exit_code(codes + ([] if self.outcome is None else [self.outcome.exit_code]))
 
     def notes(self, most: int | None = _SHOWN) -> Iterator[tuple[str, str]]:
         """Each a word for its kind and a line of text, the worst first."""
@@ -65,18 +67,30 @@ def findings(
         own = selection.key(entry)
         key = own if own in baseline else by_id.get(entry.id, own)
         unanswered.pop(key, None)
-        differences = tuple(changes(baseline.get(key), outcome))
-        found.append(Finding(entry.id, outcome, differences, *entry.place, accepted))
+        differences = tuple(changes(record := baseline.get(key), outcome))
+        if not (held or accepted):
+            differences += (Change("error", "the baseline has nothing to compare it with"),)
+        is_old = record is not None and record.is_of_format_1
+        found.append(Finding(entry.id, outcome, differences, *entry.place, accepted, is_old))
     for key in unanswered:
         differences = tuple(changes(baseline[key], None))
         found.append(Finding(key.id, None, differences, selection.file(key), None, accepted))
     return found
 
 
+def questions_of(found: Sequence[Finding]) -> dict[str, tuple[Goal, ...]]:
+    questions: dict[str, tuple[Goal, ...]] = {}
+    for problem, goal in (q for each in found for change in each.changes for q in change.questions):
+        questions[problem] = (*questions.get(problem, ()), goal)
+    return questions
+
+
 def tally(found: Sequence[Finding]) -> str:
     counts = Counter(next(each.notes(), ("unchanged",))[0] for each in found)
     kinds = (*get_args(Kind), "unchanged")
     parts = ", ".join(f"{counts[kind]} {kind}" for kind in kinds if counts[kind])
+    if any(each.is_of_format_1 for each in found):
+        parts += ", as far as records of format 1 show"
     return f"{counted(len(found), 'claim')} audited: {parts or 'nothing to compare'}."
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, cast
@@ -14,22 +14,41 @@ from verify.kernel.verdict import RELATIONS, WORST_FIRST, Status, Verdict
 from verify.report.text.verdicts import quantity_text
 from verify.suite.cache import digest
 from verify.suite.results import Instance, Outcome, label_of
+from verify.suite.sharpening import DIGEST_LENGTH, Weights
 
 GENERAL = "all values"
 _LONGEST_TEXT = 160
 _PART = re.compile(
     rf"(s\d+)(?: (refuted|undecided|tested))? (\S+)(?: ({'|'.join(RELATIONS)}) (\S+))?"
+    r"(?: @([0-9a-f]+))?"
 )
+
+
+class Subject(NamedTuple):
+    """What a statement measures. Format 1 kept the text alone."""
+
+    text: str
+    fingerprint: str = ""
 
 
 class Part(NamedTuple):
     """One statement: `subject`, whose value is `value`, stands in `relation` to `bound`."""
 
-    subject: str
+    subject: Subject
     status: Status
     value: str
     relation: str = ""
     bound: str = ""
+    weights: str = ""  # a digest of the network; the file keeps it where the value is not exact
+    certified: bool = False
+    assumes: tuple[str, ...] = ()
+
+    @property
+    def stated(self) -> tuple[Subject, str, str]:
+        return self.subject, self.relation, self.bound
+
+    def in_format_1(self) -> "Part":
+        return Part(Subject(self.subject.text), self.status, self.value, self.relation, self.bound)
 
 
 @dataclass(frozen=True)
@@ -37,6 +56,10 @@ class Record:
     expected: str
     scope: str
     instances: dict[str, tuple[Part, ...]]
+
+    @cached_property
+    def is_of_format_1(self) -> bool:
+        return not any(p.subject.fingerprint for parts in self.instances.values() for p in parts)
 
     @cached_property
     def has_counterexample(self) -> bool:
@@ -51,13 +74,32 @@ def _shortened(words: str) -> str:
     return words if len(words) <= _LONGEST_TEXT else f"{words[:100]}... #{digest(words)[:8]}"
 
 
-def part_of(verdict: Verdict) -> Part:
-    value = write_value(value_of(verdict))
-    if verdict.bound is None or verdict.relation is None:
-        return Part(_shortened(verdict.statement), verdict.status, value)
-    subject = _shortened(quantity_text(verdict))
-    bound = write_value(exactly(verdict.bound))
-    return Part(subject, verdict.status, value, verdict.relation, bound)
+def _part(verdict: Verdict, weights: Weights, assumes: Iterable[str]) -> Part:
+    fingerprint = digest(verdict.fingerprint, weights.target)[:DIGEST_LENGTH]
+    text, relation, bound = verdict.statement, "", ""
+    if verdict.bound is not None and verdict.relation is not None:
+        text, relation = quantity_text(verdict), verdict.relation
+        bound = write_value(exactly(verdict.bound))
+    return Part(
+        Subject(_shortened(text), fingerprint),
+        verdict.status,
+        write_value(value_of(verdict)),
+        relation,
+        bound,
+        weights.network,
+        verdict.certified,
+        tuple(sorted({*map(_shortened, (*verdict.assumes, *assumes))})),
+    )
+
+
+def weights_of(instance: Instance) -> Sequence[Weights]:
+    return instance.weights or [Weights()] * len(instance.leaves)
+
+
+def parts_of(instance: Instance) -> tuple[Part, ...]:
+    """What only the whole assumes counts for each of its parts."""
+    common = set(instance.verdict.assumes).difference(*(leaf.assumes for leaf in instance.leaves))
+    return tuple(_part(*each, common) for each in zip(instance.leaves, weights_of(instance)))
 
 
 def labelled(outcome: Outcome) -> dict[str, Instance]:
@@ -71,25 +113,34 @@ def labelled(outcome: Outcome) -> dict[str, Instance]:
 
 
 def record_of(outcome: Outcome) -> Record:
-    instances = {
-        label: tuple(map(part_of, instance.leaves)) for label, instance in labelled(outcome).items()
-    }
+    instances = {label: parts_of(instance) for label, instance in labelled(outcome).items()}
     return Record(outcome.entry.claim.expected, outcome.scope, instances)
 
 
+def _write_statement(part: Part) -> object:
+    text, fingerprint = part.subject
+    details = {"fingerprint": fingerprint, "certified": part.certified, "assumes": part.assumes}
+    return {"text": text} | {k: v for k, v in details.items() if v} if fingerprint else text
+
+
 def write_record(record: Record) -> Json:
-    subjects = dict.fromkeys(part.subject for parts in record.instances.values() for part in parts)
-    keys = {subject: f"s{number}" for number, subject in enumerate(subjects, 1)}
+    keys: dict[Hashable, str] = {}
+    statements = {}
 
     def words(part: Part) -> str:
+        key = keys.setdefault((part.subject, part.certified, part.assumes), f"s{len(keys) + 1}")
+        statements[key] = _write_statement(part)
         status = "" if part.status == "proved" else part.status
-        return " ".join(filter(None, (keys[part.subject], status, *part[2:])))
+        is_exact = (value := read_value(part.value)).exact is not None or value.fingerprint
+        weights = f"@{part.weights}" if part.weights and not is_exact else ""
+        return " ".join(filter(None, (key, status, part.value, part.relation, part.bound, weights)))
 
+    instances = {label: list(map(words, parts)) for label, parts in record.instances.items()}
     return {
         "expected": record.expected,
         "scope": record.scope,
-        "statements": {key: subject for subject, key in keys.items()},
-        "instances": {label: list(map(words, parts)) for label, parts in record.instances.items()},
+        "statements": statements,
+        "instances": instances,
     }
 
 
@@ -99,15 +150,27 @@ def table(value: object, place: str) -> Json:
     return value
 
 
+def _read_statement(value: object, place: str) -> tuple[Subject, bool, tuple[str, ...]]:
+    if not isinstance(value, dict):
+        return Subject(text(value, place)), False, ()
+    entry = fields(value, place, "text fingerprint", "certified assumes")
+    subject = Subject(text(entry["text"], place), text(entry["fingerprint"], place))
+    if not isinstance(certified := entry.get("certified", False), bool):
+        raise InputError(f"{place}.certified: expected true or false, found {quoted(certified)}")
+    assumes = items(entry.get("assumes", []), f"{place}.assumes")
+    return subject, certified, tuple(text(name, f"{place}.assumes") for name in assumes)
+
+
 def _read_part(words: object, subjects: Json) -> Part:
     if not (match := _PART.fullmatch(text(words, "statement"))):
         raise InputError(f"expected the form 's1 1/64 <= 1/16', found {quoted(words)}")
-    key, status, value, relation, bound = match.groups("")
-    subject = text(subjects.get(key), f"statements.{key}")
+    key, status, value, relation, bound, weights = match.groups("")
+    subject, certified, assumes = _read_statement(subjects.get(key), f"statements.{key}")
     read_value(value)
     if bound and (limit := read_value(bound)).exact is None and not limit.fingerprint:
         raise InputError(f"the bound {quoted(bound)} is not an exact number")
-    return Part(subject, cast(Status, status or "proved"), value, relation, bound)
+    verdict = cast(Status, status or "proved")
+    return Part(subject, verdict, value, relation, bound, weights, certified, assumes)
 
 
 def read_record(value: object) -> Record:

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from verify.audit.baseline import Baseline, Key
@@ -82,8 +82,17 @@ class Selection:
             if (now, "") in self._places.values() and not os.path.exists(before):
                 yield before
 
+    def _former_names(self, source: str, by_source: Mapping[str, list[Key]]) -> Iterator[Key]:
+        """The records of files that are gone from its folder, and shared a claim's name with it."""
+        names = {entry.name for entry in self.entries if self.key(entry).source == source}
+        for keys in by_source.values():
+            file = self.file(keys[0])
+            is_gone = file and file.parent == self._file(source).parent and not os.path.exists(file)
+            if is_gone and not names.isdisjoint(key.name for key in keys):
+                yield from keys
+
     def _namesakes(self, baseline: Baseline) -> list[Key]:
-        """The records of a selected file or folder from before it was moved or copied."""
+        """The records of a selected file or folder from before it was moved, renamed or copied."""
         by_source = defaultdict(list)
         for key in baseline:
             by_source[key.source].append(key)
@@ -93,7 +102,9 @@ class Selection:
         for source in sorted(new - by_source.keys()):
             keys = first_named.get(Key(source, "").id, [])
             found += [key for key in keys if self._is_selected(Key(source, key.name))]
-            if keys and not keys[0].is_built_in:
+            if not keys:
+                found += self._former_names(source, by_source)
+            elif not keys[0].is_built_in:
                 folders.update(self._former_folders(source, keys[0].source))
         files = ((key, self.file(key)) for key in baseline if folders)
         return found + [key for key, file in files if file and not folders.isdisjoint(file.parents)]

@@ -27,7 +27,7 @@ class Theorem(NamedTuple):
 
 
 def theorem_of(part: Part) -> Theorem | None:
-    if not (match := _STATEMENT.fullmatch(part.subject)):
+    if not (match := _STATEMENT.fullmatch(part.subject.text)):
         return None
     least = {name: int(start) for name, start in re.findall(_RANGE, match[4])}
     return Theorem(match[1], match[2], match[3], least)

@@ -115,9 +115,18 @@ def movement(old: Value, new: Value) -> int | None:
     return None if before and now and before != now else 0
 
 
+def is_sharp(value: Value) -> bool:
+    """Whether a move that matters would leave the enclosure."""
+    return value.exact is not None or bool(value.width <= _NEGLIGIBLE * _size(value))
+
+
+def _size(value: Value) -> mpq:
+    ends = (abs(end) for end in (value.lower, value.upper) if isinstance(end, mpq))
+    return max(ends, default=mpq(0))
+
+
 def much_wider(old: Value, new: Value) -> bool:
-    size = max((abs(end) for end in (old.lower, old.upper) if isinstance(end, mpq)), default=0)
-    return bool(new.width > max(_MUCH_WIDER * old.width, _NEGLIGIBLE * size))
+    return bool(new.width > max(_MUCH_WIDER * old.width, _NEGLIGIBLE * _size(old)))
 
 
 def distance(old: Value, new: Value) -> str:

@@ -11,8 +11,8 @@ from typing import Any
 
 import click
 
+from verify.cli.common import complain
 from verify.kernel.errors import InputError
-from verify.report.text.words import printable
 from verify.suite.exit_codes import BAD_INPUT, CLOSED_PIPE, INTERNAL_ERROR, INTERRUPTED, OPEN
 from verify.suite.launcher import GC_THRESHOLD, Launcher
 
@@ -64,24 +64,23 @@ def netproof() -> None:
     """
 
 
-def _complain(message: str) -> None:
-    click.echo(f"error: {printable(message)}", err=True)
-
-
 def exit_code_of(arguments: list[str] | None = None) -> int:
     try:
-        return int(netproof.main(arguments, "netproof", standalone_mode=False))
+        # On Windows, click would expand the formula x*y as a wildcard.
+        return int(
+            netproof.main(arguments, "netproof", standalone_mode=False, windows_expand_args=False)
+        )
     except click.ClickException as error:
         error.show()
         return BAD_INPUT
     except InputError as error:
-        _complain(str(error))
+        complain(str(error))
         return BAD_INPUT
     except OSError as error:
-        _complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
         return BAD_INPUT
     except MemoryError:
-        _complain("memory ran out")
+        complain("memory ran out")
         return OPEN
     except click.Abort:
         click.echo("interrupted", err=True)

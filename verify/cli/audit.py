@@ -8,7 +8,7 @@ from typing import Unpack
 import click
 
 from verify.audit.baseline import Baseline, read_baseline, updating, write_baseline
-from verify.audit.findings import audit_lines, findings
+from verify.audit.findings import audit_lines, findings, questions_of
 from verify.audit.github import annotations, append_summary
 from verify.audit.junit import junit_xml, retract_junit
 from verify.audit.records import record_of
@@ -36,6 +36,18 @@ def _update(path: Path, selection: Selection, outcomes: Sequence[Outcome]) -> No
         write_baseline(path, {k: v for k, v in latest.items() if k not in replaced} | records)
 
 
+def _sharpened(
+    selection: Selection, baseline: Baseline, outcomes: list[Outcome], sweep: Sweep
+) -> list[Outcome]:
+    """Claims whose enclosures cannot tell how a value has moved run again, with that question."""
+    found = findings(selection, baseline, outcomes, accepted=False)
+    entries = [each.outcome.entry for each in found if each.outcome and questions_of([each])]
+    if not entries:
+        return outcomes
+    again = {o.entry.id: o for o in run_selection(entries, questions=questions_of(found), **sweep)}
+    return [again.get(outcome.entry.id, outcome) for outcome in outcomes]
+
+
 @click.command("audit")
 @targets_argument
 @click.option("--baseline", "path", default="reports/baseline.json", type=_FILE, show_default=True)
@@ -56,17 +68,23 @@ def command(
         require_writable(path)
     baseline = _read_if_present(path) if update else read_baseline(path)
     selection = Selection(targets, baseline, path)
-    outcomes = run_selection(selection.entries, **sweep)
+    outcomes = run_selection(selection.entries, questions={}, **sweep)
+    if not update:
+        outcomes = _sharpened(selection, baseline, outcomes, sweep)
     found = findings(selection, baseline, outcomes, accepted=update)
     lines = audit_lines(found)
-    if update:
+    if update and any(outcome.error for outcome in outcomes):
+        lines.append(printable(f"{path} is left as it was, because of the errors."))
+    elif update:
         _update(path, selection, outcomes)
         lines.append(printable(f"Baseline: {path}"))
-    elif any(finding.regressed for finding in found):
-        lines.append("If these changes are meant, accept them with --update.")
     elif not selection.held(baseline):
         what = "these claims" if targets else "the built-in suite; name your files or folders"
         lines.append(printable(f"Nothing was compared, as {path} has no record of {what}."))
+    elif any(finding.needs_accepting for finding in found):
+        lines.append("If these changes are meant, accept them with --update.")
+    elif any(finding.is_of_format_1 for finding in found):
+        lines.append("Run it with --update, so that points, weights and trust are compared too.")
     if os.environ.get("GITHUB_ACTIONS") == "true":
         lines += annotations(found, path)
     print_lines(lines)

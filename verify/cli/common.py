@@ -1,18 +1,22 @@
 """Options and output that the commands share."""
 
 import json
+import os
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
+from glob import glob
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import click
 
 from verify.kernel.errors import InputError
+from verify.report.text.words import printable
 
 F = TypeVar("F", bound=Callable[..., Any])
+_ON_WINDOWS = sys.platform == "win32"
 
 
 def _positive_seconds(ctx: click.Context, option: click.Parameter, value: float) -> float:
@@ -25,6 +29,14 @@ def _only_value(ctx: click.Context, option: click.Parameter, values: tuple[objec
     if len(set(values)) > 1:
         raise InputError(f"{option.opts[0]} is given more than once; use one command for each")
     return values[0] if values else None
+
+
+def expanded_paths(ctx: object, option: object, paths: tuple[str, ...]) -> tuple[str, ...]:
+    """On Windows, where the shell leaves wildcards to the program."""
+    if not _ON_WINDOWS:
+        return paths
+    patterns = map(os.path.expanduser, paths)
+    return tuple(path for each in patterns for path in sorted(glob(each, recursive=True)) or [each])
 
 
 def single_option(*names: str, **details: Any) -> Callable[[F], F]:
@@ -47,7 +59,9 @@ out_option = click.option(
     "--out", default="reports", type=click.Path(file_okay=False, path_type=Path), show_default=True
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-targets_argument = click.argument("targets", nargs=-1, metavar="[FILE.py | FOLDER | ID]...")
+targets_argument = click.argument(
+    "targets", nargs=-1, metavar="[FILE.py | FOLDER | ID]...", callback=expanded_paths
+)
 set_option = click.option(
     "--set",
     "settings",
@@ -60,6 +74,10 @@ set_option = click.option(
 def print_lines(lines: Iterable[str]) -> None:
     text, encoding = "\n".join(lines), sys.stdout.encoding or "utf-8"
     click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def complain(message: str) -> None:
+    click.echo(f"error: {printable(message)}", err=True)
 
 
 def print_json(document: object) -> None:

@@ -5,7 +5,14 @@ from pathlib import Path
 
 import click
 
-from verify.cli.common import Progress, json_option, print_json, print_lines, timeout_option
+from verify.cli.common import (
+    Progress,
+    expanded_paths,
+    json_option,
+    print_json,
+    print_lines,
+    timeout_option,
+)
 from verify.formats.files import read_json
 from verify.kernel.certificate import check_certificate
 from verify.kernel.errors import Rejected, located
@@ -39,15 +46,15 @@ def _replayed(path: Path, timeout: float) -> tuple[Json, list[str]]:
 
 
 @click.command("replay")
-@click.argument("certificates", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("certificates", nargs=-1, required=True, callback=expanded_paths)
 @timeout_option(math.inf, "Seconds for each certificate, after which it is left undecided.")
 @json_option
-def command(certificates: tuple[Path, ...], timeout: float, as_json: bool) -> int:
+def command(certificates: tuple[str, ...], timeout: float, as_json: bool) -> int:
     """Check each certificate's steps, and print the statement that they prove or refute."""
     results: list[Json] = []
     lines: list[str] = []
     with Progress("replaying") as progress:
-        for path in certificates:
+        for path in map(Path, certificates):
             progress.status = f"replaying {len(results) + 1} of {len(certificates)}"
             result, described = _replayed(path, timeout)
             accepted = result["verdict"] in ("proved", "refuted")

@@ -13,7 +13,7 @@ from verify.report.folder import OutputFolder, UntouchedFolder, file_stem
 from verify.report.publish import Edition
 from verify.report.text.terminal import tally
 from verify.report.text.words import printable
-from verify.suite.exit_codes import AS_EXPECTED, FAILED, worst_exit_code
+from verify.suite.exit_codes import AS_EXPECTED, BAD_INPUT, FAILED, worst_exit_code
 from verify.suite.narrowing import narrow
 
 
@@ -47,6 +47,8 @@ def command(
         file_stem("report", targets, settings),
         Report(outcomes, folder.certificates, skipped),
     )
+    if check and any(outcome.error for outcome in outcomes):
+        return BAD_INPUT
     if check:
         changes = Edition(folder, stem, report, targets).differences()
         ending = "Run the same command without --check." if changes else "The report is current."

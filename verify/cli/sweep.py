@@ -6,7 +6,8 @@ from typing import TypedDict, Unpack
 
 import click
 
-from verify.cli.common import F, Progress, timeout_option
+from verify.cli.common import F, Progress, complain, timeout_option
+from verify.kernel.errors import InputError
 from verify.report.folder import OutputFolder
 from verify.search.options import DEFAULT_TIMEOUT
 from verify.suite.cache import cache_folder
@@ -14,6 +15,7 @@ from verify.suite.launcher import Launcher
 from verify.suite.loading import Entry
 from verify.suite.results import Outcome
 from verify.suite.runner import run_claims
+from verify.suite.sharpening import Questions
 from verify.suite.tasks import Terms
 
 
@@ -49,6 +51,7 @@ def run_selection(
     entries: Sequence[Entry],
     settings: tuple[str, ...] = (),
     folder: OutputFolder | None = None,
+    questions: Questions | None = None,
     **sweep: Unpack[Sweep],
 ) -> list[Outcome]:
     """Run `entries` with the values of --set, and show progress on standard error.
@@ -56,7 +59,7 @@ def run_selection(
     Certificates are made only if there is a `folder` to keep them in.
     """
     cache = cache_folder() if sweep["cache"] else None
-    terms = Terms(settings, sweep["timeout"], cache, certify=folder is not None)
+    terms = Terms(settings, sweep["timeout"], cache, folder is not None, questions)
     done = count(1)
     with Progress(f"0 of {len(entries)} claims done") as progress:
 
@@ -65,7 +68,7 @@ def run_selection(
                 folder.keep_certificates(outcome)
             progress.status = f"{next(done)} of {len(entries)} claims done"
 
-        return run_claims(
+        outcomes = run_claims(
             entries,
             terms,
             launcher=click.get_current_context().ensure_object(Launcher),
@@ -73,3 +76,9 @@ def run_selection(
             scheduler=sweep["scheduler"],
             finished=finished,
         )
+    errors = [outcome.error for outcome in outcomes if outcome.error]
+    if errors and all(each.error for outcome in outcomes for each in outcome.everything):
+        raise InputError(errors[0])  # there is no verdict to show
+    for error in errors:
+        complain(error)
+    return outcomes

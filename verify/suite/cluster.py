@@ -5,10 +5,11 @@ import os
 import shutil
 import threading
 import warnings
+from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -16,6 +17,7 @@ from tempfile import mkdtemp
 
 from verify.formats.files import write_bytes
 from verify.kernel.errors import InputError
+from verify.search.supervision import undecided
 from verify.suite.cache import cache_folder, source_digest
 from verify.suite.launcher import Launcher
 from verify.suite.loading import BUILT_IN
@@ -26,7 +28,6 @@ from verify.suite.tasks import Task
 
 try:
     from distributed import Client, KilledWorker, get_worker
-    from joblib import Parallel, delayed, parallel_config
 except ImportError:
     raise InputError("--scheduler needs Dask: pip install distributed") from None
 
@@ -65,6 +66,14 @@ class _Site:
     def copy_of(self, path: Path) -> Path:
         return self.root.joinpath(*path.parts[1:])
 
+    def at_home(self, message: str) -> str:
+        """With the user's own paths."""
+        return message.replace(str(self.root), "")
+
+    def sent_home(self, instance: Instance) -> Instance:
+        error = self.at_home(instance.error)
+        return replace(instance, verdict=undecided(error), error=error) if error else instance
+
 
 _sites: dict[str, _Site] = {}
 _released: set[str] = set()  # an interrupted run may leave tasks in the queue
@@ -82,8 +91,8 @@ def _run_there(task: Task, shipment: _Shipment) -> list[Instance] | Exception:
     terms = task.terms._replace(cache=task.terms.cache and site.cache)
     result = site.pool.run(task._replace(origin=origin, terms=terms))
     if isinstance(result, InputError):
-        return InputError(str(result).replace(str(site.root), ""))
-    return result
+        return InputError(site.at_home(str(result)))
+    return result if isinstance(result, Exception) else list(map(site.sent_home, result))
 
 
 def _release(run: str) -> None:
@@ -96,7 +105,7 @@ def _release(run: str) -> None:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """After an error or Ctrl-C, joblib and Dask would complain of each task that was dropped."""
+    """After an error or Ctrl-C, Dask would complain of each task that was dropped."""
     before = logging.root.manager.disable
     logging.disable(logging.ERROR)
     try:
@@ -119,11 +128,9 @@ def cluster_results(
     with _quietly(), client:
         try:
             client.wait_for_workers(1, timeout=6 * _WAIT_SECONDS)
-            with parallel_config(backend="dask", client=client, scatter=[shipment]):
-                parallel = Parallel(n_jobs=-1, return_as="generator", batch_size=1)
-                results = parallel(delayed(_run_there)(task, shipment) for task in tasks)
-                with closing(results):
-                    yield results
+            [sent] = client.scatter([shipment], broadcast=True, hash=False)  # type: ignore[no-untyped-call]
+            futures = deque(client.map(_run_there, tasks, shipment=sent, pure=False))
+            yield (futures.popleft().result() for _ in tasks)  # so that results do not pile up
         except (OSError, CancelledError, KilledWorker) as error:
             raise InputError(f"--scheduler {address}: {error}") from None
         finally:

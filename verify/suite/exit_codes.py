@@ -19,4 +19,4 @@ def exit_code(status: Status, expected: Status = "proved") -> int:
 
 
 def worst_exit_code(codes: Iterable[int]) -> int:
-    return min(codes, key=(FAILED, OPEN, AS_EXPECTED).index, default=AS_EXPECTED)
+    return min(codes, key=(BAD_INPUT, FAILED, OPEN, AS_EXPECTED).index, default=AS_EXPECTED)

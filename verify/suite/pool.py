@@ -12,9 +12,10 @@ from queue import Empty, SimpleQueue
 from typing import IO, Any, cast
 
 from verify.kernel.errors import InternalError
+from verify.search.supervision import undecided
 from verify.suite.launcher import Launcher, Process
 from verify.suite.results import Instance
-from verify.suite.tasks import Task, undecided
+from verify.suite.tasks import Task
 from verify.suite.worker import DONE, READY, patience, received, send
 
 
@@ -93,10 +94,7 @@ class Pool:
             send(worker.requests, task._replace(cases=cases))
             loading, attacking = True, False
             try:
-                # The time limit is for one instance, not for loading or for the attack on all.
-                while (
-                    answer := worker.answer(patience(task, loading=loading or attacking))
-                ) != DONE:
+                while (answer := worker.answer(patience(task, loading=loading))) != DONE:
                     if isinstance(answer, Exception):
                         return answer
                     found.update([] if answer == READY else [answer])

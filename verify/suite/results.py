@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from verify.kernel.verdict import WORST_FIRST, Status, Verdict
-from verify.suite.exit_codes import exit_code
+from verify.suite.exit_codes import BAD_INPUT, exit_code
 from verify.suite.loading import Entry
+from verify.suite.sharpening import Weights
 
 
 def label_of(parameters: Mapping[str, str]) -> str:
@@ -20,6 +21,8 @@ class Instance:
     parameters: dict[str, str]
     verdict: Verdict
     certificates: tuple[bytes, ...] = ()
+    weights: tuple[Weights, ...] = ()  # of each of `leaves`, in an audit
+    error: str = ""  # the mistake in the user's input that left it undecided
 
     @property
     def label(self) -> str:
@@ -59,6 +62,10 @@ class Outcome:
             return self.instances[-1]
         return next(each for each in self.everything if each.verdict.status == self.status)
 
+    @cached_property
+    def error(self) -> str:
+        return next((each.error for each in self.everything if each.error), "")
+
     @property
     def exit_code(self) -> int:
-        return exit_code(self.status, self.entry.claim.expected)
+        return BAD_INPUT if self.error else exit_code(self.status, self.entry.claim.expected)

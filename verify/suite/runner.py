@@ -1,6 +1,8 @@
 """Runs claims in worker processes, here or on a cluster, with the same results either way."""
 
 import os
+import signal
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -18,6 +20,24 @@ Results = Iterator[list[Instance] | Exception]
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """So that workers are stopped, here and on a cluster, before this process ends."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+
+    def unwind(number: int, frame: object) -> None:
+        raise SystemExit(128 + number)
+
+    signal.signal(signal.SIGTERM, unwind)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 @contextmanager
@@ -46,7 +66,8 @@ def run_claims(
     """`finished` is shown each outcome as soon as it is complete."""
     plans = [plan(entry, terms) for entry in entries]
     outcomes = []
-    with _results(list(chain.from_iterable(plans)), launcher, jobs, scheduler) as results:
+    work = list(chain.from_iterable(plans))
+    with _unwinding_on_sigterm(), _results(work, launcher, jobs, scheduler) as results:
         for entry, tasks in zip(entries, plans):
             instances: list[Instance] = []
             for _, result in zip(tasks, results):

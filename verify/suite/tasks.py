@@ -1,11 +1,13 @@
 """The work on a few instances of one claim: prove each, then attack the verdicts together."""
 
+import math
 import re
+import time
 from collections.abc import Iterator
 from contextlib import chdir, nullcontext
 from dataclasses import replace
 from enum import Enum
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,14 +19,17 @@ from verify.kernel.certificate import write_certificate
 from verify.kernel.errors import Contradiction, InputError, located, quoted
 from verify.kernel.verdict import Verdict
 from verify.search.options import DEFAULT_TIMEOUT, Options
-from verify.suite.alarm import Overrun, alarm
+from verify.search.supervision import Overrun, decide_within_limits, supervised, undecided
+from verify.suite.alarm import alarm
 from verify.suite.cache import ProofCache
 from verify.suite.loading import Entry, Origin
 from verify.suite.results import Instance, Outcome, label_of
+from verify.suite.sharpening import Questions, Scales, Sharpener
 
 # Instances that share one Hypothesis run. Fixed, so that the number of workers changes nothing.
 _TASK_SIZE = 8
 _LONGEST_WAIT = 10**6  # seconds
+_SECONDS_TO_WIND_UP = 1.5
 
 
 class Terms(NamedTuple):
@@ -34,6 +39,7 @@ class Terms(NamedTuple):
     timeout: float = DEFAULT_TIMEOUT  # for each instance
     cache: Path | None = None
     certify: bool = True  # whether instances come with their certificates
+    questions: Questions | None = None  # of an audit, whose instances come with their weights
 
     @property
     def patience(self) -> float:
@@ -109,50 +115,49 @@ def outcome_of(entry: Entry, instances: list[Instance]) -> Outcome:
     return Outcome(entry, tuple(instances))
 
 
-def undecided(reason: str) -> Verdict:
-    return Verdict(status="undecided", statement="the claim", method="none", reason=reason)
+def _verdict(entry: Entry, parameters: Parameters | None, options: Options) -> Verdict:
+    what = f"{entry.id}({label_of(parameter_texts(parameters))})"
+    with entry.family.running(what):
+        statement = entry.claim.statement(parameters)
+    with located(what), chdir(entry.family.working_folder):
+        return decide_within_limits(statement.decide, options)
 
 
 def _decide(
     entry: Entry, parameters: Parameters | None, options: Options, patience: float | None
 ) -> Verdict:
-    what = f"{entry.id}({label_of(parameter_texts(parameters))})"
     try:
         with nullcontext() if patience is None else alarm(patience):
-            with entry.family.running(what):
-                statement = entry.claim.statement(parameters)
-            with located(what), chdir(entry.family.working_folder):
-                return statement.decide(options)
+            # The claim's own code has a limit on memory too. Its time is the caller's to watch.
+            work = partial(_verdict, entry, parameters, options)
+            return supervised(work, lambda: math.inf, undecided)
     except Undecided as error:
         return undecided(str(error))
-    except MemoryError:
-        return undecided("memory ran out")
     except Overrun:
         return undecided("the time limit was reached, and the claim had to be interrupted")
 
 
-def _slim(verdict: Verdict) -> Verdict:
-    parts = tuple(map(_slim, verdict.parts))
-    return replace(verdict, problem=None, steps=(), document=None, parts=parts)
-
-
-def _instance(parameters: Parameters | None, verdict: Verdict, terms: Terms) -> Instance:
-    documents = map(write_certificate, verdict.parts or (verdict,)) if terms.certify else ()
+def _instance(
+    parameters: Parameters | None, verdict: Verdict, terms: Terms, scales: Scales
+) -> Instance:
+    leaves = verdict.parts or (verdict,)
+    documents = map(write_certificate, leaves) if terms.certify else ()
     certificates = tuple(json_bytes(document) for document in documents if document is not None)
-    return Instance(parameter_texts(parameters), _slim(verdict), certificates)
+    weights = () if terms.questions is None else tuple(scales.weights(v.problem) for v in leaves)
+    return Instance(parameter_texts(parameters), verdict.slim(), certificates, weights)
 
 
-def _attacked(verdicts: list[Verdict], cache: ProofCache | None) -> list[Verdict]:
+def _attacked(verdicts: list[Verdict], cache: ProofCache | None, deadline: float) -> list[Verdict]:
     leaves = (leaf for verdict in verdicts for leaf in verdict.parts or (verdict,))
     targets = [leaf for leaf in leaves if leaf.problem is not None and leaf.problem.is_extremum]
     if not targets or (cache is not None and cache.has_withstood(targets)):
         return verdicts  # and Hypothesis need not be loaded
     from verify.search.attack import attack
 
-    results = attack(verdicts)
+    results = supervised(partial(attack, verdicts), lambda: deadline, lambda reason: [])
     if cache is not None and results == verdicts:
         cache.note_withstood(targets)
-    return results
+    return results or verdicts
 
 
 def perform(
@@ -162,19 +167,28 @@ def perform(
 
     An instance is interrupted after `patience` seconds, where no other process keeps watch.
     """
-    terms = task.terms
+    terms, start, scales = task.terms, time.monotonic(), Scales()
     sweep, indices = _sweep(entry, terms.settings), [case.index_in_sweep for case in task.cases]
     if len(sweep) != task.sweep_size:
         raise InputError(f"{entry.id}: the sweep changes each time that its file is loaded")
     chosen = [None if index is None else sweep[index] for index in indices]
     verdicts, cache = [], None if terms.cache is None else ProofCache(terms.cache)
+    known = Sharpener(terms.questions, scales, cache) if terms.questions else cache
     for position, parameters in enumerate(chosen):
-        options = replace(Options.within(terms.timeout), known=cache)
-        verdicts.append(_decide(entry, parameters, options, patience))
-        yield position, _instance(parameters, verdicts[-1], terms)
-    for position, verdict in enumerate(_attacked(verdicts, cache)):
+        options = replace(Options.within(terms.timeout), known=known)
+        try:
+            verdict = _decide(entry, parameters, options, patience)
+            instance = _instance(parameters, verdict, terms, scales)
+        except InputError as error:
+            verdict = undecided(str(error))
+            instance = Instance(parameter_texts(parameters), verdict, error=str(error))
+        verdicts.append(verdict)
+        yield position, instance
+    # The attack has the time that the instances have left over.
+    end = min(start + len(chosen) * terms.patience, time.monotonic() + terms.patience)
+    for position, verdict in enumerate(_attacked(verdicts, cache, end - _SECONDS_TO_WIND_UP)):
         if verdict != verdicts[position]:
-            yield position, _instance(chosen[position], verdict, terms)
+            yield position, _instance(chosen[position], verdict, terms, scales)
 
 
 def run_here(entry: Entry, terms: Terms) -> Outcome:
