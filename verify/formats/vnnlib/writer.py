@@ -1,4 +1,4 @@
-"""VNN-LIB properties: a region of inputs and a condition on outputs, whose meeting is sought."""
+"""Writes a property: a region of inputs, and bounds that some output passes."""
 
 import math
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from verify.kernel.formula import Real
 from verify.kernel.reals import enclose_real
 from verify.kernel.region import Part, Region, Span
 
+VERSIONS = ("1.0", "2.0")
 _DIGITS = 20
 
 
@@ -51,35 +52,52 @@ def _number(value: Real) -> str:
     return f"{'-' * (value < 0)}{digits[:-places]}.{digits[-places:].rstrip('0') or 0}"
 
 
-def _conditions(part: Part) -> list[str]:
+def _conditions(part: Part, names: Sequence[str]) -> list[str]:
     conditions = [
-        f"({relation} X_{index} {_number(end)})"
-        for index, span in enumerate(part.spans)
+        f"({relation} {name} {_number(end)})"
+        for name, span in zip(names, part.spans)
         for relation, end in zip((">=", "<="), span)
         if end is not None
     ]
     for constant, *slopes in part.cuts:
-        terms = " ".join(f"(* {_number(c)} X_{index})" for index, c in enumerate(slopes) if c)
-        conditions.append(f"(>= (+ {terms} {_number(constant)}) 0.0)" if terms else "true")
+        terms = " ".join(f"(* {_number(c)} {name})" for name, c in zip(names, slopes) if c)
+        left = f"(+ {terms} {_number(constant)})" if terms else _number(constant)
+        conditions.append(f"(>= {left} 0.0)")
     return conditions
 
 
 def _any_of(cases: Sequence[Sequence[str]]) -> list[str]:
     if len(cases) == 1:
         return [f"(assert {condition})" for condition in cases[0]]
-    return ["(assert (or", *(f"  (and {' '.join(case) or 'true'})" for case in cases), "))"]
+    if not all(cases):
+        return []
+    return ["(assert (or", *(f"  (and {' '.join(case)})" for case in cases), "))"]
 
 
 def vnnlib_text(
-    region: Region, outputs: int, unsafe: Sequence[tuple[str, Real]], comments: Sequence[str]
+    region: Region,
+    outputs: int,
+    unsafe: Sequence[tuple[str, Real]],
+    comments: Sequence[str],
+    version: str,
 ) -> str:
     """Satisfiable if somewhere in `region` an output meets a (relation, bound) of `unsafe`."""
-    names = [f"X_{i}" for i in range(len(region.variables))] + [f"Y_{i}" for i in range(outputs)]
-    cases = [[f"({sign} Y_{i} {_number(end)})"] for i in range(outputs) for sign, end in unsafe]
+    inputs, name = len(region.variables), "{}_{}" if version == "1.0" else "{}[0,{}]"
+    xs, ys = ([name.format(v, i) for i in range(n)] for v, n in (("X", inputs), ("Y", outputs)))
+    if version == "1.0":
+        declarations = [f"(declare-const {each} Real)" for each in xs + ys]
+    else:
+        declarations = [
+            f"(vnnlib-version <{version}>)",
+            "(declare-network net",
+            f"  (declare-input X real [1,{inputs}])",
+            f"  (declare-output Y real [1,{outputs}])",
+            ")",
+        ]
     blocks = (
         [f"; {comment}" for comment in comments],
-        [f"(declare-const {name} Real)" for name in names],
-        _any_of(list(map(_conditions, region.parts))),
-        _any_of(cases),
+        declarations,
+        _any_of([_conditions(part, xs) for part in region.parts]),
+        _any_of([[f"({sign} {y} {_number(end)})"] for y in ys for sign, end in unsafe]),
     )
     return "\n\n".join("\n".join(block) for block in blocks) + "\n"
