@@ -1,8 +1,11 @@
 """Reading and writing files, with errors that name the file."""
 
+import gzip
+import io
 import json
 import os
 import shutil
+import zlib
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -24,6 +27,20 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     if data.startswith(LFS_POINTER):
         raise InputError(f"{path}: a Git LFS pointer, not the file itself; run `git lfs pull`")
+    return data
+
+
+def read_unpacked(path: Path) -> bytes:
+    """The file's contents, decompressed if its name ends in .gz."""
+    data = read_bytes(path)
+    if path.suffix.lower() != ".gz":
+        return data
+    try:
+        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limits.FILE_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: not a gzip file, or a damaged one: {error}") from None
+    if len(data) > limits.FILE_BYTES:
+        raise InputError(f"{path}: unpacks to more than the limit of {limits.FILE_BYTES} bytes")
     return data
 
 
