@@ -72,7 +72,8 @@ def test_the_answer_is_z3s(ask, seed):
     def outputs(x, y, rectify):
         return [rectify(x - y) - rectify(y), 1 - 2 * rectify(rectify(x) + y - 1)]
 
-    Network(inputs("x y"), outputs(*inputs("x y"), relu)).save("net.json")
+    variables = inputs("x y")
+    Network(variables, outputs(*variables, relu)).save("net.json")
     text = "".join(f"(declare-const {name} Real)" for name in ("X_0", "X_1", "Y_0", "Y_1"))
     text += "(assert (<= (- 1) X_0 1)) (assert (<= (- 1) X_1 1)) (assert (>= Y_1 (- 9)))"
     text += f"(assert (or (> Y_1 1) {random_condition(Random(seed), 2)}))"
@@ -95,8 +96,8 @@ def test_tensors_are_flattened_by_rows(ask, network_file):
 def test_a_smooth_network_is_decided(ask, network_file):
     net = network_file(([[1]], "tanh"))
     assert ask(net, UNIT + "(assert (>= Y_0 0.7616)) (assert (>= Y_0 0.1))").code == 0
-    (x,) = ask(net, UNIT + "(assert (>= Y_0 0.5)) (assert (<= Y_0 0.51))").json["witness"]
-    assert 0.5493 < Fraction(x) < 0.5628
+    (x,) = ask(net, UNIT + "(assert (>= Y_0 0.76)) (assert (> X_0 0))").json["witness"]
+    assert 0.9962 < Fraction(x) <= 1
 
 
 @pytest.mark.parametrize("version", ["1.0", "2.0"])

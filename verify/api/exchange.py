@@ -19,7 +19,7 @@ from verify.api.notation.numbers import Number, to_list
 from verify.api.statements.statement import Comparison, Statement, Undecided, prove
 from verify.formats.files import read_bytes, write_bytes
 from verify.formats.networks import is_onnx
-from verify.formats.vnnlib import decimal_region, to_decimal, vnnlib_text
+from verify.formats.vnnlib.writer import VERSIONS, decimal_region, to_decimal, vnnlib_text
 from verify.kernel.algebra import Algebra
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.floats.rounding import FORMATS, Overflow, float_format, round_network
@@ -231,6 +231,7 @@ def export_vnnlib(
     path: str | PathLike[str],
     *,
     dtype: str | None = None,
+    version: str = "1.0",
     timeout: float = DEFAULT_TIMEOUT,
 ) -> VnnlibExport:
     """Write the negation of `statement` to `path`, and network minus target beside it as .onnx.
@@ -240,6 +241,10 @@ def export_vnnlib(
     """
     if not is_safety_property(statement) or statement.bound is None:
         raise InputError(VNNLIB_STATEMENTS)
+    if version not in VERSIONS:
+        raise InputError(f'version must be "1.0" or "2.0", not {quoted(version)}')
+    if Path(path).suffix.lower() == ".gz":
+        raise InputError(f"{path}: a property is written unpacked; leave .gz off its name")
     path, norm = Path(path), statement.problem.norm
     if is_onnx(path) or not path.name:
         raise InputError(f"{path}: name the .vnnlib file; the .onnx file is written beside it")
@@ -272,5 +277,5 @@ def export_vnnlib(
     if answer == "sat" and verdict.witness:
         comments += [f"Witness: X_{index} = {x}" for index, x in enumerate(verdict.witness)]
     write_bytes(model.path, data)
-    write_bytes(path, vnnlib_text(region, net.outputs, unsafe, comments).encode())
+    write_bytes(path, vnnlib_text(region, net.outputs, unsafe, comments, version).encode())
     return VnnlibExport(path, model, answer, verdict)

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from verify.cli.common import (
     Progress,
@@ -43,6 +44,7 @@ from verify.suite.exit_codes import (
 
 _GRACE_SECONDS = 1.25  # a search that heeds its limit takes one more second for an enclosure
 _OUT_OF_TIME = "the time limit was reached"
+_WITH_PROPERTY = ("network", "property_file", "certificate", "timeout", "as_json")
 _SAME_LAYERS = "a runtime that rounds where the imported layers do"
 
 
@@ -154,10 +156,52 @@ def _float_lines(report: FloatReport, digits: int) -> list[str]:
     ]
 
 
+def _save_certificate(verdict: Verdict, path: Path | None) -> None:
+    if path is None:
+        return
+    if (document := write_certificate(verdict)) is None:
+        click.echo("No certificate was written, as nothing was decided.", err=True)
+    else:
+        write_bytes(path, json_bytes(document))
+
+
+def _check_property(
+    network: Path, path: Path, options: Options, certificate: Path | None, *, as_json: bool
+) -> int:
+    from verify.formats.vnnlib.reader import read_property
+    from verify.search.properties import find_answer
+
+    context = click.get_current_context()
+    for option in context.command.params:
+        is_given = context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
+        if is_given and option.name not in _WITH_PROPERTY:
+            raise InputError(f"{option.opts[0]} cannot go with --property, which states the claim")
+    try:
+        with Progress("searching"), alarm(options.deadline - time.monotonic() + _GRACE_SECONDS):
+            verdict = find_answer(read_property(path, load_network(network)), options)
+    except Overrun:
+        verdict = Verdict(
+            status="undecided", statement="the property", method="none", reason=_OUT_OF_TIME
+        )
+    _save_certificate(verdict, certificate)
+    answer = {"proved": "unsat", "refuted": "sat"}.get(verdict.status, "unknown")
+    if as_json:
+        print_json(verdict_json(verdict) | {"answer": answer})
+    else:
+        print_lines([answer, *verdict_lines(verdict)])
+    return exit_code(verdict.status)
+
+
 @click.command("check")
 @click.argument("network", type=click.Path(path_type=Path))
 @click.option("--target", "targets", multiple=True, help="A formula per output, or a network file.")
-@click.option("--domain", "domains", multiple=True, required=True, help="x=0:1, for each input.")
+@click.option("--domain", "domains", multiple=True, help="x=0:1, for each input.")
+@single_option(
+    "--property",
+    "property_file",
+    type=click.Path(path_type=Path),
+    help="A VNN-LIB file, in place of target, domain and bound: exit 0 if unsat, 1 if sat.",
+)
 @single_option("--bound", help="Claim value <= BOUND (for min, >=). Without it, find the value.")
 @single_option("--norm", default=["sup"], type=click.Choice(list(NORMS), case_sensitive=False))
 @single_option("--output", type=click.IntRange(min=0), help="Only this output, counted from 0.")
@@ -175,6 +219,7 @@ def command(
     network: Path,
     targets: tuple[str, ...],
     domains: tuple[str, ...],
+    property_file: Path | None,
     bound: str | None,
     norm: str,
     output: int | None,
@@ -184,7 +229,7 @@ def command(
     timeout: float,
     as_json: bool,
 ) -> int:
-    """Measure NETWORK - target in a norm, or decide a bound on it."""
+    """Measure NETWORK - target in a norm, or decide a bound on it or a VNN-LIB property."""
     options = Options.within(timeout, digits=digits, sharpen=False)
     with located("--bound"):
         goal = Goal(
@@ -192,22 +237,22 @@ def command(
             None if bound is None else parse_constant(bound),
             digits,
         )
-    sources = [network, *map(Path, filter(_is_file, targets))]
+    sources = [network, *map(Path, filter(_is_file, targets)), *filter(None, [property_file])]
     if certificate is not None:
         require_writable(certificate)
         if certificate.exists() and any(map(certificate.samefile, sources)):
-            raise InputError(f"--certificate {certificate} would overwrite a network")
+            raise InputError(f"--certificate {certificate} would overwrite a network or property")
+    if property_file is not None:
+        return _check_property(network, property_file, options, certificate, as_json=as_json)
+    if not domains:
+        raise InputError("give --domain x=0:1 for each input, or --property FILE.vnnlib")
     load = partial(build_problem, network, targets, domains, norm, output)
     with Progress("searching"):
         verdict, floats = _decide(load, goal, dtype, options)
     if floats is not None and is_onnx(network):
         trusts = (*floats.run.trusts, _SAME_LAYERS)
         floats = floats._replace(run=replace(floats.run, trusts=trusts))
-    if certificate is not None:
-        if (document := write_certificate(verdict)) is None:
-            click.echo("No certificate was written, as nothing was decided.", err=True)
-        else:
-            write_bytes(certificate, json_bytes(document))
+    _save_certificate(verdict, certificate)
     if as_json:
         extra = {} if floats is None else {"float": _float_json(floats)}
         print_json(verdict_json(verdict) | extra)

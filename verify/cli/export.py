@@ -14,6 +14,7 @@ from verify.cli.common import Progress, print_lines, set_option, timeout_option
 from verify.formats.arguments import parse_settings
 from verify.formats.files import require_writable
 from verify.formats.networks import is_onnx
+from verify.formats.vnnlib.writer import VERSIONS
 from verify.kernel import limits
 from verify.kernel.errors import InputError, located
 from verify.kernel.floats.rounding import FORMATS
@@ -72,12 +73,16 @@ def _require_loadable(network: Network, out: Path) -> None:
         raise InputError(f"{out}: it would be larger than the limit of {limits.FILE_BYTES} bytes")
 
 
-def _export_claim(statements: list[Statement], out: Path, dtype: str | None, timeout: float) -> int:
+def _export_claim(
+    statements: list[Statement], out: Path, dtype: str | None, version: str, timeout: float
+) -> int:
     for number, statement in enumerate(statements, 1):
         path = out if len(statements) == 1 else out.with_stem(f"{out.stem}-{number}")
         try:
             with Progress("proving the answer"):
-                export = export_vnnlib(statement, path, dtype=dtype, timeout=timeout)
+                export = export_vnnlib(
+                    statement, path, dtype=dtype, version=version, timeout=timeout
+                )
         except Undecided as error:
             print_lines([printable(f"{path}: {error}")])
             return OPEN
@@ -100,9 +105,17 @@ def _export_claim(statements: list[Statement], out: Path, dtype: str | None, tim
     type=click.Choice(list(FORMATS), case_sensitive=False),
     help="The ONNX model's type.  [default: float64; beside .vnnlib, float32 if that is exact]",
 )
+@click.option(
+    "--vnnlib", "version", type=click.Choice(VERSIONS), help="Its version.  [default: 1.0]"
+)
 @timeout_option(DEFAULT_TIMEOUT, "Seconds for each proof of a VNN-LIB answer.")
 def command(
-    target: str, settings: tuple[str, ...], out: Path, dtype: str | None, timeout: float
+    target: str,
+    settings: tuple[str, ...],
+    out: Path,
+    dtype: str | None,
+    version: str | None,
+    timeout: float,
 ) -> int:
     """Write a network: a family's first construction, FAMILY.NAME, or FILE.py::NAME.
 
@@ -112,7 +125,11 @@ def command(
         raise InputError(f"--out {out}: the name must end in .json, .onnx or .vnnlib")
     require_writable(out)
     if out.suffix.lower() == ".vnnlib":
-        return _export_claim(_build_properties(target, settings), out, dtype, timeout)
+        return _export_claim(
+            _build_properties(target, settings), out, dtype, version or "1.0", timeout
+        )
+    if version is not None:
+        raise InputError("--vnnlib is for a file that ends in .vnnlib")
     if dtype is not None and not is_onnx(out):
         raise InputError("--float is for .onnx and .vnnlib; a network file is always exact")
     network = _build_network(target, settings)

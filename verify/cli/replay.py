@@ -17,6 +17,7 @@ from verify.formats.files import read_json
 from verify.kernel.certificate import check_certificate
 from verify.kernel.errors import Rejected, located
 from verify.kernel.fields import Json
+from verify.kernel.properties import check_property_document
 from verify.report.text.numbers import short_exact
 from verify.report.text.verdicts import verdict_json, verdict_lines
 from verify.report.text.words import printable
@@ -33,7 +34,8 @@ def _replayed(path: Path, timeout: float) -> tuple[Json, list[str]]:
         with alarm(timeout):
             document = read_json(path)
             with located(str(path)):
-                verdict = check_certificate(document)
+                is_property = isinstance(document, dict) and "property" in document
+                verdict = (check_property_document if is_property else check_certificate)(document)
     except Overrun:
         reason = "the time limit was reached"
         return {"verdict": "undecided", "reason": reason}, [f"undecided: {reason}"]

@@ -12,7 +12,9 @@ from verify.search.options import Options
 from verify.search.solve import solve
 
 _PENALTIES = [mpq(2) ** exponent for exponent in (0, 4, 16, 64, 256, 1024)]
-_FIRST_SHARE = 1 / 8  # of the time, for a look at every case: a hard one must not hide an easy point
+_FIRST_SHARE = (
+    1 / 8
+)  # of the time, for a look at every case: a hard one must not hide an easy point
 
 
 def _margins(claim: Property, case: Case, options: Options) -> Iterator[tuple[mpq | None, Verdict]]:

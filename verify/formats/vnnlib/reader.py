@@ -83,7 +83,9 @@ def _all_of(factors: list[_Cases]) -> _Cases:
 
 def _require_few(conditions: int) -> None:
     if conditions > _MOST_CONDITIONS:
-        raise InputError(f"as an `or` of `and`s it passes the limit of {_MOST_CONDITIONS} conditions")
+        raise InputError(
+            f"as an `or` of `and`s it passes the limit of {_MOST_CONDITIONS} conditions"
+        )
 
 
 def _compared(difference: _Affine, relation: str) -> _Cases:
@@ -135,7 +137,9 @@ class _Reader:
                 [str(variable), Group(items=[]), str(kind)],
             ):
                 if not (match := re.fullmatch("([XY])_(0|[1-9][0-9]{0,8})", variable)):
-                    raise InputError(f"{quoted(variable)} is neither an input X_i nor an output Y_i")
+                    raise InputError(
+                        f"{quoted(variable)} is neither an input X_i nor an output Y_i"
+                    )
                 role = "input" if match[1] == "X" else "output"
                 self._add(role, variable, kind, int(match[2]), [])
             case "declare-network", [str(), *parts]:
@@ -168,7 +172,9 @@ class _Reader:
                 )
 
     def _add(self, role: str, name: str, kind: str, place: int, shape: list[int]) -> None:
-        start, count = (0, self._net.inputs) if role == "input" else (self._net.inputs, self._net.outputs)
+        start, count = (
+            (0, self._net.inputs) if role == "input" else (self._net.inputs, self._net.outputs)
+        )
         if kind.lower() not in _REAL_TYPES:
             raise InputError(f"{quoted(name)} must be real or a float, not {quoted(kind)}")
         if name in self._tensors or _NUMBER.fullmatch(name):
@@ -231,7 +237,10 @@ class _Reader:
                 for index, each in enumerate(operands)
             )
         elif name in _OPPOSITE and len(operands) > 1:
-            values, relation = list(map(self._value, operands)), _OPPOSITE[name] if negated else name
+            values, relation = (
+                list(map(self._value, operands)),
+                _OPPOSITE[name] if negated else name,
+            )
             pairs = combinations(values, 2) if name == "!=" else pairwise(values)
             _require_few(len(values) ** 2 if name == "!=" else 0)
             parts = (_compared(_sum([(ONE, a), (-ONE, b)]), relation) for a, b in pairs)
@@ -240,7 +249,9 @@ class _Reader:
         return _all_of(list(parts)) if (name in ("or", "=>")) == negated else _any_of(parts)
 
 
-def _box_and_rest(conditions: list[Condition], inputs: int) -> tuple[Part, tuple[Condition, ...]] | None:
+def _box_and_rest(
+    conditions: list[Condition], inputs: int
+) -> tuple[Part, tuple[Condition, ...]] | None:
     """A closed box around the points that meet `conditions`, and those that it does not imply."""
     low: list[mpq | None] = [None] * inputs
     high = low.copy()
@@ -290,8 +301,12 @@ def read_property(path: Path, net: Net) -> Property:
         try:
             commands = read_groups(data.decode("utf-8-sig"))
         except UnicodeDecodeError as error:
-            raise InputError(f"byte {error.start}: not UTF-8 text; save the file as UTF-8") from None
+            raise InputError(
+                f"byte {error.start}: not UTF-8 text; save the file as UTF-8"
+            ) from None
         try:
             return _grouped(net, reader.cases(commands))
         except InputError as error:
-            raise InputError(f"line {reader.line}: {error}" if reader.line else str(error)) from None
+            raise InputError(
+                f"line {reader.line}: {error}" if reader.line else str(error)
+            ) from None
