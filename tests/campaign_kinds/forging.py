@@ -7,9 +7,9 @@ from gmpy2 import mpq
 
 from verify.kernel.balls import precision
 from verify.kernel.errors import OutOfTime, Rejected
+from verify.kernel.nodes import Relu
 from verify.kernel.parser import parse_constant
-from verify.kernel.piecewise.circuit import Relu
-from verify.kernel.piecewise.folder import Folder
+from verify.kernel.piecewise.merger import CellMerger
 from verify.kernel.smooth.cells import Move
 from verify.kernel.smooth.prepared import SLOPES
 from verify.kernel.smooth.rule import roots_of, taylor_step
@@ -17,23 +17,23 @@ from verify.kernel.smooth.rule import roots_of, taylor_step
 _RULES = {"l1": "integral", "l2": "integral", "variation": "kinks", "pieces": "kinks"}
 
 
-def _peel_tree(rng, folder, objective, depth):
-    units = [unit for unit in objective if isinstance(folder.circuit.nodes[unit], Relu)]
+def _peel_tree(rng, merger, objective, depth):
+    units = [unit for unit in objective if isinstance(merger.graph.nodes[unit], Relu)]
     if not (units and depth):
         return None
     unit = max(units) if rng.random() < 0.7 else rng.choice(units)
     if rng.random() < 0.5:
-        forms = (folder.replaced(objective, unit, parse_constant(s)) for s in "01")
-        return {"unit": unit, "cases": [_peel_tree(rng, folder, f, depth - 1) for f in forms]}
+        forms = (merger.replaced(objective, unit, parse_constant(s)) for s in "01")
+        return {"unit": unit, "cases": [_peel_tree(rng, merger, f, depth - 1) for f in forms]}
     slope = rng.choice(("0", "1", "1/2", "2", "-1"))
-    form = folder.replaced(objective, unit, parse_constant(slope))
-    return {"unit": unit, "slope": slope, "then": _peel_tree(rng, folder, form, depth - 1)}
+    form = merger.replaced(objective, unit, parse_constant(slope))
+    return {"unit": unit, "slope": slope, "then": _peel_tree(rng, merger, form, depth - 1)}
 
 
 def forge_folds(trial, rng, ledger, steps):
     """Assume units stable, beyond those of the honest `steps`, and peel them at random."""
-    problem, folder = ledger.problem, ledger.shared(Folder)
-    units = [index for index, node in enumerate(folder.circuit.nodes) if isinstance(node, Relu)]
+    problem, merger = ledger.problem, ledger.shared(CellMerger)
+    units = [index for index, node in enumerate(merger.graph.nodes) if isinstance(node, Relu)]
     honest = {u: s for step in steps for s in ("active", "inactive") for u in step.get(s, [])}
     rule = "fold" if problem.is_extremum else _RULES.get(problem.norm, "slopes")
     for _ in range(3):
@@ -44,7 +44,7 @@ def forge_folds(trial, rng, ledger, steps):
         step |= {s: [u for u in assumed if assumed[u] == s] for s in ("active", "inactive")}
         step["apart"] = rng.sample(sorted(assumed), min(len(assumed), rng.choice((0, 0, 2, 16))))
         if problem.is_extremum:
-            tree = _peel_tree(rng, folder, folder.objective(side), rng.randrange(3))
+            tree = _peel_tree(rng, merger, merger.objective(side), rng.randrange(3))
             step |= {"sign": side.sign, "lower": True, "peel": tree}
             step |= dict.fromkeys(rng.choice(((), ("loose",), ("pruned",))), True)
         trial.counts["check", "forged steps", "count"] += 1

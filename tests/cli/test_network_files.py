@@ -65,7 +65,7 @@ def test_another_spelling_gives_the_same_value(netproof, old, new):
         ('"bias": ["0"]', '"bias": [0], "bias": [1]', "'bias'", "twice"),
         ('"weights": [["1", "-1"]]', '"sparse": [[[2, 1]]]', "sparse[0][0]", "from 0 to 1"),
         ('"weights": [["1", "-1"]]', '"sparse": [[[0, 1], [0, 1]]]', "sparse[0]", "twice"),
-        ('"format": 1', '"format": 2', "format", "newer netproof"),
+        ('"format": 1', '"format": 3', "format", "newer netproof"),
         ('{"format"', '// mine\n{"format"', "line 1, column 1", "// mine"),
         (CLEAN, "", "line 1", "the end of the file"),
         (CLEAN, "version https://git-lfs.github.com/spec/v1\n", "Git LFS", "git lfs pull"),

@@ -7,7 +7,7 @@ from sample_networks import of_x
 from verify.kernel.compose.sameness import Namer
 from verify.kernel.errors import Inapplicable
 from verify.kernel.network import RELU, Activation
-from verify.kernel.piecewise.circuit import combined, scaled
+from verify.kernel.nodes import combined, scaled
 
 
 @pytest.fixture

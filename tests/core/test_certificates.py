@@ -22,9 +22,10 @@ from verify import (
 )
 from verify.kernel.certificate import check_certificate
 from verify.kernel.errors import InputError, Rejected
+from verify.kernel.graph import polynomial_residuals_of
 from verify.kernel.ledger import Ledger
-from verify.kernel.piecewise.circuit import Relu, residuals_of
-from verify.kernel.piecewise.folder import GuardsFailed
+from verify.kernel.nodes import Relu
+from verify.kernel.piecewise.merger import GuardsFailed
 
 SHARP = Fraction(1, 4**10)
 STATEMENTS = {
@@ -76,7 +77,7 @@ def test_unknown_rules_fields_and_versions_are_errors(document):
         with pytest.raises(Rejected):
             check_certificate({**document, "proof": [step, *rest]})
     with pytest.raises(InputError, match="newer"):
-        check_certificate({**document, "format": 2})
+        check_certificate({**document, "format": 3})
 
 
 def test_a_refutation_replays_but_not_as_a_proof():
@@ -100,7 +101,7 @@ def test_a_found_value_is_certified_too():
 
 def ledger_and_unit(sign):
     ledger = Ledger(max_error(of_x(lambda x: sign * relu(x)), "x/2", on=Box(x=(-1, 2))).problem)
-    nodes = ledger.shared(residuals_of).circuit.nodes
+    nodes = ledger.shared(polynomial_residuals_of).graph.nodes
     return ledger, next(index for index, node in enumerate(nodes) if isinstance(node, Relu))
 
 

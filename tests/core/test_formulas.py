@@ -90,7 +90,7 @@ def test_an_irrational_value_stays_a_formula(op, args):
         ("sin x", "sin is a function"),
         ("np.sin(x)", "not np.sin"),
         ("x\N{SUPERSCRIPT TWO}", "write a power"),
-        ("tan(x)", "unknown function 'tan'; known: abs"),
+        ("sec(x)", "unknown function 'sec'; known: relu"),
         ("NaN", "not a finite number"),
         ("z2", "unknown variable 'z2'; the variables are x, y"),
         ("sin(x, y)", "takes 1 argument.*not 2"),

@@ -6,7 +6,8 @@ from gmpy2 import mpq
 from sample_networks import UNIT, certificate, of_x
 
 from verify import Network, inputs, max_error, min_error, relu, sup_error
-from verify.kernel import intervals, limits
+from verify.kernel import boxes as boxes
+from verify.kernel import limits
 from verify.kernel.balls import BALLS, INFINITY, RATIONALS
 from verify.kernel.calculators.measured import COMPARISON, decide_numbers
 from verify.kernel.certificate import check_certificate, read_extended, replay_steps
@@ -29,7 +30,7 @@ HIDDEN_ONE = parse_constant("sin(1)^2 + cos(1)^2")
 @pytest.fixture
 def ledger_of(monkeypatch):
     """A ledger to which a rule has handed the given findings."""
-    monkeypatch.setattr(intervals, "check_intervals", lambda _, step: Finding(**step["found"]))
+    monkeypatch.setattr(boxes, "check_intervals", lambda _, step: Finding(**step["found"]))
 
     def build(*findings, measure=max_error):
         ledger = Ledger(measure(RAMP, on=UNIT).problem)

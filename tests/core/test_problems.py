@@ -71,7 +71,7 @@ def test_a_statement_says_what_is_measured(given, text):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"norm": "l3"}, "unknown norm 'l3'"),
+        ({"norm": "h3"}, "unknown norm 'h3'"),
         ({"network": zero_network(2, 1)}, "has 2 input.*the domain 1"),
         ({"target": zero_network(2, 1)}, "has 1 input.*the target 2"),
         ({"target": zero_network(1, 2)}, "1 output.*targets, not 2"),
@@ -256,7 +256,7 @@ def test_an_undecided_claim_has_no_certificate():
 
 @pytest.mark.parametrize(
     ("changes", "message"),
-    [({"format": 2, "new": 1}, "version 2 needs a newer"), ({"format": 0}, "number from 1 ")],
+    [({"format": 3, "new": 1}, "version 3 needs a newer"), ({"format": 0}, "number from 1 ")],
 )
 def test_another_format_is_named_before_its_fields(changes, message):
     with pytest.raises(InputError, match=message):

@@ -9,10 +9,11 @@ from sample_networks import of_x, tooth
 from verify import Box, Network, inputs
 from verify.kernel.balls import INFINITY
 from verify.kernel.certificate import write_problem
+from verify.kernel.graph import polynomial_residuals_of
 from verify.kernel.ledger import Ledger
 from verify.kernel.network_file import write_network
+from verify.kernel.nodes import Relu
 from verify.kernel.parser import parse_constant
-from verify.kernel.piecewise.circuit import Relu, residuals_of
 from verify.kernel.reals import compare
 
 RAY, QUADRANT = Box(x=(0, "inf")), Box(x=(0, "inf"), y=(0, "inf"))
@@ -71,7 +72,7 @@ def ticks_of(ledger, rule, **more):
 
 
 def units_of(ledger):
-    nodes = ledger.shared(residuals_of).circuit.nodes
+    nodes = ledger.shared(polynomial_residuals_of).graph.nodes
     return [index for index, node in enumerate(nodes) if isinstance(node, Relu)]
 
 

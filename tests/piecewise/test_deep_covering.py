@@ -13,12 +13,12 @@ from sample_networks import SQUARE, certificate, of_xy, square_of, status
 from constructions.mult import mult
 from verify import Network, max_error, relu, sup_error
 from verify.kernel.certificate import check_certificate, read_problem
+from verify.kernel.graph import polynomial_residuals_of
 from verify.kernel.ledger import Ledger
 from verify.kernel.network import Net
 from verify.kernel.network_file import read_network
 from verify.kernel.piecewise import merging
-from verify.kernel.piecewise.circuit import residuals_of
-from verify.kernel.piecewise.folder import GuardsFailed
+from verify.kernel.piecewise.merger import GuardsFailed
 from verify.kernel.piecewise.merging import TooManyCells
 
 SLANTED = SQUARE.where("x + 0.317*y <= 0.9")
@@ -67,7 +67,7 @@ def test_a_cut_cell_is_kept_if_its_guard_is_lower(hosts, monkeypatch):
             return relu(level - sums) + sums - 5 * x - 9 * y
 
         problem = max_error(of_xy(build), on=SLANTED).problem
-        nodes = Ledger(problem).shared(residuals_of).circuit.nodes
+        nodes = Ledger(problem).shared(polynomial_residuals_of).graph.nodes
         (last,) = (u for u in units_of(Ledger(problem)) if nodes[u].threshold < -1)
         return outcome(problem, pruned=True, active=[last]) == {last}
 

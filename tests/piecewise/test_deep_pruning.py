@@ -26,11 +26,11 @@ from verify import (
 )
 from verify.kernel.certificate import check_certificate
 from verify.kernel.errors import Rejected
+from verify.kernel.graph import polynomial_residuals_of
 from verify.kernel.ledger import Ledger
 from verify.kernel.network import Net
 from verify.kernel.piecewise import merging
-from verify.kernel.piecewise.circuit import residuals_of
-from verify.kernel.piecewise.folder import GuardsFailed
+from verify.kernel.piecewise.merger import GuardsFailed
 from verify.kernel.piecewise.merging import TooManyCells
 
 UNEVEN = teeth(["1/3", "-1/5", "1/7", "1/2", "-1/9"], 1)
@@ -85,7 +85,7 @@ def test_a_sign_is_shown_apart_only_if_it_holds(state, sign):
         network = Network([x, y], [relu(sign * (u - v - lowered_by))])
         ledger = Ledger(l2_error(network, "x*y", on=SQUARE).problem)
         *_, last = units = units_of(ledger)
-        nodes = ledger.shared(residuals_of).circuit.nodes
+        nodes = ledger.shared(polynomial_residuals_of).graph.nodes
         readers = Counter(nodes[unit].argument for unit in units)
         carries = [u for u in units[:-1] if readers[nodes[u].argument] == 1 and nodes[u].stage > 1]
         signs = {"active": carries, "inactive": [], "apart": [last] * apart}

@@ -7,9 +7,9 @@ from sample_networks import HAIR, UNIT, of_x, square_of
 
 from verify import Box, Network, Reals, inputs, max_error, relu, sup_error
 from verify.kernel.errors import Rejected
+from verify.kernel.graph import polynomial_residuals_of
 from verify.kernel.ledger import Ledger
-from verify.kernel.piecewise.circuit import residuals_of
-from verify.kernel.piecewise.folder import GuardsFailed, tainted
+from verify.kernel.piecewise.merger import GuardsFailed, tainted
 
 
 @pytest.mark.parametrize(
@@ -80,9 +80,9 @@ def test_only_relu_units_are_assumed_or_peeled():
 
 def test_every_failed_guard_taints_what_follows_it():
     ledger = ledger_for(max_error, "relu(relu(relu(x - 1) - 2) - 3)", UNIT)
-    circuit, (form,) = ledger.shared(residuals_of)
+    graph, (form,) = ledger.shared(polynomial_residuals_of)
     units = units_of(ledger)
-    assert tainted(circuit, circuit.cone(form), [units[0], units[-1]]) == set(units)
+    assert tainted(graph, graph.cone(form), [units[0], units[-1]]) == set(units)
 
 
 def test_two_guards_may_share_a_bound():

@@ -20,7 +20,7 @@ from sample_networks import HAIR, SQUARE, UNIT
 from verify import Box, Reals, max_error
 from verify.kernel.balls import BALLS, to_fmpq
 from verify.kernel.errors import Inapplicable
-from verify.kernel.piecewise.circuit import residuals_of
+from verify.kernel.graph import polynomial_residuals_of
 from verify.kernel.piecewise.extrema import Supremum, real_roots
 from verify.kernel.piecewise.pieces import pieces_of
 from verify.kernel.piecewise.polytope import Cell, cells_of
@@ -31,9 +31,9 @@ OCTANT = Box(x=(0, "inf"), y=(0, "inf"), z=(0, "inf"))
 
 def supremum(formula, on, offset=0, digits=6):
     ledger = ledger_for(max_error, formula, on)
-    circuit, (form,) = ledger.shared(residuals_of)
+    graph, (form,) = ledger.shared(polynomial_residuals_of)
     result, start = Supremum(digits, ledger.tick), cells_of(ledger.problem.region)
-    for cell, polynomial in pieces_of(circuit, form, start, ledger.tick):
+    for cell, polynomial in pieces_of(graph, form, start, ledger.tick):
         result.add(cell, polynomial, mpq(offset))
     return result.finish()
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from verify.cli.replay import replay_certificate
 from verify.formats.files import read_json
-from verify.kernel.certificate import check_certificate
 from verify.kernel.ledger import RULES
 
 STORED = sorted(Path(__file__).parent.glob("format-*/*.json"))
@@ -14,7 +14,7 @@ STORED = sorted(Path(__file__).parent.glob("format-*/*.json"))
 @pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_stored_certificate_and_its_network_are_still_accepted(path):
     document = read_json(path)
-    assert check_certificate(document).status == document["verdict"]
+    assert replay_certificate(document).status == document["verdict"]
 
 
 def test_every_rule_has_one():

@@ -32,6 +32,7 @@ from verify.api.measures.quantities import (
     l2_error,
     linear_pieces,
     lipschitz,
+    lp_error,
     max_error,
     min_error,
     sobolev_error,
@@ -39,7 +40,16 @@ from verify.api.measures.quantities import (
     vanishes,
 )
 from verify.api.measures.rnorm import Ball, kink_count, r_norm
-from verify.api.networks.builder import Expression, activate, inputs, maximum, minimum, relu
+from verify.api.networks.builder import (
+    Expression,
+    activate,
+    activation,
+    inputs,
+    maximum,
+    minimum,
+    relu,
+)
+from verify.api.networks.derivative import derivative
 from verify.api.networks.layers import layer
 from verify.api.networks.network import Network
 from verify.api.networks.operations import add, compose, pad, stack
@@ -96,6 +106,7 @@ __all__ = [
     "Verdict",
     "VnnlibExport",
     "activate",
+    "activation",
     "add",
     "all_of",
     "bits_needed",
@@ -104,6 +115,7 @@ __all__ = [
     "compose",
     "construction",
     "correlation",
+    "derivative",
     "derivative_error",
     "derivative_variation",
     "equal",
@@ -134,6 +146,7 @@ __all__ = [
     "least_norm_spline",
     "linear_pieces",
     "lipschitz",
+    "lp_error",
     "max_error",
     "maximum",
     "median",

@@ -27,8 +27,9 @@ from verify.kernel.fields import Json
 from verify.kernel.floats.rounding import FORMATS
 from verify.kernel.formula import ZERO, Formula
 from verify.kernel.network import Layer, Net
+from verify.kernel.norms import NORMS, norm_named
 from verify.kernel.parser import parse_constant, parse_formula
-from verify.kernel.problem import NORMS, Problem
+from verify.kernel.problem import Problem
 from verify.kernel.region import Part, Region, Span, read_end
 from verify.kernel.verdict import Goal, Verdict, conjunction, decide
 from verify.report.text.numbers import decimal
@@ -203,7 +204,7 @@ def _check_property(
     help="A VNN-LIB file, in place of target, domain and bound: exit 0 if unsat, 1 if sat.",
 )
 @single_option("--bound", help="Claim value <= BOUND (for min, >=). Without it, find the value.")
-@single_option("--norm", default=["sup"], type=click.Choice(list(NORMS), case_sensitive=False))
+@single_option("--norm", default=["sup"], type=str.lower, help=f"{', '.join(NORMS)}; l3/2; w2,inf")
 @single_option("--output", type=click.IntRange(min=0), help="Only this output, counted from 0.")
 @click.option("--digits", default=DEFAULT_DIGITS, type=click.IntRange(1, limits.DIGITS))
 @click.option("--certificate", type=click.Path(dir_okay=False, path_type=Path), help="Write one.")
@@ -231,9 +232,11 @@ def command(
 ) -> int:
     """Measure NETWORK - target in a norm, or decide a bound on it or a VNN-LIB property."""
     options = Options.within(timeout, digits=digits, sharpen=False)
+    with located("--norm"):
+        relation = ">=" if norm_named(norm).is_infimum else "<="
     with located("--bound"):
         goal = Goal(
-            ">=" if norm == "min" else "<=",
+            relation,
             None if bound is None else parse_constant(bound),
             digits,
         )

@@ -18,6 +18,7 @@ from verify.kernel.certificate import check_certificate
 from verify.kernel.errors import Rejected, located
 from verify.kernel.fields import Json
 from verify.kernel.properties import check_property_document
+from verify.kernel.verdict import Verdict
 from verify.report.text.numbers import short_exact
 from verify.report.text.verdicts import verdict_json, verdict_lines
 from verify.report.text.words import printable
@@ -29,13 +30,26 @@ from verify.suite.exit_codes import (
 )
 
 
+def replay_certificate(document: object) -> Verdict:
+    if isinstance(document, dict) and "property" in document:
+        return check_property_document(document)
+    try:
+        return check_certificate(document)
+    except Rejected:
+        from verify.search.migration import is_outdated, with_new_proof
+
+        if not (isinstance(document, dict) and is_outdated(document)):
+            raise
+        renewed = with_new_proof(document)
+    return check_certificate(renewed)
+
+
 def _replayed(path: Path, timeout: float) -> tuple[Json, list[str]]:
     try:
         with alarm(timeout):
             document = read_json(path)
             with located(str(path)):
-                is_property = isinstance(document, dict) and "property" in document
-                verdict = (check_property_document if is_property else check_certificate)(document)
+                verdict = replay_certificate(document)
     except Overrun:
         reason = "the time limit was reached"
         return {"verdict": "undecided", "reason": reason}, [f"undecided: {reason}"]

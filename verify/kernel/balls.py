@@ -3,12 +3,11 @@
 Everything here works at the precision of the enclosing `with precision(bits)`.
 """
 
-import math
 import operator
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import reduce
-from typing import Any, TypeAlias
+from typing import Any
 
 from flint import arb, ctx, fmpq
 from gmpy2 import mpq
@@ -16,10 +15,10 @@ from gmpy2 import mpq
 from verify.kernel import limits
 from verify.kernel.errors import TooLarge
 from verify.kernel.formula import ZERO, Call, Real, rational_value
-
-INFINITY = math.inf
-Extended: TypeAlias = mpq | float  # the only floats are the two infinities
-Value: TypeAlias = mpq | arb  # exact for as long as it can be
+from verify.kernel.functions import FUNCTIONS, through_ends
+from verify.kernel.functions import INFINITY as INFINITY
+from verify.kernel.functions import Extended as Extended
+from verify.kernel.functions import Value as Value
 
 RATIONALS = "exact rational arithmetic (GMP, FLINT)"
 BALLS = "ball arithmetic (Arb)"
@@ -64,6 +63,10 @@ def above(value: arb) -> Extended:
 
 def enclose_constant(value: Real) -> Value:
     if isinstance(value, Call):
+        if value.op == "where":
+            test, a, b = value.constant_args
+            low, high = ends(enclose_constant(test))
+            return enclose_constant(a if low >= 0 else b) if low >= 0 or high < 0 else arb.nan()
         return enclose_call(value.op, [enclose_constant(arg) for arg in value.constant_args])
     return value
 
@@ -83,16 +86,7 @@ def enclose_call(op: str, args: Sequence[Value]) -> Value:
         return _power(balls[0], args[1])
     if op == "*" and ZERO in rationals:
         return ZERO
-    return _BALL[op](*balls)
-
-
-def _increasing(function: Callable[[arb], arb]) -> Callable[[arb], arb]:
-    """Through the ends, which stays tight on wide balls."""
-    return lambda x: function(x) if x.is_exact() else function(x.lower()).union(function(x.upper()))
-
-
-def _magnitude(x: arb) -> arb:
-    return x.abs_lower().union(x.abs_upper()).nonnegative_part()
+    return (FUNCTIONS[op].ball if op in FUNCTIONS else _BALL[op])(*balls)
 
 
 def _power(base: arb, exponent: Value) -> arb:
@@ -100,7 +94,7 @@ def _power(base: arb, exponent: Value) -> arb:
     if isinstance(exponent, mpq) and exponent.denominator == 1:
         n = abs(int(exponent))
         if n % 2:
-            power = _increasing(lambda end: end**n)(base)
+            power = through_ends(lambda end: end**n)(base)
         else:
             power = (base.abs_lower() ** n).union(base.abs_upper() ** n).nonnegative_part()
         return power if exponent >= 0 else 1 / power
@@ -113,30 +107,6 @@ def _power(base: arb, exponent: Value) -> arb:
     return arb.nan()
 
 
-def _relu(x: arb) -> Value:
-    return ZERO if x <= 0 else x.nonnegative_part()
-
-
-def _sigmoid(x: arb) -> arb:
-    """For an exact x, whose sign is known."""
-    # The exponential is kept at most 1: it cannot overflow, and the lower tail keeps its digits.
-    small = (-abs(x)).exp()
-    return (1 if x >= 0 else small) / (1 + small)
-
-
-def _heaviside(x: arb) -> Value:
-    return mpq(1) if x >= 0 else ZERO if x < 0 else arb(0).union(arb(1))
-
-
-def _whole(rounding: Callable[[arb], arb]) -> Callable[[arb], Value]:
-    def rounded(x: arb) -> Value:
-        result = _increasing(rounding)(x)
-        low, high = ends(result)
-        return low if isinstance(low, mpq) and low == high else result
-
-    return rounded
-
-
 _BALL: dict[str, Callable[..., Value]] = {
     "pi": arb.pi,
     "e": arb.const_e,
@@ -144,21 +114,8 @@ _BALL: dict[str, Callable[..., Value]] = {
     "*": lambda *args: reduce(operator.mul, args),
     "neg": operator.neg,
     "/": operator.truediv,
-    "abs": _magnitude,
     "min": lambda *args: reduce(arb.min, args),
     "max": lambda *args: reduce(arb.max, args),
-    "relu": _relu,
-    "heaviside": _heaviside,
-    "floor": _whole(arb.floor),
-    "ceil": _whole(arb.ceil),
-    "sqrt": lambda x: _increasing(arb.sqrt)(x).nonnegative_part(),
-    "exp": _increasing(arb.exp),
-    "log": _increasing(arb.log),
-    "log2": lambda x: _increasing(arb.log)(x) / arb.const_log2(),
-    "sin": arb.sin,
-    "cos": arb.cos,
-    "tanh": _increasing(arb.tanh),
-    "sigmoid": _increasing(_sigmoid),
     # Defined on whole numbers only, and a ball is not known to be one.
     "factorial": lambda _: arb.nan(),
     "binomial": lambda *_: arb.nan(),

@@ -1,6 +1,7 @@
 """Certificates: a statement with the steps that decide it. docs/certificates.md specifies them."""
 
 from collections.abc import Callable
+from typing import cast
 
 from gmpy2 import mpq
 
@@ -23,11 +24,11 @@ from verify.kernel.ledger import Ledger
 from verify.kernel.network import Net
 from verify.kernel.network_file import read_network, write_network
 from verify.kernel.parser import parse_formula
-from verify.kernel.problem import NORMS, Problem
+from verify.kernel.problem import Problem
 from verify.kernel.region import read_region, write_region
 from verify.kernel.verdict import RELATIONS, Goal, Verdict, decide
 
-FORMAT = 1
+FORMAT = 2
 
 
 def write_problem(problem: Problem) -> Json:
@@ -50,7 +51,7 @@ def read_problem(network: Net, claim: Json) -> Problem:
             texts = given if isinstance(given, list) else [given]
             target = tuple(parse_formula(text(t, "formula"), region.variables) for t in texts)
     output = integer(claim["output"], "output", 0, limits.UNITS) if "output" in claim else None
-    return Problem(network, target, region, choice(claim["norm"], "claim.norm", NORMS), output)
+    return Problem(network, target, region, text(claim["norm"], "claim.norm"), output)
 
 
 def _stated_enclosure(verdict: Verdict) -> tuple[Extended, Extended]:
@@ -75,7 +76,7 @@ def write_certificate(verdict: Verdict) -> Json | None:
     lower, upper = _stated_enclosure(verdict)
     if bound is None:
         # A value was sought: state the bound that was found for it.
-        relation, end = (">=", lower) if problem.norm == "min" else ("<=", upper)
+        relation, end = (">=", lower) if problem.measure.is_infimum else ("<=", upper)
         bound = None if isinstance(end, float) else end
     return {
         "generator": "netproof",
@@ -114,14 +115,8 @@ def replay_steps(problem: Problem, goal: Goal, steps: object, tick: Callable[[],
     return decide(ledger, goal, "the steps do not settle the claim")
 
 
-def check_certificate(document: object, tick: Callable[[], None] = lambda: None) -> Verdict:
-    """Replay a certificate. Raises `Rejected` unless it shows all that it states."""
-    if isinstance(document, dict):
-        require_format(document.get("format", FORMAT), FORMAT)  # before fields that may be newer
-        if "family" in document:
-            from verify.kernel.induction.document import check_document
-
-            return check_document(document, tick)
+def read_statement(document: object) -> tuple[Problem, Goal, str, Extended, Extended]:
+    """The problem and the claim, with the verdict and the enclosure that are stated for them."""
     top = fields(
         document, "certificate", "format network claim verdict lower upper", "proof generator"
     )
@@ -133,8 +128,20 @@ def check_certificate(document: object, tick: Callable[[], None] = lambda: None)
     goal = Goal(choice(claim["relation"], "claim.relation", RELATIONS), bound)
     stated = choice(top["verdict"], "verdict", ("proved", "refuted"))
     lower, upper = read_extended(top["lower"], "lower"), read_extended(top["upper"], "upper")
+    return problem, goal, stated, lower, upper
 
-    verdict = replay_steps(problem, goal, items(top.get("proof", []), "proof"), tick)
+
+def check_certificate(document: object, tick: Callable[[], None] = lambda: None) -> Verdict:
+    """Replay a certificate. Raises `Rejected` unless it shows all that it states."""
+    if isinstance(document, dict):
+        require_format(document.get("format", FORMAT), FORMAT)  # before fields that may be newer
+        if "family" in document:
+            from verify.kernel.induction.document import check_document
+
+            return check_document(document, tick)
+    problem, goal, stated, lower, upper = read_statement(document)
+    steps = items(cast(Json, document).get("proof", []), "proof")
+    verdict = replay_steps(problem, goal, steps, tick)
     found = f"the steps put the value in [{verdict.lower}, {verdict.upper}]"
     if verdict.status != stated:
         causes = "; ".join(filter(None, (verdict.reason, found)))

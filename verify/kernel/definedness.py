@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from verify.kernel.balls import INFINITY
 from verify.kernel.errors import Inapplicable, Rejected
-from verify.kernel.formula import Call
+from verify.kernel.formula import ONE
+from verify.kernel.graph import Graph
 from verify.kernel.ledger import Ledger
-from verify.kernel.network import Net, zero_network
-from verify.kernel.problem import Problem
+from verify.kernel.problem import about
 
 _INTERVAL_EVALUATION = {"rule": "taylor", "bits": 128, "moves": [["ranges"], ["end"]]}
 
@@ -32,14 +32,15 @@ def _has_cells(ledger: Ledger) -> bool:
 
 
 def _is_plainly_defined(ledger: Ledger) -> bool:
-    target, region = ledger.problem.target, ledger.problem.region
-    if isinstance(target, Net) or not ledger.problem.may_be_undefined:
+    problem = ledger.problem
+    if not problem.may_be_undefined:
         return True
-    # tanh of the target is bounded wherever the target is defined, even on an unbounded part.
-    squashed = tuple(Call("tanh", (formula,)) for formula in target)
-    zero = zero_network(len(region.variables), len(target))
-    for part in region.parts:
-        lemma = Ledger(Problem(zero, squashed, replace(region, parts=(part,)), "max"))
+    # tanh of a node is bounded wherever the node is defined, even on an unbounded part.
+    graph = Graph(problem.network.inputs, ledger.tick)
+    problem.residuals(graph, graph.inputs)
+    squashed = graph.subgraph([graph.apply("tanh", [{n: ONE}]) for n in graph.partial] or [{}])
+    for part in problem.region.parts:
+        lemma = Ledger(about(squashed, replace(problem.region, parts=(part,)), "max"))
         try:
             lemma.apply(_INTERVAL_EVALUATION)
         except Rejected:

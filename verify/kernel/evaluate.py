@@ -1,15 +1,16 @@
 """Values of networks and formulas at a point or over balls: exact where they can be."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gmpy2 import mpq
 
 from verify.kernel import limits
 from verify.kernel.algebra import Algebra
-from verify.kernel.balls import Value, enclose_call
-from verify.kernel.formula import ZERO, bits
+from verify.kernel.balls import Value, enclose_call, ends
+from verify.kernel.formula import ZERO, Formula, bits
 from verify.kernel.network import IDENTITY, RELU, Net
+from verify.kernel.subgraph import Subgraph
 
 
 class Values(Algebra[Value]):
@@ -21,9 +22,15 @@ class Values(Algebra[Value]):
     def apply(self, op: str, args: Sequence[Value]) -> Value:
         return enclose_call(op, args)
 
+    def where(self, args: Sequence[Formula], values: Mapping[str, Value]) -> Value:
+        low, high = ends(self.formula(args[0], values))
+        if low >= 0 or high < 0:
+            return self.formula(args[1 if low >= 0 else 2], values)
+        return super().where(args, values)
+
     def network(self, net: Net, inputs: Sequence[Value]) -> list[Value]:
         rational = net.is_rational and all(isinstance(value, mpq) for value in inputs)
-        if not (rational and net.activations <= {IDENTITY, RELU}):
+        if isinstance(net, Subgraph) or not (rational and net.activations <= {IDENTITY, RELU}):
             return super().network(net, inputs)
         # The common case, some ten times faster than the general walk.
         values: list[Any] = list(inputs)

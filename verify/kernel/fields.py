@@ -82,6 +82,6 @@ def integer(value: object, place: str, least: int, most: int) -> int:
     return int(number)
 
 
-def require_format(value: object, known: int) -> None:
-    if (version := integer(value, "format", 1, 10**9)) != known:
+def require_format(value: object, newest: int) -> None:
+    if (version := integer(value, "format", 1, 10**9)) > newest:
         raise InputError(f"format: version {version} needs a newer netproof")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias, cast
@@ -12,6 +11,7 @@ from gmpy2 import mpq
 
 from verify.kernel import limits
 from verify.kernel.errors import InputError, TooLarge
+from verify.kernel.functions import FUNCTIONS as TABLE
 
 ZERO, ONE = mpq(0), mpq(1)
 
@@ -85,6 +85,8 @@ def substitute(formula: Formula, values: Mapping[str, Formula]) -> Formula:
     if isinstance(formula, Variable):
         return values.get(formula.name, formula)
     if isinstance(formula, Call):
+        if formula.op == "where" and isinstance(test := substitute(formula.args[0], values), mpq):
+            return substitute(formula.args[1 if test >= 0 else 2], values)
         return call(formula.op, *(substitute(arg, values) for arg in formula.args))
     return formula
 
@@ -111,8 +113,26 @@ def may_be_undefined(formula: Formula) -> bool:
     elif formula.op == "^":
         risky = not (isinstance(last, mpq) and last >= 0 and last.denominator == 1)
     else:
-        risky = formula.op in ("sqrt", "log", "log2", "factorial", "binomial")
+        risky = formula.op in _COUNTING or _inside(formula.op) is not None
     return risky or any(map(may_be_undefined, formula.args))
+
+
+def _inside(op: str) -> mpq | None:
+    return TABLE[op].inside if op in TABLE else None
+
+
+def guarded(formula: Formula, taken: Formula) -> Formula:
+    """`formula` where `taken` is 1. Where that is 0, it has some value whatever the input."""
+    if not (isinstance(formula, Call) and may_be_undefined(formula)):
+        return formula
+    op, args = formula.op, [guarded(arg, taken) for arg in formula.args]
+    safe = ONE if op in _COUNTING else _inside(op)
+    places = dict.fromkeys(range(len(args)), safe) if safe is not None else {}
+    if op in ("/", "^") and may_be_undefined(Call(op, (Variable("z"), formula.args[1]))):
+        places = {int(op == "/"): ONE}
+    for place, value in places.items():
+        args[place] = Call("+", (value, Call("*", (taken, Call("+", (args[place], -value))))))
+    return Call(op, tuple(args))
 
 
 def bits(value: mpq) -> int:
@@ -127,7 +147,7 @@ def rational_value(op: str, args: Sequence[mpq]) -> mpq | None:
             total = total + arg if op == "+" else total * arg
             _require_size(bits(total))
         return total
-    value = _RATIONAL[op](*args)
+    value = (TABLE[op].exact if op in TABLE else _RATIONAL[op])(*args)
     if value is not None:
         _require_size(bits(value))
     return value
@@ -164,17 +184,6 @@ def _power(base: mpq, exponent: mpq) -> mpq | None:
     return mpq(base ** int(exponent.numerator))
 
 
-def _log(value: mpq) -> mpq | None:
-    if value <= 0:
-        raise InputError("the logarithm needs a positive argument")
-    return ZERO if value == 1 else None
-
-
-def _log2(value: mpq) -> mpq | None:
-    exponent = value.numerator.bit_length() - value.denominator.bit_length()
-    return mpq(exponent) if value == mpq(2) ** exponent else _log(value)
-
-
 def _natural(value: mpq, function: str) -> int:
     if value.denominator != 1 or value < 0:
         raise InputError(f"{function} needs whole numbers that are not negative")
@@ -196,36 +205,21 @@ def _binomial(top: mpq, bottom: mpq) -> mpq:
     return mpq(gmpy2.comb(n, k))
 
 
-def _only_at_zero(value: mpq) -> Callable[[mpq], mpq | None]:
-    return lambda argument: value if argument == 0 else None
-
-
 _RATIONAL: dict[str, Callable[..., mpq | None]] = {
     "pi": lambda: None,
     "e": lambda: None,
     "neg": lambda a: -a,
     "/": _divide,
     "^": _power,
-    "abs": abs,
     "min": lambda *args: min(args),
     "max": lambda *args: max(args),
-    "relu": lambda a: max(a, ZERO),
-    "heaviside": lambda a: mpq(a >= 0),
-    "floor": lambda a: mpq(math.floor(a)),
-    "ceil": lambda a: mpq(math.ceil(a)),
-    "sqrt": lambda a: _power(a, mpq(1, 2)),
-    "exp": _only_at_zero(ONE),
-    "log": _log,
-    "log2": _log2,
-    "sin": _only_at_zero(ZERO),
-    "cos": _only_at_zero(ONE),
-    "tanh": _only_at_zero(ZERO),
-    "sigmoid": _only_at_zero(mpq(1, 2)),
+    "where": lambda test, a, b: a if test >= 0 else b,
     "factorial": _factorial,
     "binomial": _binomial,
 }
 CONSTANTS = ("pi", "e")
-FUNCTIONS = tuple(op for op in _RATIONAL if op not in ("neg", "/", "^", *CONSTANTS))
+_COUNTING = ("factorial", "binomial")
+FUNCTIONS = (*TABLE, "min", "max", "where", *_COUNTING)
 
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
 
@@ -250,6 +244,8 @@ def _text(formula: Formula) -> tuple[str, int]:
         return f"{_wrapped(args[0], _PRODUCT)}/{_wrapped(args[1], _POWER)}", _PRODUCT
     if op == "^":
         return f"{_wrapped(args[0], _ATOM)}^{_wrapped(args[1], _ATOM)}", _POWER
+    if op == "where":
+        return "where({} >= 0, {}, {})".format(*(_text(arg)[0] for arg in args)), _ATOM
     if op in CONSTANTS:
         # e is written as a call, so that a variable of that name cannot capture it.
         return ("exp(1)" if op == "e" else op), _ATOM

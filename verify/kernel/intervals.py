@@ -1,45 +1,80 @@
-"""The rule `intervals`: plain ball evaluation over each box. Crude, but quick and always there."""
+"""Closed intervals whose ends are rational or infinite. Each result holds every possible value."""
 
-from flint import arb
+from collections.abc import Iterable
+from typing import TypeAlias
+
 from gmpy2 import mpq
 
-from verify.kernel.balls import (
-    BALLS,
-    INFINITY,
-    Extended,
-    Value,
-    ball,
-    enclose_constant,
-    ends,
-    precision,
-)
-from verify.kernel.errors import Inapplicable
-from verify.kernel.evaluate import VALUES
-from verify.kernel.fields import Json, fields
-from verify.kernel.ledger import Finding, Ledger
-from verify.kernel.problem import Side
-from verify.kernel.region import Span
+from verify.kernel.formula import ZERO
+from verify.kernel.functions import INFINITY, Extended
+
+Interval: TypeAlias = tuple[Extended, Extended]
+EVERYTHING: Interval = (-INFINITY, INFINITY)
+NOUGHT: Interval = (ZERO, ZERO)
 
 
-def _covering(span: Span) -> Value:
-    if span.low is None or span.high is None:
-        return arb.nan()
-    if isinstance(span.low, mpq) and span.low == span.high:
-        return span.low
-    return ball(enclose_constant(span.low)).union(ball(enclose_constant(span.high)))
+def plus(a: Extended, b: Extended) -> Extended:
+    """For ends on the same side, so that opposite infinities never meet."""
+    if isinstance(a, float):
+        return a
+    return b if isinstance(b, float) else a + b
 
 
-def check_intervals(ledger: Ledger, step: Json) -> Finding:
-    problem = ledger.problem
-    fields(step, "intervals", "rule")
-    if not problem.is_extremum:
-        raise Inapplicable(f"interval evaluation does not bound the norm {problem.norm}")
-    uppers: dict[Side, Extended] = dict.fromkeys(problem.sides, -INFINITY)
-    with precision(128):
-        for part in problem.region.parts:
-            ledger.tick()
-            residuals = problem.residuals(VALUES, list(map(_covering, part.spans)))
-            for side in uppers:
-                low, high = ends(residuals[side.output])
-                uppers[side] = max(uppers[side], high if side.sign > 0 else -low)
-    return Finding(method="interval evaluation", uppers=uppers, trusts=(BALLS,))
+def times(a: Extended, b: Extended) -> Extended:
+    if isinstance(a, mpq) and isinstance(b, mpq):
+        return a * b
+    return ZERO if a == 0 or b == 0 else INFINITY if (a > 0) == (b > 0) else -INFINITY
+
+
+def add(a: Interval, b: Interval) -> Interval:
+    return plus(a[0], b[0]), plus(a[1], b[1])
+
+
+def scale(c: mpq, a: Interval) -> Interval:
+    return (times(c, a[0]), times(c, a[1])) if c >= 0 else (times(c, a[1]), times(c, a[0]))
+
+
+def weighted(terms: Iterable[tuple[mpq, Interval]]) -> Interval:
+    total = NOUGHT
+    for c, term in terms:
+        total = add(total, scale(c, term))
+    return total
+
+
+def product(a: Interval, b: Interval) -> Interval:
+    corners = [times(x, y) for x in a for y in b]
+    return min(corners), max(corners)
+
+
+def magnitude(low: Extended, high: Extended) -> Interval:
+    return max(low, -high, ZERO), max(-low, high)
+
+
+def square(a: Interval) -> Interval:
+    near, far = magnitude(*a)
+    return times(near, near), times(far, far)
+
+
+def hull(intervals: Iterable[Interval]) -> Interval:
+    lows, highs = zip(*intervals)
+    return min(lows), max(highs)
+
+
+def meet(a: Interval, b: Interval) -> Interval:
+    """For two enclosures of the same values."""
+    return max(a[0], b[0]), min(a[1], b[1])
+
+
+def rounded(a: Interval, bits: int) -> Interval:
+    """Outward to about `bits` significant bits, where an end is much longer than that."""
+    return -_above(-a[0], bits), _above(a[1], bits)
+
+
+def _above(value: Extended, bits: int) -> Extended:
+    if isinstance(value, float):
+        return value
+    top, bottom = value.numerator.bit_length(), value.denominator.bit_length()
+    if min(top, bottom) <= 2 * bits:
+        return value
+    unit = mpq(2) ** (top - bottom - bits)
+    return -(-value // unit) * unit

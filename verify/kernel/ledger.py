@@ -24,7 +24,7 @@ Point = tuple[Real, ...]
 # Modules load on first use, to keep the command's start short.
 RULES = {
     "witness": "witness",
-    "intervals": "intervals",
+    "intervals": "boxes",
     "fold": "piecewise.peel",
     "pieces": "piecewise.pieces",
     "integral": "piecewise.integrals",
@@ -74,7 +74,7 @@ class Ledger:
     def __init__(self, problem: Problem, tick: Callable[[], None] = lambda: None) -> None:
         self.problem = problem
         self.tick = tick
-        self.lower: Extended = -INFINITY if problem.norm in ("max", "min") else ZERO
+        self.lower: Extended = -INFINITY if problem.measure.is_signed else ZERO
         self.uppers: dict[Side, Extended] = dict.fromkeys(problem.sides, INFINITY)
         self.witness: Point | None = None
         self._exact: dict[Side, Real] = {}
@@ -123,7 +123,7 @@ class Ledger:
     @property
     def outline(self) -> list[str]:
         """What is shown from above, then the trees of the steps that show it."""
-        bound = f">= {-self.upper}" if self.problem.norm == "min" else f"<= {self.upper}"
+        bound = f">= {-self.upper}" if self.problem.measure.is_infimum else f"<= {self.upper}"
         methods = "; ".join(self.methods) or "nothing"
         below = (f"  {line}" for entry in self.entries for line in entry.finding.outline)
         return [f"{self.problem} {bound}, by {methods}", *below]

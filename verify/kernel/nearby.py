@@ -19,10 +19,12 @@ from verify.kernel.errors import Inapplicable, InputError
 from verify.kernel.fields import Json, fields, integer
 from verify.kernel.formula import ONE, Call, Formula, Real, call, variables_of
 from verify.kernel.ledger import Finding, Ledger
-from verify.kernel.network import Layer, Net
+from verify.kernel.network import Activation, Net, Row
+from verify.kernel.nodes import UNIT, Constant, Linear, scaled
 from verify.kernel.problem import Problem
 from verify.kernel.reals import enclose_at
 from verify.kernel.region import Span
+from verify.kernel.subgraph import Subgraph
 
 MOST_BITS = limits.PRECISION_BITS // 4
 
@@ -51,20 +53,28 @@ def _rounded(formula: Formula, bits: int) -> Formula:
 
 
 def _rounded_network(net: Net, bits: int) -> Net:
-    if net.is_rational:
+    if net.is_rational and all(each.own is None for each in net.activations):
         return net
 
     def number(value: Real) -> mpq:
         return cast(mpq, _rounded(value, bits))
 
-    layers = (
-        Layer(
-            tuple(tuple((j, near) for j, w in row if (near := number(w))) for row in layer.rows),
-            tuple(map(number, layer.bias)),
-            tuple(each._replace(slope=number(each.slope)) for each in layer.activations),
-        )
-        for layer in net.layers
-    )
+    def affine(row: Row, bias: Real) -> tuple[Row, Real]:
+        return tuple((j, near) for j, w in row if (near := number(w))), number(bias)
+
+    def activation(given: Activation) -> Activation:
+        if given.own is None:
+            return given._replace(slope=number(given.slope))
+        return Activation.of(_rounded(given.own, bits), given.others)
+
+    if isinstance(net, Subgraph):
+        nodes = [
+            Linear(0, scaled(number(node.value), UNIT)) if isinstance(node, Constant) else node
+            for node in net.nodes
+        ]
+        return Subgraph(net.inputs, nodes, net.roots)
+    moved = (layer.mapped(affine) for layer in net.layers)
+    layers = (each._replace(activations=tuple(map(activation, each.activations))) for each in moved)
     return Net(net.inputs, tuple(layers))
 
 

@@ -6,10 +6,10 @@ from verify.kernel import limits
 from verify.kernel.errors import InputError, TooLarge, located, quoted
 from verify.kernel.fields import Json, fields, integer, items, real, require_format, text
 from verify.kernel.formula import ZERO, Real, bits
-from verify.kernel.network import ACTIVATIONS, Activation, Layer, Net, Row
-from verify.kernel.parser import Allowance
+from verify.kernel.network import ACTIVATIONS, Activation, Layer, Net, Row, argument_names
+from verify.kernel.parser import Allowance, parse_formula
 
-FORMAT = 1
+FORMAT = 2  # which adds units with a formula of their own; a file without them says 1
 _LARGEST_DENSE_LAYER = 4096
 _MOST_REMEMBERED = 2**14
 _SHORT_BITS = 128  # the limit on weights already bounds the room that such numbers take
@@ -127,22 +127,36 @@ class _LayerReader:
         if given is not None:
             given = given if isinstance(given, list) else [given]
             bias = self._per_unit(given, f"{place}.bias", units)
-        return Layer(rows, tuple(bias), self._activations(layer, place, units))
+        return Layer(rows, tuple(bias), self._activations(layer, place, units, columns))
 
-    def _activations(self, layer: Json, place: str, units: int) -> tuple[Activation, ...]:
+    def _activation(self, value: object, place: str, columns: int) -> Activation:
+        if not isinstance(value, dict):
+            return _WITHOUT_SLOPE[activation_name(value, place)]
+        unit, others = fields(value, place, "formula", "with"), []
+        for index, entry in enumerate(items(unit.get("with", []), f"{place}.with")):
+            other = fields(entry, where := f"{place}.with[{index}]", "sparse", "bias")
+            row = self._sparse_row(other["sparse"], f"{where}.sparse", columns)
+            others.append((row, self._number(other.get("bias", 0), f"{where}.bias", 0)))
+        written, names = text(unit["formula"], f"{place}.formula"), argument_names(1 + len(others))
+        with located(f"{place}.formula"):
+            return Activation.of(parse_formula(written, names, self._worked), others)
+
+    def _activations(
+        self, layer: Json, place: str, units: int, columns: int
+    ) -> tuple[Activation, ...]:
         given, where = layer["activation"], f"{place}.activation"
         if isinstance(given, list):
-            names = [activation_name(name, where) for name in items(given, where, units)]
+            found = [self._activation(each, where, columns) for each in items(given, where, units)]
         else:
-            names = [activation_name(given, where)] * units
-        if ("leaky_relu" in names) != ("slope" in layer):
+            found = [self._activation(given, where, columns)] * units
+        leaky = [each.name == "leaky_relu" for each in found]
+        if any(leaky) != ("slope" in layer):
             raise InputError(f'{place}: leaky_relu needs a "slope", and nothing else takes one')
         if "slope" not in layer:
-            return tuple(map(_WITHOUT_SLOPE.__getitem__, names))
+            return tuple(found)
         slopes = self._per_unit(layer["slope"], f"{place}.slope", units)
         return tuple(
-            Activation(name, slope if name == "leaky_relu" else ZERO)
-            for name, slope in zip(names, slopes)
+            a._replace(slope=s) if takes else a for a, s, takes in zip(found, slopes, leaky)
         )
 
 
@@ -151,26 +165,37 @@ def write_network(net: Net) -> Json:
     for layer in net.layers:
         layers.append(_write_layer(layer, columns))
         columns = len(layer.rows)
-    return {"format": FORMAT, "inputs": net.inputs, "layers": layers}
+    version = 1 if all(each.own is None for each in net.activations) else FORMAT
+    return {"format": version, "inputs": net.inputs, "layers": layers}
 
 
 def _write_layer(layer: Layer, columns: int) -> Json:
     size = len(layer.rows) * columns
     document: Json = {}
     if size > _LARGEST_DENSE_LAYER and 3 * sum(map(len, layer.rows)) < size:
-        document["sparse"] = [[[j, str(weight)] for j, weight in row] for row in layer.rows]
+        document["sparse"] = list(map(_sparse, layer.rows))
     else:
         document["weights"] = [["0"] * columns for _ in layer.rows]
         for dense, row in zip(document["weights"], layer.rows):
             for column, weight in row:
                 dense[column] = str(weight)
     document["bias"] = [str(bias) for bias in layer.bias]
-    names = [activation.name for activation in layer.activations]
-    document["activation"] = _one_or_each(names)
-    if "leaky_relu" in names:
+    document["activation"] = _one_or_each(list(map(_write_activation, layer.activations)))
+    if any(activation.name == "leaky_relu" for activation in layer.activations):
         document["slope"] = _one_or_each([str(each.slope) for each in layer.activations])
     return document
 
 
-def _one_or_each(values: list[str]) -> str | list[str]:
-    return values[0] if len(set(values)) == 1 else values
+def _sparse(row: Row) -> list[list[object]]:
+    return [[column, str(weight)] for column, weight in row]
+
+
+def _write_activation(activation: Activation) -> object:
+    if activation.own is None:
+        return activation.name
+    others = [{"sparse": _sparse(row), "bias": str(bias)} for row, bias in activation.others]
+    return {"formula": activation.name} | ({"with": others} if others else {})
+
+
+def _one_or_each(values: list[object]) -> object:
+    return values[0] if values.count(values[0]) == len(values) else values

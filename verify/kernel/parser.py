@@ -24,7 +24,7 @@ from verify.kernel.reals import simplified
 NAME = re.compile(r"[^\W\d]\w*")
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+\N{MINUS SIGN}]?[0-9]+)?)"
-    rf"|(?P<name>{NAME.pattern})|(?P<symbol>\*\*|\S)"
+    rf"|(?P<name>{NAME.pattern})|(?P<symbol>\*\*|[<>=!]=|\S)"
 )
 _PLAIN_RATIONAL = re.compile(r"-?[0-9]{1,100000}(?:/[1-9][0-9]{0,100000})?")
 _PLAIN_DECIMAL = re.compile(r"(-?[0-9]{1,99})(?:\.([0-9]{0,99}))?(?:[eE]([-+]?[0-9]{1,3}))?")
@@ -37,16 +37,33 @@ _TYPESET = {
     "\N{ASTERISK OPERATOR}": "*",
     "\N{DIVISION SIGN}": "/",
     "\N{DIVISION SLASH}": "/",
+    "\N{LESS-THAN OR EQUAL TO}": "<=",
+    "\N{GREATER-THAN OR EQUAL TO}": ">=",
     "**": "^",
 }
 _ARITY = {"binomial": 2, "min": None, "max": None}
-_FUNCTION_NAMES = {name: name for name in FUNCTIONS} | {"ln": "log"}
+_FUNCTION_NAMES = {name: name for name in FUNCTIONS} | {
+    "ln": "log",
+    "arctan": "atan",
+    "arcsin": "asin",
+    "sgn": "sign",
+}
 _HINTS = {
     ",": "write decimals with a point and no separators",
     "|": "write abs(x)",
     "!": "write factorial(n)",
     "\N{SQUARE ROOT}": "write sqrt(x)",
     **dict.fromkeys("[]{}", "only round brackets group"),
+}
+# For `left relation right`: the signs s of its tests s * (left - right) >= 0, and whether it is
+# that they all hold, or that they do not.
+_COMPARISONS = {
+    ">=": ((1,), True),
+    "<=": ((-1,), True),
+    "==": ((1, -1), True),
+    "<": ((1,), False),
+    ">": ((-1,), False),
+    "!=": ((1, -1), False),
 }
 _EXPANDING = ("^", "factorial", "binomial")
 
@@ -226,6 +243,8 @@ class _Parser:
 
     def _function(self, name: str) -> Formula:
         self._take()
+        if name == "where":
+            return self._where()
         args = [self._sum()]
         while self._next.text == ",":
             self._take()
@@ -235,6 +254,33 @@ class _Parser:
         if arity not in (None, len(args)):
             raise InputError(f"{name} takes {arity} argument(s), not {len(args)}")
         return self._call(name, *args)
+
+    def _where(self) -> Formula:
+        sides, relations = [self._sum()], list[str]()
+        while self._next.text in _COMPARISONS and len(relations) < 2:
+            relations.append(self._take().text)
+            sides.append(self._sum())
+        if not relations:
+            raise InputError("where needs a comparison first, as in where(x >= 0, a, b)")
+        branches = []
+        for _ in range(2):
+            if self._take().text != ",":
+                raise InputError("write where(x >= 0, a, b)")
+            branches.append(self._sum())
+        self._expect(")")
+        chosen, otherwise = branches
+        for left, relation, right in zip(sides, relations, sides[1:]):
+            signs, holds = _COMPARISONS[relation]
+            inner, outer = (chosen, otherwise) if holds else (otherwise, chosen)
+            for sign in signs:
+                inner = self._call("where", self._minus(*(left, right)[::sign]), inner, outer)
+            chosen = inner
+        return chosen
+
+    def _minus(self, a: Formula, b: Formula) -> Formula:
+        if b == 0:
+            return a
+        return self._call("neg", b) if a == 0 else self._call("+", a, self._call("neg", b))
 
 
 def _unexpected(token: _Token) -> str:

@@ -5,28 +5,13 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from verify.kernel.algebra import Algebra
-from verify.kernel.errors import InputError, quoted
-from verify.kernel.formula import Formula, may_be_undefined, uses, variables_of
-from verify.kernel.network import Net
+from verify.kernel.errors import InputError
+from verify.kernel.formula import ZERO, Formula, may_be_undefined, uses, variables_of
+from verify.kernel.network import RELU_DERIVATIVE, Net
+from verify.kernel.norms import Norm, norm_named
 from verify.kernel.region import Region
 
 T = TypeVar("T")
-
-# Each norm, as a statement shows it.
-NORMS = {
-    "sup": "sup |{}|",
-    "max": "max ({})",
-    "min": "min ({})",
-    "l1": "L1 norm of {}",
-    "l2": "L2 norm of {}",
-    "lipschitz": "Lipschitz constant of {}",
-    "partial": "largest partial derivative of {}",
-    "w1inf": "W^(1,inf) norm of {}",
-    "variation": "total variation of the derivative of {}",
-    "pieces": "number of pieces of {}",
-    "rnorm": "R-norm of {}",
-}
-_SIGNS = {"sup": (1, -1), "max": (1,), "min": (-1,)}
 
 
 class Side(NamedTuple):
@@ -46,8 +31,8 @@ class Problem:
 
     def __post_init__(self) -> None:
         net, names = self.network, self.region.variables
-        if self.norm not in NORMS:
-            raise InputError(f"unknown norm {quoted(self.norm)}; known: {', '.join(NORMS)}")
+        if self.measure.pointwise and any(RELU_DERIVATIVE in n.activations for n in self.networks):
+            object.__setattr__(self, "norm", f"ess{self.norm}")
         if len(names) != net.inputs:
             raise InputError(f"the network has {net.inputs} input(s), the domain {len(names)}")
         if self.output is not None and not 0 <= self.output < net.outputs:
@@ -72,17 +57,29 @@ class Problem:
         return self.network.outputs if self.output is None else 1
 
     @property
+    def networks(self) -> tuple[Net, ...]:
+        return (self.network, self.target) if isinstance(self.target, Net) else (self.network,)
+
+    @property
+    def measure(self) -> Norm:
+        return norm_named(self.norm)
+
+    @property
     def is_extremum(self) -> bool:
-        return self.norm in _SIGNS
+        return self.measure.pointwise
 
     @property
     def may_be_undefined(self) -> bool:
-        return isinstance(self.target, tuple) and any(map(may_be_undefined, self.target))
+        formulas = () if isinstance(self.target, Net) else self.target
+        return any(map(may_be_undefined, formulas)) or any(
+            net.may_be_undefined for net in self.networks
+        )
 
     @property
     def sides(self) -> list[Side]:
-        """The value is the largest over these sides; for `min`, minus that."""
-        signs = _SIGNS.get(self.norm, (1,))
+        """The value is the largest over these sides; for an infimum, minus that."""
+        norm = self.measure
+        signs = norm.signs if norm.pointwise or norm.is_signed else (1,)
         return [Side(output, sign) for output in range(self.outputs) for sign in signs]
 
     def residuals(self, algebra: Algebra[T], inputs: Sequence[T]) -> list[T]:
@@ -107,4 +104,14 @@ class Problem:
             targets = ", ".join(map(str, self.target))
             bare = not any(symbol in targets for symbol in "+-,")
             residual += f" - {targets}" if bare else f" - ({targets})"
-        return f"{NORMS[self.norm].format(residual)} over {self.region}"
+        text = self.measure.text.format(residual)
+        if self.measure.euclidean and self.outputs > 1:
+            text = f"largest {self.measure.text.format(f'any one output of {residual}')}"
+        if type(self.network) is Net and any(a.own is not None for a in self.network.activations):
+            text += f" (with units {', '.join(self.network.kinds)})"
+        return f"{text} over {self.region}"
+
+
+def about(network: Net, region: Region, norm: str) -> Problem:
+    """The norm of `network` itself, as a lemma about a piece of a graph has it."""
+    return Problem(network, (ZERO,) * network.outputs, region, norm)

@@ -165,7 +165,7 @@ def _enclosure(ledger: Ledger) -> tuple[Extended, Extended, Real | None]:
     lower, upper, exact = ledger.lower, ledger.upper, ledger.exact
     if isinstance(lower, mpq) and lower == upper:
         exact = lower
-    if ledger.problem.norm == "min":
+    if ledger.problem.measure.is_infimum:
         return -upper, -lower, None if exact is None else -exact
     return lower, upper, exact
 

@@ -9,7 +9,7 @@ _DEEP = 6  # layers
 
 def advice(attempt: Attempt) -> str:
     problem, net = attempt.problem, attempt.problem.network
-    if attempt.decided or len(net.hidden) < _DEEP or looks_dense(net):
+    if attempt.decided or net.depth < _DEEP or looks_dense(net):
         return ""
     if not problem.is_extremum:
         if attempt.is_late:

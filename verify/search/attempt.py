@@ -73,7 +73,7 @@ class Attempt:
     def within_bound(self, upper: Extended) -> bool:
         """Whether a side that is at most `upper` can no longer spoil the claimed bound."""
         relation, bound, _ = self.goal
-        flipped = self.problem.norm == "min"
+        flipped = self.problem.measure.is_infimum
         if bound is None or relation[0] != (">" if flipped else "<"):
             return False
         if not isinstance(upper, mpq):

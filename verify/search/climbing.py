@@ -17,7 +17,7 @@ def climb(attempt: Attempt) -> None:
     """A deep network's error has peaks at every scale, so each step draws its own."""
     offer_samples(attempt)
     problem, ledger, random = attempt.problem, attempt.ledger, Random(0)
-    scales = min(len(problem.network.hidden) + 8, _FINEST)
+    scales = min(problem.network.depth + 8, _FINEST)
     for _ in range(_STEPS):
         if attempt.decided or attempt.goal.bound is None or ledger.witness is None:
             return

@@ -1,7 +1,6 @@
 """Plans composed proofs, for networks that remember how they were built."""
 
 from abc import ABC, abstractmethod
-from dataclasses import replace
 from math import prod
 from typing import NamedTuple
 
@@ -23,15 +22,13 @@ from verify.kernel.compose.wiring import Wiring, write_wiring
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.fields import Json
 from verify.kernel.formula import ZERO
-from verify.kernel.ledger import Ledger
 from verify.kernel.network import Net
 from verify.kernel.network_file import write_network
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal
 from verify.search.attempt import Attempt
-from verify.search.options import Options
+from verify.search.lemmas import settled, upper_steps
 from verify.search.sampling import offer_samples
-from verify.search.solve import settle
 
 _SECONDS_FOR_A_RANGE = 10.0
 _MOST_HALVINGS = 24
@@ -58,27 +55,6 @@ class Smoothed(NamedTuple):
     delta: mpq
 
 
-def _settled(
-    attempt: Attempt, problem: Problem, goal: Goal, seconds: float | None = None
-) -> Ledger:
-    ledger = attempt.ledger.lemma(problem, [])
-    deadline = (
-        min(attempt.deadline, Options.within(seconds).deadline) if seconds else attempt.deadline
-    )
-    inner = Attempt(
-        problem, goal, replace(attempt.options, deadline=deadline, sharpen=False), ledger
-    )
-    if not inner.decided:
-        settle(inner)
-    attempt.tick()
-    return ledger
-
-
-def _steps(ledger: Ledger) -> list[Json]:
-    """Only upper bounds pass through a composition."""
-    return [entry.step for entry in ledger.entries if entry.finding.uppers]
-
-
 class _Composer:
     def __init__(self, attempt: Attempt, blueprint: Blueprint) -> None:
         self._attempt, (self._wiring, self._boxes) = attempt, blueprint
@@ -95,7 +71,7 @@ class _Composer:
             problems = {kind: lemma_problem(block, box, kind, output) for kind in goals}
             limits = {"error": None, "min": _SECONDS_FOR_A_RANGE, "max": _SECONDS_FOR_A_RANGE}
             outputs.append(
-                {k: _steps(_settled(attempt, problems[k], goals[k], limits[k])) for k in goals}
+                {k: upper_steps(settled(attempt, problems[k], goals[k], limits[k])) for k in goals}
             )
         document = {
             "block": index,
@@ -168,7 +144,7 @@ class _Composer:
                 self._ideal_problems(grid := finer)
         # Once more, now that every lemma is known, to see just what the kernel will.
         goal = Goal(digits=min(attempt.goal.digits, 3))
-        ideal = [_steps(_settled(attempt, each, goal)) for each in self._ideal_problems(grid)]
+        ideal = [upper_steps(settled(attempt, each, goal)) for each in self._ideal_problems(grid)]
         attempt.ledger.apply(
             {
                 "rule": "blocks",
@@ -197,14 +173,14 @@ def _by_blocks(attempt: Attempt, origin: Assembled) -> None:
 
 def _by_smoothing(attempt: Attempt, origin: Smoothed) -> None:
     goal = Goal(digits=min(attempt.goal.digits, 3))
-    good, slopes = (_settled(attempt, p, goal) for p in lemma_problems(attempt.problem, *origin))
+    good, slopes = (settled(attempt, p, goal) for p in lemma_problems(attempt.problem, *origin))
     inner = {
         "network": write_network(origin.inner),
         "cells": origin.cells,
         "delta": str(origin.delta),
     }
     attempt.ledger.apply(
-        {"rule": "median", **inner, "good": _steps(good), "slopes": _steps(slopes)}
+        {"rule": "median", **inner, "good": upper_steps(good), "slopes": upper_steps(slopes)}
     )
 
 

@@ -62,7 +62,7 @@ def _sums(
     None unless the layer is rational and piecewise linear.
     """
     sums: list[tuple[mpq, mpq, mpq | None]] = []
-    for row, z, (name, slope) in zip(*layer):
+    for row, z, (name, slope, _, _) in zip(*layer):
         if not (name in _KINKED and isinstance(z, mpq) and isinstance(slope, mpq)):
             return None
         rate = ZERO

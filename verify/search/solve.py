@@ -7,7 +7,6 @@ from importlib import import_module
 
 from verify.kernel.balls import INFINITY
 from verify.kernel.errors import Inapplicable, InputError, InternalError, OutOfTime, Rejected
-from verify.kernel.formula import may_be_undefined
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal, Verdict, decide
 from verify.search.advice import advice
@@ -34,6 +33,7 @@ _OTHER_ENGINES: dict[str, tuple[str, ...]] = {
         ("piecewise.norms.find_norm", "smooth.find_by_taylor_models"),
     ),
 }
+_ANY_NORM = ("smooth.find_by_taylor_models",)
 _COMPOSITION = "composition.find_by_composition"  # whoever marked blocks wants to hear of it
 _SHORTCUTS = _EXTREMUM_ENGINES[:2]  # that they do not apply tells a user nothing
 _PATIENCE_SECONDS = 5.0
@@ -51,12 +51,14 @@ def solve(problem: Problem, goal: Goal, options: Options) -> Verdict:
 
 def _engines(attempt: Attempt) -> tuple[str, ...]:
     problem = attempt.problem
-    engines = _EXTREMUM_ENGINES if problem.is_extremum else _OTHER_ENGINES[problem.norm]
+    engines = (
+        _EXTREMUM_ENGINES if problem.is_extremum else _OTHER_ENGINES.get(problem.norm, _ANY_NORM)
+    )
     if problem.is_extremum and problem.network.origin is not None:
         # Composition gives upper bounds only, so it goes first just when one is asked for.
         place = 0 if attempt.within_bound(-INFINITY) else 3
         engines = (*engines[:place], _COMPOSITION, *engines[place:])
-    if isinstance(problem.target, tuple) and any(map(may_be_undefined, problem.target)):
+    if problem.may_be_undefined:
         engines = ("smooth.require_defined", *engines)
     return engines
 

@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 from inspect import isroutine
 from typing import Any, NoReturn, Protocol, cast, runtime_checkable
 
-from verify.api.networks.builder import Expression
+from verify.api.networks.builder import Expression, as_expression
 from verify.api.networks.network import Network, to_network
 from verify.api.networks.repeated import Repeated
+from verify.api.networks.targets import to_target
 from verify.api.notation.domains import Domain, to_domain
 from verify.api.notation.names import require_one_order
 from verify.api.notation.numbers import Number, to_formula, to_real, to_whole
@@ -28,10 +29,13 @@ from verify.api.statements.statement import (
 from verify.formats.arguments import require_one_output
 from verify.kernel.certificate import read_problem, write_problem
 from verify.kernel.errors import InputError, located, quoted
-from verify.kernel.formula import Formula, Real
+from verify.kernel.formula import Call, Formula, Real
+from verify.kernel.functions import INFINITY
 from verify.kernel.network import Net
 from verify.kernel.network_file import read_network, write_network
+from verify.kernel.norms import sobolev_name
 from verify.kernel.problem import Problem
+from verify.kernel.region import read_end
 
 
 class AnyQuantity(Comparable, ABC):
@@ -79,8 +83,11 @@ def _target(
     if isinstance(target, Network):
         require_one_order(tuple(names), network.names, target.names)
         return target.net
-    if isinstance(target, Expression) or (isroutine(target)):
+    if isroutine(target):
         raise InputError(f'expected a formula such as "x^2" or a Network, found {quoted(target)}')
+    given: Sequence[Any] = target if isinstance(target, list | tuple) else [target]
+    if any(isinstance(each, Expression) for each in given):
+        return to_target(list(map(as_expression, given)), network.names, names)
     if isinstance(target, list | tuple):
         return tuple(to_formula(each, names) for each in target)
     formula = to_formula(target, names)
@@ -95,7 +102,7 @@ def _as_replayed(problem: Problem) -> Problem:
         return problem
     with suppress(InputError):  # too large for a certificate, but not for a proof
         if not net.is_rational:
-            net = replace(read_network(write_network(net)), origin=net.origin)
+            net = replace(read_network(write_network(net)), origin=net.origin, source=net.source)
         return read_problem(net, write_problem(problem))
     return problem
 
@@ -168,9 +175,41 @@ l1_error = _measure("l1", "The integral of |network - target|, by Lebesgue measu
 l2_error = _measure("l2", "The square root of the integral of (network - target)^2.")
 lipschitz = _measure("lipschitz", "The Euclidean Lipschitz constant of one output minus target.")
 derivative_error = _measure("partial", "The essential supremum of any |partial derivative|.")
-sobolev_error = _measure("w1inf", "The larger of `sup_error` and `derivative_error`.")
 derivative_variation = _measure("variation", "The total variation of the derivative, in one input.")
 linear_pieces = _measure("pieces", "The number of maximal linear pieces, in one input.")
+
+
+def sobolev_error(
+    network: object,
+    target: object = 0,
+    *,
+    on: Domain | MeasuresItself,
+    output: int | None = None,
+    order: int = 1,
+    p: Number | float = "inf",
+) -> Quantity:
+    """Over all partial derivatives of network - target up to `order`: the largest essential
+    supremum or, for finite p, the p-th root of the sum of the integrals of their p-th powers."""
+    exponent: Real | float | None = INFINITY
+    with located("p"):
+        if p != INFINITY:
+            exponent = read_end(p, "p", upper=True) if isinstance(p, str) else to_real(p)
+        if isinstance(exponent, Call) or (exponent is not None and exponent < 1):
+            raise InputError(f'expected a rational number from 1 up, or "inf"; found {quoted(p)}')
+    name = sobolev_name(to_whole(order, "order", 0), INFINITY if exponent is None else exponent)
+    return measure(name, network, target, on, output)
+
+
+def lp_error(
+    network: object,
+    target: object = 0,
+    *,
+    p: Number | float,
+    on: Domain | MeasuresItself,
+    output: int | None = None,
+) -> Quantity:
+    """The p-th root of the integral of |network - target|^p, for rational p >= 1."""
+    return sobolev_error(network, target, on=on, output=output, order=0, p=p)
 
 
 @dataclass(frozen=True, eq=False)

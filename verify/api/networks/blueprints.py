@@ -11,7 +11,7 @@ from verify.kernel.compose.wiring import Affine, Block, Use, Wiring
 from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ONE
 from verify.kernel.network import IDENTITY, RELU, Activation, Net
-from verify.kernel.piecewise.circuit import CONSTANT, combined, weighted_sum
+from verify.kernel.nodes import CONSTANT, combined, weighted_sum
 from verify.search.composition import Assembled, Blueprint
 
 
@@ -50,7 +50,7 @@ def _rebuilt(_: Sequence[Node], inputs: Sequence[Input], outputs: Sequence[Expre
 def _read_by(node: Node, *, inside: bool) -> Sequence[Expression]:
     if isinstance(node, Port):
         return [*node.application.arguments, *(node.application.values if inside else ())]
-    return [node.argument] if isinstance(node, Unit) else []
+    return node.arguments if isinstance(node, Unit) else []
 
 
 def _nodes(outputs: Sequence[Expression], *, inside: bool = False) -> Iterator[Node]:
@@ -111,7 +111,7 @@ class _Drawing:
 
         for node in sorted(_nodes(built.outputs), key=lambda node: node.serial):
             if isinstance(node, Unit):
-                values[node] = self._unit(node.activation, value(node.argument))
+                values[node] = self._unit(node.activation, value(node.arguments[0]))
             elif isinstance(node, Port):
                 if (use := node.application) not in applied:
                     applied[use] = self._applied(use.net, list(map(value, use.arguments)))

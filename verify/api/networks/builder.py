@@ -4,22 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from functools import reduce
+from itertools import count, starmap
 from numbers import Number as AnyNumber
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 from weakref import WeakValueDictionary
 
 from gmpy2 import mpq
 
-from verify.api.networks.layers import to_activation
+from verify.api.networks.layers import of_formula, to_activation
 from verify.api.notation.names import split_names
-from verify.api.notation.numbers import Number, to_real
-from verify.kernel.errors import InputError, quoted
-from verify.kernel.formula import ONE, ZERO, Real, call
-from verify.kernel.network import RELU, Activation, Net
+from verify.api.notation.numbers import Number, to_formula, to_real
+from verify.kernel import limits
+from verify.kernel.algebra import Algebra
+from verify.kernel.errors import InputError, TooLarge, located, quoted
+from verify.kernel.formula import ONE, ZERO, Call, Real, Variable, call, may_be_undefined
+from verify.kernel.network import ACTIVATIONS, RELU, Activation, Net, Row, argument_names
 from verify.kernel.reals import simplified
 
 _serials = count()
+_Z = Variable("z")
 
 
 @dataclass(eq=False)
@@ -39,8 +43,20 @@ class Input(Node):
 
 @dataclass(eq=False)
 class Unit(Node):
+    """A gate has several arguments. Its activation gets their rows when it is laid out."""
+
     activation: Activation
-    argument: Expression = field(repr=False)
+    arguments: tuple[Expression, ...] = field(repr=False)
+    _alive: ClassVar[list[int]] = [0]
+
+    def __new__(cls, *_: object) -> Unit:
+        if cls._alive[0] >= limits.UNITS:
+            raise TooLarge(f"a network may have at most {limits.UNITS} units")
+        cls._alive[0] += 1
+        return super().__new__(cls)
+
+    def __del__(self) -> None:
+        self._alive[0] -= 1
 
 
 @dataclass(eq=False)
@@ -131,19 +147,32 @@ class Expression:
     def __mul__(self, factor: Expression | Number) -> Expression:
         factor = as_expression(factor)
         if self.terms and factor.terms:
-            raise InputError("a network cannot multiply two of its values; apply a product network")
+            return unit(_gate("*"), self, factor)
         return weighted_sum([(self.offset, factor) if factor.terms else (factor.offset, self)])
 
     def __truediv__(self, divisor: Expression | Number) -> Expression:
         if (divisor := as_expression(divisor)).terms:
-            raise InputError("a network cannot divide by one of its values")
+            if self.terms:
+                return unit(_gate("/"), self, divisor)
+            return unit(Activation.of(Call("/", (ONE, _Z))), divisor) * self.offset
         return self * simplified(call("/", ONE, divisor.offset))
 
     def __rtruediv__(self, other: Number) -> Expression:
         return as_expression(other) / self
 
-    def __pow__(self, exponent: object) -> Expression:
-        raise InputError('a network takes no powers; write a target as a formula, such as "x^2"')
+    def __pow__(self, exponent: Expression | Number) -> Expression:
+        exponent = as_expression(exponent)
+        if not (self.terms or exponent.terms):
+            return Expression({}, simplified(call("^", self.offset, exponent.offset)))
+        if self.terms and exponent.terms:
+            return unit(_gate("^"), self, exponent)
+        if exponent.terms:
+            return unit(Activation.of(Call("^", (self.offset, _Z))), exponent)
+        power = Activation.of(Call("^", (_Z, exponent.offset)))
+        return self if exponent.offset == 1 else unit(power, self)
+
+    def __rpow__(self, base: Number) -> Expression:
+        return as_expression(base) ** self
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -206,22 +235,35 @@ def _key(value: Expression) -> object:
     return frozenset((node.serial, c) for node, c in value.terms.items()), value.offset
 
 
-def _unit(activation: Activation, argument: Expression) -> Expression:
-    key = (activation, _key(argument))
-    unit = _shared.setdefault(key, Unit(argument.level + 1, activation, argument))
-    return Expression({unit: ONE})
+def _gate(op: str, arguments: int = 2) -> Activation:
+    return Activation.of(Call(op, tuple(map(Variable, argument_names(arguments)))))
+
+
+def unit(activation: Activation, *arguments: Expression) -> Expression:
+    key = (activation, *map(_key, arguments))
+    if (node := _shared.get(key)) is None:
+        level = max(argument.level for argument in arguments) + 1
+        node = _shared[key] = Unit(level, activation, arguments)
+    return Expression({node: ONE})
 
 
 def activate(name: str, value: Expression | Number, *, slope: Number | None = None) -> Expression:
-    """A unit with any activation of the network file."""
-    return _unit(to_activation(name, slope), as_expression(value))
+    """A unit with a named activation, or any function of one argument."""
+    return unit(to_activation(name, slope), as_expression(value))
+
+
+def activation(formula: object) -> Callable[[Expression | Number], Expression]:
+    """From a formula in z, a function that makes one unit."""
+    with located("activation"):
+        kind = of_formula(to_formula(formula, ["z"]))
+    return lambda value: unit(kind, as_expression(value))
 
 
 def relu(value: Expression | Number) -> Expression:
     argument = as_expression(value)
     if not argument.terms and isinstance(argument.offset, mpq):
         return Expression({}, max(argument.offset, ZERO))
-    return _unit(RELU, argument)
+    return unit(RELU, argument)
 
 
 def _tournament(
@@ -251,13 +293,19 @@ def _application(net: Net, arguments: Sequence[Expression]) -> Application:
     level, depth = max(argument.level for argument in arguments), len(net.hidden)
     values = [argument.through_ports() for argument in arguments]
     for index, layer in enumerate(net.layers, 1):
-        values = [
-            weighted_sum(((weight, values[column]) for column, weight in row), bias)
-            for row, bias in zip(layer.rows, layer.bias)
-        ]
+
+        def summed(row: Row, bias: Real, values: list[Expression] = values) -> Expression:
+            return weighted_sum(((weight, values[column]) for column, weight in row), bias)
+
+        values = list(map(summed, layer.rows, layer.bias))
         if index <= depth:
-            units = (Unit(level + index, *pair) for pair in zip(layer.activations, values))
-            values = [Expression({unit: ONE}) for unit in units]
+            units = (
+                Unit(level + index, kind._replace(others=()), (z, *starmap(summed, kind.others)))
+                if kind.others
+                else Unit(level + index, kind, (z,))
+                for kind, z in zip(layer.activations, values)
+            )
+            values = [Expression({node: ONE}) for node in units]
     return Application(net, tuple(arguments), level + depth, values)
 
 
@@ -268,3 +316,35 @@ def apply_network(net: Net, arguments: Sequence[Expression]) -> list[Expression]
         use = _shared[key] = _application(net, arguments)
     ports = (Port(use.level, use, index) for index in range(net.outputs))
     return [Expression({_shared.setdefault((id(use), p.index), p): ONE}) for p in ports]
+
+
+class Units(Algebra[Expression]):
+    """Builds each operation from units. `partial` lists those that are not defined everywhere."""
+
+    def __init__(self) -> None:
+        self.partial: list[Expression] = []
+
+    def rational(self, value: mpq) -> Expression:
+        return Expression({}, value)
+
+    def constant(self, value: Real) -> Expression:
+        return Expression({}, value)
+
+    def affine(self, row: Row, bias: Real, values: Sequence[Expression]) -> Expression:
+        return weighted_sum(((weight, values[column]) for column, weight in row), bias)
+
+    def apply(self, op: str, args: Sequence[Expression]) -> Expression:
+        match op:
+            case "+" | "neg":
+                return weighted_sum((-ONE if op == "neg" else ONE, arg) for arg in args)
+            case "*":
+                return reduce(Expression.__mul__, args)
+            case "max" | "min":
+                return maximum(args) if op == "max" else minimum(args)
+            case "/" | "^":
+                value = args[0] / args[1] if op == "/" else args[0] ** args[1]
+            case _:
+                value = unit(Activation(op) if op in ACTIVATIONS else _gate(op, len(args)), *args)
+        operands = tuple(_Z if arg.terms else arg.offset for arg in args)
+        self.partial += [value] * may_be_undefined(Call(op, operands))
+        return value

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 from verify.api.notation.numbers import Number, to_list, to_point, to_real, to_reals, to_whole
 from verify.kernel.errors import InputError, located
-from verify.kernel.formula import ZERO, Real
-from verify.kernel.network import Activation, Layer, Row
+from verify.kernel.formula import ZERO, Formula, Real
+from verify.kernel.network import ACTIVATIONS, Activation, Layer, Row
 from verify.kernel.network_file import activation_name
+from verify.kernel.parser import NAME, parse_formula
 
 
 class WrittenLayer(NamedTuple):
@@ -15,8 +16,19 @@ class WrittenLayer(NamedTuple):
     columns: int | None  # unknown if every row is sparse
 
 
+def _is_formula(name: object) -> bool:
+    return isinstance(name, str) and "z" in NAME.findall(name)
+
+
+def of_formula(formula: Formula) -> Activation:
+    named = (Activation(name) for name, meaning in ACTIVATIONS.items() if meaning == formula)
+    return next(named, Activation.of(formula))
+
+
 def to_activation(name: str | None, slope: Number | None) -> Activation:
-    """With no name, a ReLU, which is leaky if it has a slope."""
+    """A name or a formula in z. With neither, a ReLU, which is leaky if it has a slope."""
+    if name is not None and _is_formula(name) and slope is None:
+        return of_formula(parse_formula(name, ["z"]))
     default = "relu" if slope is None else "leaky_relu"
     name = default if name is None else activation_name(name, "activation")
     if name != "leaky_relu":
@@ -28,9 +40,13 @@ def to_activation(name: str | None, slope: Number | None) -> Activation:
     return Activation(name, to_real(slope))
 
 
+def _is_leaky(name: str) -> bool:
+    return not _is_formula(name) and activation_name(name, "activation") == "leaky_relu"
+
+
 def slope_for(name: str | None, slope: Number | None) -> Number | None:
     """Among several activations, one slope serves those that are leaky."""
-    return slope if name is None or activation_name(name, "activation") == "leaky_relu" else None
+    return slope if name is None or _is_leaky(name) else None
 
 
 def to_row(weights: Mapping[int, Real]) -> Row:

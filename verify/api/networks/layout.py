@@ -60,9 +60,10 @@ class _Pending(NamedTuple):
     bias: Real
     activation: Activation
     sign: int = 1
+    others: tuple[_Pending, ...] = ()  # the further arguments of a gate
 
 
-def _pending(value: Expression, activation: Activation) -> _Pending:
+def _pending(value: Expression, activation: Activation = IDENTITY) -> _Pending:
     value = value.through_ports()
     terms = sorted(value.terms.items(), key=lambda term: (term[0].level, term[0].serial))
     return _Pending(_Sum.of(terms), value.offset, activation)
@@ -76,8 +77,9 @@ def _units_behind(outputs: Sequence[_Pending], inputs: Sequence[Node]) -> dict[N
         if isinstance(node, Input) and node not in declared:
             raise InputError(f"the outputs depend on {node.name}, which is not among the inputs")
         if isinstance(node, Unit) and node not in units:
-            units[node] = _pending(node.argument, node.activation)
-            stack += [node for node, _ in units[node].sum.terms]
+            first, *others = (_pending(each, node.activation) for each in node.arguments)
+            units[node] = first._replace(others=tuple(others)) if others else first
+            stack += [node for each in (first, *others) for node, _ in each.sum.terms]
     return units
 
 
@@ -135,7 +137,7 @@ def _carried(
 
 
 def lay_out(inputs: Sequence[Node], outputs: Sequence[Expression]) -> Net:
-    waiting = [_pending(output, IDENTITY) for output in outputs]
+    waiting = [_pending(output) for output in outputs]
     units = _units_behind(waiting, inputs)
     by_relu = all(unit.activation == RELU for unit in units.values())
     by_level: dict[int, list[Node]] = {}
@@ -146,13 +148,22 @@ def lay_out(inputs: Sequence[Node], outputs: Sequence[Expression]) -> Net:
     for level in range(max(by_level, default=0), -1, -1):
         present = by_level.get(level, []) if level else inputs
         column = {node: index for index, node in enumerate(present)}
-        skips = [unit.sum.before(level) for unit in waiting]
+        sums = [*waiting, *(other for unit in waiting for other in unit.others)]
+        skips = [unit.sum.before(level) for unit in sums]
         below, rows = _carried([units[n] for n in present if level], skips, by_relu=by_relu)
-        for row, unit, skip in zip(rows, waiting, skips):
+        for row, unit, skip in zip(rows, sums, skips):
             row.update((column[node], c) for node, c in unit.sum.terms[skip.size : unit.sum.size])
             if unit.sign < 0:
                 row.update({j: -c for j, c in row.items()})
-        biases, activations = zip(*((unit.bias, unit.activation) for unit in waiting))
-        layers.append(Layer(tuple(map(to_row, rows)), biases, activations))
+        affine = [(to_row(row), unit.bias) for row, unit in zip(rows, sums)]
+        further = iter(affine[len(waiting) :])
+        activations = tuple(
+            unit.activation._replace(others=tuple(islice(further, len(unit.others))))
+            if unit.others
+            else unit.activation
+            for unit in waiting
+        )
+        weights, biases = zip(*affine[: len(waiting)])
+        layers.append(Layer(weights, biases, activations))
         waiting = below or [_Pending(_Sum.of(()), ZERO, RELU)]
     return Net(len(inputs), tuple(reversed(layers)))

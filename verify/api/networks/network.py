@@ -162,6 +162,11 @@ class Network(Displayed):
         return count(self.net.outputs, "outputs")
 
     @property
+    def kinds(self) -> tuple[str, ...]:
+        """The kinds of unit, such as ("gate z*z2", "relu"); identity units are left out."""
+        return self.net.kinds
+
+    @property
     def widths(self) -> Numbers[Count]:
         """The size of each hidden layer."""
         return Numbers(count(len(layer.rows), "layer width") for layer in self.net.hidden)
@@ -195,6 +200,8 @@ class Network(Displayed):
     @property
     def layers(self) -> list[tuple[list[list[Exact]], list[Exact], list[str]]]:
         """(weights, bias, activations) of each layer, dense, as `layer` takes them."""
+        if any(each.others for each in self.net.activations):
+            raise InputError("a gate has several rows of weights; save the network to see them")
         sizes, layers = [self.net.inputs, *(len(each.rows) for each in self.net.layers)], []
         for (rows, bias, activations), size in zip(self.net.layers, sizes):
             weights = [[from_real(r.get(j, ZERO)) for j in range(size)] for r in map(dict, rows)]
@@ -242,7 +249,8 @@ def _input_node(value: Expression) -> Input:
 
 
 def _matrix_norm(layer: Layer, norm: str) -> Real:
-    entries = [(i, j, weight) for i, row in enumerate(layer.rows) for j, weight in row]
+    rows = [*layer.rows, *(row for each in layer.activations for row, _ in each.others)]
+    entries = [(i, j, weight) for i, row in enumerate(rows) for j, weight in row]
     if norm == "frobenius":
         return call("sqrt", sum((weight * weight for _, _, weight in entries), mpq(0)))
     if norm not in ("inf", "1", "max"):

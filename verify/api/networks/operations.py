@@ -1,7 +1,7 @@
 """Operations on whole networks. They keep every unit, even unused ones."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, chain, pairwise
 
 from verify.api.networks.layers import to_row
 from verify.api.networks.network import Network, to_network
@@ -24,16 +24,15 @@ def _with_affine_output(net: Net) -> tuple[Layer, ...]:
 
 
 def _folded(affine: Layer, following: Layer) -> Layer:
-    rows, biases = [], []
-    for row, bias in zip(following.rows, following.bias):
+    def through(row: Row, bias: Real) -> tuple[Row, Real]:
         weights: dict[int, Real] = {}
         for unit, outer in row:
             bias += outer * affine.bias[unit]
             for column, inner in affine.rows[unit]:
                 weights[column] = weights.get(column, ZERO) + outer * inner
-        rows.append(to_row(weights))
-        biases.append(bias)
-    return Layer(tuple(rows), tuple(biases), following.activations)
+        return to_row(weights), bias
+
+    return following.mapped(through)
 
 
 def _chained(first: Sequence[Layer], *others: Sequence[Layer]) -> tuple[Layer, ...]:
@@ -90,10 +89,15 @@ def pad(network: Network, *, depth: int | None = None, width: int | None = None)
     for index, (rows, bias, activations) in enumerate(hidden):
         if (extra := 0 if width is None else width - len(rows)) < 0:
             raise InputError(f"cannot pad width {len(rows)} to {width}")
+        idle = IDENTITY if activations[0].own or net.may_be_undefined else activations[0]
         hidden[index] = Layer(
-            rows + ((),) * extra, bias + (ZERO,) * extra, activations + activations[:1] * extra
+            rows + ((),) * extra, bias + (ZERO,) * extra, activations + (idle,) * extra
         )
     return Network.of(Net(net.inputs, (*hidden, output)), network.names)
+
+
+def _shifted(layer: Layer, shift: int) -> Layer:
+    return layer.mapped(lambda row, bias: (tuple((j + shift, w) for j, w in row), bias))
 
 
 def stack(*networks: Network, share_inputs: bool = True) -> Network:
@@ -110,13 +114,8 @@ def stack(*networks: Network, share_inputs: bool = True) -> Network:
     sizes = [0 if share_inputs else net.inputs for net in nets]
     inputs, layers = sum(sizes) or nets[0].inputs, []
     for parts in zip(*(_deepened(net, depth) for net in nets)):
-        rows: list[Row] = []
-        shift = 0
-        for part, size in zip(parts, sizes):
-            rows += [tuple((column + shift, weight) for column, weight in row) for row in part.rows]
-            shift += size
-        bias = tuple(bias for part in parts for bias in part.bias)
-        layers.append(Layer(tuple(rows), bias, tuple(a for p in parts for a in p.activations)))
+        moved = list(map(_shifted, parts, accumulate([0, *sizes])))
+        layers.append(Layer._make(tuple(chain(*fields)) for fields in zip(*moved)))
         sizes = [len(part.rows) for part in parts]
     names = next((each.names for each in networks if each.names and share_inputs), ())
     return Network.of(Net(inputs, tuple(layers)), names)

@@ -13,8 +13,8 @@ from verify.api.notation.names import split_names
 from verify.api.notation.numbers import to_point, to_real
 from verify.kernel.errors import Inapplicable, InputError, located, quoted
 from verify.kernel.formula import ONE, ZERO, Formula, Real
+from verify.kernel.graph import Graph
 from verify.kernel.parser import parse_formula
-from verify.kernel.piecewise.circuit import Circuit
 from verify.kernel.piecewise.polytope import cell_of
 from verify.kernel.region import Part, Region, Span, read_end
 
@@ -116,11 +116,11 @@ def comparisons(condition: str, variables: Sequence[str]) -> Iterator[tuple[Form
 
 
 def _cuts(condition: str, variables: tuple[str, ...]) -> Iterator[tuple[mpq, ...]]:
-    circuit = Circuit(len(variables))
-    values, nodes = dict(zip(variables, circuit.inputs)), range(len(variables) + 1)
+    graph = Graph(len(variables))
+    values, nodes = dict(zip(variables, graph.inputs)), range(len(variables) + 1)
     for pair in comparisons(condition, variables):
         try:
-            larger, smaller = (circuit.formula(side, values) for side in pair)
+            larger, smaller = (graph.formula(side, values) for side in pair)
         except Inapplicable:
             larger = smaller = {len(nodes): ONE}
         if max((0, *larger, *smaller)) >= len(nodes):

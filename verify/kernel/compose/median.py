@@ -18,7 +18,7 @@ from verify.kernel.formula import ONE, ZERO
 from verify.kernel.ledger import Finding, Ledger
 from verify.kernel.network import RELU, Net, zero_network
 from verify.kernel.network_file import read_network
-from verify.kernel.piecewise.circuit import CONSTANT, Form, combined
+from verify.kernel.nodes import CONSTANT, Form, combined
 from verify.kernel.problem import Problem
 from verify.kernel.region import Part, Region, Span
 

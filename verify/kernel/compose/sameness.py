@@ -13,7 +13,7 @@ from gmpy2 import mpq
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.formula import ONE
 from verify.kernel.network import IDENTITY, RELU, Activation, Net
-from verify.kernel.piecewise.circuit import CONSTANT, Form, combined, scaled, weighted_sum
+from verify.kernel.nodes import CONSTANT, Form, combined, scaled, weighted_sum
 
 
 class Namer:
@@ -34,6 +34,8 @@ class Namer:
         return combined((c, self._mirrored.get(node, {node: ONE})) for node, c in form.items())
 
     def unit(self, activation: Activation, argument: Form) -> Form:
+        if activation.others:
+            raise Inapplicable("gates are not compared")
         if activation == IDENTITY:
             return argument
         z = self.canonical(argument)

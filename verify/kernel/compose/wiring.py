@@ -11,8 +11,8 @@ from verify.kernel.fields import Json, fields, integer, items, rational, text
 from verify.kernel.formula import ONE, Formula
 from verify.kernel.network import RELU, Net
 from verify.kernel.network_file import read_network, write_network
+from verify.kernel.nodes import CONSTANT, Form, combined
 from verify.kernel.parser import parse_formula
-from verify.kernel.piecewise.circuit import CONSTANT, Form, combined
 
 Affine: TypeAlias = Form  # over wires
 

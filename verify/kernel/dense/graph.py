@@ -18,17 +18,10 @@ from numpy.typing import NDArray
 from verify.kernel.dense.boxes import enclose_part
 from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ONE
+from verify.kernel.graph import Graph as Circuit
 from verify.kernel.ledger import Ledger
 from verify.kernel.network import Layer
-from verify.kernel.piecewise.circuit import (
-    CONSTANT,
-    Circuit,
-    Form,
-    Linear,
-    Relu,
-    combined,
-    scaled,
-)
+from verify.kernel.nodes import CONSTANT, Form, Linear, Relu, combined, scaled
 from verify.kernel.problem import Problem
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -49,7 +42,7 @@ class _LayeredCircuit(Circuit):
     def _short(self, value: Form) -> Form:
         if len(value) <= _LONGEST_VALUE:
             return value
-        scale, node, threshold = self._normalised(value)
+        scale, node, threshold = self.normalised(value)
         return combined([(scale, {node: ONE, CONSTANT: -threshold})])
 
     def layer(self, layer: Layer, values: Sequence[Form]) -> list[Form]:
@@ -83,6 +76,7 @@ class Graph:
         self.boxes = [enclose_part(part) for part in problem.region.parts]
         circuit = _LayeredCircuit(self.inputs, tick)
         residuals = problem.residuals(circuit, circuit.inputs)
+        circuit.require_polynomial(residuals)
 
         arguments: dict[int, Form] = {}
         needed: set[int] = set().union(*residuals)

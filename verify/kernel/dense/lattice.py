@@ -5,7 +5,7 @@ their union. A maximum is kept in a normal form, so that it does not depend on h
 A unit of any other kind stays opaque, in the hope that it cancels as in relu(z) - relu(-z).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import product
 from math import prod
 from typing import NamedTuple
@@ -17,8 +17,9 @@ from verify.kernel.dense.boxes import box_trusts, outer_ends
 from verify.kernel.errors import Inapplicable
 from verify.kernel.fields import Json, fields
 from verify.kernel.formula import ONE, ZERO
+from verify.kernel.graph import Graph as Circuit
 from verify.kernel.ledger import Finding, Ledger
-from verify.kernel.piecewise.circuit import Circuit, Form, Node, Source, combined, scaled
+from verify.kernel.nodes import Form, Node, Source, combined, scaled
 from verify.kernel.problem import Side
 from verify.kernel.region import Part
 
@@ -109,7 +110,7 @@ class Maxima(Circuit):
         if key not in self._opaque:
             if len(self._opaque) > _OPAQUE_PER_INPUT * len(self.inputs):
                 raise Inapplicable(MISFIT)
-            self._opaque[key] = self._add(Source(), 1)
+            self._opaque[key] = self._add(Source(), (), 1)
         unit = {self._opaque[key]: abs(scale)}
         return unit if scale > 0 else {**form, **unit}
 
@@ -134,7 +135,7 @@ class Maxima(Circuit):
         members = [{}, *(scaled(1 / scale, form) for form in others)]
         key = tuple(map(_frozen, members))
         if (node := self._maxima.get(key)) is None:
-            node = self._maxima[key] = self._add(Source(), 1)
+            node = self._maxima[key] = self._add(Source(), (), 1)
             self._members[node] = members
         return {**first, node: scale}
 
@@ -153,10 +154,10 @@ class Maxima(Circuit):
         plus = self._unbeaten(plus, minus)
         return _minus(self._maximum(plus + self._unbeaten(minus, plus)), subtracted)
 
-    def _add(self, node: Node, degree: int) -> int:
+    def _add(self, node: Node, operands: Iterable[int], degree: int) -> int:
         if not isinstance(node, Source):  # the kinds that a plain circuit adds may be negative
             raise Inapplicable(MISFIT)
-        return super()._add(node, degree)
+        return super()._add(node, operands, degree)
 
 
 class Peak(NamedTuple):

@@ -110,7 +110,7 @@ def round_network(net: Net, form: FloatFormat) -> Net:
     layers = []
     for index, layer in enumerate(net.layers):
         units = []
-        for unit, (row, bias, (name, slope)) in enumerate(zip(*layer)):
+        for unit, (row, bias, (name, slope, _, _)) in enumerate(zip(*layer)):
             with located(f"the parameters of layers[{index}], unit {unit}"):
                 weights = ((column, form.round(weight)) for column, weight in row)
                 kept = tuple(pair for pair in weights if pair[1] != 0)

@@ -14,12 +14,12 @@ from verify.kernel.balls import BALLS, INFINITY, RATIONALS, Extended
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.fields import Json, fields, items, rational, text
 from verify.kernel.formula import ONE, ZERO, Formula, Variable, call
+from verify.kernel.graph import Graph as Circuit
 from verify.kernel.induction.cells import affine_pieces, after, least_on, polyhedron, values_of
 from verify.kernel.induction.inequalities import Tick, decide_for_all
 from verify.kernel.induction.rescaled import COUNT, Rescaled
 from verify.kernel.induction.scheme import Scheme
 from verify.kernel.parser import parse_formula
-from verify.kernel.piecewise.circuit import Circuit
 from verify.kernel.piecewise.pieces import pieces_of, polynomial_range
 from verify.kernel.piecewise.polynomial import (
     Polynomial,

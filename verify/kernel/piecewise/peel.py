@@ -8,9 +8,8 @@ from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.fields import Json, fields, integer, items, rational
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.ledger import Finding, Ledger
-from verify.kernel.piecewise.circuit import Form
-from verify.kernel.piecewise.folder import Folder
-from verify.kernel.piecewise.stages import opened
+from verify.kernel.nodes import Form
+from verify.kernel.piecewise.merger import CellMerger
 from verify.kernel.piecewise.steps import read_assumptions, read_effort, read_side
 
 MOST_PEELED = 32
@@ -23,11 +22,11 @@ def _leaves(ledger: Ledger, objective: Form, tree: object, depth: int = 0) -> li
     if depth == MOST_PEELED:
         raise Rejected(f"more than {MOST_PEELED} units are peeled")
     ledger.tick()
-    folder = ledger.shared(Folder)
-    objective = opened(folder.circuit, objective, {})
+    merger = ledger.shared(CellMerger)
+    objective = merger.graph.opened(objective)
     by_cases = isinstance(tree, dict) and "cases" in tree
     node = fields(tree, "peel", "unit cases" if by_cases else "unit slope then")
-    unit = integer(node["unit"], "peel.unit", 0, len(folder.circuit.nodes) - 1)
+    unit = integer(node["unit"], "peel.unit", 0, len(merger.graph.nodes) - 1)
     if by_cases:
         branches = list(zip((ZERO, ONE), items(node["cases"], "peel.cases", 2)))
     else:
@@ -37,7 +36,7 @@ def _leaves(ledger: Ledger, objective: Form, tree: object, depth: int = 0) -> li
     return [
         leaf
         for slope, subtree in branches
-        for leaf in _leaves(ledger, folder.replaced(objective, unit, slope), subtree, depth + 1)
+        for leaf in _leaves(ledger, merger.replaced(objective, unit, slope), subtree, depth + 1)
     ]
 
 
@@ -51,11 +50,15 @@ def check_fold(ledger: Ledger, step: Json) -> Finding:
     )
     if not ledger.problem.is_extremum:
         raise Inapplicable(f"the rule fold does not bound the norm {ledger.problem.norm}")
-    folder, side, tree = ledger.shared(Folder), read_side(ledger.problem, step), step.get("peel")
-    assumed = read_assumptions(folder.circuit, step)
-    leaves = _leaves(ledger, folder.objective(side), tree)
+    merger, side, tree = (
+        ledger.shared(CellMerger),
+        read_side(ledger.problem, step),
+        step.get("peel"),
+    )
+    assumed = read_assumptions(merger.graph, step)
+    leaves = _leaves(ledger, merger.objective(side), tree)
     effort = read_effort(step)
-    found = [folder.supremum(leaf, assumed, effort) for leaf in leaves]
+    found = [merger.supremum(leaf, assumed, effort) for leaf in leaves]
     sharp = tree is None and not effort.loose
     return Finding(
         method="cell merging" if tree is None else "cell merging behind the last units",

@@ -12,19 +12,11 @@ from verify.kernel.balls import BALLS, INFINITY, RATIONALS
 from verify.kernel.errors import Inapplicable
 from verify.kernel.fields import Json, fields
 from verify.kernel.formula import ONE
+from verify.kernel.graph import Graph, polynomial_residuals_of
 from verify.kernel.ledger import Finding, Ledger
-from verify.kernel.piecewise.circuit import (
-    Circuit,
-    Form,
-    Linear,
-    Product,
-    Relu,
-    Step,
-    argument_of,
-    residuals_of,
-)
+from verify.kernel.nodes import Form, Linear, Product, Relu, Step, argument_of
 from verify.kernel.piecewise.extrema import Supremum
-from verify.kernel.piecewise.folder import Enclosure
+from verify.kernel.piecewise.merger import Enclosure
 from verify.kernel.piecewise.polynomial import (
     Polynomial,
     affine_row,
@@ -98,15 +90,15 @@ def _through_step(piece: _Piece, z: Polynomial, tick: Tick) -> Iterator[tuple[_P
 
 
 def pieces_of(
-    circuit: Circuit, form: Form, start: Sequence[Cell], tick: Tick
+    graph: Graph, form: Form, start: Sequence[Cell], tick: Tick
 ) -> Iterator[tuple[Cell, Polynomial]]:
     """Cells that cover `start`, each with the polynomial that `form` equals on a dense part of it.
 
     Every point lies in such a part, so the two have the same supremum and the same integrals.
     """
-    order = [index for index in circuit.cone(form) if index > len(circuit.inputs)]
+    order = [index for index in graph.cone(form) if index > len(graph.inputs)]
     sources: dict[int, Polynomial] = {
-        j: {(j,) if j else (): ONE} for j in range(len(circuit.inputs) + 1)
+        j: {(j,) if j else (): ONE} for j in range(len(graph.inputs) + 1)
     }
     stack = [(0, _Piece(cell, (), dict(sources))) for cell in start]
     while stack:
@@ -119,7 +111,7 @@ def pieces_of(
         if position == len(order):
             yield piece.cell, value(form)
             continue
-        node = circuit.nodes[order[position]]
+        node = graph.nodes[order[position]]
         if isinstance(node, Linear):
             outcomes = [(piece, value(node.form))]
         elif isinstance(node, Product):
@@ -144,19 +136,19 @@ def check_pieces(ledger: Ledger, step: Json) -> Finding:
     problem = ledger.problem
     if not problem.is_extremum:
         raise Inapplicable(f"the rule pieces does not bound the norm {problem.norm}")
-    (circuit, forms), known = ledger.shared(residuals_of), ledger.shared(_suprema)
+    (graph, forms), known = ledger.shared(polynomial_residuals_of), ledger.shared(_suprema)
     side, digits = read_side(problem, step), read_digits(step)
     if (side, digits) not in known:
         suprema = {
             s: Supremum(digits, ledger.tick) for s in problem.sides if s.output == side.output
         }
         start = cells_of(problem.region)
-        for cell, polynomial in pieces_of(circuit, forms[side.output], start, ledger.tick):
+        for cell, polynomial in pieces_of(graph, forms[side.output], start, ledger.tick):
             for each, supremum in suprema.items():
                 supremum.add(cell, weighted([(each.sign, polynomial)]))
         known.update({(each, digits): supremum.finish() for each, supremum in suprema.items()})
     found = known[side, digits]
-    curved = circuit.degree(forms[side.output]) > 2
+    curved = graph.degree(forms[side.output]) > 2
     return Finding(
         method="every piece in turn",
         uppers={side: found.upper},

@@ -1,4 +1,4 @@
-"""Compiles an objective over a circuit into one short linear program per stage.
+"""Compiles an objective over a graph into one short linear program per stage.
 
 Each ReLU unit either *switches*, or is assumed to be always active or always inactive; a guard
 checks each assumption. Between stages, a vertex's row holds
@@ -9,7 +9,6 @@ checks each assumption. Between stages, a vertex's row holds
 
 from __future__ import annotations
 
-import heapq
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, TypeAlias, cast
 
@@ -17,17 +16,8 @@ from gmpy2 import mpq
 
 from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ONE, ZERO
-from verify.kernel.piecewise.circuit import (
-    CONSTANT,
-    Circuit,
-    Form,
-    Linear,
-    Product,
-    Relu,
-    Step,
-    argument_of,
-    combined,
-)
+from verify.kernel.graph import Graph
+from verify.kernel.nodes import CONSTANT, Form, Linear, Product, Relu, Step, combined
 from verify.kernel.piecewise.polynomial import Polynomial, times, weighted
 
 Assumptions: TypeAlias = Mapping[int, bool]  # unit: whether it is always active or always inactive
@@ -63,51 +53,25 @@ class Program(NamedTuple):
     polynomial: Polynomial  # the objective, once every stage has run
 
 
-def opened(circuit: Circuit, form: Form, assumed: Assumptions, since: int = 0) -> Form:
-    """`form` with the linear nodes and assumed units of stages >= `since` substituted away."""
-    nodes, total = circuit.nodes, dict(form)
-    queue = [-index for index in total]
-    heapq.heapify(queue)
-    while queue:
-        index = -heapq.heappop(queue)
-        node = nodes[index]
-        if node.stage < since:
-            continue
-        if type(node) is Linear:
-            inner = node.form
-        elif index in assumed:
-            inner = argument_of(cast(Relu, node)) if assumed[index] else {}
-        else:
-            continue
-        scale = total.pop(index)
-        for operand, c in inner.items():
-            if operand in total:
-                total[operand] += scale * c
-            else:
-                total[operand] = scale * c
-                heapq.heappush(queue, -operand)
-    return {index: c for index, c in total.items() if c}
-
-
-def check_foldable(circuit: Circuit, cone: Sequence[int]) -> None:
+def check_foldable(graph: Graph, cone: Sequence[int]) -> None:
     for index in cone:
-        kind = type(circuit.nodes[index])
-        if kind is Step or (kind is Relu and circuit.degree([index]) > 1):
+        kind = type(graph.nodes[index])
+        if kind is Step or (kind is Relu and graph.degree([index]) > 1):
             raise Inapplicable("a unit jumps, or switches on a curved surface")
 
 
 class _Products:
     """The objective's products, as a polynomial whose variables are inputs and affine `factors`."""
 
-    def __init__(self, circuit: Circuit, cone: Sequence[int]) -> None:
-        self._circuit = circuit
+    def __init__(self, graph: Graph, cone: Sequence[int]) -> None:
+        self._graph = graph
         self.factors: list[Form] = []
         self._expanded: dict[int, Polynomial] = {}
         for index in cone:
-            node = circuit.nodes[index]
+            node = graph.nodes[index]
             if isinstance(node, Product):
                 self._expanded[index] = times(self._factor(node.left), self._factor(node.right))
-            elif isinstance(node, Linear) and circuit.degree([index]) > 1:
+            elif isinstance(node, Linear) and graph.degree([index]) > 1:
                 self._expanded[index] = self._factor(node.form)
 
     def split(self, form: Form) -> tuple[Polynomial, Form]:
@@ -121,7 +85,7 @@ class _Products:
             (affine.pop(CONSTANT, ZERO), {(): ONE}),
         ]
         if affine:
-            inputs, first = len(self._circuit.inputs), min(affine)
+            inputs, first = len(self._graph.inputs), min(affine)
             unit = {node: c / affine[first] for node, c in affine.items()}
             if len(unit) == 1 and first <= inputs:
                 column = first
@@ -133,14 +97,14 @@ class _Products:
         return weighted(parts)
 
 
-def without_identities(circuit: Circuit, form: Form) -> Form:
+def without_identities(graph: Graph, form: Form) -> Form:
     """`form` without its products, if they add up to a constant as polynomials."""
-    if circuit.degree(form) <= 1:
+    if graph.degree(form) <= 1:
         return form
-    products = [node for node in form if circuit.degree([node]) > 1]
+    products = [node for node in form if graph.degree([node]) > 1]
     try:
-        check_foldable(circuit, cone := circuit.cone(products))
-        curved, rest = _Products(circuit, cone).split(form)
+        check_foldable(graph, cone := graph.cone(products))
+        curved, rest = _Products(graph, cone).split(form)
     except Inapplicable:
         return form
     if any(curved.keys() - {()}):
@@ -166,7 +130,7 @@ class _Cut:
 
 
 def compile_stages(
-    circuit: Circuit,
+    graph: Graph,
     objective: Form,
     cone: Sequence[int],
     assumed: Assumptions,
@@ -177,8 +141,8 @@ def compile_stages(
 
     The caller has proved the assumptions on the `unguarded` units.
     """
-    nodes, inputs = circuit.nodes, len(circuit.inputs)
-    products = _Products(circuit, cone)
+    nodes, inputs = graph.nodes, len(graph.inputs)
+    products = _Products(graph, cone)
     polynomial, linear = products.split(objective)
     total_column = 1 + inputs + len(products.factors)
     ready = max([nodes[n].stage for factor in products.factors for n in factor], default=0)
@@ -204,13 +168,13 @@ def compile_stages(
         total = [(at_hand[n], linear[n]) for n in at_hand if n in linear and (n or number == 0)]
         columns = [[(total_column, ONE), *total] if number else total]
         if number == ready:
-            columns[:0] = [exactly(opened(circuit, f, assumed, number)) for f in products.factors]
+            columns[:0] = [exactly(graph.opened(f, assumed, number)) for f in products.factors]
             # Until the products are complete, merged cells must agree on all of their factors.
             for node in {j for monomial in polynomial for j in monomial if j <= inputs}:
                 before.live(node)
         elif number == 0:
             columns[:0] = [[] for _ in products.factors]
-        wanted = [(opened(circuit, {n: ONE}, assumed, number), sign) for n, sign in after.columns]
+        wanted = [(graph.opened({n: ONE}, assumed, number), sign) for n, sign in after.columns]
         columns += [exactly(form) for form, sign in wanted if not sign]
         live = sum(not sign for _, sign in wanted)
         columns += [_bounded(form, sign, at_hand, before) for form, sign in wanted[live:]]

@@ -3,20 +3,21 @@
 from verify.kernel import limits
 from verify.kernel.errors import Rejected
 from verify.kernel.fields import Json, integer, items
-from verify.kernel.piecewise.circuit import Circuit, Relu
-from verify.kernel.piecewise.folder import Effort
+from verify.kernel.graph import Graph
+from verify.kernel.nodes import Relu
+from verify.kernel.piecewise.merger import Effort
 from verify.kernel.piecewise.stages import Assumptions
 from verify.kernel.problem import Problem, Side
 
 MOST_APART = 16
 
 
-def read_assumptions(circuit: Circuit, step: Json) -> Assumptions:
+def read_assumptions(graph: Graph, step: Json) -> Assumptions:
     assumed = {}
     for name, active in (("active", True), ("inactive", False)):
         for entry in items(step.get(name, []), name):
-            unit = integer(entry, name, 0, len(circuit.nodes) - 1)
-            if not isinstance(circuit.nodes[unit], Relu) or unit in assumed:
+            unit = integer(entry, name, 0, len(graph.nodes) - 1)
+            if not isinstance(graph.nodes[unit], Relu) or unit in assumed:
                 raise Rejected(f"node {unit} is not a ReLU unit, or is listed twice")
             assumed[unit] = active
     return assumed

@@ -10,9 +10,9 @@ from verify.kernel.errors import Inapplicable, InputError
 from verify.kernel.fields import Json
 from verify.kernel.formula import Real, call
 from verify.kernel.ledger import Ledger
-from verify.kernel.piecewise.circuit import Step
+from verify.kernel.nodes import Step
 from verify.kernel.piecewise.fold import Fold
-from verify.kernel.piecewise.folder import Folder, GuardsFailed
+from verify.kernel.piecewise.merger import CellMerger, GuardsFailed
 from verify.kernel.piecewise.pieces import pieces_of
 from verify.kernel.piecewise.polynomial import Polynomial
 from verify.kernel.piecewise.polytope import Cell
@@ -30,16 +30,16 @@ def require_norm(ledger: Ledger, *norms: str) -> None:
 
 
 def require_continuous(ledger: Ledger, step: Json) -> None:
-    folder = ledger.shared(Folder)
-    cone = folder.circuit.cone(folder.objective(read_side(ledger.problem, step)))
-    if any(isinstance(folder.circuit.nodes[node], Step) for node in cone):
+    merger = ledger.shared(CellMerger)
+    cone = merger.graph.cone(merger.objective(read_side(ledger.problem, step)))
+    if any(isinstance(merger.graph.nodes[node], Step) for node in cone):
         raise Inapplicable("the function may jump, so its slopes do not tell how it varies")
 
 
 def trusted(ledger: Ledger, *, exact: bool) -> tuple[str, ...]:
     """Above degree two, even an exact result may rest on roots that Arb has isolated."""
-    folder = ledger.shared(Folder)
-    low = all(folder.circuit.degree(form) <= 2 for form in folder.residuals)
+    merger = ledger.shared(CellMerger)
+    low = all(merger.graph.degree(form) <= 2 for form in merger.residuals)
     return (RATIONALS,) if exact and low else (RATIONALS, BALLS)
 
 
@@ -53,9 +53,9 @@ def square_root(square: mpq, digits: int) -> tuple[Real, mpq, mpq]:
 
 
 def program_of(ledger: Ledger, step: Json) -> Program:
-    folder = ledger.shared(Folder)
-    objective = folder.objective(read_side(ledger.problem, step))
-    return folder.program(objective, read_assumptions(folder.circuit, step), read_effort(step))
+    merger = ledger.shared(CellMerger)
+    objective = merger.objective(read_side(ledger.problem, step))
+    return merger.program(objective, read_assumptions(merger.graph, step), read_effort(step))
 
 
 def folded_cells(
@@ -78,9 +78,9 @@ def tallied_cells(
     try:
         program = program_of(ledger, step)
     except Inapplicable:
-        folder = ledger.shared(Folder)
-        objective = folder.objective(read_side(ledger.problem, step))
-        for cell, polynomial in pieces_of(folder.circuit, objective, start, ledger.tick):
+        merger = ledger.shared(CellMerger)
+        objective = merger.objective(read_side(ledger.problem, step))
+        for cell, polynomial in pieces_of(merger.graph, objective, start, ledger.tick):
             yield cell, polynomial, tallies.initial
         return
     for cell, tally in folded_cells(ledger, step, program, start, tallies):

@@ -20,7 +20,7 @@ from verify.kernel.errors import Inapplicable, located
 from verify.kernel.fields import Json, fields, integer, items
 from verify.kernel.formula import CONSTANTS, FUNCTIONS, ZERO, Formula, Real, uses
 from verify.kernel.ledger import Finding, Ledger
-from verify.kernel.network import ACTIVATIONS, Net
+from verify.kernel.network import Net
 from verify.kernel.piecewise.polytope import Cell, cell_of
 from verify.kernel.problem import Problem
 from verify.kernel.reals import enclose_real
@@ -109,9 +109,7 @@ def _uses_any(problem: Problem, ops: Iterable[str]) -> bool:
     """Whether the target, or an activation, uses one of `ops`."""
     formulas: list[Formula] = []
     for side in (problem.network, problem.target):
-        formulas += (
-            [ACTIVATIONS[a.name] for a in side.activations] if isinstance(side, Net) else side
-        )
+        formulas += [a.formula for a in side.activations] if isinstance(side, Net) else side
     return any(uses(formula, op) for op in ops for formula in formulas)
 
 

@@ -8,6 +8,8 @@ from gmpy2 import mpq
 
 from verify.kernel.algebra import Algebra
 from verify.kernel.formula import Call
+from verify.kernel.functions import FUNCTIONS
+from verify.kernel.graph import table_formula
 from verify.kernel.network import Net
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {
@@ -18,12 +20,10 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "neg": mpmath.fneg,
     "/": mpmath.fdiv,
     "^": mpmath.power,
-    "abs": abs,
     "min": lambda *values: min(values),
     "max": lambda *values: max(values),
     "relu": lambda z: max(z, mpmath.mpf(0)),
     "heaviside": lambda z: mpmath.mpf(int(z >= 0)),
-    "log2": lambda z: mpmath.log(z, 2),
 }
 
 
@@ -34,7 +34,14 @@ class Multiprecision(Algebra[Any]):
         return mpmath.fdiv(int(value.numerator), int(value.denominator))
 
     def apply(self, op: str, args: Sequence[Any]) -> Any:
-        return (_OPERATIONS.get(op) or getattr(mpmath, op))(*args)
+        name = FUNCTIONS[op].mpmath if op in FUNCTIONS else None
+        if name == "":
+            return self.formula(table_formula(FUNCTIONS[op].meaning), {"z": args[0]})
+        try:
+            value = (_OPERATIONS.get(op) or getattr(mpmath, name or op))(*args)
+        except ZeroDivisionError:
+            return mpmath.nan
+        return mpmath.nan if isinstance(value, mpmath.mpc) else value
 
 
 def mpmath_outputs(net: Net, point: Sequence[Any], digits: int) -> list[Any]:

@@ -1,6 +1,6 @@
 """To and from SymPy, by walking trees. SymPy runs strings as Python, so none is handed to it."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import sympy
@@ -10,6 +10,8 @@ from verify.kernel import limits
 from verify.kernel.algebra import Algebra
 from verify.kernel.errors import InputError, quoted
 from verify.kernel.formula import ONE, ZERO, Call, Formula, Variable, call, variables_of
+from verify.kernel.functions import FUNCTIONS
+from verify.kernel.graph import table_formula
 from verify.kernel.network import Net
 from verify.kernel.parser import parse_formula
 from verify.kernel.reals import simplified
@@ -24,13 +26,10 @@ _TO_SYMPY: dict[str, Callable[..., Any]] = {
     "neg": lambda a: -a,
     "/": lambda a, b: a / b,
     "^": sympy.Pow,
-    "abs": sympy.Abs,
     "min": lambda *args: sympy.Min(*args, evaluate=False),
     "max": lambda *args: sympy.Max(*args, evaluate=False),
     "relu": lambda a: sympy.Max(0, a, evaluate=False),
     "heaviside": lambda a: sympy.Heaviside(a, 1),
-    "ceil": sympy.ceiling,
-    "log2": lambda a: sympy.log(a, 2),
     "sigmoid": lambda a: 1 / (1 + sympy.exp(-a)),
 }
 
@@ -40,7 +39,14 @@ class Symbolic(Algebra[Any]):
         return sympy.Rational(int(value.numerator), int(value.denominator))
 
     def apply(self, op: str, args: Sequence[Any]) -> Any:
-        return (_TO_SYMPY.get(op) or getattr(sympy, op))(*args)
+        name = FUNCTIONS[op].sympy if op in FUNCTIONS else None
+        if name == "":
+            return self.formula(table_formula(FUNCTIONS[op].meaning), {"z": args[0]})
+        return (_TO_SYMPY.get(op) or getattr(sympy, name or op))(*args)
+
+    def where(self, args: Sequence[Formula], values: Mapping[str, Any]) -> Any:
+        test, a, b = (self.formula(arg, values) for arg in args)
+        return sympy.Piecewise((a, test >= 0), (b, True))
 
 
 def network_to_sympy(net: Net, names: Sequence[Any]) -> list[Any]:
@@ -87,35 +93,27 @@ def _piecewise(*pieces: Formula) -> Formula:
         raise InputError("a Piecewise needs a last branch with the condition True")
     total = pieces[-2]
     for value, holds in zip(pieces[-4::-2], pieces[-3::-2]):
-        total = _call("+", _call("*", holds, value), _call("*", _minus(ONE, holds), total))
+        total = _call("where", _minus(holds, ONE), value, total)
     return total
-
-
-def _hyperbolic(z: Formula, sign: mpq) -> Formula:
-    mirrored = _call("*", sign, _call("exp", _call("neg", z)))
-    return _call("/", _call("+", _call("exp", z), mirrored), mpq(2))
 
 
 _SAME = {
     sympy.Add: "+",
     sympy.Mul: "*",
     sympy.Pow: "^",
-    sympy.Abs: "abs",
     sympy.Min: "min",
     sympy.Max: "max",
     sympy.And: "min",
     sympy.Or: "max",
-    sympy.ceiling: "ceil",
+    sympy.factorial: "factorial",
+    sympy.binomial: "binomial",
     **{
-        getattr(sympy, op): op
-        for op in ("exp", "log", "sin", "cos", "tanh", "floor", "factorial", "binomial")
+        getattr(sympy, function.sympy or op): op
+        for op, function in FUNCTIONS.items()
+        if function.sympy != "" and op not in _TO_SYMPY
     },
 }
 _REWRITTEN: dict[Any, Callable[..., Formula]] = {
-    sympy.tan: lambda z: _call("/", _call("sin", z), _call("cos", z)),
-    sympy.sinh: lambda z: _hyperbolic(z, -ONE),
-    sympy.cosh: lambda z: _hyperbolic(z, ONE),
-    sympy.sign: lambda z: _minus(_at_least(z, ZERO), _at_least(ZERO, z)),
     sympy.frac: lambda z: _minus(z, _call("floor", z)),
     sympy.Mod: lambda a, b: _minus(a, _call("*", b, _call("floor", _call("/", a, b)))),
     sympy.Heaviside: _step,

@@ -11,11 +11,11 @@ from verify.kernel.balls import INFINITY, Extended
 from verify.kernel.errors import Inapplicable
 from verify.kernel.fields import Json
 from verify.kernel.formula import ONE, ZERO
-from verify.kernel.piecewise.circuit import Form, Relu
-from verify.kernel.piecewise.folder import Folder, GuardsFailed, tainted
+from verify.kernel.nodes import Form, Relu
+from verify.kernel.piecewise.merger import CellMerger, GuardsFailed, tainted
 from verify.kernel.piecewise.merging import TooManyCells
 from verify.kernel.piecewise.polytope import cells_of
-from verify.kernel.piecewise.stages import check_foldable, opened
+from verify.kernel.piecewise.stages import check_foldable
 from verify.kernel.piecewise.steps import read_effort
 from verify.kernel.problem import Side
 from verify.search.attempt import Attempt
@@ -80,15 +80,15 @@ def digits_to_try(attempt: Attempt) -> Iterator[int]:
 class _Planner:
     def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
-        self.folder = attempt.ledger.shared(Folder)
-        self._circuit = circuit = self.folder.circuit
-        self._cone = circuit.cone(node for form in self.folder.residuals for node in form)
-        self._units = [index for index in self._cone if type(circuit.nodes[index]) is Relu]
-        check_foldable(circuit, self._cone)
-        if any(node for form in self.folder.residuals for node in form):
+        self.merger = attempt.ledger.shared(CellMerger)
+        self._graph = graph = self.merger.graph
+        self._cone = graph.cone(node for form in self.merger.residuals for node in form)
+        self._units = [index for index in self._cone if type(graph.nodes[index]) is Relu]
+        check_foldable(graph, self._cone)
+        if any(node for form in self.merger.residuals for node in form):
             cells_of(attempt.problem.region)  # declines before any sampling is spent
-        self.samples = Samples(circuit, attempt.problem.region)
-        self._depth = max((circuit.nodes[unit].stage for unit in self._units), default=0)
+        self.samples = Samples(graph, attempt.problem.region)
+        self._depth = max((graph.nodes[unit].stage for unit in self._units), default=0)
         self.is_deep = self._depth > SHALLOW
         self.signs = self.samples.guess(bold=False) if self.is_deep else Signs({})
         self._effort: Json = {}
@@ -132,7 +132,7 @@ class _Planner:
         return step if tree is None else {**step, "peel": tree}
 
     def _bound(self, side: Side) -> None:
-        objective = self.folder.objective(side)
+        objective = self.merger.objective(side)
         if self._tail and self._peel(side, self._tail):
             return
         # A clip at the very end may bound the output whatever comes before it.
@@ -147,7 +147,7 @@ class _Planner:
                 apply_with_witnesses(self._attempt, [self._step(side, None)])
                 return
             except GuardsFailed as failure:
-                tail = tainted(self._circuit, self._cone, failure.units).intersection(self._units)
+                tail = tainted(self._graph, self._cone, failure.units).intersection(self._units)
                 if len(tail) <= _LONGEST_TAIL // 2 and self._peel(side, tail):
                     return
                 self.signs = (
@@ -160,7 +160,7 @@ class _Planner:
 
     def _tails(self) -> Iterator[set[int]]:
         """The units of the last one, two, three... stages, while they are few."""
-        nodes = self._circuit.nodes
+        nodes = self._graph.nodes
         stages = sorted({nodes[unit].stage for unit in self._units}, reverse=True)
         for stage in stages[:4] if self.is_deep else ():
             tail = {unit for unit in self._units if nodes[unit].stage >= stage}
@@ -176,13 +176,13 @@ class _Planner:
             more = self.samples.guess(bold=False, without=tail).assumed
             self.signs = before._replace(assumed=more | before.assumed)
         self.signs = self.signs.without(tail)
-        objective = opened(self._circuit, self.folder.objective(side), {})
+        objective = self._graph.opened(self.merger.objective(side))
         tree, upper = self._best_tree(objective, self._heights(tail))
         if upper < INFINITY:
             apply_with_witnesses(attempt, [self._step(side, tree)])
             if upper > attempt.ledger.lower:
                 best = max(self._probes, key=lambda values: form_value(objective, values))
-                attempt.offer(tuple(best[1 : 1 + len(self._circuit.inputs)]))
+                attempt.offer(tuple(best[1 : 1 + len(self._graph.inputs)]))
             # If the value is wanted too, a bound found without any fold is no reason to stop.
             may_stop = runs or not attempt.options.sharpen
             if upper <= attempt.ledger.lower or (may_stop and attempt.within_bound(upper)):
@@ -196,15 +196,15 @@ class _Planner:
         points = islice(
             (c for part in self._attempt.problem.region.parts for c in corners(part)), 8
         )
-        return [*self.samples.first(), *(node_values(self._circuit, point) for point in points)]
+        return [*self.samples.first(), *(node_values(self._graph, point) for point in points)]
 
     def _best_tree(self, objective: Form, tail: dict[int, int]) -> tuple[Json | None, Extended]:
-        folder = self.folder
+        merger = self.merger
         if not (present := [unit for unit in tail if unit in objective]):
             return None, self._leaf(objective)
         # Exact case splits come first, so that each case can choose its own slopes.
         unit = max(present, key=lambda unit: (tail[unit], objective[unit] > 0, unit))
-        options = {slope: folder.replaced(objective, unit, slope) for slope in (ZERO, ONE)}
+        options = {slope: merger.replaced(objective, unit, slope) for slope in (ZERO, ONE)}
         if objective[unit] > 0:
             trees, uppers = zip(*(self._best_tree(form, tail) for form in options.values()))
             return {"unit": unit, "cases": list(trees)}, max(uppers)
@@ -221,7 +221,7 @@ class _Planner:
         """For each unit of `tail`, the most of its units on one path to it."""
         heights: dict[int, int] = {}
         for node in self._cone[self._cone.index(min(tail)) :]:
-            below = [heights.get(operand, 0) for operand in self._circuit.operands[node]]
+            below = [heights.get(operand, 0) for operand in self._graph.operands[node]]
             heights[node] = (node in tail) + max(below, default=0)
         return {unit: heights[unit] for unit in tail}
 
@@ -230,7 +230,7 @@ class _Planner:
         while plain or self._runs > 0:
             try:
                 effort = read_effort(self._effort)._replace(apart=self.signs.apart)
-                found = self.folder.supremum(objective, self.signs.assumed, effort)
+                found = self.merger.supremum(objective, self.signs.assumed, effort)
             except GuardsFailed as failure:
                 self.signs = self.signs.repaired(failure.units)
                 self._runs -= 1

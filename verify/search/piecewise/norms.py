@@ -4,8 +4,8 @@ from contextlib import suppress
 from itertools import count
 
 from verify.kernel.fields import Json
-from verify.kernel.piecewise.folder import Folder, GuardsFailed
 from verify.kernel.piecewise.integrals import SignUnknown
+from verify.kernel.piecewise.merger import CellMerger, GuardsFailed
 from verify.kernel.piecewise.merging import TooManyCells
 from verify.search.attempt import Attempt
 from verify.search.piecewise.folding import BUDGETS, REPAIRS, digits_to_try
@@ -43,8 +43,8 @@ def _settle(attempt: Attempt, signs: Signs, **budget: int) -> None:
 
 
 def find_norm(attempt: Attempt) -> None:
-    folder = attempt.ledger.shared(Folder)
-    samples = Samples(folder.circuit, attempt.problem.region)
+    merger = attempt.ledger.shared(CellMerger)
+    samples = Samples(merger.graph, attempt.problem.region)
     with suppress(TooManyCells):
         _settle(attempt, samples.guess(bold=False), cells=BUDGETS[-1])
         return

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from verify.kernel.balls import INFINITY
 from verify.kernel.fields import Json
-from verify.kernel.piecewise.folder import Enclosure
+from verify.kernel.piecewise.merger import Enclosure
 from verify.kernel.piecewise.polytope import inner_point
 from verify.kernel.piecewise.tallies import traced
 from verify.search.attempt import Attempt

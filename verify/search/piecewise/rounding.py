@@ -33,7 +33,7 @@ def _moved_into(part: Part, point: Point, bits: int) -> Point:
 
 def find_by_rounding(attempt: Attempt) -> None:
     problem, ledger = attempt.problem, attempt.ledger
-    if (depth := len(problem.network.hidden)) <= SHALLOW:
+    if (depth := problem.network.depth) <= SHALLOW:
         raise Inapplicable("")  # Taylor models split at each of the few kinks
     if any(end is None for part in problem.region.parts for span in part.spans for end in span):
         raise Inapplicable("")  # whatever is irrational has been named by the exact fold

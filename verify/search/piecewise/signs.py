@@ -9,7 +9,8 @@ from gmpy2 import mpq
 
 from verify.kernel.fields import Json
 from verify.kernel.formula import ONE, ZERO
-from verify.kernel.piecewise.circuit import Circuit, Form, Linear, Product, Relu
+from verify.kernel.graph import Graph
+from verify.kernel.nodes import Form, Linear, Product, Relu
 from verify.kernel.piecewise.steps import MOST_APART
 from verify.kernel.region import Region
 from verify.search.sampling import scattered
@@ -51,9 +52,9 @@ def form_value(form: Form, values: Sequence[mpq]) -> mpq:
     return total
 
 
-def node_values(circuit: Circuit, point: Sequence[mpq]) -> list[mpq]:
+def node_values(graph: Graph, point: Sequence[mpq]) -> list[mpq]:
     values = [ONE, *point]
-    for node in circuit.nodes[len(values) :]:
+    for node in graph.nodes[len(values) :]:
         if type(node) is Linear:
             values.append(form_value(node.form, values))
         elif type(node) is Product:
@@ -66,15 +67,15 @@ def node_values(circuit: Circuit, point: Sequence[mpq]) -> list[mpq]:
 
 
 class Samples:
-    """The circuit's values at a growing list of generic points."""
+    """The graph's values at a growing list of generic points."""
 
-    def __init__(self, circuit: Circuit, region: Region) -> None:
-        self._circuit, self._points = circuit, scattered(region)
+    def __init__(self, graph: Graph, region: Region) -> None:
+        self._graph, self._points = graph, scattered(region)
         self._values: list[list[mpq]] = []
 
     def first(self, count: int = _FEW) -> list[list[mpq]]:
         more = islice(self._points, max(0, count - len(self._values)))
-        self._values += [node_values(self._circuit, point) for point in more]
+        self._values += [node_values(self._graph, point) for point in more]
         return self._values[:count]
 
     def guess(self, *, bold: bool, without: Collection[int] = ()) -> Signs:
@@ -84,7 +85,7 @@ class Samples:
         gains anything. So only a `bold` guess, from more samples, makes those. Units in
         `without` are treated as absent.
         """
-        nodes, samples = self._circuit.nodes, self.first(_MANY if bold else _FEW)
+        nodes, samples = self._graph.nodes, self.first(_MANY if bold else _FEW)
         units = {i: node for i, node in enumerate(nodes) if type(node) is Relu and i not in without}
         readers = Counter(unit.argument for unit in units.values())
         guesses = {}
@@ -92,5 +93,5 @@ class Samples:
             active = {values[index] > 0 for values in samples}
             if len(active) == 1 and (bold or readers[unit.argument] == 1):
                 guesses[index] = active.pop()
-        feeding = set() if bold else set(self._circuit.cone(units.keys() - guesses.keys()))
+        feeding = set() if bold else set(self._graph.cone(units.keys() - guesses.keys()))
         return Signs(guesses).without(feeding)

@@ -45,7 +45,7 @@ class Search(ABC):
         self._closest = self._digit_bits + _CLOSEST_BITS
         self._bound: tuple[Extended, Extended] | None = None
         if goal.bound is not None:
-            sought = -goal.bound if attempt.problem.norm == "min" else goal.bound
+            sought = -goal.bound if attempt.problem.measure.is_infimum else goal.bound
             self._bound = (
                 enclose_at(sought, 2 * bits) if not isinstance(sought, mpq) else (sought,) * 2
             )

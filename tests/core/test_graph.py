@@ -7,20 +7,21 @@ from sample_networks import SQUARE, UNIT, of_x
 
 from verify import Network, activate, layer, max_error, relu
 from verify.kernel.errors import Inapplicable
+from verify.kernel.graph import polynomial_residuals_of
 from verify.kernel.ledger import Ledger
-from verify.kernel.piecewise.circuit import Linear, Product, Relu, Step, residuals_of
+from verify.kernel.nodes import Linear, Product, Relu, Step
 from verify.kernel.piecewise.stages import without_identities
 
 
-def test_a_constant_reaches_a_step_through_the_circuit():
-    circuit = ledger_for(max_error, "x", UNIT).shared(residuals_of).circuit
-    steps = [circuit.step(circuit.rational(mpq(k, 2))) for k in (-1, 0, 1)]
-    assert steps == [circuit.rational(mpq(k)) for k in (0, 1, 1)]
+def test_a_constant_reaches_a_step_through_the_graph():
+    graph = ledger_for(max_error, "x", UNIT).shared(polynomial_residuals_of).graph
+    steps = [graph.step(graph.rational(mpq(k, 2))) for k in (-1, 0, 1)]
+    assert steps == [graph.rational(mpq(k)) for k in (0, 1, 1)]
 
 
-def circuit_of(formula, on=SQUARE):
-    circuit, (form,) = ledger_for(max_error, formula, on).shared(residuals_of)
-    return circuit, form
+def graph_of(formula, on=SQUARE):
+    graph, (form,) = ledger_for(max_error, formula, on).shared(polynomial_residuals_of)
+    return graph, form
 
 
 # Certificates name units by these numbers. The constant is node 0, and x and y are 1 and 2.
@@ -47,21 +48,21 @@ def circuit_of(formula, on=SQUARE):
     ],
 )
 def test_nodes_are_numbered_as_certificates_specify(formula, nodes, form):
-    circuit, residual = circuit_of(formula)
-    assert [(type(node), node) for node in circuit.nodes[3:]] == [(type(n), n) for n in nodes]
+    graph, residual = graph_of(formula)
+    assert [(type(node), node) for node in graph.nodes[3:]] == [(type(n), n) for n in nodes]
     assert residual == form
 
 
 def test_equal_units_are_one_however_many_share_their_inputs():
     terms = [f"relu(x - {k}*y) - relu(2*x - {2 * k}*y)/2" for k in range(1, 13)]
-    circuit, form = circuit_of(" + ".join(terms))
-    assert (len(circuit.nodes), form) == (3 + 2 * 12, {})
+    graph, form = graph_of(" + ".join(terms))
+    assert (len(graph.nodes), form) == (3 + 2 * 12, {})
 
 
 @pytest.mark.parametrize("bias", ["-1/2", 0, "1/2"])
 def test_a_unit_without_weights_is_a_constant(bias):
     network = Network.from_layers([layer([[0]], [bias], "relu"), layer([[3]], [0], "identity")])
-    assert Ledger(max_error(network, on=UNIT).problem).shared(residuals_of).forms == [
+    assert Ledger(max_error(network, on=UNIT).problem).shared(polynomial_residuals_of).forms == [
         {0: mpq(3, 2)} if bias == "1/2" else {}
     ]
 
@@ -75,43 +76,43 @@ def test_a_target_starts_at_the_first_stage_and_a_network_keeps_its_layers():
     ledger = Ledger(
         max_error(Network.from_layers(layers), of_x(lambda x: relu(x - 2)), on=UNIT).problem
     )
-    nodes = ledger.shared(residuals_of).circuit.nodes
+    nodes = ledger.shared(polynomial_residuals_of).graph.nodes
     assert [nodes[unit].stage for unit in units_of(ledger)] == [2, 1]
 
 
 @pytest.mark.parametrize(
-    "formula", ["1/x", "x/(y - y)", "x^y", "x^(1/2)", "x^-1", "sin(x)", "x^(10^9)", "x^200*y^57"]
+    "formula", ["1/x", "x^y", "x^(1/2)", "x^-1", "sin(x)", "x^(10^9)", "x^200*y^57"]
 )
 def test_what_is_no_piecewise_polynomial_of_bounded_degree_is_declined(formula):
     with pytest.raises(Inapplicable):
-        circuit_of(formula)
+        graph_of(formula)
 
 
 def test_an_irrational_weight_is_declined():
     network = Network.from_layers([layer([["pi"]], [0], "identity")])
-    with pytest.raises(Inapplicable, match="weight is irrational"):
-        Ledger(max_error(network, on=UNIT).problem).shared(residuals_of)
+    with pytest.raises(Inapplicable, match="is irrational"):
+        Ledger(max_error(network, on=UNIT).problem).shared(polynomial_residuals_of)
 
 
 def test_weights_that_cancel_leave_no_term():
     twins = layer([[1, 0], [1, 0], [0, 1]], [0, 0, 0], "identity")
     network = Network.from_layers([twins, layer([[1, -1, 2]], [0], "relu")])
-    circuit, forms = Ledger(max_error(network, on=SQUARE).problem).shared(residuals_of)
-    assert (circuit.nodes[3:], forms) == ([Relu(2, 2, 0, 1)], [{3: 2}])
+    graph, forms = Ledger(max_error(network, on=SQUARE).problem).shared(polynomial_residuals_of)
+    assert (graph.nodes[3:], forms) == ([Relu(2, 2, 0, 1)], [{3: 2}])
 
 
 def test_other_activations_are_read_as_their_formulas():
     network = of_x(lambda x: activate("relu2", x) + activate("heaviside", x))
     ledger = Ledger(max_error(network, "relu(x)^2 + heaviside(x)", on=UNIT).problem)
-    assert ledger.shared(residuals_of).forms == [{}]
+    assert ledger.shared(polynomial_residuals_of).forms == [{}]
 
 
 @pytest.mark.parametrize(
     ("formula", "rest"),
     [
         ("(relu(x) + 3)^2 - relu(x)*(relu(x) + 6)", {0: 9}),
-        ("(x + y)*(2*x + 2*y) - 2*(x + y)^2 + heaviside(x)", {5: 1}),
+        ("(x + y)*(2*x + 2*y) - 2*(x + y)^2 + heaviside(x)", {4: 1}),
     ],
 )
 def test_products_that_cancel_as_polynomials_are_dropped(formula, rest):
-    assert without_identities(*circuit_of(formula)) == rest
+    assert without_identities(*graph_of(formula)) == rest

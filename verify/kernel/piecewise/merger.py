@@ -1,4 +1,4 @@
-"""Compiles and folds forms over a problem's circuit, with every assumed sign checked."""
+"""Compiles and folds forms over a problem's graph, with every assumed sign checked."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, cast
@@ -8,17 +8,9 @@ from gmpy2 import mpq
 from verify.kernel.balls import RATIONALS, Extended
 from verify.kernel.errors import Rejected
 from verify.kernel.formula import ONE, ZERO
+from verify.kernel.graph import Graph, polynomial_residuals_of
 from verify.kernel.ledger import Ledger
-from verify.kernel.piecewise.circuit import (
-    CONSTANT,
-    Circuit,
-    Form,
-    Relu,
-    argument_of,
-    combined,
-    residuals_of,
-    scaled,
-)
+from verify.kernel.nodes import CONSTANT, Form, Relu, argument_of, combined, scaled
 from verify.kernel.piecewise.extrema import Peak, Supremum
 from verify.kernel.piecewise.fold import Fold
 from verify.kernel.piecewise.merging import TooManyCells
@@ -29,7 +21,6 @@ from verify.kernel.piecewise.stages import (
     Program,
     check_foldable,
     compile_stages,
-    opened,
     without_identities,
 )
 from verify.kernel.piecewise.tallies import ExtremeTallies, LooseTallies
@@ -57,21 +48,21 @@ class Effort(NamedTuple):
     pruned: bool = False
 
 
-def tainted(circuit: Circuit, cone: Sequence[int], failed: Iterable[int]) -> set[int]:
+def tainted(graph: Graph, cone: Sequence[int], failed: Iterable[int]) -> set[int]:
     """`failed`, and the nodes of `cone` that depend on them."""
     nodes = set(failed)
     for index in cone[cone.index(min(nodes)) :] if nodes else ():
-        if not nodes.isdisjoint(circuit.operands[index]):
+        if not nodes.isdisjoint(graph.operands[index]):
             nodes.add(index)
     return nodes
 
 
-class Folder:
-    """Suprema of forms over the problem's circuit. What one run proves serves the later ones."""
+class CellMerger:
+    """Suprema of forms over the problem's graph. What one run proves serves the later ones."""
 
     def __init__(self, ledger: Ledger) -> None:
-        self.circuit, forms = ledger.shared(residuals_of)
-        self.residuals = [without_identities(self.circuit, form) for form in forms]
+        self.graph, forms = ledger.shared(polynomial_residuals_of)
+        self.residuals = [without_identities(self.graph, form) for form in forms]
         self._ledger = ledger
         self._held: dict[int, bool] = {}
         self._shown: set[tuple[int, bool]] = set()  # by folds of their own
@@ -98,24 +89,24 @@ class Folder:
         self, objective: Form, assumptions: Assumptions
     ) -> tuple[Form, list[int], Assumptions]:
         """What is left of `objective` under the assumptions, its cone, and those that matter."""
-        cone = self.circuit.cone(objective)
+        cone = self.graph.cone(objective)
         assumed = {unit: assumptions[unit] for unit in cone if unit in assumptions}
-        return opened(self.circuit, objective, assumed), cone, assumed
+        return self.graph.opened(objective, assumed), cone, assumed
 
     def _compiled(
         self, form: Form, cone: list[int], assumed: Assumptions, effort: Effort
     ) -> Program:
-        check_foldable(self.circuit, cone)
+        check_foldable(self.graph, cone)
         for unit in sorted(effort.apart.intersection(assumed)):
             self._show_sign(unit, assumed, effort)
-        return compile_stages(self.circuit, form, cone, assumed, unguarded=effort.apart)
+        return compile_stages(self.graph, form, cone, assumed, unguarded=effort.apart)
 
     def _show_sign(self, unit: int, assumed: Assumptions, effort: Effort) -> None:
         """Sharper than a guard. It involves earlier nodes only, so the argument is no circle."""
         if (unit, assumed[unit]) in self._shown:
             return
         wrong_way = scaled(
-            -1 if assumed[unit] else 1, argument_of(cast(Relu, self.circuit.nodes[unit]))
+            -1 if assumed[unit] else 1, argument_of(cast(Relu, self.graph.nodes[unit]))
         )
         try:
             found = self.supremum(wrong_way, assumed, effort._replace(pruned=True))
@@ -140,7 +131,7 @@ class Folder:
             if both:
                 lowest.add(cell, negated, -extremes.low, extremes.to_low)
         # The run computed every node correctly, up to the first failed guard on the way to it.
-        wrong = tainted(self.circuit, cone, fold.failed)
+        wrong = tainted(self.graph, cone, fold.failed)
         self._held.update((unit, assumed[unit]) for unit in assumed.keys() - wrong)
         if wrong.isdisjoint(form):
             self._suprema.append((form, effort, highest.finish()))
@@ -152,10 +143,10 @@ class Folder:
 
     def replaced(self, objective: Form, unit: int, slope: mpq) -> Form:
         """`objective`, with slope * z in place of the unit relu(z)."""
-        node = self.circuit.nodes[unit]
+        node = self.graph.nodes[unit]
         if unit not in objective or not isinstance(node, Relu):
             raise Rejected(f"node {unit} is not a ReLU unit of the objective")
-        change = {**scaled(slope, opened(self.circuit, argument_of(node), {})), unit: -ONE}
+        change = {**scaled(slope, self.graph.opened(argument_of(node))), unit: -ONE}
         return combined([(ONE, objective), (objective[unit], change)])
 
     def objective(self, side: Side) -> Form:
