@@ -21,7 +21,7 @@ from verify import (
 )
 
 Index = tuple[int, ...]
-MOST_ENTRIES = 10**5
+MOST_ENTRIES, MOST_INPUTS = 10**5, 10**6
 
 
 def variables(d: int) -> tuple[str, ...]:
@@ -32,6 +32,8 @@ def variables(d: int) -> tuple[str, ...]:
 
 def numbered(count: int) -> list[str]:
     """x1, x2, ..."""
+    if count > MOST_INPUTS:
+        raise InputError(f"a network may have at most {MOST_INPUTS} units")
     return [f"x{index}" for index in range(1, count + 1)]
 
 

@@ -1,4 +1,4 @@
-"""Barron's rate 1/sqrt(m), and Maurey's sampling argument behind it."""
+"""Barron's rate `1/sqrt(m)`, and Maurey's sampling argument behind it."""
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -6,7 +6,8 @@ from functools import cache
 from itertools import product
 from math import prod
 
-from constructions._sources import LECTURES, SYMPY
+from constructions._results import lectures
+from constructions._sources import OURS, SYMPY
 from verify import (
     Box,
     Exact,
@@ -45,14 +46,14 @@ def barron_bound(m: int, *, modulus: bool) -> Exact:
     return 2 * barron_constant(modulus=modulus) / exact(f"2*pi*sqrt({m})")
 
 
-@claim(m=(1, 100), source=LECTURES, covers="BARRON", expect="refuted", corrected="rate")
+@claim(m=(1, 100), expect="refuted", corrected="rate", source=OURS, covers=lectures.BARRON.remark)
 def rate_without_the_modulus(m: int) -> Statement:
-    """Some network of m sigmoidal units is within 2 C_f/((2 pi)^d sqrt(m)) of f - f(0), where C_f
-    is the integral of |w| Ff(w).
+    """Control: Barron's bound holds for `x*exp(-x^2/2)` and `m` threshold units if the modulus of
+    the Fourier transform is left out of `C_f`.
 
-    The modulus of Ff may have been lost in transcription, so this is no erratum. It is needed: for
-    the odd function f = x exp(-x^2/2) the integral is 0. But m steps take at most m + 1 values,
-    while f runs through [-f(1), f(1)] on [-1, 1], so they err by at least f(1)/(m + 1).
+    This is no erratum, since the lectures have the modulus. Without it, `C_f` is 0 for this odd
+    function. But `m` steps take at most `m + 1` values, so on [-1, 1] they err by at least
+    `exp(-1/2)/(m + 1)`.
     """
     least = exact(exact("exp(-1/2)") / (m + 1), "lower bound on the error of m steps")
     statement = (least <= barron_bound(m, modulus=False)).trusting(SYMPY)
@@ -66,12 +67,12 @@ def sigmoid_fit() -> Network:
     return Network([x], [(activate("sigmoid", 3 * x) - "1/2") * "7/5"])
 
 
-@claim(m=(2, 100, 1000), source=LECTURES, covers="BARRON")
+@claim(m=(16, 100, 1000), source=OURS, covers=lectures.BARRON)
 def rate(m: int) -> Iterator[Statement]:
-    """With |Ff| in C_f, the function x exp(-x^2/2) has C_f = 2 pi, and a network of at most m
-    logistic units is within 2 C_f/(2 pi sqrt(m)) of it on [-1, 1].
+    """The function `x*exp(-x^2/2)` has `C_f = 2*pi`, and one fixed network of at most `m` logistic
+    units is within `2*C_f/(2*pi*sqrt(m))` of it on [-1, 1].
 
-    The theorem asks this only in L2 of a probability measure, which the sup norm bounds.
+    The network does not change with `m`, so this shows no rate.
     """
     net = sigmoid_fit()
     yield (barron_constant(modulus=True) == "2*pi").trusting(SYMPY)
@@ -91,10 +92,10 @@ def sampling_error(functions: Sequence[str], weights: Sequence[Fraction], m: int
     return exact(mean, "expected squared error")
 
 
-@claim(m=(1, 2, 3, 4), source=LECTURES, covers="MAUREY")
+@claim(m=(1, 2, 3, 4), source=OURS, covers=lectures.BARRON.step)
 def maurey(m: int) -> Statement:
-    """For a convex combination f = sum a_i g_i, the mean f_m of m independent draws has
-    E |f - f_m|^2 = (sum a_i |g_i|^2 - |f|^2)/m. Here the g_i are three ReLUs on [0, 1]."""
+    """For a convex combination f of three ReLUs on [0, 1], the mean of `m` independent draws is at
+    an expected squared distance from f of exactly the variance of one draw over `m`."""
     functions = ("relu(2*x - 1)", "-relu(1/3 - x)", "3*relu(x)")
     weights = (Fraction(1, 2), Fraction(1, 3), Fraction(1, 6))
     f = " + ".join(f"{a}*({g})" for a, g in zip(weights, functions))
@@ -103,14 +104,28 @@ def maurey(m: int) -> Statement:
     return sampling_error(functions, weights, m) == variance / m
 
 
-@claim(cases=[{"n": n, "m": n - 1} for n in (3, 4, 5)], source=LECTURES, covers="MAUREY")
+@claim(
+    cases=[{"n": n, "m": n - 1} for n in (3, 4, 5)],
+    source=OURS,
+    covers=[lectures.BARRON.step, lectures.FOURIER.remark],
+)
 def maurey_for_cosines(n: int, m: int) -> Statement:
-    """For the mean of cos(2 pi i x), i = 1, ..., n, on [0, 1], that is (n - 1)/(2nm)."""
+    """For the mean of `cos(2*pi*j*x)` over `j` from 1 to `n`, on [0, 1], the mean of `m`
+    independent draws is at the expected squared distance `(n - 1)/(2*n*m)`."""
     cosines = [f"cos(2*pi*{i}*x)" for i in range(1, n + 1)]
     return sampling_error(cosines, [Fraction(1, n)] * n, m) == Fraction(n - 1, 2 * n * m)
 
 
 UNCHECKABLE = uncheckable(
-    "BARRON, for every function",
-    "It ranges over all f with finite C_f. One f is checked, and so is the sampling identity.",
+    lectures.BARRON,
+    "It ranges over all f with finite `C_f`. One f is checked, and so is the sampling identity.",
 )
+
+
+UNCHECKABLE_INVERSION = [
+    uncheckable(
+        lectures.FOURIER,
+        "It is an identity for a whole space of functions, and its discretization is not "
+        "specified. Sampling from a finite mixture of cosines is checked.",
+    ),
+]

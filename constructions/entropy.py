@@ -10,6 +10,8 @@ from math import prod
 from random import Random
 from typing import Any
 
+from constructions._results import lectures
+from constructions._sources import OURS, RECALLED
 from verify import (
     Box,
     Network,
@@ -24,11 +26,6 @@ from verify import (
     uncheckable,
 )
 
-PAPER = (
-    "Schmidt-Hieber, lectures, after "
-    '"Nonparametric regression using deep neural networks with ReLU activation function", '
-    "as recalled"
-)
 SIZES = ((1, 1, 1), (2, 3, 1), (2, 3, 3, 1), (1, 4, 2, 5, 1))
 
 
@@ -68,20 +65,22 @@ def unit_cube(d: int) -> Box:
     return Box(**{f"x{i}": (0, 1) for i in range(d)})
 
 
-@claim(depth=(1, 2, 3, 4, 5), source=PAPER, covers="ENTROPY")
+@claim(depth=(1, 2, 3, 4, 5), source=RECALLED, covers=lectures.ENTROPY.step)
 def stated_constant(depth: int) -> Statement:
-    """For all widths and each depth L that is listed, the constant of the layer-by-layer recursion
-    is below (L + 1) V, with V = prod (p_l + 1). So parameters in [-1, 1] that move by eta move the
-    output by less than eta (L + 1) V."""
+    """For all widths and each listed depth `L`, the constant of the layer-by-layer recursion is
+    below `(L + 1)*V`, where `V` is the product of the `p_l + 1`.
+
+    That constant bounds how far the output moves with parameters in [-1, 1].
+    """
     sizes = (*for_all(*(f"p{index}" for index in range(depth + 1)), least=1), 1)
     statement: Statement = sensitivity(sizes) < stated_sensitivity(sizes)
     return statement.trusting("the triangle inequality, by which the recursion bounds each layer")
 
 
-@claim(sizes=SIZES, source=PAPER, covers="ENTROPY")
+@claim(sizes=SIZES, source=OURS, covers=lectures.ENTROPY.step)
 def sharp_constant(sizes: Sequence[int]) -> Iterator[Statement]:
-    """The recursion's constant is sharp. Lowering every parameter from 1 to 1 - eta moves the
-    output by between (1 - eta)^L and 1 times that constant times eta. Here eta = 2^-40."""
+    """Lowering every parameter from 1 to `1 - eta` moves the output by between `(1 - eta)^L` and 1
+    times the recursion's constant times `eta`. Here `eta = 2^-40`."""
     eta = Fraction(1, 2**40)
     moved = sup_error(uniform(sizes), uniform(sizes, 1 - eta), on=unit_cube(sizes[0]))
     yield moved <= eta * sensitivity(sizes)
@@ -89,22 +88,22 @@ def sharp_constant(sizes: Sequence[int]) -> Iterator[Statement]:
     yield exact(sensitivity(sizes), "sharp constant") < stated_sensitivity(sizes)
 
 
-@claim(sizes=SIZES, seed=range(2), source=PAPER, covers="ENTROPY")
+@claim(sizes=SIZES, seed=range(2), source=OURS, covers=lectures.ENTROPY.step)
 def rounded_parameters(sizes: Sequence[int], seed: int) -> Statement:
-    """Rounding seeded random parameters in [-1, 1] to multiples of 2 eta = 1/8 moves the output by
-    at most eta times the sharp constant."""
+    """Rounding seeded random parameters in [-1, 1] to multiples of `2^-20` moves the output by at
+    most `2^-21` times the recursion's constant."""
     random = Random(seed)
     count = sum((m + 1) * n for m, n in pairwise(sizes))
     parameters = [Fraction(random.randint(-1000, 1000), 1000) for _ in range(count)]
-    rounded = (Fraction(round(8 * value), 8) for value in parameters)
+    rounded = (Fraction(round(2**20 * value), 2**20) for value in parameters)
     moved = sup_error(
         filled(sizes, iter(parameters)), filled(sizes, rounded), on=unit_cube(sizes[0])
     )
-    return moved <= Fraction(sensitivity(sizes), 16)
+    return moved <= Fraction(sensitivity(sizes), 2**21)
 
 
 UNCHECKABLE = uncheckable(
-    "ENTROPY, the covering number",
-    "The order s L log n has no constant, and a cover ranges over all networks. The step that "
+    lectures.ENTROPY,
+    "The order has no constant, and a cover ranges over all networks. The step that "
     "carries it, how far the output moves with the parameters, is checked.",
 )

@@ -33,13 +33,13 @@ Sample = tuple[list[Fraction], Fraction]  # a point, and the target there
 
 @figure(about="sawtooth")
 def sawtooths() -> Plot:
-    """Each layer folds the interval once more: k layers of two units give 2^k pieces."""
+    """Each layer folds the interval once more: `k` layers of two units give `2^k` pieces."""
     return Plot(*(graph(sawtooth(k), on=UNIT, label=f"k = {k}") for k in (1, 2, 3)), x="x")
 
 
 @figure(about="parabola")
 def parabola_errors() -> Iterator[Plot]:
-    """The sum S_m of m teeth interpolates x(1 - x). Each further tooth quarters the error."""
+    """The sum of `m` teeth interpolates `x*(1 - x)`. Each further tooth quarters the error."""
     sums = [graph(parabola(m), on=UNIT, label=f"m = {m}") for m in (1, 2, 3)]
     target = [(x, x * (1 - x)) for x in (Fraction(j, 64) for j in range(65))]
     yield Plot(*sums, Curve("x(1 - x)", target, "dashed"), x="x", title="S_m")
@@ -50,7 +50,7 @@ def parabola_errors() -> Iterator[Plot]:
 @figure(about="mult")
 def mult_error() -> Iterator[Plot | ErrorMap]:
     """Left: the error of Mult_m repeats on congruent cells, which is what lets a proof merge them.
-    Right: the stated bound 2^-m, and the exact error, proved from the weights at each m."""
+    Right: the stated bound `2^-m`, and the exact error, proved from the weights at each `m`."""
     yield error_map(mult(2), "x*y", on=SQUARE, title="Mult_2(x, y) - xy")
     depths = range(1, 13)
     true = [(m, sup_error(mult(m), "x*y", on=SQUARE).value()) for m in depths]
@@ -65,7 +65,7 @@ def mult_error() -> Iterator[Plot | ErrorMap]:
 
 @figure(about="smooth")
 def median_repair() -> Iterator[Plot]:
-    """The error for x^3/6 with q = 2, N = 2 and L = 1. The network is accurate on the cells, but
+    """For `x^3/6`, `q = 2`, `N = 2` and `L = 1`, the network is accurate on the cells, but
     not on the trifling strips between them. At most one of three shifted copies is in a strip, so
     their median is accurate everywhere. Mind the two scales. The network is our variant of the
     authors' construction."""
@@ -76,8 +76,8 @@ def median_repair() -> Iterator[Plot]:
 
 @figure(about="growth")
 def parameter_growth() -> Iterator[Plot]:
-    """Left: the least largest parameter of any 4N + 1 logistic units that compute Mhaskar's
-    approximant of |x|^3 outgrows 1000^N. Right: the largest parameter of our
+    """Left: the least largest parameter of any `4*N + 1` logistic units that compute our version
+    of Mhaskar's approximant of `abs(x)^3` outgrows `1000^N`. Right: the largest parameter of our
     variant of the deep ReLU network for x^3/6 (q = 2, L = 1) grows like a power of N, which is a
     straight line on these axes."""
     least = [(N, least_parameter_bounds(N, CUBE, "sigmoid")[0]) for N in range(2, 13)]
@@ -101,8 +101,8 @@ def parameter_growth() -> Iterator[Plot]:
 
 @figure(about="parity")
 def parity_norms() -> Plot:
-    """The R-norm of parity's interpolants: of order d^1.5 for the best ridge function, but of order
-    d for the best of all. They agree for d = 2 and 3."""
+    """The R-norm of parity's interpolants: near `2*d^(3/2)` for our ridge network, but of the order
+    `d` for our best one. They agree for `d = 2` and `d = 3`."""
     dimensions = (2, 3, 4, 8, 16, 32, 64, 128, 256, 512)
     curves = (
         Curve(
@@ -135,13 +135,13 @@ def _breakdown(
 
 @figure(about="floating_point")
 def float_breakdown() -> Iterator[Plot]:
-    """The largest error at a few sample points. Floats ruin Mhaskar's network, whose huge weights
-    have to cancel. Mult_m, whose parameters are at most 1, only stops improving at the precision
-    of the format, to which its inputs are rounded too."""
+    """The largest error at a few sample points. Floats ruin our version of Mhaskar's network, whose
+    huge weights have to cancel. Mult_m, whose parameters are at most 1, only stops improving at the
+    precision of the format, to which its inputs are rounded too."""
     line: list[Sample] = [([x], abs(x) ** 3) for x in (Fraction(j, 8) for j in range(-8, 9))]
     shallow = {N: mhaskar(N, CUBE, "sigmoid") for N in range(2, 7)}
     curves = _breakdown(shallow, ("float64",), line)
-    yield Plot(*curves, x="N", y="error", log="y", title="Mhaskar's network for |x|^3")
+    yield Plot(*curves, x="N", y="error", log="y", title="After Mhaskar, for |x|^3")
     pairs = [(Fraction(3 * j % 17 + 1, 19), Fraction(7 * j % 23 + 1, 29)) for j in range(8)]
     square: list[Sample] = [([x, y], x * y) for x, y in pairs]
     curves = _breakdown({m: mult(m) for m in range(2, 36, 4)}, ("float64", "float32"), square)

@@ -1,8 +1,8 @@
-"""Powers of x from finite differences of a smooth activation.
+"""Powers of `x` from finite differences of a smooth activation.
 
-The k-th difference of x -> sigma(t + j*h*x) in j is about (h*x)^k times the k-th derivative at t.
-Dividing by that gives x^k from k + 1 units, at the price of outer weights that grow like h^-k.
-All errors are on [0, 1].
+The difference of order `k` of the activation at the points `t + j*h*x` is about `(h*x)^k` times its
+derivative of that order at `t`. Dividing by that gives `x^k` from `k + 1` units, at the price of
+outer weights that grow like `h^-k`. All errors are on [0, 1].
 """
 
 from collections.abc import Iterator
@@ -12,7 +12,8 @@ from itertools import zip_longest
 from math import comb, factorial, prod
 from typing import Any
 
-from constructions._sources import LECTURES
+from constructions._results import lectures
+from constructions._sources import LECTURES, OURS
 from verify import (
     Box,
     Exact,
@@ -30,6 +31,7 @@ from verify import (
     inputs,
     max_error,
     sup_error,
+    uncheckable,
 )
 
 UNIT = Box(x=(0, 1))
@@ -72,26 +74,33 @@ def is_close(quantity: Quantity, value: str) -> Statement:
     return (quantity <= f"({value})*(1 + 1e-10)") & (quantity >= f"({value})*(1 - 1e-10)")
 
 
-@claim(k=range(1, 6), h=(*STEPS, Fraction(1, 10**20)), source=LECTURES, covers="FD")
+@claim(
+    k=range(1, 6),
+    h=tuple(Fraction(1, 10**n) for n in (2, 3, 20)),
+    source=OURS,
+    covers=lectures.UNIVERSAL.step,
+)
 def error(k: int, h: Fraction) -> Statement:
-    """With the logistic activation at t = 1, the error is at most (kh/2) M / |sigma^(k)(1)|.
+    """With the logistic activation at `t = 1`, the network is within `k*h*M/(2*abs(D))` of `x^k`,
+    where `D` is the activation's derivative of order `k` at 1.
 
-    M = (k+1)!/3^(k+1) bounds the next derivative. The lectures state only the limit h -> 0.
+    `M = factorial(k + 1)/3^(k + 1)` bounds the next derivative. The lectures state only the limit.
     """
     most = Fraction(factorial(k + 1), 3 ** (k + 1))
     bound = k * h / 2 * most / abs(_derivative("sigmoid", k, 1))
     return sup_error(power(k, h, "sigmoid", 1), f"x^{k}", on=UNIT) <= bound
 
 
-@claim(k=range(1, 6), h=STEPS, source=LECTURES, covers="FD")
+@claim(k=range(1, 6), h=STEPS, source=OURS, covers=lectures.UNIVERSAL.step)
 def exponential_error(k: int, h: Fraction) -> Statement:
-    """With exp at t = 0, the error is ((e^h - 1)/h)^k - 1, to ten digits."""
+    """With exp at `t = 0`, the error for `x^k` is `((e^h - 1)/h)^k - 1`, to ten digits."""
     return is_close(sup_error(power(k, h), f"x^{k}", on=UNIT), f"((exp({h}) - 1)/({h}))^{k} - 1")
 
 
-@claim(k=range(1, 6), h=STEPS, source=LECTURES, covers="FD")
+@claim(k=range(1, 6), h=STEPS, source=OURS, covers=lectures.UNIVERSAL.step)
 def size(k: int, h: Fraction) -> Iterator[Statement]:
-    """There are k + 1 units, and with exp the largest outer weight is C(k, floor(k/2))/h^k."""
+    """With exp there are `k + 1` units, and the largest outer weight is
+    `binomial(k, floor(k/2))/h^k`."""
     network = power(k, h)
     yield network.units == k + 1
     yield network.layer_norms("max")[-1] == comb(k, k // 2) / h**k
@@ -109,18 +118,19 @@ def _excess(formula: str, degree: int) -> Quantity:
     return max_error(Network([x], [0]), f"x^{degree} - {formula}", on=UNIT)
 
 
-@claim(k=range(1, 6), h=STEPS, source=LECTURES, covers="FD")
+@claim(k=range(1, 6), h=STEPS, source=OURS, covers=lectures.UNIVERSAL.remark)
 def rational_error(k: int, h: Fraction) -> Statement:
-    """With sigma(u) = 1/(1 - u), the excess over x^k is exactly 1/((1 - h)...(1 - kh)) - 1."""
+    """With the activation `1/(1 - u)`, the excess over `x^k` is exactly 1/((1 - h)...(1 - kh)) -
+    1."""
     return _excess(pole_difference(k, h), k) == 1 / prod(1 - j * h for j in range(1, k + 1)) - 1
 
 
-@claim(n=(1, 2, 3, 5), source=LECTURES, covers="FD")
+@claim(n=(1, 2, 3, 5), source=OURS, covers=lectures.UNIVERSAL.step)
 def polynomial_activation(n: int) -> Iterator[Statement]:
-    """A polynomial activation of degree n is not universal: x^(n+1) stays 2^(-2n-1) away.
+    """A signed mean of total weight 1 over Chebyshev points is 0 on the powers of `x` up to `n`,
+    and `2^(-2*n - 1)` on `x^(n + 1)`.
 
-    A shallow network is then a polynomial of degree n. The signed mean below is at most the sup
-    norm; it is 0 on those polynomials and 2^(-2n-1) on x^(n+1).
+    That is why no shallow network with a polynomial activation of degree `n` comes nearer to it.
     """
     nodes = [exact(f"(1 + cos({j}*pi/{n + 1}))/2") for j in range(n + 2)]
     weights = [Fraction((-1) ** j, (n + 1) * (1 + (j in (0, n + 1)))) for j in range(n + 2)]
@@ -139,17 +149,21 @@ def second_difference(h: Fraction, *, misprinted: bool = False) -> Network:
     return Network([x], [(far - 2 * near + last) / (2 * h**2)])
 
 
-@claim(h=STEPS, source=LECTURES, covers="SQ")
+@claim(h=STEPS, source=LECTURES, covers=lectures.SQUARES)
 def square(h: Fraction) -> Statement:
-    """(sigma(t + 2xh) - 2 sigma(t + xh) + sigma(t)) / (h^2 sigma''(t)) is x^2 for sigma = u^2."""
+    """For the activation `u^2` at `t = 1`, the second difference with the step `x*h`, over `h^2`
+    times the second derivative, is exactly `x^2`."""
     return equal(second_difference(h), "x^2", on=UNIT)
 
 
-@claim(h=STEPS, source=LECTURES, covers="SQ", erratum="typo", corrected="square")
+@claim(h=STEPS, erratum="typo", corrected="square", source=LECTURES, covers=lectures.SQUARES)
 def square_as_restated(h: Fraction) -> Statement:
-    """With sigma(xh) as the last term in place of sigma(t), the quotient is still within 1 of x^2.
+    """For a twice differentiable activation, (sigma(t + 2xh) - 2 sigma(t + xh) + sigma(xh))/(h^2
+    sigma''(t)) tends to `x^2` as `h` tends to 0.
 
-    It is 3x^2/2 - 1/(2h^2) for sigma = u^2 and t = 1, which diverges as h tends to 0.
+    An earlier slide has the right last term, sigma(t). For the activation `u^2` and `t = 1`, this
+    quotient is `3*x^2/2 - 1/(2*h^2)`, which diverges. The check is that it is not even within 1 of
+    `x^2` on [0, 1].
     """
     return sup_error(second_difference(h, misprinted=True), "x^2", on=UNIT) <= 1
 
@@ -160,11 +174,14 @@ def repeated_square(k: int = 3, h: Number = "1/100") -> Network:
     return compose(*[power(2, h)] * k)
 
 
-@claim(k=range(1, 6), h=(Fraction(1, 100), Fraction(1, 10**8)), source=LECTURES, covers="SQ")
+@claim(
+    k=range(1, 6), h=(Fraction(1, 100), Fraction(1, 10**8)), source=OURS, covers=lectures.SQUARES
+)
 def power_by_depth(k: int, h: Fraction) -> Iterator[Statement]:
-    """k layers of 3 units give x^(2^k), with the error q(q(...q(1))) - 1 to ten digits.
+    """`k` layers of 3 exp units approximate `x^(2^k)`, with the error q(q(...q(1))) - 1 to ten
+    digits.
 
-    Here q(x) = ((e^(hx) - 1)/h)^2 is the second difference of exp.
+    Here q(x) is `((e^(h*x) - 1)/h)^2`, the second difference of exp.
     """
     network, value = repeated_square(k, h), "1"
     for _ in range(k):
@@ -174,11 +191,25 @@ def power_by_depth(k: int, h: Fraction) -> Iterator[Statement]:
     yield network.width == 3
 
 
-@claim(k=(1, 2, 3), h=Fraction(1, 100), source=LECTURES, covers="SQ")
+@claim(k=(1, 2, 3), h=Fraction(1, 100), source=OURS, covers=lectures.SQUARES.remark)
 def rational_power_by_depth(k: int, h: Fraction) -> Statement:
-    """With sigma(u) = 1/(1 - u), k second differences exceed x^(2^k) by q(q(...q(1))) - 1."""
+    """With the activation `1/(1 - u)` and its second difference q, `k` of those in a row exceed
+    `x^(2^k)` by q(q(...q(1))) - 1."""
     formula, value = "x", Fraction(1)
     for _ in range(k):
         formula = pole_difference(2, h, formula)
         value = value**2 / ((1 - h * value) * (1 - 2 * h * value))
     return _excess(formula, 2**k) == value - 1
+
+
+UNCHECKABLE = [
+    uncheckable(
+        lectures.RIDGE_REDUCTION,
+        "It is a density theorem about all continuous functions, and gives no network.",
+    ),
+    uncheckable(
+        lectures.UNIVERSAL,
+        "It ranges over all such activations and all continuous functions, through Weierstrass's "
+        "theorem. The networks for the powers are checked.",
+    ),
+]

@@ -5,7 +5,8 @@ from fractions import Fraction
 from itertools import count, pairwise, product
 from typing import NamedTuple
 
-from constructions._sources import LECTURES
+from constructions._results import lectures
+from constructions._sources import LECTURES, OURS
 from verify import (
     Box,
     Network,
@@ -46,29 +47,30 @@ def riemann(m: int = 10, g: str = "x^2", shift: str = "0") -> Network:
     return Network([x], [sum(terms)])
 
 
-@claim(g=CURVES, x=("0", "1/3", "1"), source=LECTURES, covers="RIEMANN")
+@claim(g=CURVES, x=("0", "1/3", "1"), source=LECTURES, covers=lectures.RIEMANN)
 def integral_of_relus(g: str, x: str) -> Statement:
-    """If g(0) = g'(0) = 0, then g(x) is the integral of g''(u) relu(x - u) over u in [0, 1], for x
-    in [0, 1]."""
+    """For these g and `x`, g(x) is the integral of g''(u) times `relu(x - u)` over `u` in [0,
+    1]."""
     mixture = f"({CURVES[g].curvature.format(u='u')})*relu({x} - u)"
     return integral(mixture, on=Box(u=(0, 1))) == g.replace("x", f"({x})")
 
 
-@claim(g=CURVES, m=(1, 2, 5, 10, 50), source=LECTURES, covers="RIEMANN")
+@claim(g=CURVES, m=(150, 200), source=OURS, covers=lectures.RIEMANN)
 def riemann_error(g: str, m: int) -> Statement:
-    """The Riemann sum with m units is within (sup |g''| + sup |g'''|)/(2m) of g on [0, 1]."""
+    """For these g, the Riemann sum with `m` units is within (sup |g''| + sup |g'''|)/(2m) of g on
+    [0, 1]."""
     return sup_error(riemann(m, g), g, on=UNIT) <= Fraction(CURVES[g].size, 2 * m)
 
 
-@claim(m=(1, 2, 3, 5, 10), source=LECTURES, covers="RIEMANN")
+@claim(m=(1, 2, 3, 5, 10), source=OURS, covers=lectures.RIEMANN.remark)
 def riemann_error_is_sharp(m: int) -> Statement:
-    """For g = x^2 the error is exactly that bound, 1/m."""
+    """For `x^2` the Riemann sum errs by exactly `1/m`."""
     return sup_error(riemann(m), "x^2", on=UNIT) == Fraction(1, m)
 
 
-@claim(m=(1, 2, 3, 5, 10), source=LECTURES, covers="RIEMANN")
+@claim(m=(1, 2, 3, 5, 10), source=OURS, covers=lectures.RIEMANN.remark)
 def midpoint_error(m: int) -> Statement:
-    """With knots at the midpoints, the error for g = x^2 falls to exactly 1/(4 m^2)."""
+    """With knots at the midpoints, the error for `x^2` falls to exactly `1/(4*m^2)`."""
     return sup_error(riemann(m, shift="1/2"), "x^2", on=UNIT) == Fraction(1, 4 * m * m)
 
 
@@ -87,10 +89,10 @@ def interpolant(points: Sequence[Sequence[int]], values: Sequence[Fraction]) -> 
     return Network(x, [sum(relu(along - z) * (new - old) for (z, _), (old, new) in bends)])
 
 
-@claim(d=(1, 2, 3), side=(1, 2, 3), source=LECTURES, covers="INTERP")
+@claim(d=(1, 2, 3), side=(1, 2, 3), source=OURS, covers=lectures.INTERPOLATION)
 def interpolation(d: int, side: int) -> Iterator[Statement]:
-    """One layer of n ReLUs takes given values at n distinct points. Here the points are a grid,
-    and the values alternate in sign."""
+    """One layer of `n` ReLUs takes given values at the `n` points of a grid. The values alternate
+    in sign."""
     points = list(product(range(side), repeat=d))
     values = [Fraction((-1) ** j * (j + 2), j + 1) for j in range(len(points))]
     net = interpolant(points, values)
@@ -101,6 +103,6 @@ def interpolation(d: int, side: int) -> Iterator[Statement]:
 
 
 UNCHECKABLE = uncheckable(
-    "INTERP, for every activation",
-    "It ranges over all continuous activations that are no polynomial. The ReLU case is built.",
+    lectures.INTERPOLATION,
+    "It ranges over all such activations and all data. The ReLU case is built, on grids.",
 )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from constructions._calculus import numbered, require_whole
+from constructions._results import lectures
 from constructions._sources import LECTURES
 from verify import (
     Expression,
@@ -71,14 +72,14 @@ def shortcut(k: int = 2) -> Network:
     return Network(x, [five()(*_quarters(x), 0)])
 
 
-@claim(k=range(5), source=LECTURES, covers="MAX")
+@claim(k=range(5), source=LECTURES, covers=lectures.MAXIMUM)
 def tournament(k: int) -> Iterator[Statement]:
-    """k + 1 hidden layers compute max(0, x_1, ..., x_(2^k)) at every real point."""
+    """`k + 1` hidden layers compute the largest of 0 and `2^k` numbers, at every real point."""
     yield _is_maximum(tree(k), "0")
     yield tree(k).depth == k + 1
 
 
-@claim(source=SIMPLEX, covers="MAX")
+@claim(source=SIMPLEX, covers=lectures.MAXIMUM.step)
 def five_in_two_layers() -> Iterator[Statement]:
     """Two hidden layers, of 21 and 11 units, compute the maximum of five numbers on all of R^5."""
     network = five()
@@ -88,20 +89,26 @@ def five_in_two_layers() -> Iterator[Statement]:
     yield network.widths[1] == 11
 
 
-@claim(k=(2, 3, 4, 5), expect="refuted", corrected="one_layer_fewer", source=LECTURES, covers="MAX")
+@claim(
+    k=(2, 3, 4, 5),
+    expect="refuted",
+    corrected="one_layer_fewer",
+    source=LECTURES,
+    covers=lectures.MAXIMUM,
+)
 def conjecture(k: int) -> Statement:
-    """Conjectured: no network with fewer than k + 1 hidden layers computes
-    max(0, x_1, ..., x_(2^k)).
+    """Conjecture: no ReLU network with fewer than `k + 1` hidden layers computes the largest of 0
+    and `2^k` numbers.
 
-    The lectures pose this as an open problem, so it is no erratum. `one_layer_fewer` proves that
-    the network measured here computes that function.
+    The lectures pose this as an open problem, so it is no erratum. The counterexample is after
+    Bakaev et al., and `one_layer_fewer` proves that it computes that function.
     """
     return shortcut(k).depth >= k + 1
 
 
-@claim(k=(2, 3, 4, 5), source=SIMPLEX, covers="MAX")
+@claim(k=(2, 3, 4, 5), source=SIMPLEX, covers=lectures.MAXIMUM)
 def one_layer_fewer(k: int) -> Iterator[Statement]:
-    """For k >= 2, k hidden layers compute max(0, x_1, ..., x_(2^k)) at every real point.
+    """`k` hidden layers compute the largest of 0 and `2^k` numbers, at every real point.
 
     The network is proved equal to a composition of two parts: the first gives the maxima of four
     quarters of the inputs, and the second the largest of 0 and four numbers.
@@ -117,11 +124,7 @@ def one_layer_fewer(k: int) -> Iterator[Statement]:
 
 UNCHECKABLE = [
     uncheckable(
-        "MAX: the conjecture holds for k = 1, and for whole-number weights",
-        "These are lower bounds on the depth of every network, of any width.",
-    ),
-    uncheckable(
-        "MAX: ceil(log3(n - 2)) + 1 layers suffice for every n >= 4",
-        "It is an induction over n in Bakaev et al. Its first case, n = 5, is proved here.",
+        lectures.MAXIMUM,
+        "That the conjecture holds for `k = 1` is a lower bound on every network, of any width.",
     ),
 ]

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from constructions._calculus import unit_cube, variables
-from constructions._sources import POSTER
+from constructions._results import poster
+from constructions._sources import OURS, POSTER
 from verify import (
     Network,
     Reals,
@@ -44,15 +45,17 @@ def compact() -> Network:
     return Network.from_layers([first, second, layer([[1, -1, 1, -1]], activation="identity")])
 
 
-@claim(source=POSTER, covers="B1")
+@claim(source=POSTER, covers=poster.MEDIAN)
 def stated_identity() -> Statement:
-    """relu(x+y+z) - relu(-x-y-z) - max(x, y, z) + max(-x, -y, -z) is the median, on all of R^3."""
+    """`relu(x + y + z) - relu(-x - y - z) - max(x, y, z) + max(-x, -y, -z)` is the median, on all
+    of R^3."""
     return equal(stated(), MIDDLE, on=SPACE)
 
 
-@claim(source=POSTER, covers="B1")
+@claim(source=OURS, covers=poster.MEDIAN.remark)
 def compact_identity() -> Iterator[Statement]:
-    """So is a network of two layers, of widths 6 and 4, with weights 0 and +-1."""
+    """A network of two layers and 10 units, with no parameter above 1, is the median on all of
+    R^3."""
     network = compact()
     yield equal(network, MIDDLE, on=SPACE)
     yield from (network.depth == 2, network.units == 10, network.largest_parameter == 1)
@@ -72,27 +75,27 @@ def repaired(d: int = 1) -> Network:
     return median_smoothing(spoiled(d), cells=2, delta="1/6")
 
 
-@claim(d=(1, 2, 3), source=POSTER, covers="B2")
+@claim(d=(1, 2, 3), source=OURS, covers=poster.MEDIAN)
 def smoothing(d: int) -> Iterator[Statement]:
-    """Our spoiled network, exact off strips of width delta = 1/(3K), is after d rounds of medians
-    within d * delta of x + y + ... on the whole cube. That takes 2d more layers."""
+    """Our spoiled network, exact off strips of width `delta = 1/6`, is after `d` rounds of medians
+    within `d*delta` of the sum of its inputs on the whole cube. That takes `2*d` more layers."""
     target = " + ".join(variables(d))
     yield sup_error(repaired(d), target, on=unit_cube(d)) <= Fraction(d, 6)
     yield equal(spoiled(d), target, on=good_region(*variables(d), cells=2, delta="1/6"))
     yield repaired(d).depth == spoiled(d).depth + 2 * d
 
 
-@claim(d=(1, 2, 3), source=POSTER, covers="B2")
+@claim(d=(1, 2, 3), source=OURS, covers=poster.MEDIAN.remark)
 def smoothing_is_sharp(d: int) -> Statement:
-    """That bound, d * delta, is attained."""
+    """At one point, the repaired network errs by exactly `d*delta`."""
     point = [Fraction(5, 12)] * d
     return repaired(d)(*point) - sum(point) == Fraction(d, 6)
 
 
-@claim(source=POSTER, covers="B2")
+@claim(source=OURS, covers=poster.MEDIAN.remark)
 def wide_strips_fail() -> Iterator[Statement]:
-    """delta <= 1/(3K) is needed: with K = 2 and delta = 1/4, a network that is 0 on the good cells
-    is still 1 somewhere after smoothing."""
+    """With `K = 2` cells and `delta = 1/4`, which is above `1/(3*K)`, a network that is 0 on the
+    good cells is still 1 somewhere after smoothing."""
     (x,) = inputs("x")
     bumps = sum(relu(1 - 8 * abs(x - Fraction(centre, 8))) for centre in (-1, 3))
     network = Network([x], [bumps])

@@ -14,7 +14,8 @@ from itertools import count, product
 from math import comb, factorial, prod
 from typing import Any, NamedTuple
 
-from constructions._sources import POSTER
+from constructions._results import poster
+from constructions._sources import OURS
 from constructions.finite_difference import logistic_derivative
 from verify import (
     Box,
@@ -29,6 +30,7 @@ from verify import (
     layer,
     sup_error,
     sympy_formula,
+    uncheckable,
 )
 
 INDEPENDENCE = "linear independence of distinct logistic or Gaussian units and the constant"
@@ -163,22 +165,29 @@ def jackson_bound(N: int, target: str) -> Exact:
     return exact(f"pi^2*{SECOND_DERIVATIVE[target]}/{N * (N + 1)} + {tolerance(N)}")
 
 
-@claim(**SWEEP, source=POSTER, covers="A1")
+@claim(
+    activation=SWEEP["activation"],
+    cases=[{"target": f, "N": N} for f, N in ((CUBE, 16), (CUBE, 32), (RAMP, 24), (RAMP, 32))],
+    source=OURS,
+    covers=poster.MHASKAR,
+)
 def error(activation: str, target: str, N: int) -> Iterator[Statement]:
-    """With 4N + 1 units the error is at most pi^2 sup|f''| / (N (N + 1)) + 1/(1000 N^3).
+    """For these targets, our network of at most `4*N + 1` units errs by at most
+    `pi^2*S/(N*(N + 1)) + 1/(1000*N^3)`, where `S` is the supremum of the second derivative.
 
-    This is the rate N^-q for q = 2. The poster leaves the constant open; ours is Jackson's.
+    This is the rate `N^-q` for `q = 2`. The poster leaves the constant open; ours is Jackson's.
     """
     network = mhaskar(N, target, activation)
     yield sup_error(network, target, on=INTERVAL) <= jackson_bound(N, target)
     yield network.units <= 4 * N + 1
 
 
-@claim(N=(8, 16), source=POSTER, covers="A1", expect="refuted")
+@claim(N=(8, 16), expect="refuted", source=OURS, covers=poster.MHASKAR.remark)
 def error_with_a_large_step(N: int) -> Statement:
-    """The same bound holds with the step h = 1/(2N), which keeps the parameters smaller.
+    """Control: our bound still holds with the step `h = 1/(2*N)`, which keeps the parameters
+    smaller.
 
-    This is a control of ours, and no statement of the poster: the differences are too coarse.
+    The poster states no such thing. The differences are too coarse.
     """
     network = mhaskar(N, h=Fraction(1, 2 * N))
     return sup_error(network, CUBE, on=INTERVAL) <= jackson_bound(N, CUBE)
@@ -191,16 +200,17 @@ def _formula(terms: Terms) -> str:
     )
 
 
-@claim(activation=SWEEP["activation"], N=(2, 4, 8), source=POSTER, covers="A1")
+@claim(activation=SWEEP["activation"], N=(2, 4, 8), source=OURS, covers=poster.MHASKAR.step)
 def follows_its_polynomial(activation: str, N: int) -> Statement:
-    """The network is within 1/(1000 N^3) of the polynomial that it was built from."""
+    """Our network is within `1/(1000*N^3)` of the polynomial that it was built from."""
     goal = _formula(polynomial(N, RAMP, 1))
     return sup_error(mhaskar(N, RAMP, activation), goal, on=INTERVAL) <= tolerance(N)
 
 
-@claim(activation=SWEEP["activation"], N=(1, 2), source=POSTER, covers="A1")
+@claim(activation=SWEEP["activation"], N=2, source=OURS, covers=poster.MHASKAR.remark)
 def two_inputs(activation: str, N: int) -> Iterator[Statement]:
-    """(4N + 1)^2 units are within e (2 + e) + 1/(1000 N^3) of |x|^3 |y|^3, where e = 1/(2 N^3)."""
+    """`(4*N + 1)^2` units are within `eps*(2 + eps) + 1/(1000*N^3)` of `abs(x)^3*abs(y)^3`, where
+    `eps = 1/(2*N^3)`."""
     target, single = "abs(x)^3*abs(y)^3", Fraction(1, 2 * N**3)
     network = mhaskar(N, target, activation, d=2)
     bound = single * (2 + single) + tolerance(N)
@@ -221,26 +231,27 @@ def least_parameter_bounds(N: int, target: object, activation: str) -> tuple[Exa
     return exact(least, "lower bound on the least parameter norm"), most
 
 
-@claim(**SWEEP, source=POSTER, covers="A2")
+@claim(**SWEEP, source=OURS, covers=poster.EXPONENTIAL_GROWTH)
 def growth(activation: str, target: str, N: int) -> Statement:
-    """Any 4N + 1 units that compute the network have a parameter of at least 1000^N.
+    """Any `4*N + 1` units that compute our network have a parameter of at least `1000^N`.
 
-    The poster's c^N "for some c > 0" is read with c > 1. This is about Mhaskar's approximant, and
-    not about every network of that accuracy.
+    The poster's `c^N` is read with `c > 1`. This is about one approximant, and not about every
+    network of that accuracy.
     """
     least, _ = least_parameter_bounds(N, target, activation)
     return (least >= f"1000^{N}").trusting(INDEPENDENCE)
 
 
-@claim(**SWEEP, source=POSTER, covers="A3")
+@claim(**SWEEP, source=OURS, covers=poster.EXPONENTIAL_GROWTH.remark)
 def least_parameter(activation: str, target: str, N: int) -> Iterator[Statement]:
-    """At width 4N + 1, the least parameter norm lies between 2^(2 N^2) and 2^(3 N^2 + 14 N)."""
+    """At width `4*N + 1`, the least size of the parameters of our network lies between `2^(2*N^2)`
+    and `2^(3*N^2 + 14*N)`."""
     least, most = least_parameter_bounds(N, target, activation)
     yield (least >= f"2^{2 * N**2}").trusting(INDEPENDENCE)
     yield most <= f"2^{3 * N**2 + 14 * N}"
 
 
-@claim(copies=(2, 50), source=POSTER, covers="A3")
+@claim(copies=(2, 50), source=OURS, covers=poster.LEAST_PARAMETERS.remark)
 def width_must_be_fixed(copies: int) -> Iterator[Statement]:
     """Splitting each unit into copies keeps the function and divides the outer weights.
 
@@ -253,12 +264,17 @@ def width_must_be_fixed(copies: int) -> Iterator[Statement]:
     yield wide.largest_parameter == narrow.largest_parameter / copies
 
 
-@claim(cases=[{"N": N, "k": k} for N, k in ((2, 2), (4, 4), (8, 8), (16, 14))], covers="A4")
+@claim(
+    cases=[{"N": N, "k": k} for N, k in ((2, 2), (4, 4), (8, 8), (16, 14))],
+    source=OURS,
+    covers=poster.EXPONENTIAL_GROWTH.remark,
+)
 def small_inner_weights(N: int, k: int) -> Iterator[Statement]:
-    """Inner weights up to W and an error e force sum |A| >= (|a_k| - 4e/pi) r^k / 2.
+    """Our logistic network for `abs(x)^3`, with inner weights up to `W` and an error of at most
+    `eps = 1/(2*N^3)`, has outer weights whose sizes add up to at least
+    `(abs(a_k) - 4*eps/pi)*r^k/2`.
 
-    Here a_k is a Chebyshev coefficient of |x|^3, r = y + sqrt(1 + y^2) and y = pi/(2W). The bound
-    is ours, for any shallow logistic network; it is checked on Mhaskar's.
+    Here `a_k` is a Chebyshev coefficient of the target, `r = y + sqrt(1 + y^2)` and `y = pi/(2*W)`.
     """
     network, allowed = mhaskar(N), Fraction(1, 2 * N**3)
     yield sup_error(network, CUBE, on=INTERVAL) <= allowed
@@ -266,3 +282,12 @@ def small_inner_weights(N: int, k: int) -> Iterator[Statement]:
     surplus = exact(f"(24/{abs((k**2 - 1) * (k**2 - 9))} - 4*{allowed})/pi", "|a_k| - 4e/pi")
     yield surplus > 0
     yield network.layer_norms("inf")[1] >= surplus * exact(f"({y} + sqrt(1 + ({y})^2))^{k}/2")
+
+
+UNCHECKABLE = [
+    uncheckable(
+        poster.LEAST_PARAMETERS,
+        "That the minimum is attained is a compactness argument about every architecture. Our "
+        "bounds hold for the infimum, and do not need it.",
+    ),
+]

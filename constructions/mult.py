@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from fractions import Fraction
 
-from constructions._sources import LECTURES
+from constructions._results import lectures
+from constructions._sources import LECTURES, OURS
 from constructions.parabola import STEP_BIAS, STEP_WEIGHTS
 from verify import (
     Box,
@@ -22,7 +23,7 @@ from verify import (
 )
 
 SQUARE = Box(x=(0, 1), y=(0, 1))
-DEPTHS = (*range(1, 9), 16, 64)
+DEPTHS = (*range(2, 9), 16, 64)  # at m = 1 the constant 1/2 is within 2^-m
 
 
 def _padded(rows: list[list[int]], bias: list[int]) -> tuple[list[list[int]], list[int]]:
@@ -69,57 +70,58 @@ def mult(m: int) -> Network:
     return MULT(m)
 
 
-@theorem(m=DEPTHS, source=LECTURES, covers="MULT")
+@theorem(m=DEPTHS, source=LECTURES, covers=lectures.MULT)
 def error() -> Statement:
-    """Mult_m is within 2^-m of xy on the unit square, as stated."""
+    """Mult_m is within `2^-m` of `x*y` on the unit square."""
     return sup_error(MULT, "x*y", on=SQUARE) <= "2^-m"
 
 
-@theorem(m=(1, 2, 16), source=LECTURES, covers="MULT")
+@theorem(m=(1, 2, 16), source=OURS, covers=lectures.MULT.remark)
 def sharp_bound() -> Statement:
-    """It is even within 4^(-m-2)."""
+    """Mult_m is within `4^(-m - 2)` of `x*y` on the unit square."""
     return sup_error(MULT, "x*y", on=SQUARE) <= "4^(-m - 2)"
 
 
-@claim(m=(1, 2, 3, 4, 5, 64, 256, 1000), source=LECTURES, covers="MULT")
+@claim(m=(1, 2, 3, 4, 5, 64, 256, 1000), source=OURS, covers=lectures.MULT.remark)
 def sharp_error(m: int) -> Statement:
-    """The error is exactly 4^(-m-2)."""
+    """The error of Mult_m is exactly `4^(-m - 2)`."""
     return sup_error(mult(m), "x*y", on=SQUARE) == Fraction(1, 4 ** (m + 2))
 
 
-@claim(m=(1, 2, 16), source=LECTURES, covers="MULT")
+@claim(m=(1, 2, 16), source=OURS, covers=lectures.MULT.remark)
 def both_signs(m: int) -> Statement:
-    """That error is attained with both signs."""
+    """The error `4^(-m - 2)` is attained with both signs."""
     sharp = Fraction(1, 4 ** (m + 2))
     return error_range(mult(m), "x*y", on=SQUARE) == (-sharp, sharp)
 
 
-@theorem(m=(1, 2, 64), source=LECTURES, covers="MULT")
+@theorem(m=(1, 2, 64), source=LECTURES, covers=lectures.MULT)
 def size() -> Statement:
-    """Mult_m has m + 4 hidden layers of width 6, and 16m + 25 non-zero parameters."""
+    """Mult_m has `m + 4` hidden layers of width 6. In our layout, `16*m + 25` parameters are not
+    zero."""
     return all_of([MULT.depth == "m + 4", MULT.width == 6, MULT.nonzero_parameters == "16*m + 25"])
 
 
-@theorem(m=(1, 2, 64), source=LECTURES, covers="MULT")
+@theorem(m=(1, 2, 64), source=LECTURES, covers=lectures.MULT)
 def parameters() -> Statement:
-    """All its parameters lie in [-1, 1]."""
+    """All parameters of Mult_m lie in [-1, 1]."""
     return MULT.largest_parameter <= 1
 
 
-@claim(m=(1, 2, 64), source=LECTURES, covers="MULT")
+@claim(m=(1, 2, 64), source=OURS, covers=lectures.MULT.remark)
 def values(m: int) -> Statement:
-    """Its values on the unit square fill [0, 1]."""
+    """The values of Mult_m on the unit square fill [0, 1]."""
     return error_range(mult(m), on=SQUARE) == (0, 1)
 
 
-@claim(m=(1, 2, 64), source=LECTURES, covers="MULT")
+@claim(m=(1, 2, 64), source=OURS, covers=lectures.MULT.remark)
 def edges(m: int) -> Iterator[Statement]:
     """Mult_m(x, 0) = Mult_m(0, y) = 0 and Mult_m(x, 1) = x, exactly."""
     yield vanishes(mult(m), on=SQUARE.where("y == 0") | SQUARE.where("x == 0"))
     yield equal(mult(m), "x", on=SQUARE.where("y == 1"))
 
 
-@claim(m=(1, 2, 64), source=LECTURES, covers="MULT")
+@claim(m=(1, 2, 64), source=OURS, covers=lectures.MULT.remark)
 def symmetry(m: int) -> Statement:
     """Mult_m(x, y) = Mult_m(y, x)."""
     network, (x, y) = mult(m), inputs("x y")

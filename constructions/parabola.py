@@ -1,9 +1,11 @@
-"""x(1 - x) as a sum of ever finer teeth, and what a single hidden layer needs instead."""
+"""`x*(1 - x)` as a sum of ever finer teeth, and what a single hidden layer needs instead."""
 
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import accumulate
 
-from constructions._sources import LECTURES
+from constructions._results import lectures
+from constructions._sources import LECTURES, OURS
 from verify import (
     Box,
     Network,
@@ -12,6 +14,7 @@ from verify import (
     all_of,
     claim,
     construction,
+    equal,
     error_range,
     for_all,
     inputs,
@@ -51,27 +54,49 @@ def shallow(n: int) -> Network:
     return Network([x], [relu(h**2 / 8 + (1 - h) * x) - 2 * h * kinks])
 
 
-@theorem(m=DEPTHS, source=LECTURES, covers="PARAB")
+def tooth(k: int) -> Network:
+    """T^k"""
+    (x,) = inputs("x")
+    return Network([x], [relu(x / 2) - relu(x - Fraction(2, 4**k))])
+
+
+@claim(k=(1, 2, 3, 8), source=LECTURES, covers=lectures.PARABOLA.step)
+def teeth(k: int) -> Iterator[Statement]:
+    """The tooth `relu(x/2) - relu(x - 2^(1 - 2*k))` is `min(x/2, 2^(1 - 2*k) - x/2)` on the
+    interval from 0 to `2^(2 - 2*k)`. Its values there, and those of the composite of the first `k`
+    teeth on [0, 1], run from 0 to `2^(-2*k)`. Our network `S_k` is the sum of the first `k`
+    composites."""
+    height, (x,) = Fraction(1, 4**k), inputs("x")
+    span = Box(x=(0, 4 * height))
+    yield equal(tooth(k), f"min(x/2, {2 * height} - x/2)", on=span)
+    yield error_range(tooth(k), on=span) == (0, height)
+    _, *composites = accumulate(range(1, k + 1), lambda y, j: tooth(j)(y), initial=x)
+    yield error_range(Network([x], composites[-1:]), on=UNIT) == (0, height)
+    yield equal(parabola(k), Network([x], [sum(composites)]), on=UNIT)
+
+
+# Up to m = 3 the constant 1/8 is within 2^-m.
+@theorem(m=DEPTHS[3:], source=LECTURES, covers=lectures.PARABOLA)
 def error() -> Statement:
-    """S_m is within 2^-m of x(1 - x) on [0, 1], as stated."""
+    """`S_m` is within `2^-m` of `x*(1 - x)` on [0, 1]."""
     return sup_error(PARABOLA, TARGET, on=UNIT) <= "2^-m"
 
 
-@theorem(m=(1, 2, 64), source=LECTURES, covers="PARAB")
+@theorem(m=(1, 2, 64), source=OURS, covers=lectures.PARABOLA.remark)
 def from_below() -> Statement:
-    """S_m lies below x(1 - x), by at most 4^(-m-1)."""
+    """`S_m` lies below `x*(1 - x)`, by at most `4^(-m - 1)`."""
     return error_range(PARABOLA, TARGET, on=UNIT).within("-4^(-m - 1)", 0)
 
 
-@claim(m=(*DEPTHS, 1000), source=LECTURES, covers="PARAB")
+@claim(m=(*DEPTHS, 1000), source=OURS, covers=lectures.PARABOLA.remark)
 def sharp_error(m: int) -> Statement:
-    """The error is exactly 4^(-m-1)."""
+    """The error of `S_m` is exactly `4^(-m - 1)`."""
     return sup_error(parabola(m), TARGET, on=UNIT) == Fraction(1, 4 ** (m + 1))
 
 
-@theorem(m=(1, 2, 64), source=LECTURES, covers="PARAB")
+@theorem(m=(1, 2, 64), source=OURS, covers=lectures.PARABOLA)
 def size() -> Statement:
-    """S_m has m layers of width 3, and 8m - 2 non-zero parameters, all in [-1, 1]."""
+    """`S_m` has `m` layers of width 3, and `8*m - 2` non-zero parameters, all in [-1, 1]."""
     return all_of(
         [
             PARABOLA.depth == "m",
@@ -82,21 +107,21 @@ def size() -> Statement:
     )
 
 
-@claim(n=(*range(1, 7), 100), source=LECTURES, covers="SHALLOW")
+@claim(n=(*range(1, 7), 100), source=OURS, covers=lectures.SHALLOW_PARABOLA.remark)
 def shallow_error(n: int) -> Iterator[Statement]:
-    """One layer of n units attains the error 1/(8 n^2)."""
+    """One layer of `n` units attains the error `1/(8*n^2)`."""
     network = shallow(n)
     yield sup_error(network, TARGET, on=UNIT) == Fraction(1, 8 * n**2)
     yield network.units <= n
 
 
-@claim(source=LECTURES, covers="SHALLOW")
+@claim(source=OURS, covers=lectures.SHALLOW_PARABOLA.step)
 def shallow_lower_bound() -> Statement:
-    """One layer needs of the order of 2^(m/2) units for the error 2^-m.
+    """A quarter of the second difference of `x*(1 - x)` over an interval of length `h` is `-h^2/8`,
+    and for `h = 2^-j` its size is `2^(-2*j - 3)`.
 
-    The second difference of x(1 - x) over an interval of length h is -h^2/2, and that of a line is
-    0, so any line errs by h^2/8 there. With n units some piece has length 1/(n + 1) or more; for
-    n + 1 = 2^j the error is then at least 2^-(2j + 3).
+    A line has no second difference, so it errs by that much there. With `n` units, some piece has a
+    length of `1/(n + 1)` or more.
     """
     a, h, j = for_all("a h j")
     left, middle, right = (x * (1 - x) for x in (a, a + h / 2, a + h))

@@ -6,7 +6,8 @@ from functools import cache
 from itertools import product as grid
 
 from constructions._calculus import numbered
-from constructions._sources import LECTURES
+from constructions._results import lectures
+from constructions._sources import OURS, RECALLED
 from constructions.mult import SQUARE, mult
 from verify import (
     Box,
@@ -63,42 +64,42 @@ def sharp(m: int) -> Fraction:
 
 
 @claim(
-    cases=[{"r": 3, "m": 1}, {"r": 5, "m": 4}, {"r": 64, "m": 40}], source=LECTURES, covers="PROD"
+    cases=[{"r": 3, "m": 1}, {"r": 5, "m": 4}, {"r": 64, "m": 40}],
+    source=OURS,
+    covers=lectures.TAYLOR.step,
 )
 def error(r: int, m: int) -> Statement:
-    """The product of r numbers in [0, 1] errs by at most (r - 1) 4^(-m-2)."""
+    """Our network for the product of `r` numbers in [0, 1] errs by at most `(r - 1)*4^(-m - 2)`."""
     return sup_error(product(r, m), "*".join(numbered(r)), on=cube(r)) <= (r - 1) * sharp(m)
 
 
-@claim(r=(2, 3, 8), m=(1, 6), source=LECTURES, covers="PROD")
+@claim(r=(2, 3, 8), m=(8, 12), source=RECALLED, covers=lectures.TAYLOR.step)
 def stated_error(r: int, m: int) -> Statement:
-    """It errs by at most r^2 2^-m, the bound of the paper as we recall it."""
+    """Our network for the product of `r` numbers errs by at most the recalled `r^2*2^-m`."""
     return sup_error(product(r, m), "*".join(numbered(r)), on=cube(r)) <= Fraction(r * r, 2**m)
 
 
-@claim(r=(2, 3, 5, 7, 16), m=(1, 5), source=LECTURES, covers="PROD")
+@claim(r=(2, 3, 5, 7, 16), m=(1, 5), source=OURS, covers=lectures.TAYLOR.step)
 def size(r: int, m: int) -> Iterator[Statement]:
-    """It has (m + 4) ceil(log2 r) layers, width at most 6r, and parameters in [-1, 1].
-
-    The paper, as recalled, has (m + 5) ceil(log2 r); we fold each output layer into the next one.
-    """
+    """The product network has `(m + 4)*ceil(log2(r))` layers, a width of at most `6*r`, and
+    parameters in [-1, 1]."""
     network = product(r, m)
     yield network.depth == (m + 4) * rounds(r)
     yield network.width <= 6 * r
     yield network.largest_parameter <= 1
 
 
-@claim(r=(3, 6), m=(1, 8), source=LECTURES, covers="PROD")
+@claim(r=(3, 6), m=(1, 8), source=OURS, covers=lectures.TAYLOR.step)
 def zero_factor(r: int, m: int) -> Iterator[Statement]:
-    """It is exactly zero wherever a factor is."""
+    """The product network is exactly zero wherever a factor is."""
     network = product(r, m)
     return (vanishes(network, on=cube(r, **{name: 0})) for name in numbered(r))
 
 
-@claim(gamma=(3, 5), m=(6,), source=LECTURES, covers="MONO")
+@claim(gamma=(3, 5), m=(6,), source=OURS, covers=lectures.TAYLOR.step)
 def monomials(gamma: int, m: int) -> Iterator[Statement]:
-    """Each monomial x^alpha in two variables of degree below gamma errs by at most
-    (|alpha| - 1) 4^(-m-2), within 1 + (m + 5) ceil(log2 gamma) layers."""
+    """The network for each monomial in two variables of a degree `n` below `gamma` errs by at most
+    `relu(n - 1)*4^(-m - 2)`, and has at most `1 + (m + 5)*ceil(log2(gamma))` layers."""
     for alpha in grid(range(gamma), repeat=2):
         if sum(alpha) < gamma:
             network, bound = monomial(alpha, m), max(sum(alpha) - 1, 0) * sharp(m)
@@ -106,15 +107,15 @@ def monomials(gamma: int, m: int) -> Iterator[Statement]:
             yield network.depth <= 1 + (m + 5) * rounds(gamma)
 
 
-@claim(m=(1, 2, 16), source=LECTURES, covers="MONO")
+@claim(m=(1, 2, 16), source=OURS, covers=lectures.TAYLOR.remark)
 def square_is_sharp(m: int) -> Statement:
-    """For x^2 that bound is attained."""
+    """The network for `x^2` errs by exactly `4^(-m - 2)`."""
     return sup_error(monomial([2], m), "x1^2", on=cube(1)) == sharp(m)
 
 
-@claim(source=LECTURES, covers="MONO")
+@claim(source=OURS, covers=lectures.TAYLOR.remark)
 def cube_is_not_sharp() -> Iterator[Statement]:
-    """For x^3 and m = 1 it is not: the error is 5 sqrt(30)/18 - 3/2, to 30 decimal places."""
+    """The network for `x^3` with `m = 1` errs by `5*sqrt(30)/18 - 3/2`, to 30 decimal places."""
     distance, value = sup_error(monomial([3], 1), "x1^3", on=cube(1)), exact("5*sqrt(30)/18 - 3/2")
     yield distance >= value - Fraction(1, 10**30)
     yield distance <= value + Fraction(1, 10**30)

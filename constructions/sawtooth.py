@@ -1,9 +1,10 @@
-"""The sawtooth: k layers of two units make 2^k linear pieces."""
+"""The sawtooth: `k` layers of two units make `2^k` linear pieces."""
 
 from collections.abc import Iterator
 from fractions import Fraction
 
-from constructions._sources import LECTURES
+from constructions._results import lectures
+from constructions._sources import LECTURES, OURS
 from verify import (
     Box,
     Network,
@@ -36,40 +37,44 @@ def sawtooth(k: int) -> Network:
     return SAWTOOTH(k)
 
 
-@claim(source=LECTURES, covers="SAW")
+@claim(source=LECTURES, covers=lectures.SAWTOOTH)
 def tooth() -> Statement:
-    """One tooth is min(2x, 2 - 2x) on [0, 1]."""
+    """One tooth is `min(2*x, 2 - 2*x)` on [0, 1]."""
     return equal(sawtooth(1), "min(2*x, 2 - 2*x)", on=UNIT)
 
 
-@theorem(k=(1, 2, 8, 60), source=LECTURES, covers="SAW")
+@theorem(k=(1, 2, 8, 60), source=OURS, covers=lectures.SAWTOOTH)
 def size() -> Statement:
-    """The k-fold composite has k layers of width 2, and parameters of size at most 4."""
+    """The `k`-fold composite has `k` layers of width 2, and parameters of size at most 4."""
     return all_of([SAWTOOTH.depth == "k", SAWTOOTH.width == 2, SAWTOOTH.largest_parameter <= 4])
 
 
-@theorem(k=(1, 2, 8, 60), source=LECTURES, covers="SAW")
+@theorem(k=(1, 2, 8, 60), source=LECTURES, covers=lectures.SAWTOOTH)
 def values() -> Statement:
-    """It maps [0, 1] into [0, 1]."""
+    """The `k`-fold composite maps [0, 1] into [0, 1]."""
     return error_range(SAWTOOTH, on=UNIT).within(0, 1)
 
 
-@claim(k=range(1, 6), source=LECTURES, covers="SAW")
+@claim(k=range(1, 6), source=OURS, covers=lectures.SAWTOOTH)
 def nodes(k: int) -> Statement:
-    """Its value at j/2^k is j mod 2."""
+    """At `j/2^k`, the `k`-fold composite is 0 for even `j` and 1 for odd `j`."""
     network = sawtooth(k)
     return all_of(network(Fraction(j, 2**k)) == j % 2 for j in range(2**k + 1))
 
 
-@claim(k=(*range(1, 9), 60), source=LECTURES, covers="SAW")
+@claim(k=(*range(1, 9), 60), source=OURS, covers=lectures.SAWTOOTH)
 def pieces(k: int) -> Statement:
-    """It has 2^k linear pieces, so one hidden layer needs 2^k - 1 units."""
+    """The `k`-fold composite has `2^k` linear pieces.
+
+    A unit makes at most one kink, so one hidden layer would need `2^k - 1` units.
+    """
     counted: Statement = linear_pieces(sawtooth(k), on=UNIT) == 2**k
     return counted.trusting("a unit makes at most one kink")
 
 
-@claim(k=(1, 8, 60), source=LECTURES, covers="SAW")
+@claim(k=(1, 8, 60), source=OURS, covers=lectures.SAWTOOTH.remark)
 def norms(k: int) -> Iterator[Statement]:
-    """Its Lipschitz constant is 2^k, while its L2 norm stays 1/sqrt(3)."""
+    """The Lipschitz constant of the `k`-fold composite is `2^k`, while its L2 norm stays
+    `1/sqrt(3)`."""
     yield lipschitz(sawtooth(k), on=UNIT) == 2**k
     yield l2_error(sawtooth(k), on=UNIT) == "1/sqrt(3)"

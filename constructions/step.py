@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from constructions._calculus import numbered
-from constructions._sources import LECTURES
+from constructions._results import lectures
+from constructions._sources import LECTURES, OURS
 from verify import (
     Box,
     Network,
@@ -37,17 +38,16 @@ def cube_indicator(d: int = 2) -> Network:
     return Network(point, [activate("heaviside", passed - 2 * d + Fraction(1, 2))])
 
 
-@claim(d=(1, 2, 3), source=LECTURES, covers="BOX")
+@claim(d=(1, 2, 3), source=LECTURES, covers=lectures.BOX)
 def box(d: int) -> Statement:
-    """H(sum of H(x_i + 1) + H(1 - x_i), less 2d - 1/2) is the indicator of the closed cube."""
+    """The threshold of the sum of the `heaviside(x_i + 1) + heaviside(1 - x_i)`, less `2*d - 1/2`,
+    is the indicator of the closed cube."""
     distance = ", ".join(f"abs({name})" for name in numbered(d))
     return equal(cube_indicator(d), f"heaviside(1 - max({distance}))", on=Reals(*numbered(d)))
 
 
 UNCHECKABLE = uncheckable(
-    "BOX: one hidden layer cannot localize for d > 1",
-    "It is about every shallow network. Differences orthogonal to each weight vector annihilate "
-    "such a network, and no non-zero function of compact support.",
+    lectures.BOX, "Whether one layer can localize is a question about every shallow network."
 )
 
 
@@ -65,30 +65,31 @@ def logistic(alpha: Number = 10) -> Network:
     return Network([x], [activate("sigmoid", x * alpha)])
 
 
-@claim(alpha=SLOPES, source=LECTURES, covers="STEP")
+@claim(alpha=SLOPES, source=OURS, covers=lectures.STEP.remark)
 def not_uniform(alpha: int) -> Iterator[Statement]:
-    """However steep they are, the ramp misses the step by 1 and the logistic unit by 1/2, at 0.
+    """At each of these slopes, the ramp misses the step by 1 and the logistic unit by 1/2.
 
-    So the lectures' "approximately" is meant in the mean, as the other claims make precise.
+    So the approximation is one in the mean, as the other claims make precise.
     """
     yield sup_error(ramp(alpha), STEP, on=Reals("x")) == 1
     yield sup_error(logistic(alpha), STEP, on=Reals("x")) == Fraction(1, 2)
 
 
-@claim(alpha=SLOPES, source=LECTURES, covers="STEP")
+@claim(alpha=SLOPES, source=OURS, covers=lectures.STEP)
 def ramp_in_the_mean(alpha: int) -> Iterator[Statement]:
-    """The ramp equals the step outside [0, 1/alpha), and its L1 error is 1/(2 alpha)."""
+    """The ramp equals the step from `1/alpha` on, is 0 up to 0, and has the L1 error
+    `1/(2*alpha)`."""
     yield l1_error(ramp(alpha), STEP, on=Box(x=(-2, 2))) == Fraction(1, 2 * alpha)
     outside = Box(x=("-inf", -1)) | Box(x=(Fraction(1, alpha), "inf"))
     yield equal(ramp(alpha), STEP, on=outside)
     yield equal(ramp(alpha), 0, on=Box(x=("-inf", 0)))
 
 
-@claim(alpha=SLOPES, source=LECTURES, covers="STEP")
+@claim(alpha=SLOPES, source=OURS, covers=lectures.STEP)
 def logistic_in_the_mean(alpha: int) -> Iterator[Statement]:
-    """The logistic unit's L1 error on |x| <= 40/alpha is 2 log(2)/alpha, to ten digits.
+    """The logistic unit's L1 error on `abs(x) <= 40/alpha` is `2*log(2)/alpha`, to ten digits.
 
-    The rest of the line adds less than 2 exp(-40)/alpha, since sigmoid(-u) < exp(-u).
+    The rest of the line adds less than `2*exp(-40)/alpha`, since `sigmoid(-u) < exp(-u)`.
     """
     reach = Fraction(40, alpha)
     error = l1_error(logistic(alpha), STEP, on=Box(x=(-reach, reach)))

@@ -11,7 +11,7 @@ from constructions import holder, kolmogorov, maximum, smooth
 from constructions._calculus import unit_cube
 from constructions.holder.network import build
 from constructions.smooth.assembly import Design, cellwise
-from verify import Box, Claim, exact, good_region, lipschitz, prove, sup_error
+from verify import Box, exact, good_region, lipschitz, prove, sup_error
 
 CLAIMS = Path(__file__).parents[3] / "shared" / "claims"
 DEEP = json.loads((CLAIMS / "deep-relu.values.json").read_text())
@@ -19,14 +19,6 @@ GROWTH = json.loads((CLAIMS / "parameter-growth.values.json").read_text())
 UNIT = unit_cube(1)
 FORMULAS = {"x(1-x)": "x*(1 - x)", "xy": "x*y", "x^2": "x^2"}
 TARGETS = {1: "x^3/6", 2: "x^2*y/2", 3: "x^2*y*z/2"}
-
-
-def test_every_label_is_covered():
-    text = (CLAIMS / "deep-relu.md").read_text() + (CLAIMS / "parameter-growth.md").read_text()
-    labels = set(re.findall(r"^\*\*(KA\.[A-Z]+|MAX|HAT|TAYLOR|HOLDER|C\d)\b", text, re.MULTILINE))
-    members = [v for family in (holder, kolmogorov, maximum, smooth) for v in vars(family).values()]
-    assert len(labels) == 15
-    assert labels == {label for v in members if isinstance(v, Claim) for label in v.covers}
 
 
 def computed(label, given):

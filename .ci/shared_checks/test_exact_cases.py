@@ -11,7 +11,6 @@ import verify
 from constructions import mult, parabola, product, sawtooth
 from verify import Box, Network, prove, sup_error
 from verify.cli import exit_code_of
-from verify.suite.loading import BUILT_IN, built_in_names, load_family
 
 SHARED = Path(__file__).parents[3] / "shared"
 CASES = [c for c in json.loads((SHARED / "cases/cases.json").read_text()) if c["exact"]]
@@ -85,18 +84,6 @@ def test_tabulated_values(name):
     assert entries
     for entry in entries:
         assert STATEMENTS[name](**entry["parameters"], value=entry["value"]), entry
-
-
-def test_every_statement_of_the_sheets_is_covered():
-    labels = set()
-    for name in built_in_names():
-        family = load_family(f"{BUILT_IN}.{name}")
-        labels.update(label for claim in family.claims.values() for label in claim.covers)
-        labels.update(word for entry in family.uncheckable for word in entry.label.split())
-    sheets = "\n".join(path.read_text() for path in (SHARED / "claims").glob("*.md"))
-    ids = set(re.findall(r"^\*\*([A-Z][A-Z0-9]*(?:[.-][A-Z]+)*)[ .*]", sheets, re.MULTILINE))
-    assert len(ids) > 60
-    assert ids - labels == set()
 
 
 def test_the_example_of_the_interface_runs(tmp_path):

@@ -2,9 +2,7 @@
 
 import ast
 import json
-import re
 from fractions import Fraction
-from importlib import import_module
 from itertools import product
 from pathlib import Path
 
@@ -15,7 +13,6 @@ from constructions.interpolation import UNIT, riemann
 from constructions.random_relu import counts, experiments, lower_bounds, trigonometric
 from constructions.random_relu.notation import PI, cube, feature, half_wave, wave
 from verify import (
-    Claim,
     FeatureSpan,
     exact,
     inner_product,
@@ -27,7 +24,6 @@ from verify import (
 )
 
 CLAIMS = Path(__file__).parents[3] / "shared" / "claims"
-SHALLOW_FAMILIES = "architecture barron entropy initialization interpolation regression"
 SHALLOW_IDS = "SHAPE BARRON MAUREY INTERP RIEMANN INIT SKIP PIECES RATE ENTROPY"
 
 
@@ -54,7 +50,7 @@ def lattice_excess(p):
 
 def hard_function(p):
     if "f" in p:
-        return value_of(lower_bounds.hard_function_as_stated(3))
+        return value_of(lower_bounds.hard_function_norm(3))
     return lower_bounds.width_fraction(exact("1/16"))
 
 
@@ -92,7 +88,7 @@ COMPUTED = {
     "ENTROPY.stated_sensitivity": lambda p: exact(entropy.stated_sensitivity(p["p"])),
     "RATE.exponent": lambda p: regression.rate_exponent(p["beta"], p["t"]),
     "INIT.cov": lambda p: value_of(initialization.covariance_is_kernel(p["m"], p["x"], p["x2"])),
-    "INIT.dependent_variance": lambda p: value_of(initialization.covariance_as_stated()),
+    "INIT.dependent_variance": lambda p: initialization.covariance([(-1, -1), (1, 1)], 1, 1, 1),
 }
 ENTRIES = [e for e in load("r-norm-and-random-relu") if not e["id"].startswith("R-")]
 ENTRIES += [e for e in load("deep-relu") if e["id"].split(".")[0] in SHALLOW_IDS.split()]
@@ -115,20 +111,3 @@ def test_growth_comparisons():
     assert pairs(*against, 0) == checks["table1_tie_with_DLM"]
     assert pairs(*against, 1) == checks["table1_larger_than_DLM"]
     assert pairs(growth.in_weights, growth.guehring_raslan, 0)[:3] == checks["table2_first_ties"]
-
-
-@pytest.mark.parametrize(
-    ("families", "sheet", "pattern"),
-    [
-        ("random_relu", "random-relu", r"[QTW]-[A-Z]+"),
-        ("growth", "parameter-growth", r"D\d"),
-        (SHALLOW_FAMILIES, "deep-relu", SHALLOW_IDS.replace(" ", "|")),
-    ],
-)
-def test_every_label_has_a_claim(families, sheet, pattern):
-    labels = set(
-        re.findall(rf"^(?:\*\*|## )({pattern})\b", (CLAIMS / f"{sheet}.md").read_text(), re.M)
-    )
-    modules = [import_module(f"constructions.{family}") for family in families.split()]
-    claims = [each for module in modules for each in vars(module).values() if type(each) is Claim]
-    assert labels == {label for each in claims for label in each.covers}

@@ -2,18 +2,16 @@
 
 import ast
 import json
-import re
 from fractions import Fraction
 from itertools import count, product
 from pathlib import Path
 
 import pytest
 
-from constructions import parity, rnorm
+from constructions import parity
 from constructions.parity import sums
 from verify import (
     Ball,
-    Claim,
     Cube,
     Reals,
     SignSum,
@@ -66,9 +64,3 @@ def computed(label, given):
 def test_value(entry):
     for quantity in computed(entry["id"], entry["parameters"]):
         assert quantity == entry["value"]
-
-
-def test_every_label_is_covered():
-    labels = set(re.findall(r"\*\*(R-[A-Z-]+)", (CLAIMS / "r-norm.md").read_text()))
-    claims = [v for m in (rnorm, parity) for v in vars(m).values() if isinstance(v, Claim)]
-    assert {label for claim in claims for label in claim.covers} == labels

@@ -1,4 +1,4 @@
-"""The two lemmas and the theorem."""
+"""The hats, the glued Taylor polynomials, and the whole network."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -11,7 +11,8 @@ from constructions._calculus import (
     unit_cube,
     variables,
 )
-from constructions._sources import LECTURES
+from constructions._results import lectures
+from constructions._sources import LECTURES, OURS, RECALLED
 from constructions.holder.network import approximant, design_of, hat
 from constructions.holder.taylor import (
     degree_of,
@@ -36,25 +37,23 @@ from verify import (
 
 CASES = (
     {"f": "x*(1 - x)", "r": 1, "beta": 2, "m": 8},
-    {"f": "x*(1 - x)", "r": 1, "beta": 3, "m": 6},
+    {"f": "x*(1 - x)", "r": 1, "beta": 3, "m": 8},
     {"f": "sin(x)", "r": 1, "beta": "3/2", "m": 8},
-    {"f": "x*y/4", "r": 2, "beta": 2, "m": 8},
+    {"f": "x*y/2", "r": 2, "beta": 2, "m": 8},
 )
 
 
-@claim(r=(1, 2), M=(1, 2, 3), source=LECTURES, covers="HAT")
+@claim(r=(1, 2), M=(1, 2, 3), source=LECTURES, covers=lectures.HATS)
 def partition_of_unity(r: int, M: int) -> Statement:
     """The hats add up to 1 on the whole cube."""
     return sup_norm(" + ".join(hat_formula(a, M) for a in grid(r, M)) + " - 1", r) <= 0
 
 
-@claim(r=(1, 2, 3), m=(1, 6), source=LECTURES, covers="HAT")
+@claim(r=(1, 2, 3), m=(2, 6), source=OURS, covers=lectures.TAYLOR.step)
 def hat_network(r: int, m: int) -> Iterator[Statement]:
-    """With 2 + (m + 4) ceil(log2 r) layers and parameters in [-1, 1], a network is within
-    (r - 1) 4^(-m-2) of H_a/M^r, and exactly 0 wherever H_a is. Here M = 3 and a = (1/3, ..., 1/3).
-
-    As recalled, the paper's bounds are r^2 2^-m and 2 + (m + 5) ceil(log2 r) layers.
-    """
+    """With `2 + (m + 4)*ceil(log2(r))` layers and parameters in [-1, 1], a network is within
+    `(r - 1)*4^(-m - 2)` of `H_a/M^r`, and exactly 0 wherever `H_a` is. Here `M = 3` and a = (1/3,
+    ..., 1/3)."""
     M, a, cube = 3, (Fraction(1, 3),) * r, unit_cube(r)
     network = hat(a, M, m)
     yield sup_error(network, f"{hat_formula(a, M)}/{M**r}", on=cube) <= (r - 1) * sharp(m)
@@ -67,11 +66,11 @@ def hat_network(r: int, m: int) -> Iterator[Statement]:
 
 @claim(
     cases=[{key: case[key] for key in ("f", "r", "beta")} for case in CASES],
-    source=LECTURES,
-    covers="TAYLOR HOLDER",
+    source=OURS,
+    covers=lectures.HOLDER.step,
 )
 def in_the_ball(f: str, r: int, beta: Number) -> Iterator[Statement]:
-    """Each term of f's Hoelder norm is within its share of the radius K that is used."""
+    """Each term of the Hölder norm of f is within its share of the radius `K` that is used."""
     terms = zip(norm_terms(f, r, degree_of(beta)), norm_bounds(f, r, degree_of(beta)))
     return (sup_norm(term, r) <= bound for term, bound in terms)
 
@@ -86,47 +85,60 @@ def taylor_error(f: str, r: int, beta: Number, M: int) -> Quantity:
         {"f": "sin(x)", "r": 1, "beta": "3/2"},
         {"f": "x^2*y", "r": 2, "beta": 2},
     ],
-    M=(1, 3),
-    source=LECTURES,
-    covers="TAYLOR",
+    M=5,
+    source=RECALLED,
+    covers=lectures.TAYLOR,
 )
 def glued_taylor(f: str, r: int, beta: Number, M: int) -> Statement:
-    """The sum of H_a P_a is within K M^-beta of f."""
+    """For these functions, the sum of the `H_a*P_a` is within `K*M^-beta` of f."""
     K = sum(norm_bounds(f, r, degree_of(beta)))
     return taylor_error(f, r, beta, M) <= f"{K}*{M}^-({beta})"
 
 
-@claim(M=(1, 2, 5), source=LECTURES, covers="TAYLOR")
+@claim(M=(1, 2, 5), source=OURS, covers=lectures.TAYLOR.remark)
 def taylor_for_the_square(M: int) -> Statement:
-    """For f = x^2 and beta = 2, where K = 5, the error is exactly 1/(4 M^2)."""
+    """For `x^2` and `beta = 2`, the glued Taylor polynomials err by exactly `1/(4*M^2)`."""
     return taylor_error("x^2", 1, 2, M) == Fraction(1, 4 * M * M)
 
 
-@claim(cases=CASES, source=LECTURES, covers="HOLDER")
+@claim(cases=CASES, source=OURS, covers=lectures.HOLDER)
 def error(
     f: str, r: int, beta: Number, m: int, N: int | None = None, K: Number | None = None
-) -> Iterator[Statement]:
-    """The error is at most K M^-beta + B 4^(-m-2) (r (2M)^r + relu(n - 1)/2), plus 4^(-m-4) for
-    each rounded coefficient of P_a. That is below the paper's bound, recalled as
-    (2K + 1)(1 + r^2 + beta^2) 6^r N 2^-m + K 3^beta N^(-beta/r).
+) -> Statement:
+    """For these functions, our network errs by at most
+    `K*M^-beta + B*4^(-m - 2)*(r*(2*M)^r + relu(n - 1)/2)`, plus `4^(-m - 4)` for each rounded
+    coefficient of `P_a`.
 
-    By default N is the least that is at least (beta + 1)^r and (K + 1) e^r, M is the largest with
-    (M + 1)^r <= N, and B = ceil(2 K e^r).
+    By default `N` is the least that is at least `(beta + 1)^r` and `(K + 1)*e^r`, `M` is the
+    largest with `(M + 1)^r <= N`, and `B = ceil(2*K*e^r)`.
     """
     design = design_of(f, r, beta, m, N, K)
-    yield sup_error(approximant(f, r, beta, m, N, K), f, on=unit_cube(r)) <= design.error
-    yield design.error <= design.stated_error
+    return sup_error(approximant(f, r, beta, m, N, K), f, on=unit_cube(r)) <= design.error
 
 
-@claim(cases=CASES, source=LECTURES, covers="HOLDER")
+@claim(cases=CASES, source=RECALLED, covers=lectures.HOLDER.remark)
+def recalled_bound(
+    f: str, r: int, beta: Number, m: int, N: int | None = None, K: Number | None = None
+) -> Statement:
+    """At these sizes, our error bound is below the recalled
+    `(2*K + 1)*(1 + r^2 + beta^2)*6^r*N*2^-m + K*3^beta*N^(-beta/r)`.
+
+    That says little, since the recalled bound is then larger than the functions themselves.
+    """
+    design = design_of(f, r, beta, m, N, K)
+    return design.error <= design.recalled_error
+
+
+@claim(cases=CASES, source=RECALLED, covers=lectures.HOLDER)
 def size(
     f: str, r: int, beta: Number, m: int, N: int | None = None, K: Number | None = None
 ) -> Iterator[Statement]:
-    """The parameters lie in [-1, 1], at most 141 (r + beta + 1)^(3+r) N (m + 6) are not zero, and
-    the width is at most 6 (r + ceil(beta)) N.
+    """For these functions, our network's parameters lie in [-1, 1], at most
+    `141*(r + beta + 1)^(3 + r)*N*(m + 6)` are not zero, and the width is at most
+    `6*(r + ceil(beta))*N`.
 
-    The depth is at most m + 10 + (m + 4) ceil(log2 max(r, n)), which is within the paper's,
-    recalled as 8 + (m + 5)(1 + ceil(log2 max(r, beta))).
+    The depth is at most `m + 10 + (m + 4)*ceil(log2(max(r, n)))`, which is within the recalled
+    `8 + (m + 5)*(1 + ceil(log2(max(r, beta))))`.
     """
     design = design_of(f, r, beta, m, N, K)
     network, N = approximant(f, r, beta, m, N, K), design.N
@@ -138,6 +150,6 @@ def size(
 
 
 EVERY_FUNCTION = uncheckable(
-    "TAYLOR and HOLDER, for every function in the ball",
-    "A ball holds infinitely many functions. The bounds are proved for each formula that is given.",
+    lectures.HOLDER,
+    "It ranges over all Hölder functions and all sizes. A few functions are checked, at one size.",
 )

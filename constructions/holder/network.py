@@ -83,7 +83,7 @@ class Design:
         return exact(taylor + self.B * sharp(self.m) * products + rounded * self.grain, "bound")
 
     @property
-    def stated_error(self) -> str:
+    def recalled_error(self) -> str:
         K, r, beta, N = f"({self.K})", self.r, f"({self.beta})", self.N
         products = f"(2*{K} + 1)*(1 + {r}^2 + {beta}^2)*6^{r}*{N}*2^-{self.m}"
         return f"{products} + {K}*3^{beta}*{N}^(-{beta}/{r})"

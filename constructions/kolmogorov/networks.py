@@ -14,7 +14,8 @@ from constructions._calculus import (
     value_at,
     variables,
 )
-from constructions._sources import LECTURES
+from constructions._results import lectures
+from constructions._sources import LECTURES, OURS
 from constructions.kolmogorov.digits import HALF, corners, interleave
 from verify import (
     Box,
@@ -23,7 +24,6 @@ from verify import (
     InputError,
     Network,
     Number,
-    Quantity,
     Statement,
     activate,
     claim,
@@ -35,15 +35,16 @@ from verify import (
     l2_error,
     relu,
     sup_error,
+    uncheckable,
 )
 
 UNIT = unit_cube(1)
 # Functions with |f| <= 1 whose Lipschitz constant in the max norm is at most 1.
 FUNCTIONS = (
-    {"f": "abs(x - 1/3)", "d": 1, "K": 2},
+    {"f": "abs(x - 1/3)", "d": 1, "K": 4},
     {"f": "abs(x - 1/3)", "d": 1, "K": 5},
-    {"f": "x", "d": 2, "K": 2},
-    {"f": "(x + y)/2", "d": 2, "K": 1},
+    {"f": "x", "d": 2, "K": 3},
+    {"f": "1 - max(x, y)", "d": 2, "K": 3},
 )
 
 
@@ -105,34 +106,24 @@ def superposition(d: int) -> Network:
     return Network(x, [sum(activate("tanh", value + q) for q, value in enumerate(inner))])
 
 
-@claim(
-    d=(2, 3),
-    erratum="false as written",
-    corrected="superposition_widths",
-    source=LECTURES,
-    covers="KA.ARCH",
-)
-def stated_widths(d: int) -> Statement:
-    """Stated: the sum over q = 0..2d of g(sum of b_p psi(x_p + qa) + c_q) is a network of widths
-    (d, d, 2d + 1, 1). That counts all 2d + 1 shifts of an input as one unit."""
-    return superposition(d).widths[0] == d
-
-
-@claim(d=range(1, 6), source=LECTURES, covers="KA.ARCH")
+@claim(d=range(1, 6), source=OURS, covers=lectures.KOLMOGOROV.remark)
 def superposition_widths(d: int) -> Iterator[Statement]:
-    """Its two hidden layers have d(2d + 1) and 2d + 1 units."""
+    """With one unit for each shift of each input, Braun's formula is a network whose two hidden
+    layers have `d*(2*d + 1)` and `2*d + 1` units.
+
+    The lectures count `d` in the first, one for each input. The activations here are stand-ins.
+    """
     network = superposition(d)
     yield network.depth == 2
     yield network.widths[0] == d * (2 * d + 1)
     yield network.widths[1] == 2 * d + 1
 
 
-@claim(K=range(1, 7), source=LECTURES, covers="KA.TRUNC")
+@claim(K=range(1, 7), source=OURS, covers=lectures.TRUNCATED_DIGITS.step)
 def truncation(K: int) -> Iterator[Statement]:
-    """Cutting x to K bits moves it by at most 2^-K, and moves 1 by exactly that. Lambda(Psi_K) cuts
-    each coordinate so, hence |f - g(Psi_K)| <= Q 2^(-beta K), sharp for f = Q (1 - x_1)^beta.
+    """Cutting `x` to `K` bits moves it by at most `2^-K`, and moves 1 by exactly that.
 
-    The lectures state the weaker Q 2^(-beta (K - 4)).
+    Lambda(Psi_K) cuts each coordinate so, which leads to the bound `Q*2^(-beta*K)` for f.
     """
     (x,) = inputs("x")
     cut = Network([x], [sum(bit / 2**j for j, bit in enumerate(_threshold_bits(x, K), 1))])
@@ -147,25 +138,13 @@ def _staircase(d: int, K: int) -> str:
     return " + ".join(f"({b - a})*heaviside(x - {x})" for (_, a), (x, b) in pairwise(steps))
 
 
-@claim(d=(1, 2, 3), K=(1, 2, 4), source=LECTURES, covers="KA.BITS")
+@claim(d=(1, 2, 3), K=(1, 2, 4), source=LECTURES, covers=lectures.BIT_EXTRACTION)
 def bit_extraction(d: int, K: int) -> Iterator[Statement]:
-    """K layers of three linear or threshold units compute phi_K on all of [0, 1]."""
+    """`K` layers of three linear or threshold units compute phi_K on all of [0, 1]."""
     network = threshold_bits(d, K)
     yield equal(network, _staircase(d, K), on=UNIT)
     yield network.depth == K
     yield network.width <= 3
-
-
-@claim(
-    K=(3, 4),
-    erratum="informal",
-    corrected="relu_bit_extraction",
-    source=LECTURES,
-    covers="KA.BITS",
-)
-def same_architecture(K: int) -> Statement:
-    """Stated: the ReLU version has the same architecture. But a ramp takes two units."""
-    return relu_bits(2, K).width <= 3
 
 
 def exact_intervals(K: int, delta: Fraction) -> list[tuple[Fraction, Fraction]]:
@@ -179,9 +158,9 @@ def _union(intervals: list[tuple[Fraction, Fraction]]) -> Domain:
     return reduce(or_, (Box(x=interval) for interval in intervals))
 
 
-@claim(d=(1, 2), K=(2, 3, 4), source=LECTURES, covers="KA.BITS")
+@claim(d=(1, 2), K=(2, 3, 4), source=OURS, covers=lectures.BIT_EXTRACTION)
 def relu_bit_extraction(d: int, K: int) -> Iterator[Statement]:
-    """K layers of four ReLUs compute phi_K on [0, 1], except on a set of measure K delta."""
+    """`K` layers of four ReLUs compute phi_K on [0, 1], except on a set of measure `K*delta`."""
     network, intervals = relu_bits(d, K), exact_intervals(K, ramp_width(K))
     yield equal(network, _staircase(d, K), on=_union(intervals))
     left_out = 1 - sum(high - low for low, high in intervals)
@@ -190,57 +169,47 @@ def relu_bit_extraction(d: int, K: int) -> Iterator[Statement]:
     yield network.width <= 4
 
 
-@claim(cases=FUNCTIONS, source=LECTURES, covers="KA.NET")
+@claim(cases=FUNCTIONS, source=OURS, covers=lectures.DIGIT_NETWORK)
 def size(f: str, d: int, K: int) -> Iterator[Statement]:
-    """K + 1 hidden layers suffice, where the lectures take K + 3. The last has fewer than 2^(Kd)
-    units, so that there are O(2^(Kd)) parameters."""
+    """Our network has `K + 1` hidden layers. The last has fewer than `2^(K*d)` units, and at most
+    `(3*d + 2)*2^(K*d) + 16*d*K` parameters are not zero."""
     network = lookup(f, d, K)
     yield network.depth == K + 1
     yield network.widths[-1] < 2 ** (K * d)
     yield network.nonzero_parameters <= (3 * d + 2) * 2 ** (K * d) + 16 * d * K
 
 
-@claim(cases=FUNCTIONS, source=LECTURES, covers="KA.NET")
+@claim(cases=FUNCTIONS, source=OURS, covers=lectures.DIGIT_NETWORK)
 def error_in_the_mean(f: str, d: int, K: int) -> Iterator[Statement]:
-    """The L^p error is at most Q 2^(-beta K) + 2 sup|f| (d K delta)^(1/p), for p = 1 and 2.
-
-    Here beta = Q = 1 and sup|f| <= 1.
-    """
+    """For these 1-Lipschitz functions, our network's L^p error is at most
+    `2^-K + 2*(d*K*delta)^(1/p)`, for `p = 1` and `p = 2`. Here `delta = 4^(-K - 3)`."""
     delta = Fraction(1, 4 ** (K + 3))
     network, cube = lookup(f, d, K, delta), unit_cube(d)
     yield l1_error(network, f, on=cube) <= Fraction(1, 2**K) + 2 * d * K * delta
     yield l2_error(network, f, on=cube) <= f"2^-{K} + 2*sqrt({d * K * delta})"
 
 
-def _error_on_an_edge(K: int, delta: Fraction) -> Quantity:
-    return sup_error(lookup("x", 2, K, delta), "x", on=Box(x=0, y=(0, 1)))
-
-
-@claim(
-    K=(3, 4),
-    erratum="informal",
-    corrected="error_in_the_mean",
-    source=LECTURES,
-    covers="KA.NET",
-)
-def uniform_error(K: int) -> Statement:
-    """Stated, with no norm named: the error is of order 2^(-beta K). In the sup norm it is not, for
-    this network: with f(x, y) = x it exceeds 2^(1-K).
-
-    No other constant helps, by `error_in_a_ramp`. As recalled, the paper uses L^p norms.
-    """
-    return _error_on_an_edge(K, ramp_width(K)) <= Fraction(2, 2**K)
-
-
 @claim(
     cases=[{"K": K, "delta": ramp_width(K)} for K in (2, 3, 4)]
     + [{"K": 3, "delta": Fraction(1, 10**30)}],
-    source=LECTURES,
-    covers="KA.NET",
+    source=OURS,
+    covers=lectures.DIGIT_NETWORK.remark,
 )
 def error_in_a_ramp(K: int, delta: Fraction) -> Statement:
-    """For f(x, y) = x the error on the edge x = 0 is exactly 1/2 - 2^-K, however small delta is.
+    """For f(x, y) = x, our network errs on the edge `x = 0` by exactly `1/2 - 2^-K`, even with a
+    tiny `delta`.
 
-    While a ramp in y is crossed, Psi_K sweeps over the codes of other cubes.
+    While a ramp in `y` is crossed, Psi_K sweeps over the codes of other cubes.
     """
-    return _error_on_an_edge(K, delta) == HALF - Fraction(1, 2**K)
+    return sup_error(lookup("x", 2, K, delta), "x", on=Box(x=0, y=(0, 1))) == HALF - Fraction(
+        1, 2**K
+    )
+
+
+EXISTENCE = [
+    uncheckable(
+        lectures.KOLMOGOROV,
+        "They assert, for every continuous function, that functions exist which have no finite "
+        "description. Only the units of one layout of Braun's formula are counted.",
+    ),
+]

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from fractions import Fraction
 from itertools import combinations, pairwise, product
 
-from constructions._sources import LECTURES
+from constructions._results import lectures
+from constructions._sources import LECTURES, OURS
 from constructions.kolmogorov.digits import HALF, Point, corners, interleave, separate
 from verify import Statement, claim, exact, uncheckable
 
@@ -24,25 +25,26 @@ def _exponent(d: int) -> str:
     return f"(log(2)/({d}*log(3)))"
 
 
-@claim(d=(1, 2, 3), base=(2, 3), source=LECTURES, covers="KA.REP")
+@claim(d=(1, 2, 3), base=(2, 3), source=LECTURES, covers=lectures.INTERLEAVING)
 def left_inverse(d: int, base: int) -> Statement:
-    """Lambda(Psi(x)) = x, so that f = g(Psi) whatever f is; also for the binary variant of Psi.
+    """Lambda(Psi(x)) = x at the points with coordinates 0, 1/7, 1/3, 1/2, 5/6 and 1, in base 3 and
+    in base 2.
 
-    The points have coordinates 0, 1/7, 1/3, 1/2, 5/6 and 1, and all their digits are summed.
+    All their digits are summed. Where this holds, f = g(Psi) whatever f is.
     """
     points = product(GRID, repeat=d)
     worst = max(_distance(separate(interleave(x, base), d, base), x) for x in points)
     return exact(worst, "largest |Lambda(Psi(x)) - x|") == 0
 
 
-@claim(cases=MISSED, erratum="informal", corrected="left_inverse", source=LECTURES, covers="KA.REP")
-def invertible(base: int, u: str) -> Statement:
-    """Stated: Psi is invertible. Read as a bijection, for d = 2 it would take the value 1/3 of the
-    Cantor set, and the binary variant the value 1/6.
+@claim(cases=MISSED, source=OURS, covers=lectures.INTERLEAVING.remark)
+def not_onto(base: int, u: str) -> Statement:
+    """For `d = 2`, Psi(Lambda(u)) is not `u` at the point 1/3 of the Cantor set, nor at 1/6 in base
+    2.
 
-    Only Lambda(u) could be mapped to u. Psi is injective, which is all that the lectures use.
+    So Psi misses these values. The representation only needs it to be injective.
     """
-    return exact(interleave(separate(Fraction(u), 2, base), base), "Psi(Lambda(u))") == u
+    return exact(interleave(separate(Fraction(u), 2, base), base), "Psi(Lambda(u))") != u
 
 
 def _closest_pairs(d: int, bits: int) -> dict[Fraction, Fraction]:
@@ -60,12 +62,13 @@ def sharp_constant(d: int) -> str:
     return f"2*({3**d - 1}/{3**d + 3})^{_exponent(d)}"
 
 
-@claim(cases=DEPTHS, source=LECTURES, covers="KA.HOLDER")
+@claim(cases=DEPTHS, source=LECTURES, covers=lectures.OUTER_FUNCTION.step)
 def outer_smoothness(d: int, K: int) -> Iterator[Statement]:
-    """|Lambda(u) - Lambda(v)| <= 2 |u - v|^alpha, with alpha = log 2/(d log 3), so that
-    |g(u) - g(v)| <= 2^beta Q |u - v|^(alpha beta). Here u and v are any two values of Psi_K.
+    """For any two values `u` and `v` of Psi_K, Lambda(u) and Lambda(v) are within
+    `2*abs(u - v)^alpha`, where `alpha = log(2)/(d*log(3))`.
 
-    The factor 2 can be lowered to 2 ((3^d - 1)/(3^d + 3))^alpha.
+    That gives g its Hölder constant. We find that the factor 2 can be lowered to
+    `2*((3^d - 1)/(3^d + 3))^alpha`.
     """
     ratios = (f"{apart}/({gap})^{_exponent(d)}" for apart, gap in _closest_pairs(d, K).items())
     constant = exact(f"max({', '.join(ratios)})", "Hoelder constant of Lambda")
@@ -73,11 +76,12 @@ def outer_smoothness(d: int, K: int) -> Iterator[Statement]:
     yield constant <= sharp_constant(d)
 
 
-@claim(d=range(1, 7), source=LECTURES, covers="KA.HOLDER")
+@claim(d=range(1, 7), source=OURS, covers=lectures.OUTER_FUNCTION.remark)
 def outer_smoothness_is_sharp(d: int) -> Iterator[Statement]:
-    """The lower factor is attained at v = 2/(3^d - 1) and u = (1 - v)/3^d.
+    """At `v = 2/(3^d - 1)` and `u = (1 - v)/3^d`, Lambda(u) and Lambda(v) are 1 apart, and
+    `3^d*abs(u - v) = (3^d + 3)/(3^d - 1)`.
 
-    There |Lambda(u) - Lambda(v)| = 1 and 3^d |u - v| = (3^d + 3)/(3^d - 1); and 3^(d alpha) = 2.
+    Since `3^(d*alpha) = 2`, the lower factor is attained there.
     """
     v = Fraction(2, 3**d - 1)
     u = (1 - v) / 3**d
@@ -85,29 +89,24 @@ def outer_smoothness_is_sharp(d: int) -> Iterator[Statement]:
     yield exact(3**d * (v - u), "3^d |u - v|") == Fraction(3**d + 3, 3**d - 1)
 
 
-@claim(
-    n=(3, 10, 100),
-    erratum="informal",
-    corrected="lipschitz_on_the_image",
-    source=LECTURES,
-    covers="KA.HOLDER",
-)
-def lipschitz_on_the_cantor_set(n: int) -> Statement:
-    """Stated: g is Lipschitz if f is constant on dyadic cubes of side 2^-k. Read on the whole
-    Cantor set, with g = f(Lambda), this fails for d = k = 1 and f = 1 from 1/2 on and 0 before.
+@claim(n=(3, 10, 100), source=OURS, covers=lectures.OUTER_FUNCTION.remark)
+def steep_off_the_image(n: int) -> Statement:
+    """For `d = 1` and the step f at 1/2, our g = f(Lambda) has the difference quotient `3^n`
+    between 1/3 and `1/3 - 3^-n`.
 
-    At 1/3 and 1/3 - 3^-n the difference quotient is 3^n, against the constant 2 sup|f| 3^(kd) = 6.
-    It holds on the image of Psi, which is all that the representation uses.
+    The point 1/3 is outside the image of Psi, where the representation leaves g free.
     """
     gap = Fraction(1, 3**n)
     after, before = (separate(u, 1)[0] >= HALF for u in (Fraction(1, 3), Fraction(1, 3) - gap))
-    return exact((after - before) / gap, "difference quotient of g") <= 6
+    return exact((after - before) / gap, "difference quotient of g") == f"3^{n}"
 
 
-@claim(d=(1, 2, 3), k=(1, 2, 3), source=LECTURES, covers="KA.HOLDER")
+@claim(d=(1, 2, 3), k=(1, 2, 3), source=OURS, covers=lectures.OUTER_FUNCTION.step)
 def lipschitz_on_the_image(d: int, k: int) -> Statement:
-    """Psi keeps different dyadic cubes of side 2^-k at least 3^(-kd) apart. So if f is constant on
-    them, g has the Lipschitz constant 2 sup|f| 3^(kd) on the image of Psi."""
+    """Psi keeps different dyadic cubes of side `2^-k` at least `3^(-k*d)` apart.
+
+    So if f is constant on them, g is Lipschitz on the image of Psi.
+    """
     starts = sorted(interleave(corner) for _, corner in corners(d, k))
     # The bits after the k-th add at most as much as at (1, ..., 1), where all are 1.
     reach = interleave((Fraction(1),) * d) - starts[-1]
@@ -116,7 +115,7 @@ def lipschitz_on_the_image(d: int, k: int) -> Statement:
 
 
 EVERY_POINT = uncheckable(
-    "KA.REP and KA.HOLDER, at every real point",
-    "They are about infinite expansions and arbitrary functions f. Psi and Lambda are checked at "
+    lectures.INTERLEAVING,
+    "It is about infinite expansions and arbitrary functions f. Psi and Lambda are checked at "
     "rational points, and on all pairs of points with a given number of digits.",
 )

@@ -1,9 +1,9 @@
-"""Parity on {-1, 1}^d needs R-norm of order d^1.5 as a ridge function, but only d otherwise.
+"""The R-norm that parity on {-1, 1}^d takes, as a ridge function and otherwise.
 
-Norms are taken on the ball of radius sqrt(d). Below, m = floor(d/2), p = d mod 2 and
-B = C(d - 2, m - 1). The talk's sawtooth is for even d; the shift by p, the exact constants and the
-optimal interpolant are derived here. Claims that hold for every d sweep `d`; those tied to chosen
-dimensions call it `size`, so that setting d leaves them alone.
+Norms are taken on the ball of radius `sqrt(d)`. Below, `m = floor(d/2)`, `p = d - 2*m` and
+`B = binomial(d - 2, m - 1)`. The talk's sawtooth is for even `d`; the shift by `p`, the exact
+constants and the optimal interpolant are ours. Claims that take any dimension sweep `d`; those tied
+to chosen ones call it size, so that setting `d` leaves them alone.
 """
 
 # ruff: noqa: F403, I001  (the order of the imports is that of the claims)

@@ -1,14 +1,14 @@
 """Sawtooths along sign vectors, and their average."""
 
 from collections.abc import Iterator
-from fractions import Fraction
-from math import comb, prod
+from math import prod
 from random import Random
 
+from constructions._results import norms
+from constructions._sources import NORM_TALK, OURS
 from constructions.parity.networks import average
 from constructions.parity.notation import LARGE, SMALL, ball_of, fits, root
 from constructions.parity.sums import active_share, average_sum, hat, random_signs
-from constructions.rnorm.notation import TALK
 from verify import (
     Cube,
     Reals,
@@ -19,25 +19,14 @@ from verify import (
     kink_count,
     least_norm_spline,
     r_norm,
-    shallow,
 )
 
 
-@claim(source=TALK, covers="R-SAW", erratum="missing hypothesis", corrected="sawtooth", size=(3, 5))
-def sawtooth_in_odd_dimension(size: int) -> Statement:
-    """The sawtooths parity(x) * 1{w.x = 0} add up to C(d, m) times parity.
-
-    That needs an even d. For an odd one w.x is never 0, and they all vanish on the cube.
-    """
-    height = Fraction((-1) ** (size // 2), comb(size, size // 2))
-    narrow = shallow((a * height, [1], c) for a, c in ((1, 1), (-2, 0), (1, -1)))
-    return fits(SignSum(narrow, size, "parity"), size)
-
-
-@claim(source=TALK, covers="R-SAW", d=SMALL)
+@claim(d=SMALL, source=OURS, covers=norms.AVERAGE.step)
 def sawtooth(d: int) -> Iterator[Statement]:
-    """Three units give s_w = parity(x) * 1{w.x = p} on the cube. For d >= 4 their norm is
-    2 sqrt(d), the least for a ridge along w; a hat of half the width costs twice that."""
+    """For a seeded sign vector `w`, three units give parity on the points of the cube with w.x = p,
+    and 0 on the others. For `d >= 4` their norm is `2*sqrt(d)`, the least for a ridge along `w`; a
+    hat of half the width costs twice that."""
     w, cube, p = random_signs(Random(d), d), Cube(d), d % 2
     tooth, narrow = (SignSum(hat(d, 1, half), d, {w: prod(w)}).network() for half in (2, 1))
     inner = " + ".join(f"{sign}*{x}" for sign, x in zip(w, cube.variables))
@@ -56,19 +45,25 @@ _METHODS = {"units": range(2, 8), "transform": (*SMALL, 15, 20), "symmetry": (*S
 
 
 @claim(
-    source=TALK,
-    covers="R-AVG",
     cases=[{"d": d, "method": method} for method, sizes in _METHODS.items() for d in sizes],
+    source=NORM_TALK,
+    covers=norms.AVERAGE,
 )
 def average_fits(d: int, method: str) -> Statement:
-    """The sum of all sawtooths, divided by C(d, m), equals parity at all 2^d points."""
+    """The sum of all sawtooths, divided by `binomial(d, m)`, equals parity at all `2^d` points.
+
+    The talk has this for even `d`. The shift for odd `d` is ours.
+    """
     return fits(average_sum(d), d, method)
 
 
-@claim(source=TALK, covers="R-AVG", d=(*SMALL, *LARGE))
+@claim(d=(*SMALL, *LARGE), source=OURS, covers=norms.AVERAGE)
 def average_norm(d: int) -> Iterator[Statement]:
-    """For d >= 4 the average has R-norm 2^(d+1) sqrt(d) / C(d, m), which is between sqrt(2 pi) d
-    and sqrt(2 pi) (d + 1). Opposite sign vectors share kinks, and never cancel."""
+    """For `d >= 4` the average has the R-norm `2^(d + 1)*sqrt(d)/binomial(d, m)`, which is between
+    `sqrt(2*pi)*d` and `sqrt(2*pi)*(d + 1)`.
+
+    Opposite sign vectors share kinks, and never cancel.
+    """
     f = average(d) if d in SMALL else average_sum(d)
     norm, kinks = r_norm(f, on=ball_of(d)), kink_count(f, on=ball_of(d))
     yield norm == {2: "2*sqrt(2)", 3: "4*sqrt(3)"}.get(d, 2 * root(d) / active_share(d))

@@ -1,11 +1,9 @@
 """What the claims on parity share: the ball, the dimensions that are swept, and fitting."""
 
-from constructions.rnorm.notation import TALK
 from verify import Ball, Cube, Exact, Network, SignSum, Statement, equal, exact
 
 Statements = list[Statement]
 
-DERIVED = f"derived here, after {TALK}"
 SMALL, LARGE = range(2, 9), (9, 10, 16, 20, 100, 1000, 1001)
 ERRORS = ("1/10", "1/2")
 

@@ -4,9 +4,10 @@ from fractions import Fraction
 from itertools import combinations_with_replacement
 from math import comb
 
-from constructions.parity.networks import optimal, ridge
+from constructions._results import norms
+from constructions._sources import OURS
+from constructions.parity.networks import optimal
 from constructions.parity.notation import (
-    DERIVED,
     ERRORS,
     LARGE,
     SMALL,
@@ -16,7 +17,6 @@ from constructions.parity.notation import (
     root,
 )
 from constructions.parity.sums import Signs, average_sum, central, optimal_sum, ridge_sum
-from constructions.rnorm.notation import TALK
 from verify import (
     Cube,
     Exact,
@@ -54,10 +54,13 @@ def dual_bound(d: int) -> Exact:
     return exact(Fraction(2 * most_in_an_interval, 2**d)) / root(d)
 
 
-@claim(source=DERIVED, covers="R-CORR", d=(*SMALL, 20, 101))
+@claim(d=(*SMALL, 20, 101), source=OURS, covers=norms.CORRELATION.step)
 def largest_correlation(d: int) -> Statements:
-    """No unit with |b| = 1 has a correlation with parity above M_d = B / (2^(d-1) sqrt(d)), which
-    the unit along (1, ..., 1) attains. Affine functions have none."""
+    """The normalised unit along (1, ..., 1) has the correlation `M_d = B/(2^(d - 1)*sqrt(d))` with
+    parity, and affine functions have none.
+
+    That no unit has more follows from the Erdos-Littlewood-Offord theorem, and is assumed.
+    """
     best = exact(unit_correlation((1,) * d, -(d % 2)), "correlation of the best unit")
     cube = Cube(d)
     # Permuting the inputs keeps parity, so their sum stands for each of them.
@@ -69,10 +72,10 @@ def largest_correlation(d: int) -> Statements:
     ]
 
 
-@claim(source=DERIVED, covers="R-CORR", size=range(2, 6))
+@claim(size=range(2, 6), source=OURS, covers=norms.CORRELATION.step)
 def correlation_of_small_units(size: int) -> Statement:
-    """Without that theorem: among all b with entries from 1 to 3, and all real c, the largest
-    correlation is M_d. It is piecewise linear in c, with bends where c = -b.x."""
+    """Among the units whose inner weights run from 1 to 3, at each bias where the correlation with
+    parity can bend, the largest normalised correlation is `M_d`."""
     correlations = (
         unit_correlation(b, c)
         for b in combinations_with_replacement((1, 2, 3), size)
@@ -81,11 +84,11 @@ def correlation_of_small_units(size: int) -> Statement:
     return exact(max(correlations), "largest correlation") == dual_bound(size)
 
 
-@claim(source=DERIVED, covers="R-OPT R-CORR", d=(*SMALL, *LARGE))
+@claim(d=(*SMALL, *LARGE), source=OURS, covers=[norms.SEPARATION, norms.CORRELATION.step])
 def least_norm(d: int) -> Statements:
-    """The least R-norm of any interpolant of parity is R* = 1/M_d = 2^(d-1) sqrt(d) / B.
+    """A network interpolates parity with the R-norm `2^(d - 1)*sqrt(d)/B`, which is `1/M_d`.
 
-    A network attains it, and every interpolant has 1 = mean(f * parity) <= |f|_R * M_d.
+    We call this R*. Assuming that no unit's correlation exceeds `M_d`, no interpolant has less.
     """
     f = optimal(d) if d in SMALL else optimal_sum(d)
     norm = r_norm(f, on=ball_of(d))
@@ -97,10 +100,13 @@ def least_norm(d: int) -> Statements:
     ]
 
 
-@claim(source=DERIVED, covers="R-OPT R-CORR", d=(*SMALL, 100), eps=ERRORS)
+@claim(d=(*SMALL, 100), eps=ERRORS, source=OURS, covers=norms.CORRELATION.remark)
 def least_norm_with_error(d: int, eps: str) -> Statements:
-    """At L1, L2 or sup error eps, the least R-norm is (1 - eps) R*. Up to error 1/2 that is above
-    the paper's lower bound, d/16."""
+    """A network with the R-norm (1 - eps) R* is at L1, L2 and sup distance `eps` from parity, and
+    that norm is at least `d/16`.
+
+    Assuming that no unit's correlation exceeds `M_d`, no function so near has less.
+    """
     shrink, cube = 1 - Fraction(eps), Cube(d)
     f = optimal_sum(d, shrink)
     norm = r_norm(f, on=ball_of(d))
@@ -111,10 +117,10 @@ def least_norm_with_error(d: int, eps: str) -> Statements:
     ]
 
 
-@claim(source=DERIVED, covers="R-OPT R-AVG", most=3000)
+@claim(most=3000, source=OURS, covers=norms.SEPARATION.step)
 def least_norm_is_linear(most: int) -> Statements:
-    """sqrt(2) d <= R* < sqrt(2 pi) d for every d from 2 to `most`, where the ratio is near its
-    limit. So the talk's "at most about d" hides a constant above 1."""
+    """The number `2^(d - 1)*sqrt(d)/B` is at least `sqrt(2)*d` and below `sqrt(2*pi)*d`, for every
+    `d` from 2 to the listed limit, where it is near the upper end."""
     squares = [Fraction(4 ** (d - 1), d * central(d) ** 2) for d in range(2, most + 1)]
     bounds = [
         exact(max(squares), "largest (R*/d)^2") < "2*pi",
@@ -125,31 +131,22 @@ def least_norm_is_linear(most: int) -> Statements:
     return [bound.trusting(formula) for bound in bounds]
 
 
-@claim(source=DERIVED, covers="R-OPT R-AVG", d=(*SMALL, *LARGE))
+@claim(d=(*SMALL, *LARGE), source=OURS, covers=norms.AVERAGE.remark)
 def average_is_nearly_optimal(d: int) -> Statement:
-    """For d >= 4 the average's norm is R* times d/(d - 1) if d is even, and (d + 1)/d if odd.
-    For d = 2 and 3 it is R*."""
+    """For `d >= 4` the average's norm is R* times `d/(d - 1)` if `d` is even, and `(d + 1)/d` if
+    odd. For `d <= 3` it is R*."""
     excess = Fraction(d + d % 2, d + d % 2 - 1) if d >= 4 else 1
     least = r_norm(optimal_sum(d), on=ball_of(d)).value()
     return (r_norm(average_sum(d), on=ball_of(d)) == excess * least).trusting(LITTLEWOOD_OFFORD)
 
 
-@claim(source=TALK, covers="R-SEP", erratum="informal", corrected="separation", size=(2, 3))
-def separation_in_every_dimension(size: int) -> Statement:
-    """No least-norm interpolant of parity is a ridge function.
-
-    The talk compares orders of growth, and is right from d = 4 on. For d = 2 and 3 the ridge
-    network is optimal.
-    """
-    ball = ball_of(size)
-    beaten = r_norm(optimal(size), on=ball) < r_norm(ridge(size), on=ball).value()
-    return beaten.trusting(LITTLEWOOD_OFFORD)
-
-
-@claim(source=TALK, covers="R-SEP", d=(*range(2, 13), 100, 1000))
+@claim(d=(*range(2, 13), 100, 1000), source=OURS, covers=norms.SEPARATION)
 def separation(d: int) -> Statement:
-    """From d = 4 on, an interpolant has a smaller norm than the best ridge function, so no
-    minimiser is one. From d = 8 on it beats every ridge function within 1/2, and not before."""
+    """For `d >= 4`, our interpolant has a smaller norm than our ridge network, and for `d <= 3` the
+    same. From `d = 8` on it also beats half that ridge network, which is within 1/2 of parity.
+
+    Assuming that those are the best ridge functions, no minimiser is then a ridge function.
+    """
     norm = r_norm(optimal_sum(d), on=ball_of(d))
     best, rough = (
         r_norm(ridge_sum(d, scale), on=ball_of(d)).value() for scale in (1, Fraction(1, 2))

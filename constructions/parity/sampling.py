@@ -6,8 +6,10 @@ from itertools import count, pairwise, product
 from math import ceil, prod
 from typing import Any
 
+from constructions._results import norms
+from constructions._sources import OURS
 from constructions.parity.networks import subsampled
-from constructions.parity.notation import DERIVED, SMALL, Statements, ball_of, root
+from constructions.parity.notation import SMALL, Statements, ball_of, root
 from constructions.parity.optimum import LITTLEWOOD_OFFORD, dual_bound
 from constructions.parity.sums import active_share, random_draws, sign_vectors, subsample_sum
 from verify import (
@@ -26,21 +28,23 @@ from verify import (
 
 UNCHECKABLE = [
     uncheckable(
-        "R-SAMPLE",
-        "That least-norm interpolants of n random points approximate parity from n of order d^3, "
-        "and fail below d^2, is stated up to constants and logarithms, as is the table of "
-        "regression rates. No finite instance can refute either.",
-    )
+        norms.SAMPLES, "It is stated up to constants and logarithms, so no instance decides it."
+    ),
+    uncheckable(norms.RATES, "They are stated up to constants and logarithms, for whole classes."),
 ]
 
 
 _ENOUGH = {8: 120, 12: 228, 20: 530}
 
 
-@claim(source=DERIVED, covers="R-SUB", cases=[{"size": d, "k": k} for d, k in _ENOUGH.items()])
+@claim(
+    cases=[{"size": d, "k": k} for d, k in _ENOUGH.items()],
+    source=OURS,
+    covers=norms.AVERAGE.remark,
+)
 def subsample(size: int, k: int) -> Statements:
-    """For even d >= 4, the average of k random sawtooths has width at most 3k and norm exactly
-    2 sqrt(d)/q, with q = C(d, m)/2^d. This seeded draw is within 1/2 of parity everywhere."""
+    """The average of these `k` seeded sawtooths is within 1/2 of parity everywhere. Its width is at
+    most `3*k` and its norm exactly `2*sqrt(d)/q`, where `q = binomial(d, m)/2^d`."""
     network, cube = subsampled(size, k), Cube(size)
     f = network if size in SMALL else subsample_sum(size, random_draws(size, k, 0))
     return [
@@ -51,12 +55,12 @@ def subsample(size: int, k: int) -> Statements:
 
 
 @claim(
-    source=DERIVED,
-    covers="R-SUB",
     cases=[{"size": 4, "k": 1}, {"size": 4, "k": 2}, {"size": 6, "k": 1}],
+    source=OURS,
+    covers=norms.AVERAGE.remark,
 )
 def subsample_mean_square(size: int, k: int) -> Statement:
-    """Over all draws of k sawtooths, the mean square error averages (1 - q)/(kq)."""
+    """Over all draws of `k` sawtooths, the mean square error averages `(1 - q)/(k*q)`."""
     cube, q = Cube(size), active_share(size)
     errors: list[Any] = [
         l2_error(subsample_sum(size, list(draws)), cube.parity, on=cube).value() ** 2
@@ -76,10 +80,14 @@ def failure_risk(d: int, k: int) -> Fraction:
     return Fraction(2 ** (d - 1) * outside, total**k)
 
 
-@claim(source=DERIVED, covers="R-SUB", cases=[{"size": d, "k": k} for d, k in _ENOUGH.items()])
+@claim(
+    cases=[{"size": d, "k": k} for d, k in _ENOUGH.items()],
+    source=OURS,
+    covers=norms.AVERAGE.remark,
+)
 def subsample_size(size: int, k: int) -> Statements:
-    """The exact union bound first gives sup error 1/2 with probability 9/10 at this k, though
-    it is not monotone in k. Chernoff's k = 12 ln(10 * 2^d)/q passes it too."""
+    """The exact union bound first gives the sup error 1/2 with probability 9/10 at this `k`, though
+    it is not monotone in `k`. Chernoff's `k = ceil(12*log(10*2^d)/q)` passes it too."""
     risk = Fraction(1, 10)
     chernoff = ceil(exact(f"12*log(10*2^{size})/({active_share(size)})"))
     later = [failure_risk(size, n) for n in range(k, k + 10)]
@@ -92,15 +100,16 @@ def subsample_size(size: int, k: int) -> Statements:
 
 
 @claim(
-    source=DERIVED,
-    covers="R-SAMPLE",
     cases=[{"size": 12, "n": 6, "error": "1/2"}, {"size": 64, "n": 200, "error": "3/4"}],
+    source=OURS,
+    covers=norms.SAMPLES.remark,
 )
 def small_sample(size: int, n: int, error: str) -> Iterator[Statement]:
-    """Every least-norm interpolant of this seeded sample is at least `error` from parity in L2.
+    """One unit for each point fits this seeded sample with a norm `U` for which `1 - U*M_d` is at
+    least the listed error.
 
-    One unit for each point fits it with some norm U, and a function of norm at most U is at least
-    1 - U/R* from parity.
+    Assuming that no unit's correlation exceeds `M_d`, every least-norm interpolant of the sample is
+    that far from parity in L2.
     """
     sample = sorted(set(random_draws(size, n, 0)))
     masks = [sum(1 << j for j in range(size) if x[j] < 0) for x in sample]

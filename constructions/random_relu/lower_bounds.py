@@ -5,9 +5,10 @@ from fractions import Fraction
 from itertools import combinations, product
 from math import comb, floor, prod
 
+from constructions._results import features
+from constructions._sources import FEATURES_TALK, OURS
 from constructions.random_relu.notation import (
     PI,
-    TALK,
     are_orthonormal,
     cube,
     dot,
@@ -52,10 +53,10 @@ def width_fraction(eta: Exact) -> Exact:
     return exact(1 - (Fraction(9, 10) * eta + Fraction(1, 10)), "least r/N")
 
 
-@claim(r=(1, 4, 7), source=TALK, covers="W-DIM")
+@claim(r=(1, 4, 7), source=FEATURES_TALK, covers=features.DIMENSION)
 def dimension_lemma(r: int) -> Iterator[Statement]:
-    """The squared distances from N orthonormal functions to a space W sum to at least N - dim W,
-    so one of them is at least 1 - dim W/N. Here W is spanned by r ReLUs, and N = 9."""
+    """The squared distances from `N = 9` orthonormal sinusoids to the span W of `r` given ReLUs add
+    up to at least N - dim W, and one of them is at least 1 - dim W/N."""
     span = relu_span(r)
     rank = int(span.dimension)
     distances = [span.squared_distance(wave(alpha)) for alpha in lattice_points("sqrt(2)", 2)]
@@ -63,19 +64,19 @@ def dimension_lemma(r: int) -> Iterator[Statement]:
     yield max(distances) >= 1 - Fraction(rank, len(distances))
 
 
-@claim(r=(1, 2, 3, 4), source=TALK, covers="W-DIM")
+@claim(r=(1, 2, 3, 4), source=OURS, covers=features.DIMENSION.remark)
 def dimension_lemma_equality(r: int) -> Statement:
-    """The sum is exactly N - dim W if W lies in the span of the N functions. Here they are the
-    first four Legendre polynomials, and W is spanned by r cubics."""
+    """The squared distances from the first four Legendre polynomials to the span W of `r` cubics
+    add up to exactly 4 - dim W."""
     span = FeatureSpan([f"(x1 - {j})^3" for j in range(r)], on=cube(1))
     total = sum(map(span.squared_distance, LEGENDRE))
     return exact(total, "sum of squared distances") == len(LEGENDRE) - span.dimension
 
 
-@claim(r=(1, 2, 3), source=TALK, covers="W-DIM")
+@claim(r=(1, 2, 3), source=OURS, covers=features.DIMENSION.remark)
 def dimension_lemma_is_sharp(r: int) -> Iterator[Statement]:
-    """If W is spanned by a uniform r-subset of the N functions, each has expected squared distance
-    exactly 1 - r/N. Each also lies in some W: which function is far depends on W."""
+    """If W is spanned by a uniform `r`-subset of four Legendre polynomials, each has an expected
+    squared distance of exactly `1 - r/4`. Each also lies in some W."""
     spans = [FeatureSpan(subset, on=cube(1)) for subset in combinations(LEGENDRE, r)]
     for phi in LEGENDRE:
         distances = [span.squared_distance(phi) for span in spans]
@@ -84,13 +85,13 @@ def dimension_lemma_is_sharp(r: int) -> Iterator[Statement]:
         yield min(distances) == 0
 
 
-@claim(source=TALK, covers="W-LOWER")
+@claim(source=OURS, covers=features.LOWER_BOUND.step)
 def lower_bound_constant() -> Iterator[Statement]:
-    """Under any distribution of features, some L-Lipschitz f has
-    MinWidth >= 0.9 (1 - pi^2/162) Q(L/(18 eps), d).
+    """Arithmetic for the constant: at `eta = pi^2/162`, the number `1 - (0.9*eta + 0.1)` is
+    `0.9*(1 - pi^2/162)`, which exceeds 0.84516.
 
-    f is c T_alpha with c = L/(sqrt(2) pi k), k = L/(18 eps). Only L/k and eps enter, and scaling
-    f makes eps = 1. What is checked is the constant that the dimension lemma then gives.
+    That is the share of Q(L/(18 eps), d) which the dimension lemma gives for the sinusoids of
+    amplitude `18*eps/(sqrt(2)*pi)`. The lower bound itself is not checked.
     """
     amplitude = 18 / exact("sqrt(2)*pi")
     fraction = width_fraction(1 / amplitude**2)
@@ -98,10 +99,10 @@ def lower_bound_constant() -> Iterator[Statement]:
     yield fraction > "0.84516"
 
 
-@claim(r=(4, 7), source=TALK, covers="W-LOWER")
+@claim(r=(4, 7), source=OURS, covers=features.LOWER_BOUND.remark)
 def lower_bound_instance(r: int) -> Iterator[Statement]:
-    """With eps = 1, L = 18 sqrt(2) and d = 2, these r < 0.84516 Q features miss one of the
-    L-Lipschitz functions c T_alpha by more than eps."""
+    """With `eps = 1`, `L = 18*sqrt(2)` and `d = 2`, these `r < 0.84516*Q` features miss one of the
+    `L`-Lipschitz sinusoids by more than `eps`."""
     span, k = relu_span(r), exact("sqrt(2)")
     amplitude = 18 * k / (exact("sqrt(2)*pi") * k)
     yield exact(r, "width") < exact("0.84516") * lattice_count(k, 2)
@@ -109,29 +110,28 @@ def lower_bound_instance(r: int) -> Iterator[Statement]:
     yield max(map(span.squared_distance, targets)) > 1
 
 
-@claim(
-    terms=(1, 2, 10), source=TALK, covers="W-HARD", erratum="informal", corrected="hard_function"
-)
-def hard_function_as_stated(terms: int) -> Statement:
-    """eps sin(pi (x1 + x2 + ...)) is hard to approximate within eps, so its norm exceeds eps.
+@claim(terms=(1, 2, 10), source=OURS, covers=features.HARD_FUNCTION.remark)
+def hard_function_norm(terms: int) -> Statement:
+    """The sine of `pi` times a sum of coordinates has the squared norm 1/2.
 
-    Its norm is eps/sqrt(2), so 0 approximates it. The talk suppresses the amplitude and the number
-    of terms. Here eps = 1.
+    So it takes an amplitude above `sqrt(2)*eps` to keep it `eps` away from 0.
     """
     f = f"sin(pi*{dot([1] * terms)})"
-    return exact(inner_product(f, f, on=cube(terms)), "squared norm") > 1
+    return exact(inner_product(f, f, on=cube(terms)), "squared norm") == "1/2"
 
 
 @claim(
     cases=[{"d": d, "lipschitz": L} for d, L in ((2, 18), (4, 18), (4, 26), (5, 100), (6, 31))],
-    source=TALK,
-    covers="W-HARD",
+    source=OURS,
+    covers=features.HARD_FUNCTION.step,
 )
 def hard_function(d: int, lipschitz: int) -> Iterator[Statement]:
-    """f = 4 sqrt(2) eps sin(pi (x_1 + ... + x_l)), l = min(ceil(d/2), floor(L^2/(32 pi^2 eps^2))),
-    is L-Lipschitz, and has MinWidth >= (27/32) C(d, l) under any symmetric distribution.
+    """With `eps = 1`, `4*sqrt(2)` times the sine of `pi` times a sum of
+    `l = min(ceil(d/2), floor(L^2/(32*pi^2)))` coordinates has a slope of at most `L`, and its
+    `binomial(d, l)` permuted copies are orthogonal, of norm 4.
 
-    Its C(d, l) permuted copies are orthogonal, of norm 4 eps and equally hard. Here eps = 1.
+    Assuming the dimension lemma, its MinWidth is then at least `27/32*binomial(d, l)` under any
+    symmetric distribution.
     """
     terms = min((d + 1) // 2, floor(lipschitz**2 / (32 * PI**2)))
     amplitude = exact("4*sqrt(2)")
@@ -162,26 +162,34 @@ def parity_errors(kernel: str, d: int, n: int) -> tuple[list[Exact], Exact]:
 QUERIES = ({"d": 3, "n": 5}, {"d": 4, "n": 4}, {"d": 4, "n": 14})
 
 
-@claim(cases=QUERIES, kernel=("linear", "quadratic", "cauchy"), source=TALK, covers="W-KERNEL")
+@claim(
+    cases=QUERIES,
+    kernel=("linear", "quadratic", "cauchy"),
+    source=FEATURES_TALK,
+    covers=features.KERNELS,
+)
 def kernel_bound(kernel: str, d: int, n: int) -> Iterator[Statement]:
-    """The least mean-square errors of a kernel method on the 2^d parities sum to 2^d - rank. So
-    error eps on all of them takes n >= (1 - eps) 2^d queries, if neither the kernel nor the
-    queries depend on the target."""
+    """For these kernels and `n` queries, the least mean square errors on the `2^d` parities add up
+    to `2^d` less the rank, and `n >= (1 - eps)*2^d` for the largest of them, `eps`."""
     errors, rank = parity_errors(kernel, d, n)
     yield exact(sum(errors), "sum of the errors") == 2**d - rank
     yield exact(n, "queries") >= (1 - max(errors)) * 2**d
 
 
-@claim(cases=QUERIES, source=TALK, covers="W-KERNEL")
+@claim(cases=QUERIES, source=OURS, covers=features.KERNELS.remark)
 def kernel_bound_is_sharp(d: int, n: int) -> Iterator[Statement]:
-    """With the kernel 1{x = y} and n distinct queries, every parity has error exactly 1 - n/2^d."""
+    """With the kernel 1{x = y} and `n` distinct queries, every parity has an error of exactly
+    `1 - n/2^d`."""
     errors, _ = parity_errors("delta", d, n)
     yield min(errors) == 1 - Fraction(n, 2**d)
     yield max(errors) == 1 - Fraction(n, 2**d)
 
 
-UNCHECKABLE_LOWER_BOUNDS = uncheckable(
-    "W-LOWER and W-HARD, for every distribution",
-    "They range over all distributions of features. The dimension lemma is checked on particular "
-    "spaces, as are the orthogonality and the constants that lead from it to the bounds.",
-)
+UNCHECKABLE_LOWER_BOUNDS = [
+    uncheckable(
+        bound,
+        "It ranges over all distributions of features. The dimension lemma is checked on "
+        "particular spaces, as are the orthogonality and the constant that lead from it to this.",
+    )
+    for bound in (features.LOWER_BOUND, features.HARD_FUNCTION)
+]

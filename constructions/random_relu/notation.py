@@ -4,10 +4,6 @@ from collections.abc import Sequence
 
 from verify import Box, Exact, Statement, exact, gram_matrix
 
-TALK = (
-    "Hsu, Sanford, Servedio and Vlatakis-Gkaragkounis, talk "
-    '"On the approximation power of two-layer networks of random ReLUs"'
-)
 PI = exact("pi")
 
 Frequency = Sequence[int]

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-from constructions._sources import SYMPY
+from constructions._results import features
+from constructions._sources import OURS, SYMPY
 from constructions.random_relu.notation import (
     PI,
-    TALK,
     Frequency,
     cube,
     feature,
@@ -62,12 +62,13 @@ class Ridge:
         return sinusoid(self.alpha, f"({self.omega})*({t})")
 
 
-@claim(source=TALK, covers="T-MIX")
+@claim(source=OURS, covers=features.MIXTURE.step)
 def mixture() -> Statement:
-    """For |t| <= R, each sinusoid phi has phi(t) = integral of psi(b) relu(t - b) over [-2R, R].
+    """For `abs(t) <= R`, each sinusoid phi(t) is the integral of psi(b) times `relu(t - b)` over
+    [-2R, R].
 
     psi is phi'' on [-R, R], after two constant pieces that supply phi(-R) and phi'(-R). The
-    frequency, the phase, R and t are symbols.
+    frequency, the phase, `R` and `t` are symbols.
     """
     import sympy
 
@@ -86,7 +87,7 @@ def mixture() -> Statement:
     return (exact(left, "identities that do not expand to 0 = 0") == 0).trusting(SYMPY)
 
 
-@claim(alpha=FREQUENCIES, x=("-1", "1/3"), source=TALK, covers="T-MIX")
+@claim(alpha=FREQUENCIES, x=("-1", "1/3"), source=OURS, covers=features.MIXTURE.step)
 def mixture_at_points(alpha: Frequency, x: str) -> Statement:
     """The mixture of relu(w.x - b) with density psi is T_alpha(x/2), at the point (x, ..., x).
 
@@ -102,43 +103,32 @@ def mixture_at_points(alpha: Frequency, x: str) -> Statement:
     return exact(mixed, "mixture") == sinusoid(alpha, f"pi*({product})/2")
 
 
-@claim(
-    b=("-1", "-1000", "1/2"),
-    source=TALK,
-    covers="W-UPPER",
-    erratum="missing hypothesis",
-    corrected="upper_bound_constant",
-)
-def upper_bound_as_stated(b: str) -> Statement:
-    """For all L and eps, Q(2L/eps, d)^O(1) random features suffice for every L-Lipschitz f.
+@claim(b=("-1", "-1000", "1/2"), source=OURS, covers=features.UPPER_BOUND.remark)
+def one_feature_misses_a_constant(b: str) -> Statement:
+    """The span of `relu(x - b)` is more than 1 away from the constant `10^4`.
 
-    If 2L/eps < 1 then Q = 1, and so is each power of it. But no ReLU is a non-zero constant, so
-    under any distribution one feature misses a constant f that is large enough. Here L = 1/4,
-    eps = 1 and f = 10^4. Assuming L/eps >= 1/2 repairs it.
+    Below `L/eps = 1/2` the lattice count is 1, which is why our constants assume `L/eps >= 1/2`.
     """
-    eps, lipschitz = 1, Fraction(1, 4)
-    width = lattice_count(2 * lipschitz / eps, 1)
-    return FeatureSpan([feature([1], b)] * width, on=cube(1)).squared_distance(10**4) <= eps**2
+    return FeatureSpan([feature([1], b)], on=cube(1)).squared_distance(10**4) > 1
 
 
 @claim(
     w=(("1",), ("3/5", "-4/5"), ("2/3", "1/3", "2/3")),
     b=("-3", "-1/2", "0", "1/3"),
-    source=TALK,
-    covers="W-UPPER",
+    source=OURS,
+    covers=features.UPPER_BOUND.step,
 )
 def feature_norm(w: tuple[str, ...], b: str) -> Statement:
-    """A feature with |w| = 1 has squared norm at most 1/3 + b^2."""
+    """These features, with `abs(w) = 1`, have a squared norm of at most `1/3 + b^2`."""
     g = feature(w, b)
     return inner_product(g, g, on=cube(len(w))) <= Fraction(1, 3) + exact(b) ** 2
 
 
-@claim(alpha=FREQUENCIES, source=TALK, covers="W-UPPER")
+@claim(alpha=FREQUENCIES, source=OURS, covers=features.UPPER_BOUND.step)
 def mixture_energy(alpha: Frequency) -> Statement:
-    """For alpha != 0, psi(b)^2 (1/3 + b^2) integrates to at most 44 omega^4 R^3.
+    """For these frequencies, psi(b)^2 times `1/3 + b^2` integrates to at most `44*omega^4*R^3`.
 
-    So the mean of r draws of h relu(w.x - b) is at expected squared distance at most
-    44 pi^2 d^2 k^2 L^2 Q/r from the truncation.
+    That bounds the variance of the mean of `r` draws by `44*pi^2*d^2*k^2*L^2*Q/r`.
     """
     ridge = Ridge(alpha)
     energy = sum(
@@ -147,20 +137,20 @@ def mixture_energy(alpha: Frequency) -> Statement:
     return exact(energy, "energy of the density") <= 44 * ridge.omega**4 * ridge.radius**3
 
 
-@claim(d=(1, 2, 3), source=TALK, covers="W-UPPER")
+@claim(d=(1, 2, 3), source=OURS, covers=features.UPPER_BOUND.step)
 def constants_from_two_features(d: int) -> Statement:
     """Two features along (1, ..., 1) with different thresholds below -R span the constants."""
     features = [feature([1] * d, -d * scale) for scale in (Fraction(5, 4), Fraction(7, 4))]
     return FeatureSpan(features, on=cube(d)).squared_distance(1) == 0
 
 
-@claim(d=(1, 2, 10), ratio=("1/2", "1", "5"), source=TALK, covers="W-UPPER")
+@claim(d=(1, 2, 10), ratio=("1/2", "1", "5"), source=OURS, covers=features.UPPER_BOUND.step)
 def upper_bound_constant(d: int, ratio: str) -> Iterator[Statement]:
-    """For L/eps >= 1/2, r = ceil(75000 d^2 (L/eps)^4 Q(2L/eps, d)) draws from D_k keep each of the
-    proof's two ways to fail below probability 1/20. So MinWidth <= r.
+    """Arithmetic for the constant: at `r = ceil(75000*d^2*(L/eps)^4*Q)`, the bounds on the two ways
+    in which our proof can fail are each at most 1/20.
 
-    One is Markov's bound at distance (1 - 1/pi) eps. The other is to draw fewer than two features
-    with alpha = 0 and b < -R. This checks the steps of a very loose bound, not its tightness.
+    One is Markov's bound at the distance `(1 - 1/pi)*eps`. The other is the chance to draw fewer
+    than two features with `alpha = 0` and `b < -R`. The upper bound itself is not checked.
     """
     lipschitz = exact(ratio)  # with eps = 1
     k = 2 * lipschitz
@@ -175,6 +165,6 @@ def upper_bound_constant(d: int, ratio: str) -> Iterator[Statement]:
 
 
 UNCHECKABLE_UPPER_BOUND = uncheckable(
-    "W-UPPER, the theorem as a whole",
-    "It ranges over every Lipschitz function. The steps of its proof and its constant are checked.",
+    features.UPPER_BOUND,
+    "It ranges over every Lipschitz function. Only instances of the steps of a proof are checked.",
 )

@@ -2,7 +2,9 @@
 
 from fractions import Fraction
 
-from constructions.rnorm.notation import INTERVAL, SEEDS, TALK, Statements, random_units
+from constructions._results import norms
+from constructions._sources import NORM_TALK, OURS
+from constructions.rnorm.notation import INTERVAL, SEEDS, Statements, random_units
 from verify import (
     Cube,
     Network,
@@ -18,9 +20,13 @@ from verify import (
 )
 
 
-@claim(source=TALK, covers="R-DECAY", seed=SEEDS)
+@claim(seed=SEEDS, source=OURS, covers=norms.DECAY.step)
 def rebalancing(seed: int) -> Statements:
-    """Rescaling each unit keeps the function and lowers sum(a^2 + |b|^2) to 2 * sum |a| |b|."""
+    """Rescaling each unit of these seeded networks keeps the function, and lowers the sum of
+    `a^2 + abs(b)^2` to that of `2*abs(a)*abs(b)`.
+
+    The biases are not bounded here.
+    """
     net = shallow(random_units(seed, 3, 6))
     balanced = rebalance(net)
     return [
@@ -36,20 +42,28 @@ def _cheap_one(a: Fraction) -> Network:
     return shallow([(a, [0], 1 / a)])
 
 
-@claim(source=TALK, covers="R-DECAY", erratum="missing hypothesis", corrected="rebalancing", cap=2)
+@claim(
+    erratum="missing hypothesis",
+    corrected="rebalancing",
+    cap=(2, 1000),
+    source=NORM_TALK,
+    covers=norms.DECAY,
+)
 def decay_with_capped_biases(cap: int) -> Statement:
-    """Weight decay equals twice the least sum |a| over units with |b| = 1 and |c| <= cap.
+    """For ReLU networks, weight decay with free biases is equivalent to the penalty of twice the
+    sum of `abs(a)` over units with `abs(b) = 1` and `abs(c) <= c_0`.
 
-    That needs free constants. Under the cap, f = 1 costs 1/cap (see `capped_constant`), but
-    a * relu(1/a) makes it with as little weight decay as one likes.
+    That needs a free constant term. With `c_0` as the cap, the value 1 at `x = 0` costs at least
+    `2/c_0`, while `a*relu(1/a)` has it with as little weight decay as one likes.
     """
-    return weight_decay(_cheap_one(Fraction(1, 100))) >= Fraction(2, cap)
+    cheap = weight_decay(_cheap_one(Fraction(1, 100 * cap))) >= 2 / shallow([(1, [1], cap)])(0)
+    return cheap.trusting("no unit with |c| <= cap exceeds cap at 0")
 
 
-@claim(source=TALK, covers="R-DECAY", cap=(1, 2, 10))
+@claim(cap=(1, 2, 10), source=OURS, covers=norms.DECAY.remark)
 def capped_constant(cap: int) -> Statements:
-    """With |b| = 1, |c| <= cap and no free constant, f = 1 on [-1, 1] costs 1/cap, since no such
-    unit passes cap at 0. Yet a * relu(1/a) is also 1."""
+    """Two units with `abs(b) = 1` and `c = cap` make the constant 1 on [-1, 1], with outer weights
+    that add up to `1/cap`. The single unit `a*relu(1/a)` makes it too."""
     one = shallow([(Fraction(1, 2 * cap), [side], cap) for side in (1, -1)])
     return [
         path_norm(one) == 1 / shallow([(1, [1], cap)])(0),

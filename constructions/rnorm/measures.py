@@ -3,11 +3,12 @@
 from fractions import Fraction
 from random import Random
 
+from constructions._results import norms
+from constructions._sources import NORM_TALK, OURS
 from constructions.rnorm.notation import (
     INTERVAL,
     LINE,
     SEEDS,
-    TALK,
     Statements,
     Unit,
     nonzero,
@@ -29,6 +30,7 @@ from verify import (
     layer,
     least_norm_spline,
     lipschitz,
+    min_error,
     path_norm,
     r_norm,
     shallow,
@@ -40,10 +42,15 @@ RAMP: list[Unit] = [(1, [1], 0)]
 
 UNCHECKABLE = [
     uncheckable(
-        "R-FNORM",
+        norms.MEASURES,
+        "The equivalence, and that a minimum exists, rest on limits and compactness in the space "
+        "of all measures. What is checked is the even part of finite ones.",
+    ),
+    uncheckable(
+        norms.RADON,
         "The formula for the norm through the Radon transform is about smooth functions on all of "
         "R^d, not about a network with finitely many units.",
-    )
+    ),
 ]
 
 
@@ -51,19 +58,24 @@ def _with_affine_terms(f: Network) -> Exact:
     return r_norm(f, on=INTERVAL).value() + abs(f(0)) + abs(f(1) - f(0))
 
 
-@claim(source=TALK, covers="R-FNORM", erratum="false as written", corrected="equivalent_norms")
-def norm_without_affine_part() -> Statement:
-    """With no free affine part, the least cost is |f|_R + |f(0)| + sum |f(e_k) - f(0)|.
+@claim(
+    erratum="false as written", corrected="equivalent_norms", source=NORM_TALK, covers=norms.RADON
+)
+def norm_without_affine_part() -> Statements:
+    """If f is smooth enough, the least mass of a measure that makes it on the domain, with no free
+    affine part, is its R-norm plus |f(0)| plus the sum of |f(e_k) - f(0)|.
 
-    relu(x) is a network of cost 1, and the formula gives 2.
+    On [-1, 1], with biases up to 1, the smooth `1 + x` is the one unit `relu(x + 1)`, of mass 1.
+    The formula gives 2.
     """
-    return path_norm(shallow(RAMP)) >= _with_affine_terms(shallow(RAMP))
+    f, unit = shallow([], linear=[1], constant=1), shallow([(1, [1], 1)])
+    return [path_norm(unit) >= _with_affine_terms(f), equal(unit, f, on=INTERVAL)]
 
 
-@claim(source=TALK, covers="R-FNORM", seed=SEEDS)
+@claim(seed=SEEDS, source=OURS, covers=norms.RADON.remark)
 def equivalent_norms(seed: int) -> Statements:
-    """On [-1, 1], with |c| <= 1, a network with no free affine part makes f at a cost between 1/3
-    and 2 times |f|_R + |f(0)| + |f(1) - f(0)|.
+    """For these seeded f on [-1, 1], a network with `abs(c) <= 1` and no free affine part makes f
+    at a cost between 1/3 and 2 times |f|_R + |f(0)| + |f(1) - f(0)|.
 
     That bounds the least cost from above. From below it is checked for this network alone.
     """
@@ -89,20 +101,30 @@ def _even(units: list[Unit]) -> Network:
     return shallow(halves)
 
 
-@claim(source=TALK, covers="R-FNORM", erratum="false as written", corrected="even_measure")
+@claim(
+    erratum="false as written", corrected="even_measure", source=NORM_TALK, covers=norms.MEASURES
+)
 def even_measure_without_affine_part() -> Statement:
-    """With no free affine part, an even measure is optimal.
+    """An even measure attains the least value of the mean square loss plus `2*lambda` times the
+    mass, over all signed measures, with no free affine part.
 
-    relu(x) fits (0, 0) and (1, 1) at cost 1. An even measure of mass 1 mixes functions
-    |x + c|/2, whose slope is at most 1/2, so it needs mass 2.
+    Take the data (0, 0) and (1, 1), and `lambda = 1/100`. Then `relu(x)` has the value 1/50. An
+    even measure whose function rises by `s` between the two points has a mass of at least
+    `2*abs(s)` and a loss of at least `(1 - s)^2/4`, so that its value is at least 24/625.
     """
-    steepest = lipschitz(_even(RAMP), on=LINE).value()
-    return exact(1 / steepest, "least mass of an even measure") <= path_norm(shallow(RAMP))
+    penalty, ramp = 2 * Fraction(1, 100), shallow(RAMP)
+    attained = (ramp(0) ** 2 + (ramp(1) - 1) ** 2) / 2 + penalty * path_norm(ramp)
+    (s,), steepest = inputs("s"), lipschitz(_even(RAMP), on=LINE).value()
+    # A rise beyond [-1, 1] only adds to both terms.
+    cost = Network([s], [abs(s) * (penalty / steepest)])
+    least = min_error(cost, "-(1 - s)^2/4", on=Box(s=(-1, 1)))
+    return (least <= attained).trusting("an even measure mixes the functions |x + c|/2")
 
 
-@claim(source=TALK, covers="R-FNORM", seed=SEEDS)
+@claim(seed=SEEDS, source=OURS, covers=norms.MEASURES.step)
 def even_measure(seed: int) -> Statements:
-    """With a free affine part, a measure's even part makes the same function at no more cost."""
+    """For these seeded networks, the even part of the measure makes the same function up to an
+    affine part, at no more cost."""
     units = random_units(seed, 2, 6)
     return [
         r_norm(_even(units), shallow(units), on=Reals("x y")) == 0,
@@ -111,25 +133,27 @@ def even_measure(seed: int) -> Statements:
 
 
 @claim(
-    source=TALK,
-    covers="R-FNORM",
-    erratum="false as written",
+    expect="refuted",
     corrected="density",
     mass=(1, 10**3, 10**30),
+    source=OURS,
+    covers=norms.FUNCTION_SPACE.remark,
 )
 def every_continuous_function(mass: int) -> Statement:
-    """Every continuous function is the network of some finite measure.
+    """Control: a measure of the listed mass makes `sqrt(abs(x))` exactly.
 
-    A measure of a given mass makes a function with no slope above that mass, but sqrt|x| has a
-    steeper chord from 0 to 1/(2 * mass)^2.
+    Such a measure allows no slope above its mass, and the chord from 0 to `1/(2*mass)^2` is
+    steeper. This is no erratum: the talk's remark on continuous functions is informal, and it
+    defines its space by a finite norm.
     """
     x = Fraction(1, (2 * mass) ** 2)
     return exact(exact(f"sqrt({x})") / x, "slope of a chord of sqrt|x|") <= mass
 
 
-@claim(source=TALK, covers="R-FNORM", n=(1, 4, 16))
+@claim(n=(1, 4, 16), source=OURS, covers=norms.FUNCTION_SPACE.remark)
 def density(n: int) -> Statement:
-    """Networks do come arbitrarily near: a spline with 2n pieces is within 1/(4n) of sqrt|x|."""
+    """A spline with `2*n` pieces is at a distance of exactly `1/(4*n)` from `sqrt(abs(x))` on [-1,
+    1]."""
     knots = [Fraction(k, n) for k in range(-n, n + 1)]
     net = least_norm_spline([(t * abs(t), abs(t)) for t in knots])
     # With x = t|t|, which runs over [-1, 1] as t does, the error is piecewise polynomial.
@@ -141,18 +165,20 @@ def density(n: int) -> Statement:
 _ROW = (Fraction(3, 5), Fraction(4, 5))
 
 
-@claim(source=TALK, covers="R-PROJ", erratum="typo", corrected="projection")
+@claim(erratum="typo", corrected="projection", source=NORM_TALK, covers=norms.PROJECTION)
 def projection_transposed() -> Statement:
-    """The k x d matrix W of a projection satisfies W^T W = I.
+    """The matrix W of a projection, with `k` rows and `d` columns, has W^T W equal to the identity
+    of size `k`.
 
-    W^T W is d x d and has rank k. For W = (3/5, 4/5) its first entry is 9/25; W W^T is meant.
+    W^T W has size `d`. For W = (3/5, 4/5) its first entry is 9/25; W W^T is meant.
     """
     return exact(_ROW[0] ** 2, "first entry of W^T W") == 1
 
 
-@claim(source=TALK, covers="R-PROJ", seed=SEEDS)
+@claim(seed=SEEDS, source=OURS, covers=norms.PROJECTION)
 def projection(seed: int) -> Statements:
-    """If W W^T = I, then g(Wx) has on a domain the norm that g has on that domain's image."""
+    """For W = (3/5, 4/5) and these seeded networks g, the function g(Wx) has on a disc and on a
+    square the norm that g has on their images."""
     g = shallow(random_units(seed, 1, 12))
     f = compose(g, Network.from_layers([layer([_ROW], activation="identity")]))
     reach = sum(_ROW)

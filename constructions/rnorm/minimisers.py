@@ -5,7 +5,9 @@ from itertools import pairwise
 from random import Random
 from typing import Any
 
-from constructions.rnorm.notation import LINE, SEEDS, TALK, Statements, nonzero, random_units
+from constructions._results import norms
+from constructions._sources import NORM_TALK, OURS
+from constructions.rnorm.notation import LINE, SEEDS, Statements, nonzero, random_units
 from verify import (
     Ball,
     Network,
@@ -24,7 +26,6 @@ from verify import (
 )
 
 Data = list[tuple[Any, Any]]
-HANIN = "Hanin, Ridgeless interpolation with shallow ReLU networks in 1D"
 
 
 def random_data(seed: int, n: int) -> Data:
@@ -43,9 +44,10 @@ def _slope_changes(data: Data) -> list[Fraction]:
     return [after - before for before, after in pairwise(slopes)]
 
 
-@claim(source=TALK, covers="R-SPLINE", seed=SEEDS, n=(3, 12))
+@claim(seed=SEEDS, n=(3, 12), source=NORM_TALK, covers=norms.SPLINES)
 def spline_is_optimal(seed: int, n: int) -> Statements:
-    """The linear spline has the least R-norm among interpolants: the sum of |change of slope|.
+    """For these seeded data, the linear spline has the least R-norm among interpolants: the sum of
+    the sizes of its changes of slope.
 
     Multipliers that annihilate affine functions, and give at most 1 on every unit, show that no
     interpolant does better.
@@ -70,10 +72,10 @@ def spline_is_optimal(seed: int, n: int) -> Statements:
     ]
 
 
-@claim(source=TALK, covers="R-SPLINE")
+@claim(source=OURS, covers=norms.SPLINES.remark)
 def spline_is_not_unique() -> Statements:
-    """(0, 0), (1, 0), (2, 1), (3, 3) have two interpolants of the least norm, 2: the spline and
-    2 relu(x - 3/2)."""
+    """(0, 0), (1, 0), (2, 1), (3, 3) have two different interpolants of norm 2: the spline and
+    `2*relu(x - 3/2)`."""
     data = {0: 0, 1: 0, 2: 1, 3: 3}
     nets = [least_norm_spline(data), shallow([(2, [1], "-3/2")])]
     return [
@@ -83,12 +85,13 @@ def spline_is_not_unique() -> Statements:
     ]
 
 
-@claim(source=HANIN, covers="R-SPLINE", seed=SEEDS)
+@claim(seed=SEEDS, source=OURS, covers=norms.SPLINES.remark)
 def minimisers_follow_the_data(seed: int) -> Statements:
-    """Between neighbours whose changes of slope differ in sign, a minimiser cannot leave the chord;
-    where both are positive it cannot rise above it, and where both are negative not fall below.
+    """For these seeded data, passing 1/1000 to the wrong side of a chord's midpoint raises the norm
+    of the spline.
 
-    Checked at each midpoint: to pass 1/1000 to the wrong side of it raises the least norm.
+    The wrong side is above if the slope rises at either end of the chord, and below if it falls at
+    either. The talk cites Hanin for a description of all minimisers.
     """
     data = random_data(seed, 10)
     least, changes = r_norm(least_norm_spline(data), on=LINE).value(), _slope_changes(data)
@@ -101,23 +104,26 @@ def minimisers_follow_the_data(seed: int) -> Statements:
     return [r_norm(least_norm_spline([*data, point]), on=LINE) > least for point in detours]
 
 
-@claim(source=TALK, covers="R-REP", erratum="missing hypothesis", corrected="few_units")
+@claim(
+    erratum="missing hypothesis", corrected="few_units", source=NORM_TALK, covers=norms.REPRESENTER
+)
 def few_units_as_counted() -> Statement:
-    """Squared loss + lambda * R-norm on n points has a minimiser with at most n + 1 - d units.
+    """For any `lambda >= 0` and `n` points in `d` dimensions, the square loss plus `lambda` times
+    the R-norm has a minimiser with at most `n + 1 - d` units.
 
-    That holds if the points span R^d affinely. For d = 4, lambda = 0 and the points -e1, 0, e1 with
-    labels 0, 1, 0, the loss can be 0. The count allows no unit, but an affine map has a second
-    difference of 0 at these points.
+    The points have to span the space affinely. For `d = 4`, `lambda = 0` and the points -e1, 0, e1
+    with labels 0, 1, 0, a tent has no loss. The count allows no unit, but an affine map has a
+    second difference of 0 at these points.
     """
     tent = shallow([(-2, [1, 0, 0, 0], 0)], linear=[1, 0, 0, 0], constant=1)
     left, middle, right = (tent(x, 0, 0, 0) for x in (-1, 0, 1))
     return exact(left - 2 * middle + right, "second difference of the labels") == 0
 
 
-@claim(source=TALK, covers="R-REP", seed=range(2), d=(1, 2, 4), n=(6, 12))
+@claim(seed=range(2), d=(1, 2, 4), n=(6, 12), source=OURS, covers=norms.REPRESENTER.step)
 def few_units(seed: int, d: int, n: int) -> Statements:
-    """On n points that span R^d affinely, any network can be replaced by one with the same values,
-    no greater norm, an affine part and at most n - d - 1 units."""
+    """On `n` seeded points that span the space affinely, a seeded network of 30 units is replaced
+    by one with the same values, no greater norm, an affine part and at most `n - d - 1` units."""
     random = Random(seed)
     corners = [[int(i == j) for j in range(d)] for i in range(d + 1)]
     points = corners + [[random.randint(-3, 3) for _ in range(d)] for _ in range(n - d - 1)]

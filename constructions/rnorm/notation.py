@@ -1,4 +1,4 @@
-"""What the claims on the R-norm share: the source, domains and seeded networks."""
+"""What the claims on the R-norm share: domains and seeded networks."""
 
 from fractions import Fraction
 from random import Random
@@ -8,11 +8,6 @@ from verify import Box, Reals, Statement
 
 Unit = tuple[Any, list[Any], Any]  # (a, b, c) for a * relu(b.x + c)
 Statements = list[Statement]
-
-TALK = (
-    "Ardeshir, Hsu, Sanford, Intrinsic dimensionality and generalization properties of the "
-    "R-norm inductive bias (talk)"
-)
 
 INTERVAL, LINE = Box(x=(-1, 1)), Reals("x")
 SEEDS = range(4)

@@ -3,11 +3,12 @@
 from fractions import Fraction
 from random import Random
 
+from constructions._results import norms
+from constructions._sources import NORM_TALK, OURS
 from constructions.rnorm.notation import (
     INTERVAL,
     LINE,
     SEEDS,
-    TALK,
     Statements,
     Unit,
     nonzero,
@@ -31,18 +32,22 @@ SAVARESE = "Savarese et al., How do infinite width bounded norm networks look in
 JUMPS = "the argument behind r_norm: every measure for f has at least the jumps of its gradient"
 
 
-@claim(source=TALK, covers="R-NET", erratum="missing hypothesis", corrected="sum_of_weights")
+@claim(
+    expect="refuted", corrected="sum_of_weights", source=OURS, covers=norms.SUM_OF_WEIGHTS.remark
+)
 def sum_of_weights_anywhere() -> Statement:
-    """Units with |b| = 1 on distinct hyperplanes have R-norm sum |a|.
+    """Control: a unit counts in full even if its kink only touches the domain.
 
-    The kink of relu(x + 1) only touches [-1, 1], so its norm there is 0.
+    The norm of `relu(x + 1)` on [-1, 1] is 0. This is no erratum: it is the edge case that our
+    reading of the lemma leaves out.
     """
     return r_norm(shallow([(1, [1], 1)]), on=INTERVAL) == 1
 
 
-@claim(source=TALK, covers="R-NET", width=(1, 2, 5, 20))
+@claim(width=(1, 2, 5, 20), source=NORM_TALK, covers=norms.SUM_OF_WEIGHTS)
 def sum_of_weights(width: int) -> Statement:
-    """Units with |b| = 1 on distinct hyperplanes that meet the interior have R-norm sum |a|."""
+    """These networks, whose units have `abs(b) = 1` and lie on distinct lines through the disc,
+    have the sum of `abs(a)` as their R-norm."""
     random = Random(width)
     units: list[Unit] = [
         (nonzero(random), [Fraction(1 - t * t, 1 + t * t), Fraction(2 * t, 1 + t * t)], f"1/{t}")
@@ -62,26 +67,27 @@ _MERGERS: dict[str, tuple[list[Unit], str]] = {
 }
 
 
-@claim(source=TALK, covers="R-NET", example=_MERGERS)
+@claim(example=_MERGERS, source=OURS, covers=norms.SUM_OF_WEIGHTS.remark)
 def shared_hyperplanes(example: str) -> Statement:
-    """The norm is the sum, over hyperplanes that meet the interior, of |sum of a * |b|| on each.
-    Opposite units add."""
+    """In these examples, the norm is the sum, over the hyperplanes that meet the interior, of the
+    size of the sum of `a*abs(b)` on each. Opposite units add."""
     units, norm = _MERGERS[example]
     return (r_norm(shallow(units), on=Ball(len(units[0][1]))) == norm).trusting(JUMPS)
 
 
-@claim(source=TALK, covers="R-TV", seed=SEEDS)
+@claim(seed=SEEDS, source=NORM_TALK, covers=norms.VARIATION)
 def variation(seed: int) -> Statement:
-    """On an interval, the R-norm is the total variation of the derivative inside it."""
+    """For these seeded networks on an interval, the R-norm is the total variation of the derivative
+    inside it."""
     net = shallow(random_units(seed, 1, 12))
     total = derivative_variation(net, on=INTERVAL).value()
     return (r_norm(net, on=INTERVAL) == total).trusting(JUMPS)
 
 
-@claim(source=TALK, covers="R-TV", n=(2, 8, 64))
+@claim(n=(2, 8, 64), source=OURS, covers=norms.VARIATION)
 def smooth_variation(n: int) -> Statements:
-    """For a smooth f the norm is the integral of |f''|. For x^3 on [-1, 1] that is 6, and the
-    spline with 2n equal pieces comes within 6/n of it."""
+    """The norm of `x^3` on [-1, 1] is 6, the integral of the size of its second derivative. That of
+    its spline with `2*n` equal pieces is `6 - 6/n`."""
     zero = shallow([], linear=[0])
     integral = l1_error(zero, "6*x", on=INTERVAL).value()
     chords = least_norm_spline((Fraction(k, n), Fraction(k, n) ** 3) for k in range(-n, n + 1))
@@ -91,11 +97,12 @@ def smooth_variation(n: int) -> Statements:
     ]
 
 
-@claim(source=SAVARESE, covers="R-TV", seed=SEEDS, tilt=(0, 7, -500))
+@claim(seed=SEEDS, tilt=(0, 7, -500), source=SAVARESE, covers=norms.VARIATION.remark)
 def cost_without_affine_part(seed: int, tilt: int) -> Statements:
-    """If only a constant is free, f on the line costs max(TV(f'), |f'(-inf) + f'(inf)|).
+    """With only a free constant, a network makes each of these seeded f on the line at the cost
+    max(TV(f'), |f'(-inf) + f'(inf)|).
 
-    A network of that cost is built and shown to equal f.
+    That no network costs less is assumed.
     """
     units = random_units(seed, 1, 6)
     f, far = shallow(units, linear=[tilt]), 20

@@ -4,7 +4,8 @@ import itertools
 from collections.abc import Iterator
 from fractions import Fraction
 
-from constructions._sources import POSTER
+from constructions._results import poster
+from constructions._sources import OURS
 from constructions.smooth import stages
 from verify import (
     Box,
@@ -22,9 +23,12 @@ from verify import (
 SIGNED = Box(x=(-1, 1), y=(-1, 1))
 
 
-@claim(n=(1, 2, 3), ell=(1, 2), where=lambda n, ell: n * ell <= 4, source=POSTER, covers="C4")
+@claim(
+    n=(1, 2, 3), ell=(1, 2), where=lambda n, ell: n * ell <= 4, source=OURS, covers=poster.DEEP.step
+)
 def step_finds_the_cell(n: int, ell: int) -> Iterator[Statement]:
-    """Off the strips, 2 ell layers give the four digits of the cell of x, and x's offset in it."""
+    """Off the strips, `2*ell` layers give the four digits of the cell of `x`, and the offset of `x`
+    in it."""
     cells = (n * ell) ** 2
     delta = Fraction(1, 3 * cells**2)
     network = stages.step(n, ell, delta)
@@ -35,9 +39,10 @@ def step_finds_the_cell(n: int, ell: int) -> Iterator[Statement]:
     yield network.depth == 2 * ell
 
 
-@claim(N=(1, 2, 4), L=(1, 3), source=POSTER, covers="C4")
+@claim(N=(1, 2, 4), L=(1, 3), source=OURS, covers=poster.DEEP.step)
 def lookup_reads_the_table(N: int, L: int) -> Iterator[Statement]:
-    """L + 2 layers with parameters of at most max(N, L, 2) read any of N^2 L entries."""
+    """`L + 2` layers with parameters of at most `max(N, L, 2)` read each of the `N^2*L` entries of
+    a given table."""
     table = [
         [[Fraction(1, 1 + (a * N + b) * L + c) for c in range(L)] for b in range(N)]
         for a in range(N)
@@ -52,11 +57,12 @@ def lookup_reads_the_table(N: int, L: int) -> Iterator[Statement]:
 
 @claim(
     cases=[{"L": 1, "E": 1, "H": 4}, {"L": 2, "E": 2, "H": 1}, {"L": 2, "E": 1, "H": 3}],
-    source=POSTER,
-    covers="C4",
+    source=OURS,
+    covers=poster.DEEP.step,
 )
 def extraction_reads_the_bits(L: int, E: int, H: int) -> Iterator[Statement]:
-    """LE + 1 layers give number t of any L numbers of EH bits. No parameter exceeds max(L, 6)."""
+    """`L*E + 1` layers give number `t` of any `L` numbers of `E*H` bits. No parameter exceeds
+    `max(L, 6)`."""
     network, size = stages.extraction(L, E, H), 2 ** (E * H)
     misread = sum(
         abs(network(t, *stages.pack(numbers, E, H)) - Fraction(number, size))
@@ -72,9 +78,10 @@ def _sharp(R: int, m: int) -> Fraction:
     return Fraction(1, 4 * R ** (2 * m))
 
 
-@claim(R=(2, 3, 8), m=(1, 2, 10), source=POSTER, covers="C4")
+@claim(R=(2, 3, 8), m=(1, 2, 10), source=OURS, covers=poster.DEEP.step)
 def square_error(R: int, m: int) -> Iterator[Statement]:
-    """With m layers of width R + 1, square(x) - x^2 ranges over exactly [0, R^(-2m)/4]."""
+    """With `m` layers of width at most `R + 1`, the excess of the square network over `x^2` runs
+    from 0 to exactly `R^(-2*m)/4`."""
     network = stages.square(R, m)
     yield error_range(network, "x^2", on=Box(x=(0, 1))) == (0, _sharp(R, m))
     yield network.depth == m
@@ -82,21 +89,20 @@ def square_error(R: int, m: int) -> Iterator[Statement]:
     yield network.largest_parameter <= 2 * R
 
 
-@claim(R=(2, 3), m=(1, 2), source=POSTER, covers="C4")
+@claim(R=(2, 3), m=(1, 2), source=OURS, covers=poster.DEEP.step)
 def product_error(R: int, m: int) -> Iterator[Statement]:
-    """With m + 1 layers, the product maps [-1, 1]^2 into [-1, 1] and errs by exactly R^(-2m)/4."""
+    """With `m + 1` layers, the product maps [-1, 1]^2 into [-1, 1] and errs by exactly
+    `R^(-2*m)/4`."""
     network = stages.product(R, m)
     yield sup_error(network, "x*y", on=SIGNED) == _sharp(R, m)
     yield sup_error(network, on=SIGNED) <= 1
     yield network.depth == m + 1
 
 
-@claim(degree=(3, 6), source=POSTER, covers="C4")
+@claim(degree=(3, 6), source=OURS, covers=poster.DEEP.step)
 def chain_error(degree: int) -> Statement:
-    """A chain of products of numbers in [-1, 1] errs by at most (degree - 1) R^(-2m)/4.
-
-    Here R = m = 2.
-    """
+    """A chain of products of numbers in [-1, 1] errs by at most `(degree - 1)*R^(-2*m)/4`. Here
+    `R = 2` and `m = 2`."""
     names = [f"x{index}" for index in range(degree)]
     factors, multiply = inputs(*names), block(stages.product(2, 2), "x*y", on=SIGNED, name="mul")
     value = factors[0]

@@ -140,5 +140,5 @@ def test_list_and_show(netproof):
     assert "mine.erratum  refuted" in netproof("list", "mine.py")[1]
     code, text = netproof("show", "mult.error")
     assert code == 0
-    assert "within 2^-m of xy" in text
+    assert "within `2^-m` of `x*y`" in text
     assert netproof("show", "mult.nonsense")[0] == 2

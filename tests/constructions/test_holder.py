@@ -39,6 +39,7 @@ def test_claim(claim):
 )
 def test_other_functions(case):
     assert status(holder.error(**case)) == "proved"
+    assert status(holder.recalled_bound(**case)) == "proved"
     assert status(holder.size(**case)) == "proved"
 
 

@@ -24,7 +24,7 @@ def _described(entry: Entry) -> Iterator[str]:
     for name in sweep[0]:
         values = list(dict.fromkeys(instance.get(name, "") for instance in sweep))
         facts[name] = ", ".join(values if len(values) <= 12 else [*values[:8], "...", values[-1]])
-    facts |= {"source": claim.source, "covers": ", ".join(claim.covers)}
+    facts |= {"source": claim.source, "covers": ", ".join(map(str, claim.coverage))}
     yield entry.id
     yield from (f"  {text}" for text in claim.text.splitlines())
     yield from (f"  {name}: {value}" for name, value in facts.items() if value)

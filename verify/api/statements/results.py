@@ -42,6 +42,9 @@ class Coverage(NamedTuple):
     result: Result
     role: Role
 
+    def __str__(self) -> str:
+        return self.result.heading + ("" if self.role == "statement" else f": a {self.role}")
+
 
 Covers: TypeAlias = str | Result | Coverage | Sequence[Result | Coverage]
 
