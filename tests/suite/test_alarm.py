@@ -42,6 +42,6 @@ def test_the_attack_has_only_the_time_that_is_left(project, monkeypatch):
             pass
 
     monkeypatch.setattr("verify.search.attack.attack", endless)
-    monkeypatch.setattr(tasks.Terms, "patience", 1.5)
+    monkeypatch.setattr(tasks, "_LEAST_ATTACK_SECONDS", -tasks.Terms().timeout)
     path = project.write("@claim\ndef c():\n    return error(1) <= 1")
     assert tasks.run_here(*select([str(path)]), tasks.Terms()).status == "proved"

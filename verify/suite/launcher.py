@@ -6,6 +6,7 @@ run to run, and whatever threads and libraries a claim file has started.
 """
 
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -21,6 +22,7 @@ _START = (
     f"gc.set_threshold({GC_THRESHOLD}); sys.path[:] = sys.argv[1:]; "
     "from verify.suite.worker import serve; serve()"
 )
+_PR_SET_PDEATHSIG = 1
 # The order of sets and of floating-point sums is then the same in every worker.
 _ENVIRONMENT = {
     "PYTHONHASHSEED": "0",
@@ -28,6 +30,14 @@ _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
 }
+
+
+def die_with_parent() -> None:
+    """On Linux the system sees to it, however the parent ends and whatever this process does."""
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
 
 
 class Launcher:

@@ -29,7 +29,7 @@ from verify.suite.sharpening import Questions, Scales, Sharpener
 # Instances that share one Hypothesis run. Fixed, so that the number of workers changes nothing.
 _TASK_SIZE = 8
 _LONGEST_WAIT = 10**6  # seconds
-_SECONDS_TO_WIND_UP = 1.5
+_LEAST_ATTACK_SECONDS = 3.0  # within the 5 that `patience` adds
 
 
 class Terms(NamedTuple):
@@ -185,8 +185,8 @@ def perform(
         verdicts.append(verdict)
         yield position, instance
     # The attack has the time that the instances have left over.
-    end = min(start + len(chosen) * terms.patience, time.monotonic() + terms.patience)
-    for position, verdict in enumerate(_attacked(verdicts, cache, end - _SECONDS_TO_WIND_UP)):
+    end = min(start + len(chosen) * terms.timeout, time.monotonic() + terms.timeout)
+    for position, verdict in enumerate(_attacked(verdicts, cache, end + _LEAST_ATTACK_SECONDS)):
         if verdict != verdicts[position]:
             yield position, _instance(chosen[position], verdict, terms, scales)
 

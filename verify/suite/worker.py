@@ -4,11 +4,9 @@ For each task it sends READY once the claim is loaded, then what `perform` yield
 error that ended it.
 """
 
-import ctypes
 import faulthandler
 import os
 import pickle
-import signal
 import sys
 import threading
 import time
@@ -19,12 +17,12 @@ from queue import SimpleQueue
 from typing import IO, Any
 
 from verify.kernel.errors import InputError, InternalError
+from verify.suite.launcher import die_with_parent
 from verify.suite.loading import Entry, load_family
 from verify.suite.tasks import Task, perform
 
 READY, DONE = "ready", "done"
 _LEAST_LOADING_SECONDS = 120.0
-_PR_SET_PDEATHSIG = 1
 
 
 def patience(task: Task, *, loading: bool) -> float:
@@ -66,14 +64,8 @@ def _exit_if_frozen(seconds: float) -> None:
         time.sleep(_LEAST_LOADING_SECONDS / 10)
 
 
-def _die_with_runner() -> None:
-    """On Linux the system sees to it, however the runner ends and whatever we are busy with."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
-
-
 def serve() -> None:
-    _die_with_runner()
+    die_with_parent()
     # The pipes move to private descriptors, out of reach of whatever a claim reads or prints.
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

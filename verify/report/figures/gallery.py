@@ -11,6 +11,7 @@ from verify.report.contents.document import Picture
 from verify.report.figures.drawing import Sketch, draw, sketch
 from verify.report.figures.plots import network_plot, sweep_plot
 from verify.report.text.words import plain
+from verify.suite.launcher import die_with_parent
 from verify.suite.loading import Family
 from verify.suite.results import Outcome
 
@@ -62,7 +63,7 @@ def draw_all(sketches: Sequence[Sketch], jobs: int | None) -> list[bytes]:
     from joblib import Parallel, cpu_count, delayed
 
     workers = min(jobs or cpu_count(), 1 + len(sketches) // _DRAWN_IN_ONE_PROCESS)
-    return list(Parallel(n_jobs=workers)(map(delayed(draw), sketches)))
+    return list(Parallel(n_jobs=workers, initializer=die_with_parent)(map(delayed(draw), sketches)))
 
 
 def hung(
