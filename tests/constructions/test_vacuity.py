@@ -67,7 +67,10 @@ def met_by_a_constant(claim, parameters):
                     return quantity <= bound
 
                 __eq__, __ge__, __gt__ = quantity.__eq__, quantity.__ge__, quantity.__gt__
-                __hash__, value = None, quantity.value
+                __hash__ = None
+
+                def value(self):
+                    return quantity.value()
 
             return Noted()
 

@@ -175,9 +175,9 @@ def card(
     files = certificates.get(id(reading.instance), [])
     if reading.instance.verdict.parts and not (reading.verdict or has_certificate(reading.verdict)):
         files = []  # those of the other statements would replay as "proved" under this failure
+    covers = f" ({', '.join(map(str, claim.coverage))})" if claim.coverage else ""
     facts: list[tuple[str, Inline]] = [
-        ("Source", plain(claim.source)),
-        ("Covers", plain(", ".join(map(str, claim.coverage)))),
+        ("Source", plain(claim.source + covers)),
         ("Scope", scope(outcome)),
         ("Shown at", label),
         ("Statement", shown_statement(reading)),
