@@ -125,3 +125,23 @@ def test_the_manual_gives_the_limits_in_force():
     rows = re.findall(r"\| ([\d,^]+)[^|]*\| `([A-Z_]+)` \|", manual)
     listed = {name: parse_formula(value.replace(",", "")) for value, name in rows}
     assert listed == {name: value for name, value in vars(limits).items() if name.isupper()}
+
+
+@pytest.mark.parametrize(
+    ("family", "setting"),
+    [("maximum", "k=40"), ("maximum.shortcut", "k=33"), ("step", "d=100000000")],
+)
+def test_a_construction_past_the_limit_on_units_is_refused(netproof, family, setting):
+    netproof("export", family, "--set", setting, "--out", "net.json").refuses("1000000 units")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_a_construction_that_fills_memory_is_refused(netproof, monkeypatch):
+    monkeypatch.setenv("NETPROOF_MEMORY", "20")
+    Path("greedy.py").write_text(
+        "from verify import construction\n"
+        "@construction\n"
+        "def names():\n"
+        "    return [f'x{i:0999}' for i in range(2 * 10**6)]\n"
+    )
+    netproof("export", "greedy.py", "--out", "net.json").refuses("memory limit")

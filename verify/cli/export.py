@@ -16,17 +16,22 @@ from verify.formats.files import require_writable
 from verify.formats.networks import is_onnx
 from verify.formats.vnnlib.writer import VERSIONS
 from verify.kernel import limits
-from verify.kernel.errors import InputError, located
+from verify.kernel.errors import InputError, TooLarge, located
 from verify.kernel.floats.rounding import FORMATS
 from verify.kernel.formula import bits
 from verify.report.text.words import printable
 from verify.search.options import DEFAULT_TIMEOUT
+from verify.search.supervision import supervised
 from verify.suite.exit_codes import (
     AS_EXPECTED,
     OPEN,
 )
 from verify.suite.loading import locate, select
 from verify.suite.tasks import overrides_for
+
+
+def _refuse(reason: str) -> Network:
+    raise TooLarge(f"the network is too large: {reason}")
 
 
 def _build_network(target: str, settings: tuple[str, ...]) -> Network:
@@ -42,7 +47,8 @@ def _build_network(target: str, settings: tuple[str, ...]) -> Network:
     with located(f"{target} with --set"):
         check_arguments(build, values)
     with family.running(target):
-        network = build(**{name: each[0] for name, each in values.items()})
+        arguments = {name: each[0] for name, each in values.items()}
+        network = supervised(lambda: build(**arguments), lambda: math.inf, _refuse)
         if not isinstance(network, Network):
             raise InputError("a construction must return a Network")
     return network

@@ -24,6 +24,11 @@ class OutOfTime(Exception):
     """Raised by a `tick` callback to abandon the step in progress."""
 
 
+class Overrun(BaseException):
+    """An interruption at a limit, between any two lines. It is no `Exception`, so that no engine
+    catches it and goes on with half-changed data."""
+
+
 class InternalError(Exception):
     """A bug in netproof, never a verdict."""
 

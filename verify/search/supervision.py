@@ -14,7 +14,7 @@ import traceback
 from collections.abc import Callable
 from typing import TypeVar
 
-from verify.kernel.errors import OutOfTime
+from verify.kernel.errors import OutOfTime, Overrun
 from verify.kernel.verdict import Verdict
 from verify.search import memory
 from verify.search.options import Options
@@ -27,11 +27,6 @@ _GRACE_SECONDS = 0.75
 _GRACE_BYTES = 96 * memory.MIB
 # Half an import cannot be made good, and whoever sits in the debugger does not hang.
 _UNINTERRUPTIBLE = ("importlib._bootstrap", "bdb")
-
-
-class Overrun(BaseException):
-    """Can arise between any two lines. It is no `Exception`, so that no engine catches it and
-    goes on with half-changed data."""
 
 
 class OutOfMemory(OutOfTime):

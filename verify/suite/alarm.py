@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from verify.search.supervision import Overrun as Overrun
+from verify.kernel.errors import Overrun as Overrun
 
 _SHORTEST_SECONDS, _LONGEST_SECONDS = 1e-6, 10**8
 

@@ -16,10 +16,10 @@ from verify.api.statements.claims import Claim, Parameters
 from verify.formats.arguments import Overrides, parse_settings
 from verify.formats.files import json_bytes
 from verify.kernel.certificate import write_certificate
-from verify.kernel.errors import Contradiction, InputError, located, quoted
+from verify.kernel.errors import Contradiction, InputError, Overrun, located, quoted
 from verify.kernel.verdict import Verdict
 from verify.search.options import DEFAULT_TIMEOUT, Options
-from verify.search.supervision import Overrun, decide_within_limits, supervised, undecided
+from verify.search.supervision import decide_within_limits, supervised, undecided
 from verify.suite.alarm import alarm
 from verify.suite.cache import ProofCache
 from verify.suite.loading import Entry, Origin
