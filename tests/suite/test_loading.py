@@ -118,3 +118,35 @@ def test_a_sweep_that_is_longer_in_the_worker_is_not_cut_short(project):
     """)
     result = project("run", "paper.py")
     assert result.code == 2 and "the sweep changes" in result.err
+
+
+FACTORY = "def bounded(n):\n    return claim(lambda: exact(n) <= 1)"
+
+
+@pytest.mark.parametrize(
+    ("modules", "text"),
+    [
+        ({"tools": FACTORY}, "from tools import bounded\nc = bounded(2)"),
+        ({"_lib/tools": FACTORY}, "from _lib import tools\nc = tools.bounded(2)"),
+        ({"tools": FACTORY, "mid": "from tools import *"}, "import mid\nc = mid.bounded(2)"),
+        ({"tools": "from verify import claim as check"}, "from tools import *\nc = check(bool)"),
+    ],
+)
+def test_a_folder_runs_a_file_whose_claims_a_helper_makes(quick, modules, text):
+    for name, module in modules.items():
+        quick.write(module, f"all/{name}.py")
+    (quick.root / "all/uses.py").write_text(text.replace("bool", "lambda: exact(2) <= 1"))
+    assert verdicts(quick, "all") == {"uses.c": "refuted"}
+
+
+def test_a_folder_runs_no_script_that_only_uses_a_file_of_claims(quick):
+    quick.write(FALSE)
+    (quick.root / "train.py").write_text("import paper\nraise SystemExit")
+    assert verdicts(quick, ".") == {"paper.c": "refuted"}
+
+
+def test_a_folder_that_is_passed_over_is_named_if_it_holds_claims(quick):
+    quick.write(FALSE.replace("2", "1"))
+    quick.write(FALSE, "part/_drafts/old.py")
+    result = quick("run", ".")
+    assert result.code == 0 and "_drafts' is passed over" in result.err

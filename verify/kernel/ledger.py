@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
+from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
 from gmpy2 import mpq
@@ -14,6 +15,7 @@ from verify.kernel.balls import INFINITY, RATIONALS, Extended
 from verify.kernel.errors import Contradiction, InputError, Rejected, quoted
 from verify.kernel.fields import Json, items
 from verify.kernel.formula import ZERO, Real
+from verify.kernel.frozen import frozen
 from verify.kernel.problem import Problem, Side
 from verify.kernel.reals import compare
 
@@ -59,6 +61,9 @@ class Finding:
     outline: tuple[str, ...] = ()
     notes: Any = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "uppers", frozen(dict(self.uppers)))
+
 
 class Entry(NamedTuple):
     step: Json
@@ -68,15 +73,15 @@ class Entry(NamedTuple):
 class Ledger:
     """Bounds `lower` <= largest side <= `upper`, with the steps that they rest on.
 
-    `tick` is called often during long steps, and may raise `OutOfTime`.
+    `tick` is called often during long steps, and may raise `OutOfTime`. All else is read-only.
     """
 
     def __init__(self, problem: Problem, tick: Callable[[], None] = lambda: None) -> None:
-        self.problem = problem
+        self._problem = problem
         self.tick = tick
-        self.lower: Extended = -INFINITY if problem.measure.is_signed else ZERO
-        self.uppers: dict[Side, Extended] = dict.fromkeys(problem.sides, INFINITY)
-        self.witness: Point | None = None
+        self._lower: Extended = -INFINITY if problem.measure.is_signed else ZERO
+        self._uppers: dict[Side, Extended] = dict.fromkeys(problem.sides, INFINITY)
+        self._witness: Point | None = None
         self._exact: dict[Side, Real] = {}
         self._support: dict[object, Entry] = {}
         self._shared: dict[object, Any] = {}
@@ -84,8 +89,24 @@ class Ledger:
         self._nesting = 0
 
     @property
+    def problem(self) -> Problem:
+        return self._problem
+
+    @property
+    def lower(self) -> Extended:
+        return self._lower
+
+    @property
+    def uppers(self) -> Mapping[Side, Extended]:
+        return MappingProxyType(self._uppers)
+
+    @property
     def upper(self) -> Extended:
-        return max(self.uppers.values())
+        return max(self._uppers.values())
+
+    @property
+    def witness(self) -> Point | None:
+        return self._witness
 
     @property
     def has_points(self) -> bool:
@@ -142,9 +163,11 @@ class Ledger:
         return lemma
 
     def shared(self, build: Callable[[Ledger], T]) -> T:
-        """`build(self)`, computed once for all steps."""
+        """`build(self)`, computed once for all steps. The search may hold it, so containers are
+        frozen, and an object must be `locked` or keep its state private.
+        """
         if build not in self._shared:
-            self._shared[build] = build(self)
+            self._shared[build] = frozen(build(self))
         result: T = self._shared[build]
         return result
 
@@ -159,7 +182,7 @@ class Ledger:
             raise Rejected(f"unknown rule {quoted(rule)}")
         check = getattr(import_module(f"verify.kernel.{RULES[rule]}"), f"check_{rule}")
         finding: Finding = check(self, step)
-        self._record(Entry(step, finding))
+        self._record(Entry(frozen(step), finding))
         return finding
 
     def _record(self, entry: Entry) -> None:
@@ -169,10 +192,11 @@ class Ledger:
                 raise Contradiction(f"{finding.method} gave the inexact bound {bound!r}")
         for side, upper in finding.uppers.items():
             if side in self.uppers and upper < self.uppers[side]:
-                self.uppers[side], self._support[side] = upper, entry
+                self._uppers[side], self._support[side] = upper, entry
         first_witness = finding.witness is not None and self.witness is None
         if finding.lower > self.lower or (finding.lower == self.lower and first_witness):
-            self.lower, self.witness, self._support["lower"] = finding.lower, finding.witness, entry
+            self._lower, self._witness = finding.lower, finding.witness
+            self._support["lower"] = entry
         if finding.exact is not None:
             for side in finding.uppers:
                 self._exact[side], self._support["exact", side] = finding.exact, entry

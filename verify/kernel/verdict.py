@@ -45,9 +45,7 @@ class _Seal(NamedTuple):
     statement: str
     figures: tuple[object, ...]
     trusts: frozenset[str]
-
-
-_MAKERS = ("verify.kernel.", "tests.audit.test_changes")
+    assumes: frozenset[str]
 
 
 def _maker() -> str:
@@ -95,8 +93,8 @@ class Verdict(Displayed):
         if self.status == "proved":
             value = self.lower, self.upper, self.exact, self.witness
             figures = *value, self.relation, self.bound, self.scope, self.for_all
-            seal = _Seal(self.statement, figures, frozenset((*self.trusts, *self.assumes)))
-            if not self._keeps(seal) and not (maker := _maker()).startswith(_MAKERS):
+            seal = _Seal(self.statement, figures, frozenset(self.trusts), frozenset(self.assumes))
+            if not self._keeps(seal) and not (maker := _maker()).startswith("verify.kernel."):
                 fault = InternalError if maker.startswith("verify.") else InputError
                 raise fault("only the kernel makes or alters a proved verdict; use prove(...)")
         object.__setattr__(self, "_seal", seal)
@@ -107,6 +105,7 @@ class Verdict(Displayed):
             and new.statement.endswith(old.statement)
             and new.figures == old.figures
             and new.trusts >= old.trusts
+            and new.assumes >= old.assumes
             and all(self.parts)
         )
 

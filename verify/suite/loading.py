@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 import os
 import pkgutil
-import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, contextmanager
@@ -21,13 +20,13 @@ from verify.api import Claim, Network, Undecided
 from verify.api.statements.claims import DECLARED, Uncheckable
 from verify.formats.files import read_bytes
 from verify.kernel.errors import InputError, quoted
+from verify.suite.discovery import claim_files as claim_files
+from verify.suite.discovery import set_aside
 from verify.suite.imports import Imports, packages_of
 from verify.suite.user_code import user_code
 
 BUILT_IN = "constructions"
 Origin = str | Path  # a module's name, or a user's file
-_MENTION = re.compile(rb"(?<!dis)claim|theorem")  # not a licence's disclaimer
-_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 
 class NoSuchClaim(InputError):
@@ -137,28 +136,6 @@ def is_built_in(target: str) -> bool:
     return not file.endswith(".py") and target.partition(".")[0] in built_in_names()
 
 
-def _speaks_of_claims(file: Path) -> bool:
-    """Also in UTF-16, so that such a file is refused and not overlooked."""
-    return _MENTION.search(read_bytes(file).replace(b"\0", b"")) is not None
-
-
-def _is_passed_over(folder: Path) -> bool:
-    return folder.name[0] in "._" or any(os.path.exists(folder / n) for n in _ENVIRONMENT_MARKS)
-
-
-def claim_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """Python files that speak of claims, also behind links; other scripts are not run."""
-    real = folder.resolve()
-    if not folder.is_dir() or any(each.is_relative_to(real) for each in above):
-        return  # a link that leads back up
-    for path in sorted(folder.iterdir(), key=lambda path: (os.path.isdir(path), path.name)):
-        if os.path.isdir(path):
-            if not _is_passed_over(path):
-                yield from claim_files(path, (*above, real))
-        elif path.suffix == ".py" and path.name[0] != "." and _speaks_of_claims(path):
-            yield path
-
-
 def locate(target: str) -> tuple[list[Family], str]:
     """The families that `target` names, and the member that it picks, if any."""
     if is_built_in(target):
@@ -167,6 +144,8 @@ def locate(target: str) -> tuple[list[Family], str]:
     file, _, member = target.partition("::")
     path = Path(file)
     if file and path.is_dir():
+        for folder in set_aside(path):
+            print(f"{str(folder)!r} is passed over; name it to run its claims", file=sys.stderr)
         return [load_family(each.resolve()) for each in claim_files(path)], member
     if path.suffix == ".py":
         if not path.exists():

@@ -10,6 +10,7 @@ from typing import Any, Protocol, TypeAlias, TypeVar, cast
 
 from gmpy2 import mpq
 
+from verify.api.notation.texts import require_as_meant
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.formula import ZERO, Call, Formula, Real, Variable
 from verify.kernel.parser import parse_formula
@@ -36,6 +37,7 @@ def to_formula(value: object, variables: Collection[str]) -> Formula:
     if type(value) is mpq:
         return value
     if isinstance(value, str | Decimal):
+        require_as_meant(str(value))
         return parse_formula(str(value), variables)
     if isinstance(value, Call | Variable):
         return _with_exact_operands(value, variables)

@@ -10,6 +10,7 @@ from itertools import chain, islice, product
 from numbers import Integral
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, overload
 
+from verify.api.statements.idioms import place_of_result
 from verify.api.statements.results import Coverage, Covers, Result, coverage_of
 from verify.api.statements.statement import Statement, Statements, as_statement, is_reported
 from verify.kernel.errors import InputError, located, quoted
@@ -65,7 +66,8 @@ class Claim:
 
     def statement(self, parameters: Parameters | None) -> Statement:
         """The statement at `parameters`; with None, that of a theorem for all their values."""
-        statement = as_statement(self.function(**({} if self.general else parameters or {})))
+        made = self.function(**({} if self.general else parameters or {}))
+        statement = as_statement(made, lambda: place_of_result(self.function))
         if self.expected == "refuted" and is_reported(statement):
             raise InputError(
                 "a bare True or False shows no counterexample; compare with exact(...)"

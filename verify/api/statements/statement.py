@@ -7,15 +7,25 @@ import operator
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Integral
 from numbers import Real as AnyReal
-from typing import cast
+from typing import Self, cast
 
 from gmpy2 import mpq
 
 from verify.api.notation.numbers import to_real
+from verify.api.notation.source import caller
+from verify.api.statements.idioms import (
+    NO_CONTEXT,
+    Context,
+    context_of_new,
+    note_outcome,
+    note_test,
+    place_of,
+)
 from verify.api.statements.provenance import MEASURE, OWN_CODE, Provenance, provenance_of
 from verify.kernel import limits
 from verify.kernel.calculators.measured import decide_numbers
@@ -27,6 +37,11 @@ from verify.search.options import DEFAULT_DIGITS, DEFAULT_TIMEOUT, Options
 from verify.search.solve import solve
 from verify.search.supervision import decide_within_limits
 
+_TO_STATE = (
+    "write all_of(...) for all(...), the opposite comparison for not, "
+    "and a measure or exact(...) on the left of a comparison"
+)
+
 
 class Undecided(AssertionError):
     """A statement was used as a truth value, but was neither proved nor refuted."""
@@ -35,14 +50,34 @@ class Undecided(AssertionError):
 class Statement(ABC):
     """As a truth value it is True only if proved, False only if refuted, and raises otherwise."""
 
+    context: Context
     _verdict: Verdict | None = None
+    _cut_short = ""  # advice, if it was false and so ended an `and` before the later parts
+
+    def __new__(cls, *_: object, **__: object) -> Self:
+        statement = super().__new__(cls)
+        statement.context = context_of_new()
+        return statement
 
     @abstractmethod
     def decide(self, options: Options) -> Verdict: ...
 
+    def _alone(self) -> Statement:
+        alone = copy(self)
+        alone.context = NO_CONTEXT
+        return alone
+
     def __bool__(self) -> bool:
+        relation, plain = getattr(self, "relation", ""), isinstance(self, NumberComparison)
+        running = note_test(self.context, sys._getframe(1), relation, plain=plain)
+        holds = self._holds()
+        if running:
+            self._cut_short = note_outcome(running, as_statement(self)._alone(), holds=holds)
+        return holds
+
+    def _holds(self) -> bool:
         if self._verdict is None:
-            self._verdict = prove(self)
+            self._verdict = prove(self._alone())
         if self._verdict.status not in ("proved", "refuted"):
             raise Undecided(repr(self._verdict))
         return self._verdict.status == "proved"
@@ -76,7 +111,7 @@ class Statement(ABC):
         """The same statement, with a cited `theorem` listed among what its verdict trusts."""
         if not isinstance(theorem, str):
             raise InputError(f"expected the name of a theorem, found {quoted(theorem)}")
-        return _Trusting(self, theorem)
+        return _Trusting(as_statement(self), theorem)
 
 
 class Comparable:
@@ -148,13 +183,13 @@ class NumberComparison(Statement):
         verdict = decide_numbers(self.label, self.value, self.relation, to_real(self.bound))
         return self.provenance.joined(provenance_of(self.bound)).noted_in(verdict)
 
-    def __bool__(self) -> bool:
+    def _holds(self) -> bool:
         # Libraries compare the numbers that they are given with floats, and sort them in bulk.
         if isinstance(self.value, mpq) and isinstance(self.bound, int | float):
             bound = int(self.bound) if isinstance(self.bound, int) else self.bound
             if self.relation in ("==", "!=") or not _rounding_may_decide(self.value, bound):
                 return _OPERATORS[self.relation](self.value, bound)
-        return super().__bool__()
+        return super()._holds()
 
     def __repr__(self) -> str:
         return f"{self.label} = {self.value} {self.relation} {self.bound}"
@@ -168,7 +203,8 @@ class _Conjunction(Statement):
         return conjunction([part.decide(options) for part in self.parts])
 
     def __and__(self, other: Statement) -> Statement:
-        return _Conjunction([*self.parts, as_statement(other)])  # flat, however long the chain
+        whole = cast(_Conjunction, as_statement(self))
+        return _Conjunction([*whole.parts, as_statement(other)])  # flat, however long the chain
 
     def at(self, **parameters: int) -> Statement:
         return _Conjunction([part.at(**parameters) for part in self.parts])
@@ -191,15 +227,20 @@ class Reported(Statement):
     """A bare truth value, which may have come from samples or floats."""
 
     holds: bool
+    place: str = ""
+
+    def __repr__(self) -> str:
+        return f"a bare {self.holds}; write all_of(...) for all(...)"
 
     def decide(self, options: Options) -> Verdict:
+        place = f" ({self.place})" if self.place else ""
         return Verdict(
             status="tested" if self.holds else "refuted",
             statement=f"the claim's own code returned {self.holds}",
             method=OWN_CODE,
             trusts=(OWN_CODE,),
             assumes=(OWN_CODE,),
-            reason="a bare True is no proof; compare with exact(...)" if self.holds else "",
+            reason=f"a bare True is no proof{place}; {_TO_STATE}" if self.holds else "",
         )
 
 
@@ -212,11 +253,17 @@ def _is_truth_value(value: object) -> bool:
     )
 
 
-def as_statement(value: object) -> Statement:
+def as_statement(value: object, place: Callable[[], str] = lambda: place_of(caller())) -> Statement:
+    """With the parts that Python's `and` has dropped. `place` says where `value` was written."""
     if isinstance(value, Statement):
-        return value
+        after, refusal = value.context
+        if refusal:
+            raise InputError(refusal)
+        if after is None or after.is_open:
+            return value
+        return _Conjunction([*cast(tuple[Statement, ...], after.parts), value._alone()])
     if _is_truth_value(value):
-        return Reported(bool(value))
+        return Reported(bool(value), place())
     if isinstance(value, Iterable) and not isinstance(value, str):
         return all_of(value)
     raise InputError(
@@ -235,7 +282,11 @@ def all_of(statements: Iterable[object]) -> Statement:
     """The statement that each of `statements` holds."""
     if not isinstance(statements, Iterable):
         raise InputError(f"expected a list of statements, found {quoted(statements)}")
-    parts = [as_statement(each) for each in _with_returned(statements)]
+
+    def place() -> str:
+        return place_of(getattr(statements, "gi_frame", None) or caller())
+
+    parts = [as_statement(each, place) for each in _with_returned(statements)]
     if not parts:
         raise InputError("there is no statement to prove")
     return parts[0] if len(parts) == 1 else _Conjunction(parts)
@@ -252,18 +303,33 @@ class Statements(tuple[object, ...]):
         return bool(all_of(self))
 
 
-def conjuncts(statement: object) -> list[Statement]:
-    whole = as_statement(statement)
+def _leaves(whole: Statement) -> list[Statement]:
     if isinstance(whole, _Conjunction):
-        return [leaf for part in whole.parts for leaf in conjuncts(part)]
+        return [leaf for part in whole.parts for leaf in _leaves(part)]
     return [whole]
+
+
+def conjuncts(statement: object) -> list[Statement]:
+    """Every part of what was written, for whoever gives the parts another meaning."""
+    leaves = _leaves(whole := as_statement(statement))
+    for each in (whole, *leaves):
+        if each._cut_short:
+            raise InputError(each._cut_short)
+    return leaves
+
+
+def sole_part(statement: object) -> Statement:
+    first, *others = conjuncts(statement)
+    if others:
+        raise InputError(f"expected one comparison, found {1 + len(others)}; give each on its own")
+    return first
 
 
 def is_reported(statement: Statement) -> bool:
     """Whether any part of it is a bare truth value."""
     return any(
         is_reported(part.statement) if isinstance(part, _Trusting) else isinstance(part, Reported)
-        for part in conjuncts(statement)
+        for part in _leaves(statement)
     )
 
 

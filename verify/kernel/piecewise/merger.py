@@ -8,6 +8,7 @@ from gmpy2 import mpq
 from verify.kernel.balls import RATIONALS, Extended
 from verify.kernel.errors import Rejected
 from verify.kernel.formula import ONE, ZERO
+from verify.kernel.frozen import locked
 from verify.kernel.graph import Graph, polynomial_residuals_of
 from verify.kernel.ledger import Ledger
 from verify.kernel.nodes import CONSTANT, Form, Relu, argument_of, combined, scaled
@@ -67,6 +68,8 @@ class CellMerger:
         self._held: dict[int, bool] = {}
         self._shown: set[tuple[int, bool]] = set()  # by folds of their own
         self._suprema: list[tuple[Form, Effort, Supremum]] = []
+        locked(self.graph)
+        locked(self)
 
     def supremum(self, objective: Form, assumptions: Assumptions, effort: Effort) -> Enclosure:
         form, cone, assumed = self._simplified(objective, assumptions)

@@ -125,9 +125,11 @@ def pieces_of(
             stack.append((position + 1, part._replace(values=values)))
 
 
-def _suprema(ledger: Ledger) -> dict[tuple[Side, int], Supremum]:
+class _Suprema:
     """By side and digits. One pass over the pieces serves both signs of an output."""
-    return {}
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._known: dict[tuple[Side, int], Supremum] = {}
 
 
 def check_pieces(ledger: Ledger, step: Json) -> Finding:
@@ -136,7 +138,7 @@ def check_pieces(ledger: Ledger, step: Json) -> Finding:
     problem = ledger.problem
     if not problem.is_extremum:
         raise Inapplicable(f"the rule pieces does not bound the norm {problem.norm}")
-    (graph, forms), known = ledger.shared(polynomial_residuals_of), ledger.shared(_suprema)
+    (graph, forms), known = ledger.shared(polynomial_residuals_of), ledger.shared(_Suprema)._known
     side, digits = read_side(problem, step), read_digits(step)
     if (side, digits) not in known:
         suprema = {
