@@ -74,9 +74,9 @@ def test_every_part_of_an_and_reaches_the_verdict(write, expected):
     assert bounds(write()) == bounds(claim(write).statement({})) == expected
 
 
-@pytest.mark.parametrize(("low", "expected"), [(-99, "proved"), ("-0.99", "refuted")])
+@pytest.mark.parametrize(("low", "expected"), [(-999, "proved"), ("-0.99", "refuted")])
 def test_a_float_run_gets_every_part(low, expected):
-    chained = float_run(low <= LEAST <= 99, "float32")
+    chained = float_run(low <= LEAST <= 999, "float32")
     kept = low <= LEAST and MOST <= 1000
     assert status(chained) == status(float_run(kept, "float32")) == expected
 
@@ -161,7 +161,7 @@ def test_text_that_says_what_it_means_is_taken():
         lambda: all(w <= 3 for w in WIDE.widths),
         lambda: any(k >= PEAK for k in (0, 1)),
         lambda: not PEAK <= 0,
-        lambda: WIDE.depth >= HALF,
+        lambda: Fraction(1, 2) <= WIDE.depth,
         lambda: np.int64(1) <= WIDE.depth,
         lambda: (yield all([PEAK <= 1])),
     ],

@@ -75,5 +75,5 @@ def locked(holder: T) -> T:
     if vars(type(holder)).get("__setattr__") is not _set_if_private:
         attributes = vars(holder)
         attributes.update({k: frozen(v) for k, v in attributes.items() if not k.startswith("_")})
-        holder.__class__ = _locked(type(holder))
+        holder.__class__ = _locked(cast(type, type(holder)))
     return holder

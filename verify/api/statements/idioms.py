@@ -79,7 +79,7 @@ class Running(NamedTuple):
 
 def _running(frame: FrameType) -> Running | None:
     code = code_of(frame)
-    return code and Running(frame, code, _site(code, code.indices[frame.f_lasti]))
+    return Running(frame, code, _site(code, code.indices[frame.f_lasti])) if code else None
 
 
 def _is_always_true(test: ast.expr) -> bool:
