@@ -20,6 +20,7 @@ from verify import (
     claim,
     equal,
     exact,
+    export_vnnlib,
     float_run,
     inputs,
     integral,
@@ -79,6 +80,12 @@ def test_a_float_run_gets_every_part(low, expected):
     chained = float_run(low <= LEAST <= 999, "float32")
     kept = low <= LEAST and MOST <= 1000
     assert status(chained) == status(float_run(kept, "float32")) == expected
+
+
+def test_an_export_drops_no_part(tmp_path):
+    with pytest.raises(InputError, match="found 2; give each on its own"):
+        export_vnnlib(LEAST >= 0 and MOST <= 1, tmp_path / "both.vnnlib")
+    assert not list(tmp_path.iterdir())
 
 
 def asserts_a_list():

@@ -16,7 +16,7 @@ from verify.api.networks.builder import Expression, apply_network, inputs, maxim
 from verify.api.networks.layers import layer, slope_for, to_activation
 from verify.api.networks.network import Network, to_network
 from verify.api.notation.numbers import Number, to_list
-from verify.api.statements.statement import Comparison, Statement, Undecided, prove
+from verify.api.statements.statement import Comparison, Statement, Undecided, prove, sole_part
 from verify.formats.files import read_bytes, write_bytes
 from verify.formats.networks import is_onnx
 from verify.formats.vnnlib.writer import VERSIONS, decimal_region, to_decimal, vnnlib_text
@@ -239,6 +239,7 @@ def export_vnnlib(
     `dtype` defaults to float32 if that is exact, else float64. Nothing is written unless the answer
     is proved within `timeout` seconds.
     """
+    statement = sole_part(statement)
     if not is_safety_property(statement) or statement.bound is None:
         raise InputError(VNNLIB_STATEMENTS)
     if version not in VERSIONS:

@@ -320,6 +320,8 @@ def conjuncts(statement: object) -> list[Statement]:
 
 def sole_part(statement: object) -> Statement:
     first, *others = conjuncts(statement)
+    if isinstance(first, Reported):
+        raise InputError(f"expected one comparison, found {first!r}")
     if others:
         raise InputError(f"expected one comparison, found {1 + len(others)}; give each on its own")
     return first
