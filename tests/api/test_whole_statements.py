@@ -1,14 +1,16 @@
 """What Python would decide first is checked whole, or refused with its line and what to write."""
 
+import json
 import pickle
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
 import pytest
 import sympy
+from gmpy2 import mpq
 from sample_networks import UNIT, of_x, of_xy, status
 
 from verify import (
@@ -33,6 +35,9 @@ from verify import (
     sup_error,
     sympy_formula,
 )
+from verify.api.statements.statement import Comparison
+from verify.cli import exit_code_of
+from verify.kernel.certificate import check_certificate, write_certificate
 
 RAMP = of_x(relu)
 WIDE = of_x(lambda x: relu(x) + relu(x - 1) + relu(x - 2))  # depth 1, width 3
@@ -269,3 +274,14 @@ def test_a_namesake_of_our_symbol_is_not_taken_for_a_constant(write):
 def test_to_sympy_takes_the_users_own_symbol():
     x = sympy.Symbol("x")
     assert SMOOTH.to_sympy(x).diff(x).subs(x, 0) == 1
+
+
+def test_the_command_asks_for_an_output_and_a_certificate_says_what_it_shows(tmp_path, capsys):
+    pair = stack(RAMP, RAMP)
+    pair.save(path := tmp_path / "pair.json")
+    command = ["check", str(path), "--domain", "x=0:1", "--norm", "lipschitz", "--bound", "1"]
+    assert (exit_code_of(command), exit_code_of([*command, "--output", "1"])) == (2, 0)
+    assert "pick one with --output" in capsys.readouterr().err
+    both = Comparison(replace(sup_error(pair, on=UNIT).problem, norm="lipschitz"), "<=", mpq(1))
+    document = json.loads(json.dumps(write_certificate(prove(both))))
+    assert "of any one output" in check_certificate(document).statement

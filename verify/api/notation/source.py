@@ -14,6 +14,7 @@ from functools import cached_property, lru_cache
 from types import CodeType, FrameType
 
 _OURS = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
+_INSTALLED = f"-packages{os.sep}"
 _LIBRARY = (sysconfig.get_path("stdlib") + os.sep, "<frozen ")
 _MOST_KEPT = 4096
 
@@ -40,7 +41,7 @@ def is_within(inner: Span, outer: Span) -> bool:
 
 
 class Code:
-    """One function of the user's. It has no nodes if Python keeps no source, as under `-c`."""
+    """One function. It has no nodes if it is installed, or has no source, as under `-c`."""
 
     def __init__(self, code: CodeType) -> None:
         self.code = code
@@ -57,6 +58,8 @@ class Code:
 
     @cached_property
     def file_nodes(self) -> list[ast.AST]:
+        if _INSTALLED in self.code.co_filename:
+            return []
         linecache.checkcache(self.code.co_filename)
         return _parsed("".join(linecache.getlines(self.code.co_filename)))
 
@@ -73,13 +76,13 @@ _known: dict[int, tuple[CodeType, Code | None]] = {}  # by id, as hashing a code
 
 
 def code_of(frame: FrameType) -> Code | None:
-    """None for a frame of netproof or of a library."""
+    """None for a frame of netproof or of the standard library."""
     code = frame.f_code
     if id(code) not in _known:
         if len(_known) == _MOST_KEPT:
             _known.clear()
         file = code.co_filename
-        foreign = file.startswith((_OURS, *_LIBRARY)) or f"-packages{os.sep}" in file
+        foreign = file.startswith(_OURS) or (file.startswith(_LIBRARY) and _INSTALLED not in file)
         _known[id(code)] = code, None if foreign else Code(code)
     return _known[id(code)][1]
 

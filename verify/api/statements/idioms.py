@@ -19,7 +19,10 @@ _TUPLES = "tuples and lists compare by their first unequal pair alone; write (a 
 _LIST = "a list is true whatever it holds; write assert all_of([...])"
 _TEXT = 'Python\'s * repeats text; write m * exact("3")'
 _ORDERS = ("<", "<=", ">", ">=")
-_PLUMBING = ("JUMP", "POP", "SWAP", "COPY", "RETURN", "STORE", "NOP", "NOT_TAKEN", "TO_BOOL")
+_PLUMBING = (
+    *("JUMP", "POP", "SWAP", "COPY", "NOP", "NOT_TAKEN", "TO_BOOL"),
+    *("RETURN", "STORE", "LIST_APPEND", "SET_ADD", "MAP_ADD"),
+)
 _FAILURES = ("LOAD_ASSERTION_ERROR", "LOAD_COMMON_CONSTANT")
 _TAKERS = ("prove", "all_of", "float_run", "float_weights", "float_report", "export_vnnlib")
 
