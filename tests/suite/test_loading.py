@@ -139,6 +139,13 @@ def test_a_folder_runs_a_file_whose_claims_a_helper_makes(quick, modules, text):
     assert verdicts(quick, "all") == {"uses.c": "refuted"}
 
 
+def test_a_broken_file_that_uses_such_a_helper_is_not_overlooked(quick):
+    quick.write(FALSE.replace("2", "1") + FACTORY, "tools.py")
+    (quick.root / "uses.py").write_text("from tools import bounded\nc = bounded(2")
+    result = quick("run", ".")
+    assert result.code == 2 and "uses.py" in result.err
+
+
 def test_a_folder_runs_no_script_that_only_uses_a_file_of_claims(quick):
     quick.write(FALSE)
     (quick.root / "train.py").write_text("import paper\nraise SystemExit")

@@ -26,7 +26,9 @@ def _tree(file: Path) -> ast.Module:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(source)
     except (SyntaxError, ValueError, RecursionError):
-        return ast.Module([], [])  # it cannot run, so it makes nothing
+        # Any word may be a module that it imports. If that makes claims, the error is reported.
+        words = {word.decode() for word in re.findall(rb"\w{1,99}", source.replace(b"\0", b""))}
+        return ast.Module([ast.Import([ast.alias(word) for word in words])], [])
 
 
 def _makes_claims_for_others(tree: ast.Module) -> bool:
