@@ -21,7 +21,7 @@ from verify.kernel.ledger import Ledger
 def proof(settle):
     verdict = settle(max_error(trained((9, 8, 8, 1), 1), on=cube(9)))
     step = next(step for step in verdict.steps if step["rule"] == "branch")
-    assert {type(node) for node in step["trees"][0]} == {int, str, dict}
+    assert {type(node) for node in deepcopy(step)["trees"][0]} == {int, str, dict}
     return verdict.problem, step, verdict.exact
 
 
