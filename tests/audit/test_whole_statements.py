@@ -134,3 +134,9 @@ def test_an_update_of_one_claim_keeps_the_other_records_of_format_1(released):
 def test_a_baseline_of_format_1_still_shows_regressions(released, claim, old, new):
     Path("paper.py").write_text(Path("paper.py").read_text().replace(old, new))
     assert released(f"paper.py::{claim}").code == 1
+
+
+def test_each_statement_that_and_joins_is_compared(quick):
+    statement = "error(3 - v) <= 1 + v and exact(1) <= 2"
+    result = quick.audit_change(*(CLAIM.format(v, statement) for v in (0, 1)))
+    assert result.code == 1 and "grew" in result.out and "loosened" in result.out
