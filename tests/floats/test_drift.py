@@ -12,12 +12,15 @@ from verify import Box, Network, float_outputs, from_arrays, inputs, layer, relu
 from verify.kernel.balls import INFINITY, ends, precision
 from verify.kernel.evaluate import VALUES
 from verify.kernel.floats.drift import enclose_drift
+from verify.kernel.floats.program import program_of
 from verify.kernel.floats.rounding import FORMATS, FloatFormat, round_network
 from verify.kernel.network import ACTIVATIONS
 
 
 def drift(net, box, form, splits=0, correlated=False):
-    return enclose_drift(net, box.region, form, splits, lambda: None, correlated=correlated)
+    program = program_of(net, form)
+    found = enclose_drift(program, box.region, form, splits, lambda: None, correlated=correlated)
+    return [each.bound for each in found]
 
 
 def shuffled_sum(terms, form, random):
@@ -36,7 +39,7 @@ def shuffled_run(net, values, form, random):
             z = shuffled_sum([bias, *(w * values[j] for j, w in row)], form, random)
             value = ends(VALUES.activate(activation, z))[0]
             if activation.name in ("sigmoid", "tanh", "gaussian", "exp", "cos"):
-                value += random.choice([-6, 6]) * form.roundoff * max(1, abs(value))
+                value += random.choice([-14, 14]) * form.roundoff * max(1, abs(value))
             outputs.append(form.round(value))
         values = outputs
     return values

@@ -10,7 +10,7 @@ from gmpy2 import mpq
 from verify import Box, Network, layer
 from verify.kernel.balls import INFINITY, ends, precision
 from verify.kernel.evaluate import VALUES
-from verify.kernel.floats.drift import LIBRARY_ACTIVATIONS
+from verify.kernel.floats.drift import LIBRARY_ROUNDOFFS
 from verify.kernel.floats.rounding import FloatFormat
 
 COARSE, WIDER = FloatFormat("coarse", 4, 6), FloatFormat("wider", 5, 6)
@@ -61,18 +61,14 @@ def test_an_inherited_error_is_scaled_and_also_enlarges_the_terms(x, correlated)
     assert float(found) == about(5 * first + of_sum(1, 5 * (6 + first)))
 
 
-# The function, and a bound on its slope between two positive numbers.
 SMOOTH = {
-    "relu2": (lambda z: z * z, lambda low, high: 2 * high),
-    "leaky_relu": (lambda z: z, lambda low, high: 1),
-    "exp": (mpmath.exp, lambda low, high: mpmath.exp(high)),
-    "cos": (mpmath.cos, lambda low, high: 1),
-    "sigmoid": (mpmath.sigmoid, lambda low, high: min(0.25, mpmath.exp(-low))),
-    "tanh": (mpmath.tanh, lambda low, high: min(1, 4 * mpmath.exp(-2 * low))),
-    "gaussian": (
-        lambda z: mpmath.exp(-z * z),
-        lambda low, high: min(1, 2 * mpmath.exp(-low * low / 2)),
-    ),
+    "relu2": lambda z: z * z,
+    "leaky_relu": lambda z: z,
+    "exp": mpmath.exp,
+    "cos": mpmath.cos,
+    "sigmoid": mpmath.sigmoid,
+    "tanh": mpmath.tanh,
+    "gaussian": lambda z: mpmath.exp(-z * z),
 }
 
 
@@ -80,15 +76,12 @@ SMOOTH = {
 @pytest.mark.parametrize("z", [0.5, 2.5])
 @pytest.mark.parametrize("name", SMOOTH)
 def test_an_activation_scales_errors_by_its_slope_and_adds_its_own(name, z, correlated):
-    function, steepest = SMOOTH[name]
-    inherited = 2 * of_sum(1, z / 2)
-    moved = inherited + of_sum(1, z + inherited)
-    slope = steepest(z - moved, z + moved)
-    assert all(abs(mpmath.diff(function, z + k * moved)) <= slope * 1.001 for k in (-1, 0, 1))
-    size = abs(function(z)) + slope * moved
-    own = 8 * U * max(1, size) if name in LIBRARY_ACTIVATIONS else 3 * (U * size + UNDERFLOW)
+    # In units of roundoff, each of the two products moves z by 2z.
+    size, slope = abs(SMOOTH[name](z)), abs(mpmath.diff(SMOOTH[name], z))
+    own = 3 * size if name in ("relu2", "leaky_relu") else LIBRARY_ROUNDOFFS * max(1, size)
     layers = [linear([["1/2"]]), layer([[2]], None, [name], slope="1/4")]
-    assert float(bound(layers, Box(x=mpq(z)), correlated=correlated)) == about(slope * moved + own)
+    found = bound(layers, Box(x=mpq(z)), correlated=correlated, form=FINE)
+    assert float(found * 2**40) == about(slope * 4 * z + own)
 
 
 @both_modes
@@ -134,7 +127,7 @@ def test_two_relus_are_a_pair_only_if_their_biases_are_opposite_too(bias, size):
     [
         (linear([[2]]), 53, 54),  # 2x (1 + u)^2 passes 120
         (layer([[1]], None, "relu2"), 10, "10.1"),  # x^2 (1 + 3u)
-        (layer([[1]], None, "exp"), "4.38", "4.39"),  # e^x (1 + 8u)
+        (layer([[1]], None, "exp"), "4.09", "4.1"),  # e^x (1 + 16u)
     ],
 )
 def test_there_is_no_bound_once_a_value_with_its_error_may_overflow(last, fits, overflows):

@@ -2,7 +2,7 @@ import sys
 
 import numpy as np
 import pytest
-from onnx import TensorProto, helper, numpy_helper
+from onnx import helper, numpy_helper
 
 from verify import Network
 
@@ -16,13 +16,13 @@ onnxruntime.set_default_logger_severity(4)
 class Graph:
     """A model under construction. An operand is a name, or values for an initialiser."""
 
-    def __init__(self, path, opset=17, **shapes):
+    def __init__(self, path, opset=17, dtype="float32", **shapes):
         self.path, self.opset, self.shapes = path, opset, shapes or {"x": [1, 2]}
-        self.nodes, self.tensors = [], []
+        self.nodes, self.tensors, self.dtype = [], [], np.dtype(dtype)
 
     def constant(self, values):
         array = np.asarray(values)
-        array = array.astype(np.float32) if array.dtype == np.float64 else array
+        array = array.astype(self.dtype) if array.dtype == np.float64 else array
         self.tensors.append(numpy_helper.from_array(array, f"c{len(self.tensors)}"))
         return self.tensors[-1].name
 
@@ -34,7 +34,7 @@ class Graph:
 
     def model(self, *outputs):
         inputs = [
-            helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(self.dtype), shape)
             for name, shape in self.shapes.items()
         ]
         results = map(helper.make_empty_tensor_value_info, outputs or self.nodes[-1].output)
@@ -50,10 +50,13 @@ class Graph:
         random = np.random.default_rng(0)
         return {
             name: np.asarray(
-                random.uniform(-2, 2, [n if type(n) is int else 1 for n in shape]), "f"
+                random.uniform(-2, 2, [n if type(n) is int else 1 for n in shape]), self.dtype
             )
             for name, shape in self.shapes.items()
         }
+
+    def session(self, *outputs):
+        return session_of(self.model(*outputs).SerializeToString())
 
     def run(self, *outputs):
         return run_model(self.model(*outputs).SerializeToString(), self.feeds())
@@ -68,17 +71,21 @@ class Graph:
         return network
 
 
-def run_model(model, feeds):
+def session_of(model):
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(model, options).run(None, feeds)
+    return onnxruntime.InferenceSession(model, options)
+
+
+def run_model(model, feeds):
+    return session_of(model).run(None, feeds)
 
 
 @pytest.fixture(scope="session")
 def graph(tmp_path_factory):
     path = tmp_path_factory.mktemp("models") / "model.onnx"
-    return lambda opset=17, **shapes: Graph(path, opset, **shapes)
+    return lambda *given, **shapes: Graph(path, *given, **shapes)
 
 
 @pytest.fixture(scope="session")

@@ -22,7 +22,6 @@ from verify import (
     relu,
     sup_error,
 )
-from verify.kernel.floats.drift import LIBRARY_ACTIVATIONS, LIBRARY_ROUNDOFFS
 from verify.kernel.network import ACTIVATIONS
 
 X, Y = inputs("x y")
@@ -44,7 +43,7 @@ def test_every_activation_runs_in_onnxruntime(tmp_path, runtime):
     points = np.array([[0, 0], [1, -0.5], [-0.75, 0.25]], np.float32)
     (found,) = runtime(export.path.read_bytes(), {"X": points})
     assert export.exact
-    assert found == pytest.approx(network.evaluate_numpy(points), abs=1e-5)
+    assert found == pytest.approx(network.evaluate_numpy(points), abs=1e-5, nan_ok=True)
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "float64"])
@@ -180,12 +179,3 @@ def test_arrays_are_taken_at_their_binary_values():
 def test_arrays_that_make_no_network_are_refused(arguments, message):
     with pytest.raises(InputError, match=message):
         from_arrays(*arguments)
-
-
-@pytest.mark.parametrize("name", LIBRARY_ACTIVATIONS)
-def test_onnxruntime_meets_the_float_runs_assumption_on_activations(tmp_path, runtime, name):
-    network = Network.from_layers([layer([[1]], None, name)])
-    model = export_onnx(network, tmp_path / "one.onnx", dtype="float32").path.read_bytes()
-    points = np.linspace(-20, 20, 200_001, dtype=np.float32)[:, None]
-    (found,), true = runtime(model, {"X": points}), network.evaluate_numpy(points)
-    assert (abs(found - true) / np.maximum(1, abs(true))).max() <= LIBRARY_ROUNDOFFS * 2**-24

@@ -11,8 +11,9 @@ def test_numpy_agrees_with_the_enclosure(activation):
     network = Network.from_layers(
         [layer([["sqrt(2)"], [-1]], [0, 1], [activation] * 2, slope="1/pi")]
     )
-    for x, found in zip((-1, 0, 2), network.evaluate_numpy([-1, 0, 2])):
-        assert list(found) == pytest.approx([float(low) for low, _ in network.enclose([x])])
+    points = [0.25, 0.625] if network.net.may_be_undefined else [-1, 0, 2]
+    for x, found in zip(points, network.evaluate_numpy(points)):
+        assert list(found) == pytest.approx([float(low) for low, _ in network.enclose([str(x)])])
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context, Decimal
@@ -18,7 +18,7 @@ from verify.api.networks.network import Network, to_network
 from verify.api.notation.numbers import Number, to_list
 from verify.api.statements.statement import Comparison, Statement, Undecided, prove, sole_part
 from verify.formats.files import read_bytes, write_bytes
-from verify.formats.networks import is_onnx
+from verify.formats.networks import is_onnx, way_in, write_model
 from verify.formats.vnnlib.writer import VERSIONS, decimal_region, to_decimal, vnnlib_text
 from verify.kernel.algebra import Algebra
 from verify.kernel.errors import InputError, located, quoted
@@ -55,6 +55,8 @@ def from_arrays(
     """
     if units not in ("rows", "columns"):
         raise InputError(f'units must be "rows" or "columns", not {quoted(units)}')
+    if advice := way_in(weights):
+        raise InputError(f"expected a list of matrices, found {quoted(weights)}{advice}")
     matrices = to_list(weights, "matrices")
     if not (count := len(matrices)):
         raise InputError("give one matrix or more")
@@ -80,11 +82,15 @@ def from_arrays(
 def _array(given: ArrayLike, axes: int) -> NDArray[Any]:
     import numpy as np
 
+    from verify.formats.float_bits import exact_values
+
     # Lists keep their entries, so that a Python float is refused here as everywhere.
     array = np.asarray(given, object if isinstance(given, list | tuple) else None)
     if array.ndim != axes:
         raise InputError(f"expected {'a vector' if axes == 1 else 'a matrix'}, not {array.shape}")
-    return array.astype(np.float64) if array.dtype.name == "bfloat16" else array
+    if array.dtype.name not in FORMATS:
+        return array
+    return np.array(exact_values(array), object).reshape(array.shape)
 
 
 @dataclass(frozen=True)
@@ -117,22 +123,15 @@ def _three_digits_up(value: mpq) -> str:
     return f"{Context(prec=3, rounding=ROUND_CEILING).divide(top, bottom):.2e}"
 
 
-def _parameter_pairs(net: Net, rounded: Net) -> Iterator[tuple[Real, Real]]:
-    for before, after in zip(net.layers, rounded.layers):
-        for row, kept in zip(before.rows, map(dict, after.rows)):
-            yield from ((weight, kept.get(column, ZERO)) for column, weight in row)
-        yield from zip(before.bias, after.bias)
-        yield from ((a.slope, b.slope) for a, b in zip(before.activations, after.activations))
-
-
 def _prepared(network: Network, path: Path, dtype: str) -> tuple[OnnxExport, bytes]:
     from verify.formats.onnx.writer import onnx_bytes
 
+    pairs: list[tuple[Real, mpq]] = []
     with located(str(path)):
-        rounded = round_network(network.net, float_format(dtype))
+        rounded = round_network(network.net, float_format(dtype), lambda *pair: pairs.append(pair))
         data = onnx_bytes(rounded, dtype)
     changed, absolute, relative = 0, ZERO, ZERO
-    for before, after in _parameter_pairs(network.net, rounded):
+    for before, after in pairs:
         if before != after and (change := max(map(abs, enclose_real(after - before, 5)))):
             size = min(map(abs, enclose_real(before, 5)))
             changed, absolute = changed + 1, max(absolute, change)
@@ -148,7 +147,7 @@ def export_onnx(
     if not is_onnx(Path(path)):
         raise InputError(f"{path}: the name must end in .onnx, or the model could not be read back")
     export, data = _prepared(to_network(network), Path(path), dtype)
-    write_bytes(export.path, data)
+    write_model(export.path, data)
     return export
 
 

@@ -19,11 +19,12 @@ from verify.cli.common import (
 )
 from verify.formats.arguments import require_one_output, split_assignment, split_list
 from verify.formats.files import json_bytes, require_writable, write_bytes
-from verify.formats.networks import is_onnx, load_network
+from verify.formats.networks import load_network
 from verify.kernel import limits
 from verify.kernel.certificate import write_certificate
 from verify.kernel.errors import InputError, located
 from verify.kernel.fields import Json
+from verify.kernel.floats.program import require_run
 from verify.kernel.floats.rounding import FORMATS
 from verify.kernel.formula import ZERO, Formula
 from verify.kernel.network import Layer, Net
@@ -46,7 +47,6 @@ from verify.suite.exit_codes import (
 _GRACE_SECONDS = 1.25  # a search that heeds its limit takes one more second for an enclosure
 _OUT_OF_TIME = "the time limit was reached"
 _WITH_PROPERTY = ("network", "property_file", "certificate", "timeout", "as_json")
-_SAME_LAYERS = "a runtime that rounds where the imported layers do"
 
 
 def _parse_span(text: str) -> Span:
@@ -73,7 +73,7 @@ def _parse_region(domains: Sequence[str]) -> Region:
 
 
 def _is_file(target: str) -> bool:
-    return target.strip().lower().endswith((".json", ".onnx"))
+    return target.strip().lower().endswith((".json", ".onnx", ".onnx.gz", ".nnet"))
 
 
 def _parse_target(
@@ -119,6 +119,8 @@ def _decide(
             problem = load()
             if dtype is not None and not problem.is_extremum:
                 raise InputError(f"--float needs the norm sup, max or min, not {problem.norm}")
+            if dtype is not None:
+                require_run(problem.network, FORMATS[dtype])
             attempt = Attempt(problem, goal, options if dtype is None else first_half(options))
             reason = settle(attempt)
             floats = find_float_report(problem, goal, FORMATS[dtype], options) if dtype else None
@@ -252,9 +254,6 @@ def command(
     load = partial(build_problem, network, targets, domains, norm, output)
     with Progress("searching"):
         verdict, floats = _decide(load, goal, dtype, options)
-    if floats is not None and is_onnx(network):
-        trusts = (*floats.run.trusts, _SAME_LAYERS)
-        floats = floats._replace(run=replace(floats.run, trusts=trusts))
     _save_certificate(verdict, certificate)
     if as_json:
         extra = {} if floats is None else {"float": _float_json(floats)}

@@ -12,6 +12,7 @@ from gmpy2 import mpq
 
 from verify.kernel.balls import Extended
 from verify.kernel.errors import InputError, OutOfTime, Rejected
+from verify.kernel.floats.program import require_run
 from verify.kernel.floats.rounding import FloatFormat, Overflow
 from verify.kernel.floats.run import RunLedger
 from verify.kernel.formula import Call
@@ -46,6 +47,7 @@ def find_float_report(
 ) -> FloatReport:
     # Half of the time is kept for the run, which one observation may settle.
     search = FloatSearch(problem, form, first_half(options))
+    require_run(problem.network, form)
     weights = search.weights_verdict(goal)
     search.options = options
     run = search.run_verdict(goal, weights)
@@ -89,12 +91,13 @@ class FloatSearch:
     @cached_property
     def drift(self) -> Extended:
         """The best bound found on |run - exact outputs of the rounded network|."""
-        ledger, hidden = self.ledger, self.ledger.problem.network.hidden
+        ledger, net = self.ledger, self.ledger.problem.network
+        hidden = net.hidden
         with suppress(OutOfTime):
             if not ledger.overflow:
                 ledger.bound_drift(min(_DRIFT_WORK // self._work, _MOST_SPLITS), correlated=False)
                 units = sum(len(layer.rows) for layer in hidden)
-                if len(hidden) > 1 and self._work * units <= _CORRELATED_WORK:
+                if (len(hidden) > 1 or net.source) and self._work * units <= _CORRELATED_WORK:
                     ledger.bound_drift(0, correlated=True)
         return ledger.drift
 
@@ -104,6 +107,7 @@ class FloatSearch:
         `known` is the result of `weights_verdict`, if that has been asked for.
         """
         ledger = self.ledger
+        require_run(ledger.problem.network, self.form)
         reason = "no run was seen to break the bound, and the bound on rounding errors exceeds it"
         try:
             self._search(goal, known)

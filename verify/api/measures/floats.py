@@ -12,11 +12,20 @@ from typing import NamedTuple
 from verify.api.measures.quantities import Quantity
 from verify.api.networks.network import Network, to_network
 from verify.api.notation.numbers import Number, to_reals
-from verify.api.statements.exact import Exact, Numbers, exact
-from verify.api.statements.statement import Comparison, Statement, all_of, conjuncts, to_options
+from verify.api.statements.exact import Exact, Numbers, from_real
+from verify.api.statements.provenance import Provenance
+from verify.api.statements.statement import (
+    Comparison,
+    Statement,
+    all_of,
+    conjuncts,
+    sole_part,
+    to_options,
+)
 from verify.kernel.errors import InputError, quoted
-from verify.kernel.floats.rounding import MOST_BITS, FloatFormat, float_format, round_network
-from verify.kernel.floats.run import reference_run
+from verify.kernel.floats.program import in_format, program_to_judge
+from verify.kernel.floats.reference import reference_run
+from verify.kernel.floats.rounding import MOST_BITS, FloatFormat, float_format
 from verify.kernel.verdict import Goal, Status, Verdict
 from verify.search.float_run import FloatReport, FloatSearch, find_float_report
 from verify.search.options import DEFAULT_DIGITS, DEFAULT_TIMEOUT, Options
@@ -25,7 +34,7 @@ from verify.search.options import DEFAULT_DIGITS, DEFAULT_TIMEOUT, Options
 def round_weights(network: Network, dtype: str | int) -> Network:
     """`network` with its parameters rounded to "float16", "bfloat16", "float32" or "float64", or to
     a number of significant bits."""
-    return Network.of(round_network(to_network(network).net, float_format(dtype)), network.names)
+    return Network.of(in_format(to_network(network).net, float_format(dtype)), network.names)
 
 
 def float_outputs(network: Network, point: Sequence[Number], dtype: str | int) -> Numbers[Exact]:
@@ -34,8 +43,9 @@ def float_outputs(network: Network, point: Sequence[Number], dtype: str | int) -
     inputs = list(map(form.round, to_reals(point)))
     if len(inputs) != net.inputs:
         raise InputError(f"the network has {net.inputs} input(s), not {len(inputs)}")
-    outputs = reference_run(round_network(net, form), inputs, form)
-    return Numbers(exact(value, "output") for value in outputs)
+    outputs = reference_run(program_to_judge(net, form), inputs)
+    origin = Provenance.of((inputs, form.name))
+    return Numbers(from_real(value, "output", origin) for value in outputs)
 
 
 def _comparison(statement: object) -> Comparison:
@@ -85,7 +95,7 @@ def float_report(
 ) -> FloatReport:
     """Both verdicts on a comparison, or the best bounds on a quantity."""
     options = to_options(timeout, digits)
-    given = _comparison(subject.request() if isinstance(subject, Quantity) else subject)
+    given = _comparison(subject.request() if isinstance(subject, Quantity) else sole_part(subject))
     goal = Goal(given.relation, given.bound, options.digits)
     return find_float_report(given.problem, goal, float_format(dtype), options)
 

@@ -64,8 +64,14 @@ def _nodes(outputs: Sequence[Expression], *, inside: bool = False) -> Iterator[N
             yield node
 
 
-def origin_of(inputs: Sequence[Input], outputs: Sequence[Expression]) -> Built | None:
-    origins = (node.application.net.origin for node in _nodes(outputs) if isinstance(node, Port))
+def applied_networks(outputs: Sequence[Expression]) -> list[Net]:
+    return [node.application.net for node in _nodes(outputs) if isinstance(node, Port)]
+
+
+def origin_of(
+    inputs: Sequence[Input], outputs: Sequence[Expression], applied: Sequence[Net]
+) -> Built | None:
+    origins = (net.origin for net in applied)
     return Built(inputs, outputs) if any(isinstance(o, Declared | Built) for o in origins) else None
 
 

@@ -1,12 +1,14 @@
 """The derivative of a network, as a network."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from verify.api.networks.builder import Expression, Units, inputs, unit
 from verify.api.networks.network import Network, to_network
 from verify.api.notation.numbers import to_whole
 from verify.kernel.derivatives import Derivatives, smoothness
 from verify.kernel.errors import InputError, quoted
+from verify.kernel.floats.program import derived_from
 from verify.kernel.graph import Graph
 from verify.kernel.network import RELU_DERIVATIVE, Activation
 from verify.kernel.norms import HIGHEST_ORDER
@@ -58,4 +60,4 @@ def derivative(network: Network, variable: str | int, order: int = 1) -> Network
     # Where the network has no value, neither has its derivative: 1/x is not all of log(x)'.
     for kept in units.partial:
         values[0] = values[0] + unit(_NOTHING, kept)
-    return Network.of(Network(point, values).net, network.names)
+    return Network.of(replace(Network(point, values).net, source=derived_from(net)), network.names)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from gmpy2 import mpq
 
-from verify.api.networks.blueprints import origin_of
+from verify.api.networks.blueprints import applied_networks, origin_of
 from verify.api.networks.builder import Expression, Input, apply_network, as_expression
 from verify.api.networks.layers import WrittenLayer
 from verify.api.networks.layout import lay_out
@@ -27,10 +27,11 @@ from verify.api.statements.exact import (
     magnitude,
 )
 from verify.api.statements.provenance import Provenance
-from verify.formats.networks import load_network, save_network
+from verify.formats.networks import load_network, save_network, way_in
 from verify.kernel.balls import Extended
 from verify.kernel.display import Displayed
 from verify.kernel.errors import InputError, TooLarge, quoted
+from verify.kernel.floats.program import derived_from
 from verify.kernel.formula import ZERO, Call, Real, call
 from verify.kernel.network import Layer, Net
 from verify.search.evaluation.values import enclose_outputs, exact_outputs
@@ -57,8 +58,10 @@ class Network(Displayed):
         if len(set(nodes)) < len(nodes) or not values:
             raise InputError("a network needs distinct inputs and at least one output")
         self.net = lay_out(nodes, values)
-        if (origin := origin_of(nodes, values)) is not None:
-            self.net = replace(self.net, origin=origin)
+        applied = applied_networks(values)
+        origin, source = origin_of(nodes, values, applied), derived_from(*applied)
+        if origin is not None or source is not None:
+            self.net = replace(self.net, origin=origin, source=source)
         names = tuple(node.name for node in nodes)
         self.names = names if len(set(names)) == len(names) else ()
 
@@ -87,6 +90,8 @@ class Network(Displayed):
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Network:
+        if not isinstance(path, str | PathLike):
+            raise InputError(f"expected a file's path, found {quoted(path)}{way_in(path)}")
         return cls.of(load_network(Path(path)))
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -220,7 +225,7 @@ def to_network(given: object) -> Network:
         return given
     advice = "; make one with Network([x], [value])" if isinstance(given, Expression) else ""
     advice += "; unpack the list with *" if isinstance(given, list | tuple) else ""
-    raise InputError(f"expected a Network, found {quoted(given)}{advice}")
+    raise InputError(f"expected a Network, found {quoted(given)}{advice}{way_in(given)}")
 
 
 def _manageable(value: Real) -> Real:

@@ -1,6 +1,7 @@
 """Operations on whole networks. They keep every unit, even unused ones."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate, chain, pairwise
 
 from verify.api.networks.layers import to_row
@@ -9,6 +10,7 @@ from verify.api.notation.names import require_one_order
 from verify.api.notation.numbers import Number, to_reals, to_whole
 from verify.kernel import limits
 from verify.kernel.errors import InputError, TooLarge
+from verify.kernel.floats.program import derived_from
 from verify.kernel.formula import ONE, ZERO, Real
 from verify.kernel.network import IDENTITY, RELU, Layer, Net, Row
 
@@ -52,7 +54,7 @@ def compose(*networks: Network) -> Network:
         if outer.inputs != inner.outputs:
             raise InputError(f"cannot feed {inner.outputs} output(s) into {outer.inputs} input(s)")
     layers = _chained(*map(_with_affine_output, reversed(nets)))
-    return Network.of(Net(nets[-1].inputs, layers), networks[-1].names)
+    return Network.of(Net(nets[-1].inputs, layers, source=derived_from(*nets)), networks[-1].names)
 
 
 def _deepened(net: Net, depth: int) -> tuple[Layer, ...]:
@@ -93,7 +95,7 @@ def pad(network: Network, *, depth: int | None = None, width: int | None = None)
         hidden[index] = Layer(
             rows + ((),) * extra, bias + (ZERO,) * extra, activations + (idle,) * extra
         )
-    return Network.of(Net(net.inputs, (*hidden, output)), network.names)
+    return Network.of(Net(net.inputs, (*hidden, output), source=derived_from(net)), network.names)
 
 
 def _shifted(layer: Layer, shift: int) -> Layer:
@@ -118,7 +120,7 @@ def stack(*networks: Network, share_inputs: bool = True) -> Network:
         layers.append(Layer._make(tuple(chain(*fields)) for fields in zip(*moved)))
         sizes = [len(part.rows) for part in parts]
     names = next((each.names for each in networks if each.names and share_inputs), ())
-    return Network.of(Net(inputs, tuple(layers)), names)
+    return Network.of(Net(inputs, tuple(layers), source=derived_from(*nets)), names)
 
 
 def add(*networks: Network, weights: Sequence[Number] | None = None) -> Network:
@@ -132,4 +134,4 @@ def add(*networks: Network, weights: Sequence[Number] | None = None) -> Network:
     stacked, outputs = stack(*networks), networks[0].net.outputs
     rows = [to_row({i * outputs + k: c for i, c in enumerate(scales)}) for k in range(outputs)]
     layers = _chained(stacked.net.layers, [_affine(rows)])
-    return Network.of(Net(stacked.net.inputs, layers), stacked.names)
+    return Network.of(replace(stacked.net, layers=layers), stacked.names)

@@ -4,6 +4,7 @@ Identity units in the hidden layer are the free affine part, and cost nothing.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cmp_to_key
 from itertools import pairwise
 from typing import Any, NamedTuple, cast
@@ -15,6 +16,7 @@ from verify.api.networks.network import Network
 from verify.api.notation.numbers import Number, to_list, to_points
 from verify.api.statements.exact import Exact, from_real
 from verify.kernel.errors import Inapplicable, InputError, quoted
+from verify.kernel.floats.program import derived_from
 from verify.kernel.formula import ONE, ZERO, Real, call
 from verify.kernel.network import IDENTITY, RELU, Layer, Net
 from verify.kernel.shallow.constants import order, plain
@@ -108,7 +110,9 @@ def rebalance(network: Network) -> Network:
         Layer(tuple(rows), tuple(biases), hidden.activations),
         Layer(outer_rows, outer_biases, output.activations),
     )
-    return Network.of(Net(network.net.inputs, layers), network.names)
+    return Network.of(
+        Net(network.net.inputs, layers, source=derived_from(network.net)), network.names
+    )
 
 
 def least_norm_spline(data: Mapping[Any, Number] | Iterable[Iterable[Number]]) -> Network:
@@ -149,4 +153,5 @@ def reduce_units(network: Network, points: Iterable[Any]) -> Network:
     if not function.as_net(len(data[0])).is_rational or set(map(type, coordinates)) != {mpq}:
         raise InputError("reduce_units needs rational weights and points")
     reduced = find_few_units(function, cast(list[list[mpq]], data))
-    return Network.of(reduced.as_net(network.net.inputs), network.names)
+    net = replace(reduced.as_net(network.net.inputs), source=derived_from(network.net))
+    return Network.of(net, network.names)

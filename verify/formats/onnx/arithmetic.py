@@ -1,51 +1,160 @@
 """Operators that act entry by entry."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
+from gmpy2 import mpq
 from numpy.lib.array_utils import normalize_axis_index
 
-from verify.formats.onnx.tensors import (
-    Operation,
-    Tensor,
-    is_constant,
-    is_whole,
-    rationals,
-    tensor_of,
-)
-from verify.formats.onnx.units import Form
-from verify.kernel.errors import InputError
-from verify.kernel.formula import ONE, ZERO, Real, call
-from verify.kernel.network import RELU, Activation
+from verify.formats.onnx.tensors import Operation, Operator, Tensor, is_constant
+from verify.formats.onnx.values import Form
+from verify.kernel.errors import InputError, quoted
+from verify.kernel.formula import ONE, ZERO, substitute
+from verify.kernel.functions import FUNCTIONS
+from verify.kernel.network import Activation
+from verify.kernel.parser import parse_formula
 
 
-def _add(node: Operation, a: Tensor, b: Tensor) -> Tensor:
-    return node.total((1, a), (1, b))
+def _aligned(node: Operation) -> list[Tensor]:
+    """Before opset 7, `axis` says where the second operand's axes start among the first's."""
+    if not (node.attributes.get("broadcast") and "axis" in node.attributes):
+        return node.every_operand
+    a, b = node.every_operand
+    spare = a.ndim - b.ndim - normalize_axis_index(node.attributes["axis"], a.ndim)
+    return [a, b.reshape(b.shape + (1,) * spare)]
 
 
-def _subtract(node: Operation, a: Tensor, b: Tensor) -> Tensor:
-    return node.total((1, a), (-1, b))
+def _applied(op: str, node: Operation) -> Tensor:
+    return node.apply(op, _aligned(node))
 
 
-def _multiply(node: Operation, a: Tensor, b: Tensor) -> Tensor:
-    def product(left: Form, right: Form) -> Form:
-        if left.terms and right.terms:
-            raise InputError("both factors depend on the network's input; one must be constant")
-        return node.units.combine([(right.offset, left) if left.terms else (left.offset, right)])
+def _clip_ends(node: Operation) -> list[Tensor | None]:
+    ends = []
+    for name, index, absent in (("min", 1, -np.inf), ("max", 2, np.inf)):
+        end = node.optional(index)
+        if end is None:
+            end = np.array(node.attributes.get(name, absent))
+        if end.size != 1:
+            raise InputError(f"{name} must be a single number")
+        ends.append(None if end.dtype != object and end.item() == absent else end.reshape(()))
+    return ends
 
-    return node.each(product, a, b)
+
+def clipped(node: Operation, value: Tensor, low: Tensor | None, high: Tensor | None) -> Tensor:
+    """min(max(x, low), high), so `high` wins if the two cross."""
+    are_fixed = all(end is not None and is_constant(end) for end in (low, high))
+    if node.units.simplifies and are_fixed and low is not None and high is not None:
+        text = "min(a, b) + relu(x - min(a, b)) - relu(x - b)"  # one layer
+        return node.stepwise(text, x=value, a=low, b=high)
+    value = value if low is None else node.apply("max", [value, low])
+    return value if high is None else node.apply("min", [value, high])
 
 
-def _divide(node: Operation, a: Tensor, b: Tensor) -> Tensor:
-    def quotient(top: Form, bottom: Form) -> Form:
-        if bottom.terms:
-            raise InputError("the divisor depends on the network's input; it must be constant")
-        if bottom.offset == 0:
-            raise InputError("division by zero")
-        return node.units.combine([(1 / bottom.offset, top)])
+def _unit(text: str, node: Operation) -> Tensor:
+    """One unit an entry, whose formula may name the node's attributes."""
+    numbers = {k: node.number(k) for k, v in node.attributes.items() if isinstance(v, float)}
+    formula = substitute(parse_formula(text, ["z", *numbers]), numbers)
+    return node.activate(Activation.of(formula), node[0])
 
-    return node.each(quotient, a, b)
+
+def _not_as_run(operator: Operator, node: Operation) -> Tensor | list[Tensor]:
+    node.units.refuse_run("runtimes work it out by other operations than its formula has")
+    return operator(node)
+
+
+def _elu(node: Operation) -> Tensor:
+    if node.number("alpha") == 1:
+        return node.activate(Activation("elu"), node[0])
+    return _unit("alpha*(exp(min(z, 0)) - 1) + relu(z)", node)
+
+
+def _gelu(node: Operation) -> Tensor:
+    if (approximation := node.attributes["approximate"]) == b"none":
+        return node.activate(Activation("gelu"), node[0])
+    if approximation != b"tanh":
+        raise InputError(f"unknown approximation {quoted(approximation)}")
+    return _unit("z/2*(1 + tanh(sqrt(2/pi)*(z + 0.044715*z^2*z)))", node)
+
+
+def _mish(node: Operation) -> Tensor:
+    return node.stepwise("x*tanh(s)", x=node[0], s=node.activate(Activation("softplus"), node[0]))
+
+
+def _parametric_relu(node: Operation) -> Tensor:
+    x, slopes = node[0], node[1]
+    if node.opset < 7 and slopes.ndim == 1:  # one for each channel
+        slopes = slopes.reshape(-1, *[1] * (x.ndim - 2))
+    if not is_constant(slopes):
+        return node.stepwise("relu(x) - s*relu(-x)", x=x, s=slopes)
+
+    def units(forms: list[Form], numbers: list[Form]) -> list[Form]:
+        leaky = (Activation("leaky_relu", number.offset) for number in numbers)
+        return [node.units.activate(each, [form])[0] for each, form in zip(leaky, forms)]
+
+    return node.each(units, x, slopes)
+
+
+def _ramp(node: Operation, z: Tensor) -> Tensor:
+    return clipped(node, z, node.rational(ZERO), node.rational(ONE))
+
+
+def _hard_sigmoid(node: Operation) -> Tensor:
+    alpha, beta = node.number("alpha"), node.number("beta")
+    return _ramp(node, node.stepwise("a*x + b", x=node[0], a=alpha, b=beta))
+
+
+def _hard_swish(node: Operation) -> Tensor:
+    return node.apply("*", [node[0], _ramp(node, node.stepwise("x/6 + 1/2", x=node[0]))])
+
+
+def _remainder(node: Operation) -> Tensor:
+    if not node.attributes["fmod"]:
+        raise InputError("floats need fmod=1")
+    return node.stepwise("a - sign(a)*abs(b)*floor(abs(a)/abs(b))", a=node[0], b=node[1])
+
+
+_UNITS = {
+    "Reciprocal": "1/z",
+    "Selu": "gamma*(alpha*(exp(min(z, 0)) - 1) + relu(z))",
+    "Celu": "min(0, alpha*(exp(min(z, 0)/alpha) - 1)) + relu(z)",
+    "Softsign": "z/(1 + abs(z))",
+    "Swish": "z*sigmoid(alpha*z)",
+    "ThresholdedRelu": "where(z > alpha, z, 0)",
+    "Shrink": "where(z < -lambd, z + bias, where(z > lambd, z - bias, 0))",
+}
+_UNITS_WITHOUT_RUN = {
+    "Round": "ceil((z - 1/2)/2) + floor((z + 1/2)/2)",  # ties go to the even neighbour
+    "Acos": "pi/2 - asin(z)",
+    "Asinh": "log(z + sqrt(z^2 + 1))",
+    "Acosh": "log(z + sqrt(z^2 - 1))",
+    "Atanh": "log((1 + z)/(1 - z))/2",
+}
+OPERATORS: dict[str, Operator] = {
+    **{entry.onnx: partial(_applied, name) for name, entry in FUNCTIONS.items() if entry.onnx},
+    **{name: partial(_unit, text) for name, text in _UNITS.items()},
+    **{k: partial(_not_as_run, partial(_unit, text)) for k, text in _UNITS_WITHOUT_RUN.items()},
+    "Add": partial(_applied, "+"),
+    "Sum": partial(_applied, "+"),
+    "Mean": lambda node: node.stepwise("s/n", s=_applied("+", node), n=mpq(len(node.operands))),
+    "Sub": lambda node: node.total(*zip((1, -1), _aligned(node))),
+    "Mul": partial(_applied, "*"),
+    "Div": partial(_applied, "/"),
+    "Pow": partial(_applied, "^"),
+    "Mod": partial(_not_as_run, _remainder),
+    "Max": partial(_applied, "max"),
+    "Min": partial(_applied, "min"),
+    "Neg": partial(_applied, "neg"),
+    "Clip": lambda node: clipped(node, node[0], *_clip_ends(node)),
+    "LeakyRelu": lambda n: n.activate(Activation("leaky_relu", n.number("alpha")), n[0]),
+    "PRelu": _parametric_relu,
+    "Elu": _elu,
+    "Gelu": _gelu,
+    "Softplus": lambda node: node.activate(Activation("softplus"), node[0]),
+    "Mish": _mish,
+    "HardSigmoid": _hard_sigmoid,
+    "HardSwish": _hard_swish,
+}
 
 
 def _truncated_quotient(a: Tensor, b: Tensor) -> Tensor:
@@ -54,129 +163,41 @@ def _truncated_quotient(a: Tensor, b: Tensor) -> Tensor:
     return np.asarray((a - np.fmod(a, b)) // b)
 
 
-def _maximum(node: Operation, a: Tensor, b: Tensor) -> Tensor:
-    a, b = (b, a) if is_constant(a) else (a, b)
-    return _add(node, b, _relu(node, _subtract(node, a, b)))
+def _folded(function: Callable[[Tensor, Tensor], Tensor], node: Operation) -> Tensor:
+    node.units.budget.allot(np.broadcast_shapes(*(each.shape for each in _aligned(node))))
+    return reduce(function, _aligned(node))
 
 
-def _minimum(node: Operation, a: Tensor, b: Tensor) -> Tensor:
-    a, b = (b, a) if is_constant(a) else (a, b)
-    return _subtract(node, b, _relu(node, _subtract(node, b, a)))
+def _whole_clip(node: Operation) -> Tensor:
+    low, high = _clip_ends(node)
+    value = node[0] if low is None else np.maximum(node[0], low)
+    return value if high is None else np.minimum(value, high)
 
 
-def _folded(
-    on_reals: Callable[[Operation, Tensor, Tensor], Tensor],
-    on_integers: Callable[[Tensor, Tensor], Tensor],
-    node: Operation,
-) -> Tensor:
-    """Combine the operands pairwise, as a balanced tree."""
-
-    def pair(a: Tensor, b: Tensor) -> Tensor:
-        if not (is_whole(a) and is_whole(b)):
-            return on_reals(node, a, b)
-        node.units.budget.allot(np.broadcast_shapes(a.shape, b.shape))
-        return np.asarray(on_integers(a, b))
-
-    values = node.every_operand
-    if node.attributes.get("broadcast") and "axis" in node.attributes:
-        # Before opset 7, `axis` says where the second operand's axes start among the first's.
-        a, b = values
-        spare = a.ndim - b.ndim - normalize_axis_index(node.attributes["axis"], a.ndim)
-        values = [a, b.reshape(b.shape + (1,) * spare)]
-    while len(values) > 1:
-        results = list(map(pair, values[::2], values[1::2]))
-        values = results + values[2 * len(results) :]
-    return values[0]
+def _whole_remainder(node: Operation) -> Tensor:
+    if not node[1].all():
+        raise InputError("division by zero")
+    return _folded(np.fmod if node.attributes["fmod"] else np.mod, node)
 
 
-def _activated(node: Operation, activation: Activation, tensor: Tensor) -> Tensor:
-    forms = node.forms(tensor)
-    return tensor_of(node.units.activate(activation, list(forms.flat)), forms.shape)
+def _whole_choice(node: Operation) -> Tensor:
+    node.units.budget.allot(np.broadcast_shapes(*(each.shape for each in node.every_operand)))
+    return np.where(node[0], node[1], node[2])
 
 
-def _relu(node: Operation, tensor: Tensor) -> Tensor:
-    if is_constant(tensor):  # it may go on to be a weight
-        return node.each(lambda form: Form({}, max(form.offset, ZERO)), tensor)
-    return _activated(node, RELU, tensor)
-
-
-def _leaky_relu(node: Operation) -> Tensor:
-    (slope,) = rationals(np.array(node.attributes["alpha"]))
-    return _activated(node, Activation("leaky_relu", slope), node[0])
-
-
-def _negative(node: Operation) -> Tensor:
-    return np.asarray(-node[0]) if is_whole(node[0]) else node.total((-1, node[0]))
-
-
-def _absolute(node: Operation) -> Tensor:
-    if node[0].dtype != object:
-        return np.asarray(abs(node[0]))
-    return _add(node, _relu(node, node[0]), _relu(node, _negative(node)))
-
-
-def _clip_end(node: Operation, name: str, index: int, absent: float) -> Tensor | None:
-    end = node.optional(index)
-    if end is None:
-        end = np.array(node.attributes.get(name, absent))
-    if end.size != 1:
-        raise InputError(f"{name} must be a single number")
-    return None if end.dtype != object and end.item() == absent else end.reshape(())
-
-
-def _clip(node: Operation) -> Tensor:
-    """min(max(x, low), high), so `high` wins if the two cross."""
-    value, low, high = (
-        node[0],
-        _clip_end(node, "min", 1, -np.inf),
-        _clip_end(node, "max", 2, np.inf),
-    )
-    if is_whole(value):
-        raise InputError("clipping integers is not supported")
-    if low is None or high is None or not (is_constant(low) and is_constant(high)):
-        value = value if low is None else _maximum(node, value, low)
-        return value if high is None else _minimum(node, value, high)
-    low = _minimum(node, low, high)
-    rising, falling = (_relu(node, _subtract(node, value, end)) for end in (low, high))
-    return node.total((1, low), (1, rising), (-1, falling))
-
-
-def _batch_normalization(node: Operation) -> Tensor:
-    """scale * (x - mean) / sqrt(variance + epsilon) + bias, channel by channel."""
-    if node.attributes.get("training_mode") or node.attributes.get("is_test") == 0:
-        raise InputError("the node is in training mode; export the model for inference")
-    x, *statistics = node.every_operand
-    shape = x.shape[1:] if node.attributes.get("spatial") == 0 else x.shape[1:2] or (1,)
-    if any(each.shape != shape for each in statistics):
-        raise InputError(f"scale, bias, mean and variance must have the shape {list(shape)}")
-    node.units.budget.spend(8 * (x.size + statistics[0].size), "coefficients")
-    (epsilon,) = rationals(np.array(node.attributes["epsilon"]))
-    maps: list[tuple[Real, Real]] = []
-    for scale, bias, mean, variance in zip(*map(rationals, statistics)):
-        if variance + epsilon <= 0:
-            raise InputError("variance + epsilon must be positive")
-        slope = call("/", ONE, call("sqrt", variance + epsilon)) * scale
-        maps.append((slope, slope * -mean + bias))
-    by_channel = tensor_of(maps, shape + (1,) * (x.ndim - 1 - len(shape)))
-    forms = node.units.rescale(list(node.forms(x).flat), np.broadcast_to(by_channel, x.shape).flat)
-    return tensor_of(forms, x.shape)
-
-
-OPERATORS: dict[str, Callable[[Operation], Tensor]] = {
-    "Add": partial(_folded, _add, np.add),
-    "Sub": partial(_folded, _subtract, np.subtract),
-    "Mul": partial(_folded, _multiply, np.multiply),
-    "Div": partial(_folded, _divide, _truncated_quotient),
-    "Max": partial(_folded, _maximum, np.maximum),
-    "Min": partial(_folded, _minimum, np.minimum),
-    "Neg": _negative,
-    "Abs": _absolute,
-    "Clip": _clip,
-    "Relu": lambda node: _relu(node, node[0]),
-    "LeakyRelu": _leaky_relu,
-    "Sigmoid": lambda node: _activated(node, Activation("sigmoid"), node[0]),
-    "Tanh": lambda node: _activated(node, Activation("tanh"), node[0]),
-    "Exp": lambda node: _activated(node, Activation("exp"), node[0]),
-    "Cos": lambda node: _activated(node, Activation("cos"), node[0]),
-    "BatchNormalization": _batch_normalization,
+# The same operators on constant integers, which keep their type and wrap around in it.
+ON_INTEGERS: dict[str, Operator] = {
+    "Add": partial(_folded, np.add),
+    "Sub": partial(_folded, np.subtract),
+    "Mul": partial(_folded, np.multiply),
+    "Div": partial(_folded, _truncated_quotient),
+    "Max": partial(_folded, np.maximum),
+    "Min": partial(_folded, np.minimum),
+    "Neg": lambda node: -node[0],
+    "Abs": lambda node: abs(node[0]),
+    "Relu": lambda node: np.maximum(node[0], 0),
+    "Clip": _whole_clip,
+    "Sign": lambda node: np.sign(node[0]),
+    "Mod": _whole_remainder,
+    "Where": _whole_choice,
 }

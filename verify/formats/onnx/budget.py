@@ -20,12 +20,13 @@ _LIMITS = {
 
 
 class Budget:
-    def __init__(self) -> None:
-        self._left = dict(_LIMITS)
+    def __init__(self, times: int = 1) -> None:
+        self._limits = {name: times * limit for name, limit in _LIMITS.items()}
+        self._left = dict(self._limits)
 
     def require(self, amount: int, of: str) -> None:
         if amount > self._left[of]:
-            raise TooLarge(f"the model needs more than the limit of {_LIMITS[of]} {of}")
+            raise TooLarge(f"the model needs more than the limit of {self._limits[of]} {of}")
 
     def spend(self, amount: int, of: str) -> None:
         self.require(amount, of)

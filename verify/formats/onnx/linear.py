@@ -1,20 +1,26 @@
 """Operators that multiply by a matrix of weights."""
 
 import math
-from collections.abc import Callable
+import re
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from gmpy2 import mpq
 
+from verify.formats.float_bits import nonzero
 from verify.formats.onnx.tensors import (
     Operation,
+    Operator,
     Tensor,
     is_constant,
     is_whole,
     rationals,
     tensor_of,
 )
-from verify.formats.onnx.units import FORM_COST, Form
+from verify.formats.onnx.values import FORM_COST, Form
 from verify.kernel.errors import InputError, quoted
+from verify.kernel.formula import ONE
 
 # Forms with more terms than this, on average, become a layer instead of being multiplied out.
 _SHORT_FORM = 3
@@ -27,7 +33,18 @@ def _shortened(node: Operation, tensor: Tensor) -> Tensor:
     return forms
 
 
-def _products(node: Operation, weights: Tensor, values: Tensor) -> Tensor:
+class _Scaling(NamedTuple):
+    """alpha * product + beta * addend, which a runtime works out as one sum."""
+
+    addend: Tensor | None = None
+    alpha: mpq = ONE
+    beta: mpq = ONE
+
+    def transposed(self) -> "_Scaling":
+        return self if self.addend is None else self._replace(addend=self.addend.swapaxes(-1, -2))
+
+
+def _products(node: Operation, weights: Tensor, values: Tensor, scaling: _Scaling) -> Tensor:
     """[..., i, j] is row i of `weights` times row j of `values`. Zero weights cost nothing."""
     if weights.shape[-1] != values.shape[-1]:
         raise InputError(f"{weights.shape[-1]} weight(s) a unit for {values.shape[-1]} value(s)")
@@ -35,48 +52,75 @@ def _products(node: Operation, weights: Tensor, values: Tensor) -> Tensor:
     shape = (*batch, weights.shape[-2], values.shape[-2])
     node.units.budget.allot(shape)
     node.units.budget.allot(batch + weights.shape[-2:])
+    if not is_constant(weights):
+        factors = _shortened(node, weights)[..., None, :], values[..., None, :, :]
+        values = node.apply("*", factors).reshape(*shape, 1, weights.shape[-1])
+        if scaling.addend is not None:
+            spread = np.broadcast_to(scaling.addend, shape)[..., None, None]
+            scaling = scaling._replace(addend=spread)
+        if scaling.alpha != 1:
+            node.units.refuse_run("runtimes differ in which computed factor they scale by alpha")
+        return _products(node, np.ones((1, weights.shape[-1])), values, scaling).reshape(shape)
     weights, values = (np.broadcast_to(t, batch + t.shape[-2:]) for t in (weights, values))
     # Paid for once more as work, since a product with a constant leaves no coefficient behind.
-    products = int(np.count_nonzero(weights)) * shape[-1]
+    used = nonzero(weights)
+    products = int(np.count_nonzero(used)) * shape[-1]
     node.units.budget.spend(8 * products, "tensor entries")
     node.units.budget.require(products + FORM_COST * math.prod(shape), "coefficients")
-    results: list[Form] = []
+    addend, alpha, beta = scaling
+    addends = None if addend is None else np.broadcast_to(node.forms(addend), shape)
+    results = np.empty(shape, object)
     for index in np.ndindex(*batch):
-        for row in weights[index]:
-            used = np.flatnonzero(row)
-            exact = rationals(row[used])
-            results += [node.units.combine(list(zip(exact, v))) for v in values[index][:, used]]
-    return tensor_of(results, shape)
+        columns = [np.flatnonzero(row) for row in used[index]]
+        exact = [rationals(row[kept]) for row, kept in zip(weights[index], columns)]
+        exact = exact if alpha == 1 else [[alpha * w for w in row] for row in exact]
+        for j, vector in enumerate(values[index]):
+            rows = (list(zip(row, vector[kept])) for row, kept in zip(exact, columns))
+            if addends is not None:
+                rows = ([*row, (beta, c)] for row, c in zip(rows, addends[index][:, j]))
+            results[index][:, j] = tensor_of(node.units.dots(rows, vector, alpha), shape[-2:-1])
+    return results
 
 
-def _matrix_product(node: Operation, a: Tensor, b: Tensor) -> Tensor:
+def matrix_product(
+    node: Operation, a: Tensor, b: Tensor, scaling: _Scaling | None = None
+) -> Tensor:
     if not (a.ndim and b.ndim) or (is_whole(a) and is_whole(b)):
         raise InputError("the factors must be vectors or matrices of floats")
-    rows = a[None] if a.ndim == 1 else a
+    rows, scaling = a[None] if a.ndim == 1 else a, scaling or _Scaling()
     columns = b[None] if b.ndim == 1 else b.swapaxes(-1, -2)
     if is_constant(b):
-        product = _products(node, columns, _shortened(node, rows)).swapaxes(-1, -2)
-    elif is_constant(a):
-        product = _products(node, rows, _shortened(node, columns))
+        product = _products(node, columns, _shortened(node, rows), scaling.transposed())
+        product = product.swapaxes(-1, -2)
     else:
-        raise InputError("both factors depend on the network's input; one must be constant")
+        product = _products(node, rows, _shortened(node, columns), scaling)
     return product.squeeze(tuple(axis for axis, t in ((-2, a), (-1, b)) if t.ndim == 1))
 
 
-def _gemm(node: Operation) -> Tensor:
-    a, b, c, given = node[0], node[1], node.optional(2), node.attributes
+def affine_map(node: Operation, a: Tensor, b: Tensor, c: Tensor | None, *scales: mpq) -> Tensor:
+    """a @ b + c for matrices, with the scales of the product and of c if they are not 1."""
     if (a.ndim, b.ndim) != (2, 2):
         raise InputError(f"expected matrices, found shapes {list(a.shape)} and {list(b.shape)}")
-    product = _matrix_product(node, a.T if given["transA"] else a, b.T if given["transB"] else b)
-    parts = [] if c is None else [(given["beta"], np.broadcast_to(c, product.shape))]
-    return node.total((given["alpha"], product), *parts)
+    node.units.budget.allot((len(a), b.shape[1]))
+    addend = None if c is None else np.broadcast_to(node.forms(c), (len(a), b.shape[1]))
+    return matrix_product(node, a, b, _Scaling(addend, *scales))
+
+
+def _gemm(node: Operation) -> Tensor:
+    a, b = (node[i].T if node.attributes[f"trans{x}"] else node[i] for i, x in enumerate("AB"))
+    alpha, beta = node.number("alpha"), node.number("beta")
+    if node.result_type and not node.result_type.holds(beta):
+        node.units.refuse_run(
+            f"runtimes differ in whether they round beta to {node.result_type.name}"
+        )
+    return affine_map(node, a, b, node.optional(2) if beta else None, alpha, beta)
 
 
 def _window_positions(node: Operation, sizes: tuple[int, ...], kernel: tuple[int, ...]) -> Tensor:
     """[output..., tap...] is the flat place in the image under that tap; -1 in the padding."""
     rank, given = len(sizes), node.attributes
     strides, dilations = given.get("strides", [1] * rank), given.get("dilations", [1] * rank)
-    pads, mode = given.get("pads", [0] * 2 * rank), given["auto_pad"]
+    pads, mode = given.get("pads", [0] * 2 * rank), given.get("auto_pad", b"NOTSET")
     if mode not in (b"NOTSET", b"VALID", b"SAME_UPPER", b"SAME_LOWER"):
         raise InputError(f"unknown auto_pad {quoted(mode)}")
     if (
@@ -118,18 +162,63 @@ def _convolution(node: Operation) -> Tensor:
     positions = math.prod(places.shape[:rank])
     windows = padded[:, :, places.reshape(positions, -1)]
     patches = windows.reshape(batch, groups, channels // groups, positions, -1).swapaxes(2, 3)
-    result = _products(
+    return _products(
         node,
         kernels.reshape(groups, len(kernels) // groups, -1),
         patches.reshape(batch, groups, positions, -1),
+        _Scaling(None if bias is None else bias.reshape(groups, len(kernels) // groups, 1)),
     ).reshape(batch, len(kernels), *places.shape[:rank])
-    if bias is None:
-        return result
-    return node.total((1, result), (1, bias.reshape(len(kernels), *[1] * rank)))
 
 
-OPERATORS: dict[str, Callable[[Operation], Tensor]] = {
-    "MatMul": lambda node: _matrix_product(node, node[0], node[1]),
+def _pooled(node: Operation, *, by_maximum: bool) -> Tensor:
+    x, kernel = node.forms(node[0]), tuple(node.attributes["kernel_shape"])
+    if node.attributes.get("ceil_mode") or x.ndim != 2 + len(kernel):
+        raise InputError("expected ceil_mode 0, and a kernel size for each axis of the image")
+    places = _window_positions(node, x.shape[2:], kernel)
+    shape, places = (
+        (*x.shape[:2], *places.shape[: len(kernel)]),
+        places.reshape(-1, math.prod(kernel)),
+    )
+    node.units.budget.allot((*x.shape[:2], places.size))
+    if not (places >= 0).any(1).all():
+        raise InputError("a window lies wholly in the padding")
+    image = x.reshape(*x.shape[:2], -1)
+    if by_maximum:
+        places = np.where(places >= 0, places, places.max(1, keepdims=True))
+        return node.apply("max", [image[:, :, tap] for tap in places.T]).reshape(shape)
+    padded = np.concatenate([image, np.full((*x.shape[:2], 1), Form({}))], axis=2)
+    counts = ((places >= 0) | bool(node.attributes.get("count_include_pad"))).sum(1)
+    total = node.apply("+", [padded[:, :, tap] for tap in places.T])
+    return node.apply("/", [total, counts]).reshape(shape)
+
+
+def _einsum(node: Operation) -> Tensor:
+    """Of two operands, as a batch of matrix products."""
+    equation = node.attributes["equation"].decode("latin-1").replace(" ", "")
+    found = re.fullmatch(r"([A-Za-z]*),([A-Za-z]*)->([A-Za-z]*)", equation)
+    left, right, result = found.groups() if found else ("", "", "?")
+    if any(len({*each}) < len(each) for each in (left, right, result)) or not (
+        {*left} ^ {*right} <= {*result} <= {*left, *right}
+    ):
+        raise InputError(f"{quoted(equation)} is no product of two tensors, as bi,ij->bj is")
+    batch, summed = ([k for k in left if k in right and (k in result) == kept] for kept in (1, 0))
+    own = [[k for k in a if k not in b] for a, b in ((left, right), (right, left))]
+    matrices, shape = [], list[int]()
+    for tensor, names, kept in zip(node.every_operand, (left, right), own):
+        moved = tensor.transpose([names.index(k) for k in (*batch, *kept, *summed)])
+        shape += moved.shape[len(batch) : len(batch) + len(kept)]
+        size = math.prod(moved.shape[len(batch) + len(kept) :])
+        matrices.append(moved.reshape(*moved.shape[: len(batch)], -1, size))
+    product = matrix_product(node, matrices[0], matrices[1].swapaxes(-1, -2))
+    order = [*batch, *own[0], *own[1]]
+    return product.reshape((*product.shape[:-2], *shape)).transpose(list(map(order.index, result)))
+
+
+OPERATORS: dict[str, Operator] = {
+    "MatMul": lambda node: matrix_product(node, node[0], node[1]),
     "Gemm": _gemm,
     "Conv": _convolution,
+    "Einsum": _einsum,
+    "MaxPool": partial(_pooled, by_maximum=True),
+    "AveragePool": partial(_pooled, by_maximum=False),
 }

@@ -1,17 +1,20 @@
 """From bytes to a model and its stored tensors."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 from numpy.typing import NDArray
-from onnx import ModelProto, TensorProto, helper, numpy_helper
+from onnx import AttributeProto, ModelProto, TensorProto, helper, numpy_helper
 
 from verify.formats.files import LFS_POINTER
+from verify.formats.float_bits import exact_values, widened
 from verify.formats.onnx.budget import Budget
 from verify.kernel.errors import InputError, quoted
+from verify.kernel.floats.rounding import FORMATS, FloatFormat, Overflow
 
 FLOAT_TYPES = {
     "float16": TensorProto.FLOAT16,
@@ -19,6 +22,7 @@ FLOAT_TYPES = {
     "float32": TensorProto.FLOAT,
     "float64": TensorProto.DOUBLE,
 }
+FORMAT_OF: dict[int, FloatFormat] = {code: FORMATS[name] for name, code in FLOAT_TYPES.items()}
 _WHOLE_TYPES = [
     TensorProto.DataType.Value(name)
     for name in ("BOOL", "INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64")
@@ -48,31 +52,44 @@ def _varint(data: memoryview, position: int) -> tuple[int, int]:
     raise DecodeError
 
 
-def _pay_for_message(data: memoryview, kind: Any, budget: Budget, depth: int) -> None:
-    """Count fields before protobuf parses them: two bytes of a file can take 200 in memory."""
+def _fields(data: memoryview) -> Iterator[tuple[int, int, memoryview]]:
+    """The number, wire type and bytes of each field of a message; no bytes for an integer."""
     position = 0
     while position < len(data):
-        budget.spend(1, "fields")
         tag, position = _varint(data, position)
-        wire, field = tag & 7, kind.fields_by_number.get(tag >> 3 & 0xFFFFFFF)
-        if wire in (1, 5):
-            position += 8 if wire == 1 else 4
-            continue
-        size, position = _varint(data, position)
-        if wire == 0:
-            continue
-        if wire != 2 or not depth or position + size > len(data):
+        if (wire := tag & 7) in (1, 5):
+            size = 8 if wire == 1 else 4
+        else:
+            size, position = _varint(data, position)
+            size *= wire == 2
+        if wire not in (0, 1, 2, 5) or position + size > len(data):
             raise DecodeError
-        if field is not None and field.message_type is not None:
-            _pay_for_message(
-                data[position : position + size], field.message_type, budget, depth - 1
-            )
-        elif field is not None and field.type not in (field.TYPE_BYTES, field.TYPE_STRING):
-            width = {field.TYPE_FLOAT: 4, field.TYPE_DOUBLE: 8}.get(field.type, 1)
-            budget.spend(
-                size // width, "tensor entries" if kind.name == "TensorProto" else "fields"
-            )
+        yield tag >> 3 & 0xFFFFFFF, wire, data[position : position + size]
         position += size
+
+
+def _pay_for_message(data: memoryview, kind: Any, budget: Budget, depth: int) -> None:
+    """Count fields before protobuf parses them: two bytes of a file can take 200 in memory."""
+    for number, wire, content in _fields(data):
+        budget.spend(1, "fields")
+        if wire != 2 or (field := kind.fields_by_number.get(number)) is None:
+            continue
+        if not depth:
+            raise DecodeError
+        if field.message_type is not None:
+            _pay_for_message(content, field.message_type, budget, depth - 1)
+        elif field.type not in (field.TYPE_BYTES, field.TYPE_STRING):
+            width = {field.TYPE_FLOAT: 4, field.TYPE_DOUBLE: 8}.get(field.type, 1)
+            kept = "tensor entries" if kind.name == "TensorProto" else "fields"
+            budget.spend(len(content) // width, kept)
+
+
+def stored_floats(message: TensorProto | AttributeProto, name: str) -> NDArray[np.float64]:
+    """A field of float32s, from its bytes: protobuf would convert them, and so may flush them."""
+    wanted = message.DESCRIPTOR.fields_by_name[name].number
+    fields = _fields(memoryview(message.SerializeToString()))
+    data = b"".join(content for number, _, content in fields if number == wanted)
+    return widened(np.frombuffer(data, "<f4"))
 
 
 def numpy_type(code: int) -> np.dtype[Any]:
@@ -85,6 +102,8 @@ def numpy_type(code: int) -> np.dtype[Any]:
 
 def read_tensor(tensor: TensorProto, folder: Path, budget: Budget) -> NDArray[Any]:
     """The tensor's values; floats of every width as float64, which holds them exactly."""
+    if tensor.data_type == TensorProto.STRING:  # class labels, which stand for their places
+        return np.arange(len(tensor.string_data))
     dtype, shape = numpy_type(tensor.data_type), tuple(tensor.dims[: MOST_AXES + 1])
     if len(shape) > MOST_AXES or min(shape, default=0) < 0:
         raise InputError(f"{quoted(shape)} is not a shape")
@@ -92,13 +111,32 @@ def read_tensor(tensor: TensorProto, folder: Path, budget: Budget) -> NDArray[An
     try:
         if tensor.data_location == TensorProto.EXTERNAL:
             data = _external_bytes(tensor, folder, int(np.prod(shape)) * dtype.itemsize)
-            tensor = TensorProto(dims=shape, data_type=tensor.data_type, raw_data=data)
+            # Kept in the model, which is read again for a float run.
+            tensor.raw_data, tensor.data_location = data, TensorProto.DEFAULT
+        if tensor.data_type == TensorProto.FLOAT and not tensor.HasField("raw_data"):
+            return stored_floats(tensor, "float_data").reshape(shape)
         values = numpy_helper.to_array(tensor)
     except InputError:
         raise
     except ValueError:
         raise InputError(f"the stored data do not fit the shape {list(shape)}") from None
-    return values.astype(np.float64) if tensor.data_type in FLOAT_TYPES.values() else values
+    return widened(values) if tensor.data_type in FORMAT_OF else values
+
+
+def rounded(values: NDArray[Any], form: FloatFormat, *, strictly: bool = False) -> NDArray[Any]:
+    """Stored numbers in `form`. Those that overflow it are infinite, or `strictly` an error."""
+    result = values.astype(np.float64, order="C")
+    if FORMATS["float64"].is_within(form) and values.dtype.kind == "f":
+        return result
+    places = np.flatnonzero(np.isfinite(result))
+    for place, value in zip(places.tolist(), exact_values(values.ravel()[places])):
+        try:
+            result.flat[place] = float(form.round(value))
+        except (Overflow, OverflowError):
+            if strictly:
+                raise Overflow(f"a number overflows {form.name}") from None
+            result.flat[place] = np.inf if value > 0 else -np.inf
+    return result
 
 
 def _external_bytes(tensor: TensorProto, folder: Path, size: int) -> bytes:

@@ -1,157 +1,262 @@
-"""Reads a model by running its graph once, on affine forms in place of numbers."""
+"""Reads a model by running its graph on forms in place of numbers.
+
+One pass gives the layers. A second, made only if it is asked for, gives the steps of a float run.
+"""
+
+from __future__ import annotations
 
 import math
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
-from onnx import AttributeProto, ModelProto, NodeProto, ValueInfoProto, defs, helper
+from onnx import AttributeProto, ModelProto, NodeProto, TensorProto, defs, helper
 
-from verify.formats.files import read_bytes
-from verify.formats.onnx import arithmetic, linear, shapes
+from verify.formats.float_bits import nonzero
+from verify.formats.onnx import arithmetic, graph, learners, linear, logic, reductions, shapes
 from verify.formats.onnx.budget import Budget
-from verify.formats.onnx.model import FLOAT_TYPES, MOST_AXES, parse_model, read_tensor
-from verify.formats.onnx.tensors import Operation, Tensor, tensor_of
+from verify.formats.onnx.model import (
+    FORMAT_OF,
+    parse_model,
+    read_tensor,
+    rounded,
+    stored_floats,
+)
+from verify.formats.onnx.steps import Steps
+from verify.formats.onnx.tensors import (
+    Operation,
+    Operator,
+    Tensor,
+    is_constant,
+    is_whole,
+    tensor_of,
+)
 from verify.formats.onnx.units import Units
+from verify.formats.onnx.values import Form, Values
 from verify.kernel.errors import InputError, located, quoted
+from verify.kernel.floats.program import Program
+from verify.kernel.floats.rounding import FORMATS, FloatFormat
 from verify.kernel.network import Net
 
-OPERATORS = arithmetic.OPERATORS | linear.OPERATORS | shapes.OPERATORS
-_STANDARD_DOMAINS = ("", "ai.onnx")
-_UNSUPPORTED_ATTRIBUTES = ("sparse_value", "value_string", "value_strings")
+OPERATORS = {
+    name: operator
+    for family in (arithmetic, learners, linear, logic, reductions, shapes)
+    for name, operator in family.OPERATORS.items()
+}
+_ON_ANY_TYPE = {*shapes.OPERATORS, *logic.OPERATORS, "ArrayFeatureExtractor"}
+_ON_INTEGERS = arithmetic.ON_INTEGERS | reductions.ON_INTEGERS
+_ON_TEXT = ("ArrayFeatureExtractor", "Reshape", "Identity", "Cast")
+_RUN_ALLOWANCE = 4  # times the limits, as a run keeps what the layers merge
+_MIXING_TYPES = ("Cast", "CastLike", "Pow", "Dropout")
 
 
-def read_onnx(path: Path) -> Net:
-    data, budget = read_bytes(path), Budget()
-    with located(str(path)), np.errstate(all="ignore"):
-        return _Reader(parse_model(data, budget), path.parent, budget).network()
+def read_onnx(data: bytes, path: Path) -> Net:
+    budget = Budget()
+    with located(str(path)):
+        return OnnxModel(parse_model(data, budget), path).network(budget)
 
 
-def _opset(model: ModelProto) -> int:
-    versions = {each.version for each in model.opset_import if each.domain in _STANDARD_DOMAINS}
-    if not versions and 0 < model.ir_version < 3:
-        return 1  # such files predate opsets
-    if len(versions) != 1 or min(versions) < 1:
-        raise InputError("the model must name one version of the standard operator set")
-    if (version := int(min(versions))) > defs.onnx_opset_version():
-        raise InputError(f"opset {version} needs a newer onnx: pip install --upgrade onnx")
-    return version
+@dataclass(eq=False)
+class OnnxModel:
+    """The `source` of a loaded network. With a `conversion`, all its floats have that type."""
+
+    proto: ModelProto
+    path: Path
+    conversion: FloatFormat | None = None
+    form: FloatFormat = FORMATS["float32"]
+    _programs: dict[FloatFormat, Program] = field(default_factory=dict)
+
+    @property
+    def file(self) -> str:
+        return self.path.name
+
+    def network(self, budget: Budget) -> Net:
+        units = Units(budget)
+        reader = _Reader(self, units)
+        net = units.network(reader.outputs(), source=self)
+        self.form = reader.input_types[0]
+        return net
+
+    def converted(self, form: FloatFormat) -> Net:
+        return OnnxModel(self.proto, self.path, form).network(Budget())
+
+    def program(self, form: FloatFormat) -> Program:
+        if form not in self._programs:
+            steps = Steps(Budget(_RUN_ALLOWANCE))
+            model = self if form == self.form else replace(self, conversion=form)
+            reader = _Reader(model, steps, is_imagined=form != self.form)
+            self._programs[form] = steps.program(reader.outputs())
+        return self._programs[form]
 
 
-def _input_shape(value: ValueInfoProto) -> list[int]:
-    """The declared shape, for a batch of one."""
-    declared = value.type.tensor_type
-    if declared.elem_type not in FLOAT_TYPES.values():
-        raise InputError("expected a tensor of floats")
-    sizes = [axis.dim_value for axis in declared.shape.dim]
-    if (
-        not declared.HasField("shape")
-        or sum(size < 1 for size in sizes) > 1
-        or len(sizes) > MOST_AXES
-    ):
-        raise InputError("the shape must be given, with a size for every axis but the batch")
-    return [max(size, 1) for size in sizes]
-
-
-def _describe(index: int, node: NodeProto) -> str:
-    domain = "" if node.domain in _STANDARD_DOMAINS else f" of the domain {quoted(node.domain)}"
-    name = node.name or next(iter(node.output), "")
-    return f"node {index} ({quoted(name)}), operator {quoted(node.op_type)}{domain}"
+class _Value(NamedTuple):
+    tensor: Tensor
+    code: int  # its element type
+    is_fixed: bool  # no path leads to it from an input
 
 
 class _Reader:
-    def __init__(self, model: ModelProto, folder: Path, budget: Budget) -> None:
-        self._graph, self._opset = model.graph, _opset(model)
-        self._folder, self._budget = folder, budget
-        self._units = Units(budget)
-        self._values: dict[str, Tensor] = {}
+    def __init__(self, model: OnnxModel, units: Values, is_imagined: bool = False) -> None:
+        self._proto, self._graph, self._folder = model.proto, model.proto.graph, model.path.parent
+        self._conversion, self._own, self._is_imagined = model.conversion, model.form, is_imagined
+        self._units, self._budget = units, units.budget
+        self._opsets = {"": graph.opset(model.proto, "")}
+        self._values: dict[str, _Value] = {}
+        self.input_types: list[FloatFormat] = []
 
-    def network(self) -> Net:
-        graph = self._graph
-        for index, node in enumerate(graph.node):
-            if node.op_type not in OPERATORS or node.domain not in _STANDARD_DOMAINS:
-                known = ", ".join(sorted(OPERATORS))
-                raise InputError(f"{_describe(index, node)}: not supported; supported: {known}")
-        self._read_initialisers()
-        stored = set(self._values)
-        for value in graph.input:
-            if value.name not in stored:
-                with located(f"input {quoted(value.name)}"):
-                    shape = _input_shape(value)
-                    self._define(value.name, tensor_of(self._units.inputs(math.prod(shape)), shape))
-        for index, node in enumerate(graph.node):
-            with located(_describe(index, node)):
-                self._run(node)
+    def outputs(self) -> list[Form]:
+        for index, node in enumerate(self._graph.node):
+            if _name(node) not in OPERATORS:
+                known = ", ".join(sorted(name.split(":")[-1] for name in OPERATORS))
+                place = graph.describe(index, node)
+                raise InputError(f"{place}: not supported; supported: {known}")
+        with np.errstate(all="ignore"):
+            self._read_initialisers()
+            self._read_inputs()
+            for index, node in graph.in_order(self._graph, set(self._values)):
+                with located(place := graph.describe(index, node)):
+                    self._run(node, place)
         with located("outputs"):
-            ending = Operation([self._value(v.name) for v in graph.output], {}, self._units)
-            self._budget.spend(sum(tensor.size for tensor in ending.every_operand), "units")
-            outputs = [form for each in ending.every_operand for form in ending.forms(each).flat]
-            if not outputs:
+            tensors = [self._value(value.name).tensor for value in self._graph.output]
+            self._budget.spend(sum(tensor.size for tensor in tensors), "units")
+            ending = Operation([], {}, self._units)
+            if not (outputs := [form for each in tensors for form in ending.forms(each).flat]):
                 raise InputError("the graph has none")
-        return self._units.network(outputs)
+        return outputs
+
+    def _type(self, code: int) -> FloatFormat | None:
+        return FORMAT_OF.get(code) and (self._conversion or FORMAT_OF[code])
+
+    def _stored(self, values: Tensor, code: int) -> Tensor:
+        form = self._type(code)
+        if form is None or FORMAT_OF[code].is_within(form):
+            return values
+        return rounded(values, form, strictly=True)
 
     def _read_initialisers(self) -> None:
         if self._graph.sparse_initializer:
             raise InputError("sparse initialisers are not supported")
-        nonzero = 0
+        count = 0
         for tensor in self._graph.initializer:
             with located(f"initialiser {quoted(tensor.name)}"):
                 values = read_tensor(tensor, self._folder, self._budget)
-                self._define(tensor.name, values)
-            nonzero += int(np.count_nonzero(values))
-            self._budget.require(nonzero, "coefficients")
+                count += int(np.count_nonzero(nonzero(values)))
+                self._budget.require(count, "coefficients")
+                values = self._stored(values, tensor.data_type)
+                self._define(tensor.name, _Value(values, tensor.data_type, True))
 
-    def _define(self, name: str, tensor: Tensor) -> None:
+    def _read_inputs(self) -> None:
+        stored = set(self._values)
+        for value in self._graph.input:
+            if value.name in stored:
+                continue
+            with located(place := f"input {quoted(value.name)}"):
+                shape, code = graph.input_shape(value), value.type.tensor_type.elem_type
+                self.input_types.append(form := self._conversion or FORMAT_OF[code])
+                self._units.begin(place, form)
+                if form != self.input_types[0]:
+                    self._units.refuse_run("its type differs from that of the first input")
+                if self._is_imagined and form.name in FORMATS:
+                    self._units.refuse_run(
+                        f"the model takes {self._own.name}; ask for that type, or first convert "
+                        f'the model: round_weights(network, "{form.name}")'
+                    )
+                forms = tensor_of(self._units.inputs(math.prod(shape)), shape)
+                self._define(value.name, _Value(forms, code, False))
+
+    def _define(self, name: str, value: _Value) -> None:
         if name in self._values:
             raise InputError(f"the name {quoted(name)} is defined twice")
-        self._values[name] = tensor
+        self._values[name] = value
 
-    def _value(self, name: str) -> Tensor:
+    def _value(self, name: str) -> _Value:
         if name not in self._values:
-            raise InputError(
-                f"{quoted(name)} is no input, initialiser or earlier node's first output"
-            )
+            raise InputError(f"{quoted(name)} is no input, initialiser or output that is read")
         # Every use may pass over all entries, even one that makes nothing new.
-        self._budget.allot(self._values[name].shape)
+        self._budget.allot(self._values[name].tensor.shape)
         return self._values[name]
 
-    def _run(self, node: NodeProto) -> None:
-        schema = defs.get_schema(node.op_type, self._opset)
+    def _schema(self, node: NodeProto) -> tuple[Any, int]:
+        if (domain := graph.domain_of(node)) not in self._opsets:
+            self._opsets[domain] = graph.opset(self._proto, domain)
+        if not defs.has(node.op_type, version := self._opsets[domain], domain):
+            raise InputError(f"opset {version} has no such operator")
+        schema = defs.get_schema(node.op_type, version, domain)
         if not schema.min_input <= len(node.input) <= schema.max_input:
-            raise InputError(f"cannot take {len(node.input)} operand(s) in opset {self._opset}")
-        # A batch normalisation with more outputs is in training mode; a dropout's mask is harmless.
-        if not node.output or any(node.output[2 if node.op_type == "Dropout" else 1 :]):
+            raise InputError(f"cannot take {len(node.input)} operand(s) in opset {version}")
+        # A batch normalisation with more outputs is in training mode.
+        most = 1 if node.op_type == "BatchNormalization" else schema.max_output
+        if not node.output or any(node.output[most:]):
             raise InputError("expected one output; export the model for inference")
-        operands = [self._value(name) if name else None for name in node.input]
-        operation = Operation(operands, self._attributes(node, schema), self._units)
+        return schema, version
+
+    def _run(self, node: NodeProto, place: str) -> None:
+        schema, version = self._schema(node)
+        given = graph.attributes(node, schema, version)
+        attributes = {name: self._attribute(attribute) for name, attribute in given.items()}
+        values = [self._value(name) if name else None for name in node.input]
+        present = [value for value in values if value is not None]
+        codes = graph.result_codes(node, schema, [v and v.code for v in values], attributes)
+        if node.op_type == "CastLike":
+            attributes["to"] = codes[0]
+        operation = Operation(
+            [value.tensor if value else None for value in values],
+            attributes,
+            self._units,
+            [self._type(value.code) for value in present],
+            next(filter(None, map(self._type, codes)), None),
+            [value.code for value in present],
+            node.op_type in ("Shape", "Size") or all(value.is_fixed for value in present),
+            version,
+            len(node.output),
+        )
+        self._units.begin(place, form := operation.result_type)
+        if form and node.op_type not in _MIXING_TYPES and {*operation.operand_types} - {form, None}:
+            self._units.refuse_run("its operands and result differ in type")
         try:
-            result = OPERATORS[node.op_type](operation)
+            results = _operator(node, operation)(operation)
         except InputError:
             raise
         except (ValueError, IndexError, OverflowError, TypeError) as error:
             # NumPy checks shapes, axes and indices as ONNX does, and says what is wrong.
-            found = ", ".join(str(list(each.shape)) for each in operands[:8] if each is not None)
+            found = ", ".join(str(list(each.tensor.shape)) for each in present[:8])
             raise InputError(f"does not fit its operands, of shapes {found}: {error}") from None
-        self._define(node.output[0], result)
-
-    def _attributes(self, node: NodeProto, schema: Any) -> dict[str, Any]:
-        known, given = schema.attributes, {each.name: each for each in node.attribute}
-        if len(given) < len(node.attribute):
-            raise InputError("an attribute is given twice")
-        for name, attribute in given.items():
-            if name not in known or name in _UNSUPPORTED_ATTRIBUTES or attribute.ref_attr_name:
-                raise InputError(f"the attribute {quoted(name)} is not read in opset {self._opset}")
-            if attribute.type != known[name].type.value:
-                raise InputError(f"the attribute {name} must be of type {known[name].type.name}")
-        for name, declared in known.items():
-            if declared.required and name not in given:
-                raise InputError(f"the attribute {name} is missing")
-            # Clip's defaults, the ends of the range of floats, stand for no bound.
-            if declared.default_value.type and node.op_type != "Clip":
-                given.setdefault(name, declared.default_value)
-        return {name: self._attribute(attribute) for name, attribute in given.items()}
+        for name, made, code in zip(
+            node.output, results if isinstance(results, list) else [results], codes
+        ):
+            tensor = np.asarray(made)
+            if node.op_type.startswith("Constant"):
+                tensor = self._stored(tensor, code)
+            elif operation.is_fixed and tensor.dtype == object and code not in FORMAT_OF:
+                tensor = logic.as_integers(tensor, code) if is_constant(tensor) else tensor
+            if name:
+                self._define(name, _Value(tensor, code, operation.is_fixed))
 
     def _attribute(self, attribute: AttributeProto) -> Any:
         if attribute.type == AttributeProto.TENSOR:
             return read_tensor(attribute.t, self._folder, self._budget)
+        if attribute.type == AttributeProto.FLOAT:
+            return float(stored_floats(attribute, "f").sum())  # 0 if it is left out
+        if attribute.type == AttributeProto.FLOATS:
+            return stored_floats(attribute, "floats")
+        if attribute.name == "to" and attribute.type == AttributeProto.STRING:
+            return dict(TensorProto.DataType.items()).get(attribute.s.decode("latin-1"), 0)
         return helper.get_attribute_value(attribute)
+
+
+def _name(node: NodeProto) -> str:
+    domain = graph.domain_of(node)
+    return f"{domain}:{node.op_type}" if domain else str(node.op_type)
+
+
+def _operator(node: NodeProto, operation: Operation) -> Operator:
+    operands, name = [each for each in operation.operands if each is not None], node.op_type
+    if TensorProto.STRING in operation.operand_codes and name not in _ON_TEXT:
+        raise InputError("it is not supported on text")
+    if operation.result_type is None:
+        if name in _ON_INTEGERS and all(map(is_whole, operands)):
+            return _ON_INTEGERS[name]
+        if name not in _ON_ANY_TYPE and name not in reductions.PLACES:
+            raise InputError("it is not supported on these integers")
+    return cast(Operator, OPERATORS[_name(node)])

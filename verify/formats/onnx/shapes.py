@@ -1,21 +1,13 @@
 """Operators that only move entries about."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
-from onnx import TensorProto
 
-from verify.formats.onnx.model import FLOAT_TYPES, numpy_type
-from verify.formats.onnx.tensors import Operation, Tensor, is_whole, rationals
-from verify.kernel.errors import InputError
-
-
-def _required(node: Operation, name: str, index: int) -> list[int]:
-    if (values := node.integers(name, index)) is None:
-        raise InputError(f"{name} is missing")
-    return values
+from verify.formats.onnx.tensors import Operation, Operator, Tensor, is_whole, rationals, tensor_of
+from verify.formats.onnx.values import Form
+from verify.kernel.errors import InputError, quoted
 
 
 def _flatten(node: Operation) -> Tensor:
@@ -26,7 +18,7 @@ def _flatten(node: Operation) -> Tensor:
 
 
 def _reshape(node: Operation) -> Tensor:
-    shape = _required(node, "shape", 1)
+    shape = node.required("shape", 1)
     if min(shape, default=0) < -1:
         raise InputError(f"{shape} is not a shape")
     if not node.attributes.get("allowzero"):
@@ -39,12 +31,11 @@ def _squeeze(node: Operation) -> Tensor:
     return node[0].squeeze(tuple(axes) if axes else None)
 
 
-def _concat(node: Operation) -> Tensor:
-    tensors = node.every_operand
+def joined(node: Operation, tensors: list[Tensor], axis: int) -> Tensor:
     node.units.budget.allot([sum(tensor.size for tensor in tensors)])
     if any(tensor.dtype == object for tensor in tensors):
         tensors = list(map(node.forms, tensors))
-    return np.concatenate(tensors, node.attributes.get("axis", 1))
+    return np.concatenate(tensors, axis)
 
 
 def _gather(node: Operation) -> Tensor:
@@ -58,7 +49,7 @@ def _gather(node: Operation) -> Tensor:
 
 
 def _slice(node: Operation) -> Tensor:
-    data, starts, ends = node[0], _required(node, "starts", 1), _required(node, "ends", 2)
+    data, starts, ends = node[0], node.required("starts", 1), node.required("ends", 2)
     axes = normalize_axis_tuple(node.integers("axes", 3) or range(len(starts)), data.ndim)
     steps = node.integers("steps", 4) or [1] * len(starts)
     if not len(starts) == len(ends) == len(axes) == len(steps):
@@ -77,19 +68,6 @@ def _dropout(node: Operation) -> Tensor:
     return node[0]
 
 
-def _cast(node: Operation) -> Tensor:
-    """Stored numbers are converted. Computed ones are real numbers, and stay so."""
-    code = node.attributes["to"]
-    code = code if isinstance(code, int) else TensorProto.DataType.Value(code.decode())
-    dtype, to_float = numpy_type(code), code in FLOAT_TYPES.values()
-    if node[0].dtype == object:
-        if not to_float:
-            raise InputError(f"a computed value cannot be cast to {dtype}")
-        return node[0]
-    converted = node[0].astype(dtype)
-    return converted.astype(np.float64) if to_float else converted
-
-
 def _constant(node: Operation) -> Tensor:
     if len(node.attributes) != 1:
         raise InputError("a constant needs exactly one value")
@@ -102,18 +80,83 @@ def _shape(node: Operation) -> Tensor:
     return np.array(node[0].shape[given.get("start") : given.get("end")], np.int64)
 
 
-OPERATORS: dict[str, Callable[[Operation], Tensor]] = {
+def _expanded(node: Operation, tensor: Tensor, shape: list[int]) -> Tensor:
+    node.units.budget.allot(whole := np.broadcast_shapes(tensor.shape, tuple(shape)))
+    return np.broadcast_to(tensor, whole)
+
+
+def _constant_of_shape(node: Operation) -> Tensor:
+    value = node.attributes.get("value", np.zeros(1))
+    return _expanded(node, value.reshape(()), node.required("shape", 0))
+
+
+def _tile(node: Operation) -> Tensor:
+    if len(repeats := node.required("repeats", 1)) != node[0].ndim:
+        raise InputError("expected a number of repeats for each axis")
+    node.units.budget.allot([*node[0].shape, *repeats])
+    return np.tile(node[0], repeats)
+
+
+def _range(node: Operation) -> Tensor:
+    (start,), (limit,), (step,) = map(rationals, node.every_operand)
+    if step == 0:
+        raise InputError("the step is 0")
+    count = max(-int((start - limit) // step), 0)
+    node.units.budget.spend(count, "coefficients")
+    values = [start + k * step for k in range(count)]
+    if node.result_type is None:
+        return np.array(list(map(int, values)), node[0].dtype)
+    if not all(map(node.result_type.holds, [*values, limit - start])):
+        node.units.refuse_run("runtimes differ in how they round its entries")
+    return tensor_of([Form({}, value) for value in values], [count])
+
+
+def _split(node: Operation) -> list[Tensor]:
+    axis = normalize_axis_index(node.attributes.get("axis", 0), node[0].ndim)
+    size, count = node[0].shape[axis], node.outputs
+    if (sizes := node.integers("split", 1)) is None:
+        most = -(-size // count)
+        sizes = [most] * (count - 1) + [size - most * (count - 1)]
+    if len(sizes) != count or sum(sizes) != size or min(sizes) < 0:
+        raise InputError(f"cannot split {size} entries into {count} parts of sizes {quoted(sizes)}")
+    return np.split(node[0], np.cumsum(sizes)[:-1], axis)
+
+
+def _pad(node: Operation) -> Tensor:
+    data, pads, mode = node[0], node.required("pads", 1), node.attributes["mode"]
+    axes = normalize_axis_tuple(node.integers("axes", 3) or range(data.ndim), data.ndim)
+    if len(pads) != 2 * len(axes) or mode not in (b"constant", b"reflect", b"edge", b"wrap"):
+        raise InputError("expected two pads an axis, and a mode that ONNX has")
+    given = dict(zip(axes, zip(pads, pads[len(axes) :])))
+    widths = [given.get(axis, (0, 0)) for axis in range(data.ndim)]
+    data = data[tuple(slice(-min(a, 0), b if b < 0 else None) for a, b in widths)]
+    widths = [(max(a, 0), max(b, 0)) for a, b in widths]
+    node.units.budget.allot([size + a + b for size, (a, b) in zip(data.shape, widths)])
+    if (fill := node.optional(2)) is None:
+        fill = np.array(node.attributes.get("value", 0), data.dtype if is_whole(data) else float)
+    # Place 0 is the filling.
+    places = np.pad(np.arange(1, data.size + 1).reshape(data.shape), widths, mode.decode())
+    return np.asarray(joined(node, [fill.reshape(1), data.ravel()], 0)[places])
+
+
+OPERATORS: dict[str, Operator] = {
     "Flatten": _flatten,
     "Reshape": _reshape,
     "Squeeze": _squeeze,
-    "Unsqueeze": lambda node: np.expand_dims(node[0], _required(node, "axes", 1)),
+    "Unsqueeze": lambda node: np.expand_dims(node[0], node.required("axes", 1)),
     "Transpose": lambda node: node[0].transpose(node.attributes.get("perm")),
-    "Concat": _concat,
+    "Concat": lambda node: joined(node, node.every_operand, node.attributes.get("axis", 1)),
     "Gather": _gather,
     "Slice": _slice,
     "Identity": lambda node: node[0],
     "Dropout": _dropout,
-    "Cast": _cast,
     "Constant": _constant,
+    "ConstantOfShape": _constant_of_shape,
+    "Expand": lambda node: _expanded(node, node[0], node.required("shape", 1)),
+    "Tile": _tile,
+    "Range": _range,
+    "Split": _split,
+    "Pad": _pad,
     "Shape": _shape,
+    "Size": lambda node: np.array(node[0].size, np.int64),
 }

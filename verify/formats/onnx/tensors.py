@@ -4,17 +4,24 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from gmpy2 import mpq
 from numpy.typing import NDArray
 
-from verify.formats.onnx.units import FORM_COST, Form, Units
+from verify.formats.float_bits import exact_values
+from verify.formats.onnx.values import FORM_COST, Form, Values
+from verify.kernel.algebra import Algebra
 from verify.kernel.errors import InputError
+from verify.kernel.floats.rounding import FloatFormat
+from verify.kernel.network import Activation
+from verify.kernel.parser import parse_formula
 
 Tensor: TypeAlias = NDArray[Any]
+Operator: TypeAlias = Callable[["Operation"], Tensor | list[Tensor]]
 
 
 def tensor_of(entries: Sequence[object], shape: Sequence[int]) -> Tensor:
@@ -35,18 +42,23 @@ def rationals(tensor: Tensor) -> list[mpq]:
         raise InputError("an operand that must be constant depends on the network's input")
     if tensor.dtype == object:
         return [form.offset for form in tensor.flat]
-    if not np.isfinite(tensor).all():
-        raise InputError("a constant holds NaN or an infinity")
-    return [mpq(*value.as_integer_ratio()) for value in tensor.ravel().tolist()]
+    return exact_values(tensor)
 
 
 @dataclass
-class Operation:
+class Operation(Algebra[Tensor]):
     """One node, ready to run. `attributes` include the defaults of the model's opset."""
 
     operands: list[Tensor | None]
     attributes: dict[str, Any]
-    units: Units
+    units: Values
+    # The types of the operands and of the result; None for whole numbers and truth values.
+    operand_types: list[FloatFormat | None] = field(default_factory=list)
+    result_type: FloatFormat | None = None
+    operand_codes: list[int] = field(default_factory=list)  # as ONNX numbers the types
+    is_fixed: bool = False  # no path leads here from an input
+    opset: int = 1
+    outputs: int = 1
 
     def __getitem__(self, index: int) -> Tensor:
         if (operand := self.optional(index)) is None:
@@ -74,15 +86,49 @@ class Operation:
         self.units.budget.spend(FORM_COST * tensor.size, "coefficients")
         return tensor_of([Form({}, value) for value in rationals(tensor)], tensor.shape)
 
-    def each(self, function: Callable[..., Form], *tensors: Tensor) -> Tensor:
-        """`function` of the forms at each place, after broadcasting."""
+    def required(self, name: str, index: int) -> list[int]:
+        if (values := self.integers(name, index)) is None:
+            raise InputError(f"{name} is missing")
+        return values
+
+    def number(self, name: str) -> mpq:
+        (value,) = exact_values(np.array(self.attributes[name]))
+        return value
+
+    def each(self, function: Callable[..., list[Form]], *tensors: Tensor) -> Tensor:
+        """`function` of the tensors' forms as lists, after broadcasting."""
         shape = np.broadcast_shapes(*(tensor.shape for tensor in tensors))
         self.units.budget.require(FORM_COST * math.prod(shape), "coefficients")
-        columns = (np.broadcast_to(self.forms(tensor), shape).flat for tensor in tensors)
-        return tensor_of(list(map(function, *columns)), shape)
+        columns = (list(np.broadcast_to(self.forms(tensor), shape).flat) for tensor in tensors)
+        return tensor_of(function(*columns), shape)
 
-    def total(self, *parts: tuple[int | float, Tensor]) -> Tensor:
-        """The sum of scale * tensor over `parts`."""
-        scales = rationals(np.array([scale for scale, _ in parts]))
-        combine = self.units.combine
-        return self.each(lambda *forms: combine(list(zip(scales, forms))), *(t for _, t in parts))
+    def total(self, *parts: tuple[int, Tensor]) -> Tensor:
+        """The sum of sign * tensor over `parts`."""
+        signs, combine = [mpq(sign) for sign, _ in parts], self.units.combine
+
+        def sums(*columns: list[Form]) -> list[Form]:
+            return [combine(list(zip(signs, forms))) for forms in zip(*columns)]
+
+        return self.each(sums, *(tensor for _, tensor in parts))
+
+    def rational(self, value: mpq) -> Tensor:
+        return tensor_of([Form({}, value)], ())
+
+    def apply(self, op: str, args: Sequence[Tensor]) -> Tensor:
+        if op in ("+", "neg"):
+            return self.total(*((1 if op == "+" else -1, tensor) for tensor in args))
+        values = list(args)
+        while len(values) > 2:  # as a balanced tree
+            results = [self.apply(op, pair) for pair in zip(values[::2], values[1::2])]
+            values = results + values[2 * len(results) :]
+        if len(values) == 1 and op in ("*", "min", "max"):
+            return values[0]
+        return self.each(partial(self.units.apply, op), *values)
+
+    def activate(self, activation: Activation, z: Tensor) -> Tensor:
+        return self.each(partial(self.units.activate, activation), z)
+
+    def stepwise(self, text: str, **values: Tensor | mpq) -> Tensor:
+        """A formula, one operation at a time."""
+        tensors = {k: self.rational(v) if isinstance(v, mpq) else v for k, v in values.items()}
+        return self.formula(parse_formula(text, values), tensors)

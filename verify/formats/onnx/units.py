@@ -2,45 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
 
 from gmpy2 import mpq
 
 from verify.formats.onnx.budget import Budget
+from verify.formats.onnx.layers import Affine, Unit, lay_out, with_branches
+from verify.formats.onnx.values import FORM_COST, Form, Rescaling, Values
 from verify.kernel import limits
-from verify.kernel.errors import TooLarge
-from verify.kernel.formula import ONE, ZERO, Real, bits
-from verify.kernel.network import IDENTITY, Activation, Layer, Net
-
-# A form costs about as much memory as this many coefficients.
-FORM_COST = 2
-
-
-@dataclass(slots=True, eq=False)
-class Form:
-    """offset + the sum of weight * unit over `terms`; `size` bounds the bits of each weight."""
-
-    terms: dict[int, mpq]
-    offset: mpq = ZERO
-    size: int = 1
+from verify.kernel.errors import InputError, TooLarge
+from verify.kernel.floats.rounding import FloatFormat
+from verify.kernel.formula import ONE, ZERO, Call, Real, Variable, bits, call
+from verify.kernel.functions import FUNCTIONS
+from verify.kernel.network import IDENTITY, Activation, Net, argument_names
 
 
-class Unit(NamedTuple):
-    level: int
-    activation: Activation
-    terms: dict[int, mpq] | dict[int, Real]
-    bias: Real
-
-
-class Units:
+class Units(Values):
     """Units by number. Those of level 0 are the inputs, in order."""
 
+    simplifies = True
+
     def __init__(self, budget: Budget) -> None:
-        self.budget = budget
+        super().__init__(budget)
         self._units: list[Unit] = []
         self._inputs = 0
+
+    def begin(self, place: str, form: FloatFormat | None) -> None:
+        """Layers have neither nodes nor types."""
+
+    def refuse_run(self, reason: str) -> None:
+        """Nor are they run."""
+
+    def narrowed(self, form: Form) -> Form:
+        return form
 
     def _add(self, unit: Unit) -> Form:
         self._units.append(unit)
@@ -53,7 +47,7 @@ class Units:
     def inputs(self, count: int) -> list[Form]:
         self._pay_for_units(count)
         self._inputs += count
-        return [self._add(Unit(0, IDENTITY, {}, ZERO)) for _ in range(count)]
+        return [self._add(Unit(0, IDENTITY, ())) for _ in range(count)]
 
     def combine(self, parts: Sequence[tuple[mpq, Form]]) -> Form:
         """The sum of weight * form over `parts`."""
@@ -76,6 +70,82 @@ class Units:
         terms = {unit: c for unit, c in terms.items() if c}
         return Form(terms, offset, _checked(max(map(bits, terms.values()), default=1)))
 
+    def dots(
+        self, rows: Iterable[Sequence[tuple[mpq, Form]]], read: Sequence[Form], scale: mpq
+    ) -> list[Form]:
+        return list(map(self.combine, rows))
+
+    def apply(self, op: str, *columns: Sequence[Form]) -> list[Form]:
+        """What is piecewise linear becomes ReLUs. Constants stay so, as they may become weights."""
+        places = list(zip(*columns))
+        if op in ("max", "min"):
+            a, b = columns if any(form.terms for form in columns[0]) else columns[::-1]
+            sign = ONE if op == "max" else -ONE
+            gaps = [self.combine([(sign, x), (-sign, y)]) for x, y in zip(a, b)]
+            return [
+                self.combine([(ONE, y), (sign, r)]) for y, r in zip(b, self.apply("relu", gaps))
+            ]
+        if op == "abs":
+            both = [*columns[0], *(self.combine([(-ONE, form)]) for form in columns[0])]
+            halves = self.apply("relu", both)
+            return [
+                self.combine([(ONE, a), (ONE, b)]) for a, b in zip(halves, halves[len(places) :])
+            ]
+        results = [self._linear(op, *forms) for forms in places]
+        rest = [forms for forms, result in zip(places, results) if result is None]
+        units = iter(self._nonlinear(op, rest))
+        return [result or next(units) for result in results]
+
+    def _linear(self, op: str, *forms: Form) -> Form | None:
+        first, last = forms[0], forms[-1]
+        if op == "/" and not last.terms:
+            if last.offset == 0:
+                raise InputError("division by zero")
+            return self.combine([(1 / last.offset, first)])
+        if op == "*" and not (first.terms and last.terms):
+            return self.combine([(last.offset, first) if first.terms else (first.offset, last)])
+        if op == "^" and first.terms and not last.terms and last.offset in (0, 1):
+            return first if last.offset else Form({}, ONE)
+        if not any(form.terms for form in forms):
+            value = call(op, *(form.offset for form in forms))
+            return self.combine([(value, Form({}, ONE))]) if isinstance(value, mpq) else None
+        return None
+
+    def _nonlinear(self, op: str, places: Sequence[Sequence[Form]]) -> list[Form]:
+        if op in FUNCTIONS:
+            return self.activate(Activation(op), [z for (z,) in places])
+        gates = []
+        for forms in places:
+            varying = list(dict.fromkeys(form for form in forms if form.terms)) or [forms[0]]
+            names = dict(zip(varying, map(Variable, argument_names(len(varying)))))
+            formula = Call(op, tuple(names.get(form, form.offset) for form in forms))
+            if op == "*" and len(varying) == 1:
+                formula = Call("^", (Variable("z"), mpq(2)))
+            gates.append((Activation.of(formula), [(f.terms, f.offset) for f in varying]))
+        return self._layer(gates)
+
+    def choose(self, tests: Sequence[Form], yes: Sequence[Form], no: Sequence[Form]) -> list[Form]:
+        results: list[Form | None] = []
+        open_ended = []
+        for test, a, b in zip(tests, yes, no):
+            results.append(self._simple_choice(test, a, b))
+            if results[-1] is None:
+                open_ended.append([(form.terms, form.offset) for form in (test, a, b)])
+        gates = iter(self._layer(with_branches(self._units, open_ended, self.budget)))
+        return [result or next(gates) for result in results]
+
+    def _simple_choice(self, test: Form, a: Form, b: Form) -> Form | None:
+        """A ReLU if the branches are linear and meet at the jump; a step if they are parallel."""
+        if not test.terms:
+            return a if test.offset >= 0 else b
+        gap, (unit, weight) = self.combine([(ONE, a), (-ONE, b)]), next(iter(test.terms.items()))
+        slope = gap.terms.get(unit, ZERO) / weight
+        rest = self.combine([(ONE, gap), (-slope, test)])
+        if rest.terms:
+            return None
+        parts = [(c, name) for c, name in ((slope, "relu"), (rest.offset, "heaviside")) if c]
+        return self.combine([(ONE, b), *((c, self.apply(name, [test])[0]) for c, name in parts)])
+
     def _offset(self, products: Iterable[tuple[mpq, mpq]]) -> mpq:
         total = ZERO
         for weight, value in products:
@@ -83,27 +153,29 @@ class Units:
             self.budget.spend(_checked(bits(total)), "bits of numbers")
         return total
 
-    def _layer(self, activation: Activation, arguments: Sequence[Unit]) -> list[Form]:
-        self._pay_for_units(len(arguments))
-        level = 1 + max((argument.level for argument in arguments), default=0)
-        return [self._add(Unit(level, activation, *argument[2:])) for argument in arguments]
+    def _layer(self, units: Sequence[tuple[Activation, Sequence[Affine]]]) -> list[Form]:
+        """For each activation and its arguments a unit, all in one layer."""
+        self._pay_for_units(len(units))
+        self.budget.spend(sum(len(t) for _, each in units for t, _ in each), "tensor entries")
+        arguments = [[self._argument(*affine) for affine in each] for _, each in units]
+        level = 1 + max((argument.level for each in arguments for argument in each), default=0)
+        return [
+            self._add(Unit(level, activation, tuple(a.arguments[0] for a in each)))
+            for (activation, _), each in zip(units, arguments)
+        ]
 
-    def _argument(self, terms: dict[int, mpq] | dict[int, Real], bias: Real) -> Unit:
+    def _argument(self, terms: Mapping[int, Real], bias: Real) -> Unit:
         """An affine value, with the level of the last unit that it needs."""
         if len(terms) == 1 and bias == 0:
             ((number, weight),) = terms.items()
             unit = self._units[number]
             if weight == 1 and unit.level and unit.activation == IDENTITY:
                 return unit._replace(level=unit.level - 1)
-        units = self._units
-        return Unit(
-            max((units[number].level for number in terms), default=0), IDENTITY, terms, bias
-        )
+        level = max((self._units[number].level for number in terms), default=0)
+        return Unit(level, IDENTITY, ((terms, bias),))
 
     def activate(self, activation: Activation, forms: Sequence[Form]) -> list[Form]:
-        """A unit for each form, all in one layer."""
-        self.budget.spend(sum(len(form.terms) for form in forms), "tensor entries")
-        return self._layer(activation, [self._argument(f.terms, f.offset) for f in forms])
+        return self._layer([(activation, [(form.terms, form.offset)]) for form in forms])
 
     def settle(self, forms: Iterable[Form]) -> None:
         """Make each sum one identity unit, for all who hold it: its terms are not copied again."""
@@ -111,47 +183,18 @@ class Units:
         for form, unit in zip(distinct, self.activate(IDENTITY, distinct)):
             form.terms, form.offset, form.size = unit.terms, ZERO, 1
 
-    def rescale(self, forms: Sequence[Form], maps: Iterable[tuple[Real, Real]]) -> list[Form]:
-        """scale * form + shift for each pair in `maps`, which may be irrational.
-
-        The results are a layer of their own, so that every other weight stays rational.
-        """
+    def rescale(self, forms: Sequence[Form], maps: Iterable[Rescaling]) -> list[Form]:
+        """A layer of their own, so that every other weight stays rational."""
         self.settle(forms)
         arguments = []
-        for form, (scale, shift) in zip(forms, maps):
+        for form, (scale, mean, bias, _) in zip(forms, maps):
             terms = {unit: scale * c for unit, c in form.terms.items() if scale != 0}
-            arguments.append(self._argument(terms, scale * form.offset + shift))
-        return self._layer(IDENTITY, arguments)
+            arguments.append((terms, scale * (form.offset - mean) + bias))
+        return self._layer([(IDENTITY, [argument]) for argument in arguments])
 
-    def network(self, outputs: Sequence[Form]) -> Net:
-        """The layers behind `outputs`. A unit that is needed later is carried by identity units."""
-        waiting = [self._argument(form.terms, form.offset) for form in outputs]
-        layers, budget = [], Budget()
-        for level in range(max(unit.level for unit in waiting), -1, -1):
-            budget.spend(len(waiting), "units")
-            budget.spend(sum(len(unit.terms) for unit in waiting), "coefficients")
-            needed = sorted({number for unit in waiting for number in unit.terms})
-            column = {number: index if level else number for index, number in enumerate(needed)}
-            rows = tuple(
-                tuple([(column[number], unit.terms[number]) for number in sorted(unit.terms)])
-                for unit in waiting
-            )
-            _, activations, _, biases = zip(*waiting)
-            layers.append(Layer(rows, biases, activations))
-            if not needed:
-                break
-            waiting = [self._at(number, level) for number in needed]
-        if len(layers) > 1 and _passes_on(layers[0], len(layers[1].rows)):
-            del layers[0]  # the graph ends in an activation
-        return Net(self._inputs, tuple(reversed(layers)))
-
-    def _at(self, number: int, level: int) -> Unit:
-        unit = self._units[number]
-        return unit if unit.level == level else Unit(level, IDENTITY, {number: ONE}, ZERO)
-
-
-def _passes_on(layer: Layer, columns: int) -> bool:
-    return layer.rows == tuple(((j, ONE),) for j in range(columns)) and set(layer.bias) == {ZERO}
+    def network(self, outputs: Sequence[Form], source: object) -> Net:
+        ends = [self._argument(form.terms, form.offset) for form in outputs]
+        return Net(self._inputs, lay_out(self._units, ends), source=source)
 
 
 def _checked(size: int) -> int:

@@ -24,6 +24,13 @@ class Noisy(NamedTuple):
     def hull(self) -> arb:
         return arb.union(*self.ends()) if self.terms else self.center
 
+    def multiple_of(self, other: "Noisy") -> arb:
+        """A guess at the ratio to `other`: that of the terms in its largest unknown."""
+        symbol = max(other.terms, key=lambda each: abs(other.terms[each]).mid(), default=None)
+        if symbol not in self.terms or other.terms[symbol].contains(0):
+            return arb(0)
+        return (self.terms[symbol] / other.terms[symbol]).mid()
+
 
 NOTHING = Noisy(arb(0), {})
 

@@ -7,8 +7,8 @@ from gmpy2 import mpq
 
 from verify.kernel.balls import INFINITY, Extended
 from verify.kernel.errors import InputError, located, quoted
-from verify.kernel.formula import Real
-from verify.kernel.network import Activation, Layer, Net
+from verify.kernel.formula import Call, Formula, Real, Variable, variables_of
+from verify.kernel.network import Activation, Layer, Net, Row
 from verify.kernel.reals import enclose_at, precisions
 
 MOST_BITS = 2**13
@@ -76,6 +76,12 @@ class FloatFormat(NamedTuple):
             return self._finite(self._nearest(value))
         return self.round_enclosed(lambda bits: enclose_at(value, bits))
 
+    def holds(self, value: Real) -> bool:
+        return isinstance(value, mpq) and self._nearest(value) == value
+
+    def is_within(self, other: "FloatFormat") -> bool:
+        return self.bits <= other.bits and self.most_exponent <= other.most_exponent
+
     def _finite(self, value: Extended) -> mpq:
         if isinstance(value, float):
             raise Overflow(f"a number overflows {self.name}")
@@ -105,15 +111,35 @@ def float_format(given: object) -> FloatFormat:
     )
 
 
-def round_network(net: Net, form: FloatFormat) -> Net:
-    """`net` with each weight, bias and slope rounded. `Overflow` names the unit."""
+def round_network(
+    net: Net, form: FloatFormat, note: Callable[[Real, mpq], None] = lambda *_: None
+) -> Net:
+    """`net` with each weight, bias, slope and constant of an own formula rounded. `note` sees each
+    before and after. `Overflow` names the unit."""
+
+    def number(value: Real) -> mpq:
+        note(value, nearest := form.round(value))
+        return nearest
+
+    def affine(row: Row, bias: Real) -> tuple[Row, Real]:
+        weights = ((column, number(weight)) for column, weight in row)
+        return tuple(pair for pair in weights if pair[1] != 0), number(bias)
+
+    def formula(part: Formula) -> Formula:
+        if isinstance(part, Call) and variables_of(part):
+            return Call(part.op, tuple(map(formula, part.args)))
+        return part if isinstance(part, Variable) else number(part)
+
+    def activation(given: Activation) -> Activation:
+        if given.own is None:
+            return Activation(given.name, number(given.slope))
+        return Activation.of(formula(given.own), given.mapped(affine).others)
+
     layers = []
     for index, layer in enumerate(net.layers):
         units = []
-        for unit, (row, bias, (name, slope, _, _)) in enumerate(zip(*layer)):
+        for unit, (row, bias, given) in enumerate(zip(*layer)):
             with located(f"the parameters of layers[{index}], unit {unit}"):
-                weights = ((column, form.round(weight)) for column, weight in row)
-                kept = tuple(pair for pair in weights if pair[1] != 0)
-                units.append((kept, form.round(bias), Activation(name, form.round(slope))))
+                units.append((*affine(row, bias), activation(given)))
         layers.append(Layer(*zip(*units)))
     return Net(net.inputs, tuple(layers))
