@@ -5,13 +5,12 @@ from contextlib import suppress
 from campaign_kinds.parts import small
 from gmpy2 import mpq
 
-from verify.kernel.balls import precision
+from verify.kernel.balls import INFINITY, precision
 from verify.kernel.errors import OutOfTime, Rejected
 from verify.kernel.nodes import Relu
 from verify.kernel.parser import parse_constant
 from verify.kernel.piecewise.merger import CellMerger
 from verify.kernel.smooth.cells import Move
-from verify.kernel.smooth.prepared import SLOPES
 from verify.kernel.smooth.rule import roots_of, taylor_step
 
 _RULES = {"l1": "integral", "l2": "integral", "variation": "kinks", "pieces": "kinks"}
@@ -61,25 +60,31 @@ def _wander(rng, cell, moves):
         return
     kind, prepared = moves[0], cell.prepared
     if kind == "cut":
-        gauge = rng.choice(prepared.gauges if prepared.problem.is_extremum else [0])
+        node = rng.randrange(1, prepared.named) if prepared.problem.is_extremum else 1
         at = mpq(small(rng))
-        if gauge < prepared.dimension and cell.is_bounded and rng.random() < 0.8:
-            at = sum(cell.box[gauge]) / 2
-        move = Move(rng.choice(("split", "split", "cases")), gauge, at)
+        if node <= prepared.dimension and cell.is_bounded and rng.random() < 0.8:
+            at = sum(cell.box[node - 1]) / 2
+        move = Move(rng.choice(("split", "split", "cases")), node, at)
+    elif kind == "edge":
+        move = Move("edge", 1, number=rng.choice((1, -1)))
     elif kind == "ranges" or not cell.is_bounded:
         move = Move("ranges")
     else:
-        move = Move("model", kind, order=rng.randint(1, 6))
+        move = Move("model", kind, number=rng.randint(1, 6))
     for child in cell.after(move):
         _wander(rng, child, moves[1:])
 
 
 def forge_taylor_moves(trial, rng, ledger):
     """At low precision and order, so that a rounding or a remainder that is left out shows."""
-    if ledger.problem.norm in SLOPES:
+    if (
+        not ledger.problem.is_extremum
+        and ledger.problem.measure.orders
+        and ledger.problem.measure.p == INFINITY
+    ):
         return
     bits, moves = rng.choice((8, 12, 24, 64)), ["cut"] * rng.randint(0, 4)
-    moves += rng.choice(([0, 1], [1, 0, "cut"], [0, "cut", 1, "ranges"], ["ranges"]))
+    moves += rng.choice(([0, 1], [1, 0, "cut"], [0, "cut", 1, "ranges"], ["ranges"], ["edge"]))
     trial.counts["check", "forged steps", "count"] += 1
     with suppress(Rejected, OutOfTime):
         with precision(bits):

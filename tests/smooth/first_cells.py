@@ -7,8 +7,13 @@ from gmpy2 import mpq
 
 from verify import Box, Network, inputs, max_error
 from verify.kernel.balls import ball, ends
+from verify.kernel.ledger import Ledger
 from verify.kernel.smooth.cells import Move, first_cells
-from verify.kernel.smooth.prepared import PreparedProblem
+from verify.kernel.smooth.expansion import expand
+from verify.kernel.smooth.limits import Limit
+from verify.kernel.smooth.models import space_of
+from verify.kernel.smooth.prepared import prepare
+from verify.kernel.smooth.ranges import Ranges
 from verify.search.evaluation.multiprecision import Multiprecision
 
 BITS = 64
@@ -29,7 +34,7 @@ def problem_for(function, on, measure=max_error):
 
 
 def prepared_for(*args):
-    return PreparedProblem(problem_for(*args), lambda: None)
+    return prepare(Ledger(problem_for(*args)))
 
 
 def cell_for(*args, bits=BITS):
@@ -43,15 +48,30 @@ def quantity_of(cell):
 
 def modelled(cell, order):
     for group in (0, 1):
-        (cell,) = cell.after(Move("model", group, order=order))
+        (cell,) = cell.after(Move("model", group, number=order))
     return cell
 
 
 def expansion(cell, order):
     """The model of the whole function, or None, and the notes."""
-    form = quantity_of(cell).whole
-    models, notes = cell._expander.expand([form], cell.limits, order)
-    return models and models[form], notes
+    models, _, notes = expand(cell.prepared.cache, [quantity_of(cell).whole], cell.limits, order)
+    return models and models[0], notes
+
+
+def last_named(cell):
+    """The last node that a kink or a jump reads; or else a partial function or a cut."""
+    graph, named = cell.prepared.cache.graph, cell.prepared.named
+    kinks = [node.argument for node in graph.nodes[:named] if hasattr(node, "argument")]
+    linear = [index for index in range(named) if hasattr(graph.nodes[index], "form")]
+    return max(kinks or linear)
+
+
+def closed(sides):
+    return {node: Limit.closed(*side) for node, side in enumerate(sides, 1)}
+
+
+def value_at(prepared, form, point):
+    return Ranges(prepared.cache, closed(zip(point, point))).of(form)
 
 
 def grid(sides):
@@ -78,7 +98,7 @@ def holds(interval, value):
 
 
 def values_at(cell, model, ts):
-    return ends(cell._expander.space.value(model, list(map(ball, ts))))
+    return ends(space_of(len(ts)).value(model, list(map(ball, ts))))
 
 
 def encloses(cell, model):

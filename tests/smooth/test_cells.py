@@ -11,6 +11,7 @@ from smooth.first_cells import (
     encloses,
     just_above,
     just_around,
+    last_named,
     modelled,
     prepared_for,
     problem_for,
@@ -23,7 +24,7 @@ from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.ledger import Ledger
 from verify.kernel.region import Part, Region, Span
 from verify.kernel.smooth.cells import Move, first_cells
-from verify.kernel.smooth.prepared import PreparedProblem
+from verify.kernel.smooth.prepared import prepare
 
 pytestmark = pytest.mark.usefixtures("working_precision")
 UNIT, SQUARE = [(0, 1)], [(0, 1), (0, 1)]
@@ -62,29 +63,28 @@ def part(*sides, cuts=()):
     ],
 )
 def test_pieces_cover_the_cell_but_for_sets_that_do_not_count(measure, kind, at, pieces):
-    cells = cell_for("sin(x)", UNIT, measure).after(Move(kind, 0, mpq(at)))
-    assert " ".join(shown(cell.limits[0]) for cell in cells) == pieces
+    cells = cell_for("sin(x)", UNIT, measure).after(Move(kind, 1, mpq(at)))
+    assert " ".join(shown(cell.limits[1]) for cell in cells) == pieces
 
 
 @pytest.mark.parametrize(
     ("function", "cases"),
     [
         ("abs(x - y)", 2),
-        ("abs(2*x - y + pi)", 3),
+        ("abs(2*x - y + pi)", 2),
         ("abs(relu(x) - relu(y))", 3),  # whose argument is 0 on a quarter of the domain
-        ("x*abs(y - y + pi)", 1),
-        ("x*abs(y - y + sin(1)^2 + cos(1)^2 - 1)", 3),
+        ("abs(pi*x - e*y)", 3),
     ],
 )
 def test_only_a_sure_hyperplane_is_left_out_as_a_null_set(function, cases):
     cell = cell_for(function, [(-2, 1), (-2, 1)], lipschitz)
-    gauge = cell.prepared.gauges[2]
-    assert len(cell.after(Move("cases", gauge, mpq(0)))) == cases
+    node = last_named(cell)
+    assert len(cell.after(Move("cases", node, mpq(0)))) == cases
 
 
 @pytest.mark.parametrize(("function", "sides"), [("exp(x)", UNIT), ("x^2*y + abs(x - y)", SQUARE)])
 def test_a_piece_inherits_models_that_hold_on_it(function, sides):
-    for axis in range(len(sides)):
+    for axis in range(1, len(sides) + 1):
         cell = modelled(cell_for(function, sides), 4)
         for piece in cell.after(Move("cases", axis, mpq(1, 4))):
             for smaller in piece.after(Move("split", axis, mpq(5, 8))):
@@ -92,31 +92,31 @@ def test_a_piece_inherits_models_that_hold_on_it(function, sides):
 
 
 def test_each_group_keeps_the_notes_of_its_own_model():
-    (cell,) = cell_for("exp(x) + abs(x)", UNIT).after(Move("model", 0, order=3))
-    (cell,) = cell.after(Move("model", 1, order=5))
+    (cell,) = cell_for("exp(x) + abs(x)", UNIT).after(Move("model", 0, number=3))
+    (cell,) = cell.after(Move("model", 1, number=5))
     assert [notes.order for notes in cell.notes] == [3, 5]
 
 
 def test_a_move_is_worked_out_once_and_frees_the_models():
-    cell, move = modelled(cell_for("exp(x)", UNIT), 4), Move("split", 0, mpq(1, 2))
+    cell, move = modelled(cell_for("exp(x)", UNIT), 4), Move("split", 1, mpq(1, 2))
     assert cell.after(move) is cell.after(move)
     assert cell.model(quantity_of(cell)) is None
-    assert cell.after(move._replace(at=mpq(1, 4)))[0].box == [(0, mpq(1, 4))]
+    assert cell.after(move._replace(at=mpq(1, 4)))[0].box == ((0, mpq(1, 4)),)
 
 
 def test_a_cut_is_dropped_where_the_box_implies_it_and_the_cell_where_it_is_beyond():
     cell = cell_for("x", box((0, 4), (1, 2)).where("x >= y"), l1_error)
     assert not cell.is_inside
-    (rest,) = cell.after(Move("split", 0, mpq(1, 2)))
-    crossed, inside = rest.after(Move("split", 0, mpq(2)))
+    (rest,) = cell.after(Move("split", 1, mpq(1, 2)))
+    crossed, inside = rest.after(Move("split", 1, mpq(2)))
     assert (crossed.is_inside, inside.is_inside) == (False, True)
 
 
 def test_a_cell_is_dropped_once_a_model_shows_that_it_has_no_points():
     def cells_above(level):
         cell = cell_for("abs(x - x^2)", UNIT)
-        _, upper = cell.after(Move("split", cell.prepared.gauges[1], mpq(level)))
-        return upper.after(Move("model", 1, order=2))
+        _, upper = cell.after(Move("split", last_named(cell), mpq(level)))
+        return upper.after(Move("model", 1, number=2))
 
     assert len(cells_above("1/4")) == 1 and not cells_above("26/100")
 
@@ -141,7 +141,7 @@ def test_ranges_bound_both_signs_and_the_parts_inherit_that():
     assert uppers(cell) == [INFINITY] * 2
     (ranged,) = cell.after(Move("ranges"))
     assert ranged.enclose() == ((-INFINITY, 1), (-INFINITY, 2))
-    assert uppers(ranged.after(Move("split", 0, mpq(3, 2)))[0]) == [1, 2]
+    assert uppers(ranged.after(Move("split", 1, mpq(3, 2)))[0]) == [1, 2]
 
 
 def test_the_better_of_model_and_range_counts():
@@ -151,7 +151,7 @@ def test_the_better_of_model_and_range_counts():
 
 def test_a_cell_whose_limits_contradict_its_ranges_bounds_nothing():
     cell = cell_for("abs(x^2)", [(1, 2)])
-    below, _ = cell.after(Move("split", cell.prepared.gauges[1], mpq(0)))
+    below, _ = cell.after(Move("split", last_named(cell), mpq(0)))
     assert uppers(below.after(Move("ranges"))[0]) == [-INFINITY]
 
 
@@ -212,15 +212,14 @@ def test_a_cell_is_inside_only_if_all_its_sides_are():
 )
 def test_cuts_across_an_input_narrow_the_first_cell(measure, cuts, limits):
     problem = with_parts(problem_for("x", UNIT, measure), part((0, 1), cuts=cuts))
-    cells = first_cells(PreparedProblem(problem, lambda: None), BITS)
-    assert [shown(cell.limits[0]) for cell in cells] == limits
+    cells = first_cells(prepare(Ledger(problem)), BITS)
+    assert [shown(cell.limits[1]) for cell in cells] == limits
 
 
 @pytest.mark.parametrize(
     ("function", "on", "measure", "reason"),
     [
         ("x", [(0, "inf")], l1_error, "bounded"),
-        ("x", [("-inf", 0)], lipschitz, "bounded"),
         ("x", [(0, 1), (2, 2)], l2_error, "full dimension"),
         ("x", box((0, 2)) | box((1, 3)), l1_error, "overlap"),
         ("x", box((1, 3)) | box((0, 2)), l1_error, "overlap"),
@@ -243,9 +242,9 @@ def test_problems_that_cells_cannot_settle_are_declined(function, on, measure, r
 )
 def test_parts_that_at_most_touch_have_an_integral_but_no_slope(parts):
     problem = with_parts(problem_for("x", SQUARE, l1_error), *parts)
-    assert len(first_cells(PreparedProblem(problem, lambda: None), BITS)) == 2
+    assert len(first_cells(prepare(Ledger(problem)), BITS)) == 2
     with pytest.raises(Inapplicable, match="convex"):
-        PreparedProblem(replace(problem, norm="lipschitz"), lambda: None)
+        prepare(Ledger(replace(problem, norm="lipschitz")))
 
 
 @pytest.mark.parametrize(
@@ -253,7 +252,7 @@ def test_parts_that_at_most_touch_have_an_integral_but_no_slope(parts):
 )
 def test_other_norms_are_declined(norm, reason):
     with pytest.raises(Inapplicable, match=reason):
-        PreparedProblem(replace(problem_for("y", SQUARE), norm=norm), lambda: None)
+        prepare(Ledger(replace(problem_for("y", SQUARE), norm=norm)))
 
 
 def test_a_domain_without_points_has_no_maximum():

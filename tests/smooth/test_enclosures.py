@@ -7,9 +7,9 @@ import mpmath
 import pytest
 from flint import arb, arb_poly
 from gmpy2 import mpq
-from hypothesis import assume, given, settings
+from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
-from smooth.first_cells import MP, grid, holds, residual
+from smooth.first_cells import MP, closed, grid, holds, residual, value_at
 
 from verify import Box, InputError, Network, layer, sup_error
 from verify.kernel.balls import ball, enclose_call, ends, precision
@@ -17,22 +17,35 @@ from verify.kernel.formula import FUNCTIONS
 from verify.kernel.ledger import Ledger
 from verify.kernel.network import ACTIVATIONS
 from verify.kernel.smooth.cells import Move
-from verify.kernel.smooth.models import span, spread
-from verify.kernel.smooth.prepared import PreparedProblem
-from verify.kernel.smooth.ranges import Limit, Unbounded
+from verify.kernel.smooth.expansion import expand
+from verify.kernel.smooth.images import Unbounded
+from verify.kernel.smooth.models import space_of, span, spread
+from verify.kernel.smooth.prepared import prepare
+from verify.kernel.smooth.ranges import Ranges
 from verify.kernel.smooth.rule import roots_of, taylor_step
 
-quick = settings(max_examples=150, derandomize=True, database=None, deadline=None)
+quick = settings(
+    max_examples=150, derandomize=True, database=None, deadline=None, phases=[Phase.generate]
+)
 bits = st.integers(8, 70)
 # Sixteenths are exact in mpmath, so that it takes the right side of every jump.
 numbers = st.integers(-48, 48).map(lambda n: Fraction(n, 16))
 weights = numbers | st.sampled_from(["sqrt(2)", "-pi/4", "sin(1)"])
+UNTAMED = {"exp", "sinh", "cosh", "sqrt", "log", "log2", "asin", "tan", "relu_derivative"}
 UNARY = [
     *(
         f"{name}({{}})"
         for name in ("abs", "relu", "sin", "cos", "tanh", "sigmoid", "floor", "ceil")
     ),
     *("heaviside({})", "exp(({})/4)", "({})^2", "({})^3", "sqrt(abs({}))", "abs({})^(3/2)"),
+    *(
+        "erf({})",
+        "atan({})",
+        "asin(sin({})/2)",
+        "sign({})",
+        "log(1 + exp(9*({})))",
+        "1/cosh(5*({}))",
+    ),
     *("log(1 + abs({}))", "log2(2 + sin({}))", "1/(1 + ({})^2)", "(-2 - abs({}))^-3", "2^cos({})"),
 ]
 BINARY = ["({}) + ({})", "({}) - ({})/2", "({})*({})", "min({}, {})", "max({}, {})"]
@@ -56,7 +69,7 @@ def problems(draw):
     layers, columns = [], len(names)
     for units in [*draw(st.lists(st.integers(1, 3), max_size=2)), 1]:
         rows = [[draw(weights) for _ in range(columns)] for _ in range(units)]
-        kinds = [draw(st.sampled_from(sorted(set(ACTIVATIONS) - {"exp"}))) for _ in rows]
+        kinds = [draw(st.sampled_from(sorted(set(ACTIVATIONS) - UNTAMED))) for _ in rows]
         layers.append(layer(rows, [draw(numbers) for _ in rows], kinds, slope="1/4"))
         columns = units
     sides = {}
@@ -73,17 +86,17 @@ def box_of(problem):
 @quick
 @given(problems(), bits, st.integers(1, 7))
 def test_models_and_ranges_hold_the_value_at_every_point(problem, bits, order):
-    prepared, box = PreparedProblem(problem, lambda: None), box_of(problem)
-    limits = {axis: Limit.closed(*side) for axis, side in enumerate(box)}
-    form, expander = prepared.objectives[0].quantity.whole, prepared.expander()
+    prepared, box = prepare(Ledger(problem)), box_of(problem)
+    limits, form = closed(box), prepared.objectives[0].quantity.whole
     with precision(bits):
-        models, _ = expander.expand([form], limits, order)
+        models, ranges, _ = expand(prepared.cache, [form], limits, order)
         assume(models is not None)
-        tight = expander.ranges(limits).tight(form)
+        tight = Ranges(prepared.cache, limits).tight(form)
         for ts, point in grid(box):
             value = residual(problem, point)
             assert holds(tight, value)
-            assert holds(ends(expander.space.value(models[form], list(map(ball, ts)))), value)
+            assert holds(ends(space_of(len(ts)).value(models[0], list(map(ball, ts)))), value)
+            assert holds(ranges[0] or tight, value)
 
 
 @quick
@@ -92,16 +105,16 @@ def test_any_moves_give_a_true_bound(problem, bits, data):
     ledger = Ledger(problem)
     roots = ledger.shared(roots_of)(bits)
     prepared = roots[0].prepared
-    models = [st.just(Move("model", group, order=order)) for group in (0, 1) for order in (2, 5)]
+    models = [st.just(Move("model", group, number=order)) for group in (0, 1) for order in (2, 5)]
     places = st.sampled_from([mpq(0), *(x for _, point in grid(box_of(problem)) for x in point)])
     splits = st.builds(
-        Move, st.sampled_from(["split", "cases"]), st.sampled_from(prepared.gauges), places
+        Move, st.sampled_from(["split", "cases"]), st.integers(1, prepared.named - 1), places
     )
     cells = roots
     with precision(bits):
         for move in [
-            Move("model", 0, order=4),
-            Move("model", 1, order=3),
+            Move("model", 0, number=4),
+            Move("model", 1, number=3),
             *data.draw(st.lists(st.one_of(*models, splits, st.just(Move("ranges"))), max_size=4)),
         ]:
             cells = [child for cell in cells for child in cell.after(move)]
@@ -113,15 +126,14 @@ def test_any_moves_give_a_true_bound(problem, bits, data):
 @quick
 @given(problems(), bits, st.data())
 def test_derivatives_agree_with_differences(problem, bits, data):
-    prepared, box = PreparedProblem(problem, lambda: None), box_of(problem)
+    prepared, box = prepare(Ledger(problem)), box_of(problem)
     axis = data.draw(st.integers(0, len(box) - 1))
-    form = prepared.derivatives.of(prepared.objectives[0].quantity.whole, axis)
+    form = prepared.cache.derivative(prepared.objectives[0].quantity.whole, axis + 1)
     point = [low + mpq(1 + 3 * i, 1013) for i, (low, _) in enumerate(box)]
     moved = [x + mpq(i == axis, 2**120) for i, x in enumerate(point)]
     with precision(bits):
         try:
-            found = prepared.expander().ranges(dict(enumerate(map(Limit.closed, point, point))))
-            low, high = found.limit(form).ends
+            low, high = value_at(prepared, form, point)
         except Unbounded:
             assume(False)
     with mpmath.workprec(300):

@@ -3,21 +3,24 @@
 import mpmath
 import pytest
 from gmpy2 import mpq
-from smooth.first_cells import X, cell_for, just_around, quantity_of, rational
+from smooth.first_cells import X, cell_for, just_around, last_named, quantity_of, rational
 
 from verify import activate
 from verify.kernel.balls import INFINITY
 from verify.kernel.parser import parse_constant
 from verify.kernel.reals import enclose_real
+from verify.kernel.smooth.cache import GraphCache
 from verify.kernel.smooth.cells import Move
-from verify.kernel.smooth.ranges import Empty, Limit, Unbounded, jump_range
+from verify.kernel.smooth.images import Unbounded, jump_image
+from verify.kernel.smooth.limits import Empty, Limit
+from verify.kernel.smooth.ranges import Ranges
 
 pytestmark = pytest.mark.usefixtures("working_precision")
 LINE, RIGHT, LEFT = ("-inf", "inf"), (1, "inf"), ("-inf", -1)
 
 
 def range_on(cell, *, tight=False):
-    ranges, form = cell._expander.ranges(cell.limits), quantity_of(cell).whole
+    ranges, form = Ranges(cell.prepared.cache, cell.limits), quantity_of(cell).whole
     return ranges.tight(form) if tight else ranges.limit(form).ends
 
 
@@ -47,8 +50,10 @@ def exactly(*values):
         ("min(x, 1)", (0, 3), 0, 1),
         ("x^2", RIGHT, 1, "inf"),
         ("x^2", (-3, 2), 0, 9),
-        ("x^3", (-3, 2), -27, 8),
-        ("x^3", (-3, "1/2"), -27, "1/8"),
+        ("x^-3", (-2, "-1/2"), -8, "-1/8"),
+        ("abs(x - 1) + x/2", (-3, 4), "1/2", 5),
+        ("relu(1 - x) - x/2", (-3, 4), -2, "11/2"),
+        ("asin(x)", (0, 0), 0, 0),
         ("x^3", (-3, -2), -27, -8),
         ("x^3", ("1/2", 2), "1/8", 8),
         ("x^3", LEFT, "-inf", -1),
@@ -134,6 +139,7 @@ def test_a_wave_reaches_the_crest_between_the_ends(function, side, sign):
         ("x + 1/x", [RIGHT], 2, "inf"),
         ("x - floor(x)", [(0, 1)], -1, 1),
         ("x - sqrt(x)", [(0, 1)], -1, 1),
+        ("min(x, y, z)", [(0, 1)] * 3, 0, 1),
     ],
 )
 def test_monotone_forms_are_bounded_from_their_faces(function, sides, low, high):
@@ -148,10 +154,10 @@ def test_monotone_forms_are_bounded_from_their_faces(function, sides, low, high)
         ("max(y, x)", [(0, 2), (0, 1)]),
     ],
 )
-def test_a_limit_on_a_gauge_narrows_what_is_built_on_it(function, ranges):
+def test_a_limit_on_a_node_narrows_what_is_built_on_it(function, ranges):
     cell = cell_for(function, [(0, 1), (0, 2)])
-    halves = cell.after(Move("split", cell.prepared.gauges[-1], mpq(0)))
-    assert list(map(range_on, halves)) == ranges
+    halves = cell.after(Move("split", last_named(cell), mpq(0)))
+    assert [range_on(half, tight=True) for half in halves] == ranges
 
 
 @pytest.mark.parametrize("power", ["sqrt({})", "({})^y"])
@@ -161,21 +167,21 @@ def test_nested_powers_that_are_plainly_defined_take_one_pass(power, side):
     for _ in range(4):
         function = power.format(function)
     cell = cell_for(function, [side, (0, 1)])
-    cell._expander.tick = lambda: ticks.append(None)
-    assert range_on(cell)[1] == 1
-    assert len(ticks) <= len(cell.prepared.graph.nodes)
+    cache = GraphCache(cell.prepared.cache.graph, lambda: ticks.append(None))
+    assert Ranges(cache, cell.limits).of(quantity_of(cell).whole)[1] == 1
+    assert len(ticks) <= len(cache.graph.nodes)
 
 
 def test_faces_say_nothing_of_a_function_with_gaps_between_them():
-    cell = cell_for("binomial(2, x + y)", [(0, 1), (0, 1)])
-    _, diagonal, _ = cell.after(Move("cases", cell.prepared.gauges[-1], mpq(1)))
-    assert range_on(diagonal, tight=True) == (2, 2)
+    cell = cell_for("factorial(x + y)", [(0, 3), (0, 3)])
+    _, diagonal, _ = cell.after(Move("cases", last_named(cell), mpq(3)))
+    assert range_on(diagonal, tight=True) == (6, 6)
 
 
 @pytest.mark.parametrize("function", ["log(exp(x) - x)", "1/(exp(x) - x)"])
 def test_a_limit_that_the_faces_contradict_leaves_no_points(function):
     cell = cell_for(function, [(1, 3)])
-    _, above = cell.after(Move("split", cell.prepared.gauges[1], mpq(0)))  # x - exp(x)
+    _, above = cell.after(Move("split", last_named(cell), mpq(0)))  # x - exp(x)
     with pytest.raises(Empty):
         range_on(above)
 
@@ -197,6 +203,9 @@ def test_a_limit_that_the_faces_contradict_leaves_no_points(function):
         ("1/x", (-1, 0), "division", False),
         ("relu(x)^x", (-2, -1), "division", True),
         ("relu(x)^x", ("-1/2", 0), "division", False),
+        ("asin(x)", (0, "inf"), "asin", False),
+        ("asin(x)", (-3, -2), "asin", True),
+        ("log(x)", LINE, "logarithm", False),
         ("factorial(x)", (1, 2), "whole", False),
         ("factorial(x)", ("1/2", "1/2"), "whole", True),
         ("binomial(3, x)", (1, 2), "whole", False),
@@ -223,17 +232,10 @@ def limit(text):
         ("floor", "(1/2, 5/2)", (0, 2)),
         ("heaviside", "[-1, 0)", (0, 0)),
         ("heaviside", "(0, 1]", (1, 1)),
-        ("impulse", "[-1, 0)", (0, 0)),
-        ("impulse", "[0, 1]", (0, 0)),
     ],
 )
 def test_an_open_end_stays_on_its_side_of_a_jump(op, argument, ends):
-    assert jump_range(0, op, limit(argument)) == ends
-
-
-def test_an_impulse_is_unbounded_where_its_jump_is_reached():
-    with pytest.raises(Unbounded):
-        jump_range(0, "impulse", limit("[-1, 0]"))
+    assert jump_image(op, limit(argument)) == ends
 
 
 def test_open_ends_follow_images_and_meets():

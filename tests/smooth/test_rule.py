@@ -6,23 +6,23 @@ from contextlib import suppress
 import pytest
 from flint import arb, arb_poly
 from gmpy2 import mpq
-from smooth.first_cells import just_around
+from smooth.first_cells import just_around, last_named
 
 from verify import Box, Network, activate, inputs
 from verify.api.measures.quantities import measure
 from verify.kernel.balls import precision
 from verify.kernel.certificate import replay_steps
-from verify.kernel.errors import Rejected
+from verify.kernel.errors import InternalError, Rejected
+from verify.kernel.graph import Graph
 from verify.kernel.ledger import Ledger
 from verify.kernel.problem import Problem
 from verify.kernel.smooth import rule
 from verify.kernel.smooth.cells import Move
-from verify.kernel.smooth.graph import Graph
 from verify.kernel.verdict import Goal
 
 x, y = inputs("x y")
 TANH, UNIT = Network([x], [activate("tanh", x)]), Box(x=(0, 1))
-MOVES = [["split", 0, "1/2"], ["model", 0, 12], ["end"], ["model", 0, 12], ["end"]]
+MOVES = [["split", 1, "1/2"], ["model", 0, 12], ["end"], ["model", 0, 12], ["end"]]
 
 
 def replay(moves, bound=1, target="0", norm="max", on=UNIT, network=TANH, **fields):
@@ -39,7 +39,7 @@ def test_a_step_proves_what_it_shows_and_no_more():
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_step_shows_the_same_whatever_came_before(order):
     problem = measure("max", TANH, "0", UNIT, None).problem
-    endings = [[["end"]], [["split", 0, "1/2"], ["end"], ["end"]]][::order]
+    endings = [[["end"]], [["split", 1, "1/2"], ["end"], ["end"]]][::order]
     steps = [{"rule": "taylor", "bits": 64, "moves": [["model", 0, 12], *e]} for e in endings]
     ledger = Ledger(problem)
     for step in steps * 2:
@@ -49,7 +49,7 @@ def test_a_step_shows_the_same_whatever_came_before(order):
 
 
 def test_a_cell_without_models_bounds_nothing():
-    assert replay([["split", 0, "1/2"], ["model", 0, 12], ["end"], ["end"]]).status == "undecided"
+    assert replay([["split", 1, "1/2"], ["model", 0, 12], ["end"], ["end"]]).status == "undecided"
     assert replay(MOVES, 100, target="abs(x)").status == "undecided"
 
 
@@ -62,7 +62,7 @@ def test_a_target_is_not_bounded_where_it_is_undefined(target):
 
 def test_the_point_of_a_jump_is_a_case_of_its_own():
     network = Network([x], [activate("heaviside", x) + activate("heaviside", -x)])
-    moves = [["cases", 0, "0"], *[["ranges"], ["end"]] * 3]
+    moves = [["cases", 1, "0"], *[["ranges"], ["end"]] * 3]
     assert replay(moves, on=Box(x=(-1, 1)), network=network).upper == 2
 
 
@@ -72,8 +72,10 @@ def test_the_point_of_a_jump_is_a_case_of_its_own():
         (MOVES[:3], "unvisited"),
         ([], "unvisited"),
         ([*MOVES, ["end"]], "no cell left"),
-        ([["split", 1, "0"]], "from 0 to 0"),
-        ([["split", 0, "pi"]], "rational"),
+        ([["split", 9, "0"]], "from 1 to 2"),
+        ([["edge", 2, 1]], "from 1 to 1"),
+        ([["edge", 1, 0]], "1 or -1"),
+        ([["split", 1, "pi"]], "rational"),
         ([["split", 0]], "3 entries"),
         ([["model", 2, 4]], "from 0 to 1"),
         ([["model", 0, 10**9]], "from 1 to 1024"),
@@ -109,7 +111,7 @@ def test_a_probe_must_be_a_box_inside_the_domain(side):
 def test_an_integral_is_not_split_into_overlapping_boxes():
     network, square = Network([x, y], [abs(x + y)]), Box(x=(-1, 1), y=(-1, 1))
     with pytest.raises(Rejected, match="inputs only"):
-        replay([["split", 2, "0"], ["end"], ["end"]], norm="l1", on=square, network=network)
+        replay([["split", 3, "0"], ["end"], ["end"]], norm="l1", on=square, network=network)
 
 
 def test_a_cell_that_a_cut_crosses_adds_nothing_to_the_lower_bound():
@@ -127,7 +129,7 @@ def shown(norm, outputs, on, moves, **fields):
 
 
 BOTH = [["model", 0, 4], ["model", 1, 4], ["end"]]
-HALVES = [["split", 0, "1/2"], *BOTH, *BOTH]
+HALVES = [["split", 1, "1/2"], *BOTH, *BOTH]
 
 
 @pytest.mark.parametrize(
@@ -160,7 +162,7 @@ def test_the_root_of_an_integral_is_rounded_outward():
 def test_a_variation_allows_for_the_errors_of_the_slopes_at_a_kink(at, curve, kink):
     # At order 1 the slope is uncertain on both sides, and its true value is at the edge of that.
     rough = [["model", 0, 1], ["model", 1, 1], ["end"]]
-    moves = [["split", 0, at], *rough, *rough]
+    moves = [["split", 1, at], *rough, *rough]
     low, high = shown("variation", [f"{curve} + {kink}*abs(x - {at})"], UNIT, moves)
     assert 10 < low <= 11 <= high < 12
 
@@ -179,7 +181,7 @@ HIDDEN_ZERO = "abs(sin(1)^2 + cos(1)^2 - 1)"
 
 @pytest.mark.parametrize("side", [(-1, HIDDEN_ZERO), (f"-{HIDDEN_ZERO}", 1)])
 def test_a_kink_at_an_end_that_was_rounded_outward_adds_nothing_to_the_lower_bound(side):
-    low, high = shown("variation", ["abs(x)"], Box(x=side), [["split", 0, "0"], *BOTH, *BOTH])
+    low, high = shown("variation", ["abs(x)"], Box(x=side), [["split", 1, "0"], *BOTH, *BOTH])
     assert low == 0 and high >= 2
 
 
@@ -192,10 +194,10 @@ def test_a_step_lists_the_moves_that_were_made():
     ledger = Ledger(measure("max", TANH, "abs(x^2 - 1/2)", UNIT, None).problem)
     (root,) = roots = ledger.shared(rule.roots_of)(64)
     with precision(64):
-        left, right = root.after(Move("split", root.prepared.gauges[1], mpq(1, 2)))
-        left.after(Move("model", 1, order=3))
+        left, right = root.after(Move("split", last_named(root), mpq(1, 2)))
+        left.after(Move("model", 1, number=3))
         right.after(Move("ranges"))
-    moves = [["split", 1, "1/2"], ["model", 1, 3], ["end"], ["ranges"], ["end"]]
+    moves = [["split", 3, "1/2"], ["model", 1, 3], ["end"], ["ranges"], ["end"]]
     assert rule.taylor_step(roots, 64) == {"rule": "taylor", "bits": 64, "moves": moves}
 
 
@@ -244,7 +246,7 @@ def test_no_corner_of_a_probe_may_leave_a_cut_domain(probe, cut):
 
 
 def test_a_case_without_points_is_no_error():
-    moves = [["split", 1, "0"], *[["ranges"], ["end"]] * 2]
+    moves = [["split", 5, "0"], *[["ranges"], ["end"]] * 2]
     assert replay(moves, 1, "log(exp(x) - x)", on=Box(x=(1, 3))).status == "proved"
 
 
@@ -266,7 +268,7 @@ def test_the_lowest_and_the_highest_order_are_accepted(order):
 def test_no_move_loses_a_bound(norm):
     good = [["model", 0, 12], ["model", 1, 1]]
     first = shown(norm, ["exp(x)"], UNIT, [*good, ["end"]])
-    worse = [*good, ["model", 0, 1], ["split", 0, "1/2"], ["end"], ["end"]]
+    worse = [*good, ["model", 0, 1], ["split", 1, "1/2"], ["end"], ["end"]]
     later = shown(norm, ["exp(x)"], UNIT, worse)
     assert first[0] <= later[0] and later[1] <= first[1] < 2
 
@@ -281,7 +283,7 @@ def spoil(value, seen):
     elif isinstance(value, (list, tuple, Mapping)):
         for each in list(value.values() if isinstance(value, Mapping) else value):
             spoil(each, seen)
-        with suppress(AttributeError):
+        with suppress(AttributeError, InternalError):
             value.clear()
     elif not callable(value):
         for name in (name for name in dir(value) if name[0] != "_"):
@@ -295,7 +297,7 @@ def test_nothing_that_the_search_holds_changes_what_a_step_shows(norm):
     ledger = Ledger(measure(norm, TANH, "-abs(x - 1/3)", UNIT, None).problem)
     cells = roots = ledger.shared(rule.roots_of)(64)
     with precision(64):
-        for move in (*(Move("model", g, order=6) for g in (0, 1)), Move("split", 0, mpq(1, 2))):
+        for move in (*(Move("model", g, number=6) for g in (0, 1)), Move("split", 1, mpq(1, 2))):
             cells = [child for cell in cells for child in cell.after(move)]
             for cell in cells:
                 model = cell.model(cell.prepared.objectives[0].quantity)

@@ -6,10 +6,11 @@ import mpmath
 import pytest
 from flint import arb, ctx
 from gmpy2 import mpq
-from smooth.first_cells import MP, holds, just_around, rational
+from smooth.first_cells import MP, holds, rational
 
 from verify.kernel.balls import ball, ends
-from verify.kernel.smooth.series import ANALYTIC, power, series_length
+from verify.kernel.smooth.series import analytic as of_table
+from verify.kernel.smooth.series import power
 
 pytestmark = pytest.mark.usefixtures("working_precision")
 TERMS = 10
@@ -17,7 +18,7 @@ POWERS = {"root": mpq(1, 2), "reciprocal": mpq(-2), "steep": mpq(7, 2)}
 REFERENCE = {
     **{name: getattr(mpmath, name) for name in ("exp", "sin", "cos", "tanh", "sigmoid", "log")},
     **{name: lambda x, p=p: x ** MP.rational(p) for name, p in POWERS.items()},
-    "gaussian": lambda x: mpmath.exp(-x * x),
+    **{name: getattr(mpmath, name) for name in ("erf", "atan")},
 }
 
 
@@ -28,7 +29,7 @@ def truth(name, centre):
 
 
 def analytic(name):
-    return ANALYTIC.get(name) or power(POWERS[name])
+    return of_table(name) or power(POWERS[name])
 
 
 def between(low, high):
@@ -43,8 +44,7 @@ def bound(name, low, high, n):
 def test_series_and_coefficient_bounds(name):
     sign = 1 if name in ("log", "root", "steep") else -1
     for centre in (mpq(1, 8), mpq(sign, 2), mpq(3), mpq(7 * sign)):
-        with series_length(TERMS):
-            series = analytic(name).series(ball(centre), TERMS)
+        series = analytic(name).series(ball(centre), TERMS)
         assert len(series) == TERMS
         for n, coefficient in enumerate(truth(name, centre)):
             assert holds(ends(series[n]), coefficient)
@@ -70,8 +70,8 @@ def test_the_bound_on_a_monotone_coefficient_is_its_value_at_an_end(name):
         ("tanh", (3, 5, 7, 9), 1.3),
         ("sigmoid", (1,), 1.0001),
         ("sigmoid", (3, 5, 7, 9), 1.3),
-        ("gaussian", (2,), 1.6),
-        ("gaussian", (4,), 1.85),
+        ("erf", (3,), 1.7),
+        ("atan", (1, 3, 5), 1.0001),
     ],
 )
 def test_the_other_bounds_are_nearly_attained_at_zero(name, orders, excess):
@@ -82,34 +82,36 @@ def test_the_other_bounds_are_nearly_attained_at_zero(name, orders, excess):
 
 
 @pytest.mark.parametrize("n", [1, 2, 5])
-@pytest.mark.parametrize(("low", "high"), [(3, 4), (-4, -3)])
-def test_bounds_fall_off_as_the_poles_and_cramers_inequality_allow(low, high, n):
-    for name, rate, factor in (("tanh", 1, 1), ("sigmoid", 0.5, 2.0 ** -(n + 1))):
-        allowed = factor * mpmath.hypot(3 * rate, mpmath.pi / 2) ** (1 - n)
-        assert 1 <= float(bound(name, low, high, n)) / allowed < 1.02
-    allowed = 1.086435 * mpmath.sqrt(2**n / mpmath.factorial(n)) * mpmath.exp(-4.5)
-    assert 1 <= float(bound("gaussian", low, high, n)) / allowed < 1.04
+@pytest.mark.parametrize(("low", "high"), [(12, 14), (-14, -12)])
+@pytest.mark.parametrize("name", ["tanh", "sigmoid"])
+def test_bounds_fall_off_as_fast_as_the_tails_do(name, low, high, n):
+    assert 1 <= bound(name, low, high, n) / abs(rational(truth(name, 12)[n])) < 1.01
 
 
-@pytest.mark.parametrize(("low", "high", "near", "far"), [(-1, 2, 0, 2), (-3, -2, 2, 3)])
-def test_a_gaussian_runs_from_its_nearest_point_to_its_farthest(low, high, near, far):
-    found = ends(ANALYTIC["gaussian"].image(between(low, high)))
-    values = (rational(truth("gaussian", x)[0]) for x in (far, near))
-    assert just_around(found, *values, mpq(1, 2**20))
+@pytest.mark.parametrize("n", [1, 2, 5])
+def test_a_function_without_a_bound_of_its_own_gets_one_from_its_series(n):
+    most = bound("asin", "1/4", "5/16", n)
+    assert 1 <= float(most) / mpmath.taylor(mpmath.asin, 5 / 16, n)[n] < 3
+    for side in (("1/2", 1), (2, 3), (-2, 2)):
+        assert bound("asin", *side, n) == float("inf")
+
+
+@pytest.mark.parametrize(
+    ("name", "side"), [("log", (-2, -1)), ("root", (-2, -1)), ("reciprocal", (-1, 2))]
+)
+def test_there_is_no_bound_outside_the_domain(name, side):
+    assert bound(name, *side, 2) == float("inf")
 
 
 @pytest.mark.parametrize("name", ["tanh", "sigmoid"])
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_series_far_out_on_a_tail_is_finite(name, sign):
-    with series_length(3):
-        series = ANALYTIC[name].series(sign * arb(2) ** 1000, 3)
+    series = analytic(name).series(sign * arb(2) ** 1000, 3)
     assert abs(series[0] - (1 if sign > 0 else -1 if name == "tanh" else 0)) < 2.0**-60
     assert abs(series[2]) < 2.0**-60
 
 
-def test_a_series_that_flint_cuts_short_is_not_read_as_zeros():
+def test_a_series_is_not_cut_at_the_length_that_flint_sets():
     before = ctx.cap
-    with series_length(30):
-        assert ANALYTIC["exp"].series(arb(0), 30)[29] > 0
-        assert not ANALYTIC["exp"].series(arb(0), 31)[0].is_finite()
+    assert analytic("exp").series(arb(0), 30)[29] > 0
     assert ctx.cap == before

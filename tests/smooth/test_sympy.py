@@ -40,7 +40,7 @@ def test_a_converted_expression_has_the_same_values(expression):
         assert agree(value, expression.subs(X, point))
 
 
-@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize("activation", sorted(set(ACTIVATIONS) - {"sqrt", "log", "log2", "asin"}))
 def test_a_converted_network_has_the_same_values(activation):
     hidden = layer([["sqrt(2)"], [-1]], [0, "1/3"], [activation] * 2, slope="1/10")
     network = Network.from_layers([hidden, layer([[2, "pi"]], [1], "identity")])
@@ -70,7 +70,7 @@ def test_a_formula_becomes_an_expression_and_is_never_run():
         (0.1 * X, "Float .* already rounded"),
         (sympy.Float(2), "already rounded"),
         (sympy.Symbol("y"), "unknown variable 'y'"),
-        (sympy.erf(X), "'erf' is not in the formula language"),
+        (sympy.besselj(0, X), "'besselj' is not in the formula language"),
         (sympy.Function("sin")(X), "'sin' is not in the formula language"),
         (sympy.I * X, "not a real number"),
         (sympy.oo, "not a real number"),

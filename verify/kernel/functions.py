@@ -22,8 +22,9 @@ class Function(NamedTuple):
 
     A function either has a `meaning`, a formula in z to which the graph reduces it, or is a node of
     the graph. Then it has a `derivative`, a formula in z and its own value y, and where it is
-    analytic a `series`. The last four fields name it in other libraries, if it is not the same
-    name there; an empty one says to use the meaning.
+    analytic a `series`. For its remainder, `coefficient(z, n)` may bound |f^(n)|/n! on a ball more
+    closely than the series at that ball does. The last four fields name it in other libraries, if
+    it is not the same name there; an empty one says to use the meaning.
     """
 
     exact: Callable[[mpq], mpq | None]
@@ -31,12 +32,14 @@ class Function(NamedTuple):
     meaning: str = ""
     derivative: str = ""
     series: Callable[[arb_series], arb_series] | None = None
+    coefficient: Callable[[arb, int], arb] | None = None
     values: tuple[Extended, Extended] = (-INFINITY, INFINITY)  # bounds on them
     rising: bool = False  # it never falls
     parity: int = 0  # f(-z) = parity * f(z), unless that is 0
     period: str = ""
     jumps: bool = False
     inside: mpq | None = None  # a point of its domain, if that is not the whole line
+    domain: tuple[Extended, Extended] = (-INFINITY, INFINITY)  # of a node; `exact` tells its ends
     numpy: str | None = None
     mpmath: str | None = None
     sympy: str | None = None
@@ -109,6 +112,44 @@ def _whole(rounding: Callable[[arb], arb]) -> Callable[[arb], Value]:
     return rounded
 
 
+def _exp_coefficient(z: arb, n: int) -> arb:
+    return z.upper().exp() / arb.fac_ui(n)
+
+
+def _log_coefficient(z: arb, n: int) -> arb:
+    return z.lower() ** -n / n if z > 0 else arb.nan()
+
+
+def _wave_coefficient(_: arb, n: int) -> arb:
+    return 1 / arb.fac_ui(n)
+
+
+def _atan_coefficient(z: arb, n: int) -> arb:
+    """atan(x) is the imaginary part of log(1 + ix)."""
+    return (1 + z.abs_lower() ** 2).rsqrt() ** n / n
+
+
+def _tanh_coefficient(z: arb, n: int) -> arb:
+    """tanh(x) is the sum of 1/(x - p) over its poles p = i*pi*(k + 1/2).
+
+    So coefficient n is at most the sum of |x - p|^-(n+1). The sum of |x - p|^-2 is tanh(x)/x <= 1,
+    and each |x - p|^2 is at least x^2 + pi^2/4 > x^2 + 39/16. Far out, tanh(x) is 1 plus twice the
+    sum of (-1)^k exp(-2kx), whose derivatives of order n fall at least by `ratio` from k to k + 1.
+    """
+    nearest = z.abs_lower()
+    if 2 * nearest > n + 1:
+        ratio = (-2 * nearest).exp() * 2**n
+        return 2 * ratio / (1 - ratio) / arb.fac_ui(n)
+    return (nearest * nearest + _POLE_SQUARED).rsqrt() ** (n - 1)
+
+
+def _erf_coefficient(z: arb, n: int) -> arb:
+    """By Cramer, |H_k(x)| <= 1.09 sqrt(2^k k!) exp(x^2/2); and 1.09 * 2/sqrt(pi) < 5/4."""
+    squared = arb(2) ** (n - 1) / arb.fac_ui(n - 1) * (-(z.abs_lower() ** 2)).exp()
+    return squared.sqrt() * 5 / (4 * n)
+
+
+_POLE_SQUARED = arb(39) / 16
 _POSITIVE, _SIGNED = (ZERO, INFINITY), (-ONE, ONE)
 _PAST_A_RIGHT_ANGLE = mpq(11, 7)
 
@@ -133,39 +174,41 @@ FUNCTIONS: dict[str, Function] = {
         inside=ONE, onnx="Sqrt"),
     "exp": Function(
         _at_zero(ONE), through_ends(arb.exp), derivative="y", series=arb_series.exp,
-        values=_POSITIVE, rising=True, onnx="Exp"),
+        coefficient=_exp_coefficient, values=_POSITIVE, rising=True, onnx="Exp"),
     "log": Function(
         _log, through_ends(arb.log), derivative="1/z", series=arb_series.log,
-        rising=True, inside=ONE, onnx="Log"),
+        coefficient=_log_coefficient, domain=_POSITIVE, rising=True, inside=ONE, onnx="Log"),
     "log2": Function(
         _log2, lambda z: through_ends(arb.log)(z) / arb.const_log2(), "log(z)/log(2)",
         inside=ONE, mpmath="", sympy=""),
     "sin": Function(
         _at_zero(ZERO), arb.sin, derivative="cos(z)", series=arb_series.sin,
-        values=_SIGNED, parity=-1, period="2*pi", onnx="Sin"),
+        coefficient=_wave_coefficient, values=_SIGNED, parity=-1, period="2*pi", onnx="Sin"),
     "cos": Function(
         _at_zero(ONE), arb.cos, derivative="-sin(z)", series=arb_series.cos,
-        values=_SIGNED, parity=1, period="2*pi", onnx="Cos"),
+        coefficient=_wave_coefficient, values=_SIGNED, parity=1, period="2*pi", onnx="Cos"),
     "tan": Function(_at_zero(ZERO), arb.tan, "sin(z)/cos(z)", inside=ZERO, onnx="Tan"),
     "asin": Function(
         _asin, through_ends(arb.asin), derivative="(1 - z^2)^(-1/2)", series=arb_series.asin,
         values=(-_PAST_A_RIGHT_ANGLE, _PAST_A_RIGHT_ANGLE), rising=True, parity=-1, inside=ZERO,
-        numpy="arcsin", onnx="Asin"),
+        domain=_SIGNED, numpy="arcsin", onnx="Asin"),
     "atan": Function(
         _at_zero(ZERO), through_ends(arb.atan), derivative="1/(1 + z^2)", series=arb_series.atan,
         values=(-_PAST_A_RIGHT_ANGLE, _PAST_A_RIGHT_ANGLE), rising=True, parity=-1,
-        numpy="arctan", onnx="Atan"),
+        coefficient=_atan_coefficient, numpy="arctan", onnx="Atan"),
     "sinh": Function(_at_zero(ZERO), through_ends(arb.sinh), "(exp(z) - exp(-z))/2", onnx="Sinh"),
     "cosh": Function(_at_zero(ONE), arb.cosh, "(exp(z) + exp(-z))/2", onnx="Cosh"),
     "tanh": Function(
         _at_zero(ZERO), through_ends(arb.tanh), derivative="1 - y^2",
-        series=lambda z: 2 * _sigmoid_series(2 * z) - 1,
+        series=lambda z: 2 * _sigmoid_series(2 * z) - 1, coefficient=_tanh_coefficient,
         values=_SIGNED, rising=True, parity=-1, onnx="Tanh"),
     "sigmoid": Function(
         _at_zero(ONE / 2), through_ends(_sigmoid), derivative="y - y^2", series=_sigmoid_series,
+        coefficient=lambda z, n: _tanh_coefficient(z / 2, n) / 2 ** (n + 1),
         values=(ZERO, ONE), rising=True, onnx="Sigmoid"),
     "erf": Function(
         _at_zero(ZERO), through_ends(arb.erf), derivative="2/sqrt(pi)*exp(-z^2)",
-        series=arb_series.erf, values=_SIGNED, rising=True, parity=-1, onnx="Erf"),
+        series=arb_series.erf, coefficient=_erf_coefficient,
+        values=_SIGNED, rising=True, parity=-1, onnx="Erf"),
 }
 # fmt: on

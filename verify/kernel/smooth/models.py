@@ -11,7 +11,7 @@ The model of a node from those of its operands, with `space = space_of(d)`, insi
     a constant or a range     constant(low, high)
     a sum or a multiple       a + b, a * ball, a + ball
     a product                 space.product(a, b, order)[0]
-    a function                series.composed(space, function, a, order).model
+    a function                Composer(space, order).composed(analytic(name), a).model, in series.py
     its values                span(a), a ball; space.bounds(a), tighter ends; peaks.highest
 
 A model that is not finite says nothing, and a product with 0 would hide that: test `span(a)`.
@@ -140,7 +140,7 @@ class Space:
     def product(self, a: Model, b: Model, order: int) -> tuple[Model, arb]:
         """A model of degree at most `order`, and the part of its error that truncation added."""
         if self.dimension == 1 or len(a) <= 1 or len(b) <= 1:
-            return self._truncated(a * b, order)
+            return self.truncated(a * b, order)
         left, m = self._coefficients(a)
         right, n = (left + [c * 2 for c in left], m) if a is b else self._coefficients(b)
         firsts, seconds, groups, order = self._pairs(m, n, min(order, m + n), a is b)
@@ -152,7 +152,7 @@ class Space:
         error = _tail(norms * (norms if a is b else self._norms(right, n)), order + 1)
         return kept + error, error
 
-    def _truncated(self, model: Model, order: int) -> tuple[Model, arb]:
+    def truncated(self, model: Model, order: int) -> tuple[Model, arb]:
         length = order + 1 if self.dimension == 1 else math.comb(order + self.dimension, order)
         if len(model) <= length:
             return model, NO_ERROR

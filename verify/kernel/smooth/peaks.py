@@ -3,6 +3,8 @@
 Each step holds for every fixed choice of coefficients from the balls, and so for the model.
 """
 
+from collections.abc import Sequence
+
 from flint import arb, arb_poly, ctx
 
 from verify.kernel.smooth.models import UNIT, Model, Space, span, spread
@@ -25,6 +27,21 @@ def highest(space: Space, model: Model) -> tuple[arb, list[arb]]:
     for axis, place in reversed(places.items()):
         peak[axis] = clipped(space.value(place, peak).mid())
     return plain.min((model[0] + space.reach(model)).upper()), peak
+
+
+def highest_within(space: Space, model: Model, slacks: Sequence[Model]) -> tuple[arb, list[arb]]:
+    """The same, over the points at which no slack is negative; the guess may be another point.
+
+    Adding a positive multiple of a slack keeps a bound a bound. These multiples cancel a slope, as
+    a Lagrange multiplier does at a peak on the edge of the cell.
+    """
+    top, peak = highest(space, model)
+    for slack in [*slacks, *slacks[:-1]]:
+        pairs = zip(space.slopes(model), space.slopes(slack))
+        for weighed in [model + slack * (-a / b).mid() for a, b in pairs if a * b < 0]:
+            if (upper := highest(space, weighed)[0]) < top:
+                model, top = weighed, upper
+    return top, peak
 
 
 def clipped(point: arb) -> arb:

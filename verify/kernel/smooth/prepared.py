@@ -1,126 +1,184 @@
-"""A problem in the form that the rule `taylor` works on."""
+"""A problem as the rule `taylor` works on it: the functions to bound or to integrate."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from gmpy2 import mpq
 
 from verify.kernel.balls import INFINITY
-from verify.kernel.errors import Inapplicable, located
+from verify.kernel.derivatives import smoothness
+from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ONE, ZERO
+from verify.kernel.frozen import frozen
+from verify.kernel.graph import Graph, residuals_of
+from verify.kernel.intervals import Interval
 from verify.kernel.ledger import Ledger
+from verify.kernel.nodes import Apply, Form, Relu, Step, combined, forms_of, is_partial, rational_of
 from verify.kernel.problem import Problem, Side
 from verify.kernel.reals import compare, enclose_at
 from verify.kernel.region import Part, Span
-from verify.kernel.smooth.derivatives import Derivatives
-from verify.kernel.smooth.expansion import Expander
-from verify.kernel.smooth.graph import Form, Graph, combination
-from verify.kernel.smooth.ranges import EVERYTHING, Empty, Interval, Limit
+from verify.kernel.smooth.cache import GraphCache
+from verify.kernel.smooth.limits import EVERYTHING, Empty, Limit
 
-INTEGRALS = ("l1", "l2", "variation")
-SLOPES = ("lipschitz", "partial", "w1inf")
 SMOOTH, ROUGH = GROUPS = (0, 1)
+_MOST_DERIVATIVES = 1000
 
 
 class Quantity(NamedTuple):
-    """A function, which is the form `whole` and also the sum of one form from each group.
+    """The function numbered `place`: the form `whole`, and also the sum of a form from each group.
 
     The rough group holds the terms with kinks, jumps or poles. It is modelled apart, so that a cell
     can be split at a kink of the target and keep its costly model of a smooth network.
     """
 
-    whole: int
-    groups: tuple[int, int]
+    place: int
+    whole: Form
+    groups: tuple[Form, Form]
 
 
 class Objective(NamedTuple):
-    """`side` is the supremum of sign * quantity, the largest if it has several; or an integral."""
+    """`side` is the largest supremum of sign * quantity among its objectives.
+
+    Or it is a root of the sum of their integrals, and a sign of 0 asks for that of |quantity|.
+    """
 
     side: Side
     quantity: Quantity
     sign: int = 1
 
 
+@dataclass(frozen=True, eq=False)
 class PreparedProblem:
-    def __init__(self, problem: Problem, tick: Callable[[], None]) -> None:
-        self.problem, self.tick = problem, tick
-        self.dimension = len(problem.region.variables)
-        self.graph = graph = Graph(self.dimension)
-        # Integrals and derivatives ignore sets of measure zero.
-        self.almost_everywhere = not problem.is_extremum
-        with located("the target is undefined everywhere"):
-            residuals = list(map(graph.number, problem.residuals(graph, graph.inputs)))
-        self.partial = tuple(graph.number(Form(((node, ONE),))) for node in graph.partial)
-        if self.almost_everywhere:
-            _require_supported(problem, graph.has_jumps(*residuals))
-        self.derivatives = Derivatives(graph)
-        self.objectives = tuple(
-            objective
-            for output, residual in enumerate(residuals)
-            for objective in self._objectives(output, residual)
-        )
-        self.slopes: tuple[Quantity, ...] = ()  # first derivatives, whose jumps add to a variation
-        if problem.norm == "variation" and graph.rough:
-            self.slopes = tuple(self._quantity(self.derivatives.of(form, 0)) for form in residuals)
-        quantities = [*(objective.quantity for objective in self.objectives), *self.slopes]
-        smooth, rough = (tuple(dict.fromkeys(q.groups[g] for q in quantities)) for g in GROUPS)
-        self.forms = smooth, rough + self.partial
-        self._cuts = [list(map(self._cut, part.cuts)) for part in problem.region.parts]
-        gauges = (*range(self.dimension), *(scaled.gauge for scaled in graph.scaled.values()))
-        self.gauges = tuple(dict.fromkeys(gauges))
+    problem: Problem
+    cache: GraphCache
+    objectives: tuple[Objective, ...]
+    quantities: tuple[Quantity, ...]
+    slopes: tuple[Quantity, ...]  # first derivatives, whose jumps add to a variation
+    uncrossed: frozenset[int]  # the jumps of those
+    partial: tuple[int, ...]  # the nodes that must be shown to be defined
+    cuts: tuple[tuple[tuple[mpq, int, mpq], ...], ...]  # scale * (node - threshold) >= 0, by part
+    named: int  # moves may name the nodes below this, whose numbers every checker agrees on
 
-    def __setattr__(self, name: str, value: object) -> None:
-        if "gauges" in vars(self):
-            raise AttributeError("a prepared problem cannot be changed")
-        vars(self)[name] = value
+    @property
+    def dimension(self) -> int:
+        return len(self.problem.region.variables)
 
-    def _objectives(self, output: int, residual: int) -> list[Objective]:
-        graph, norm, side = self.graph, self.problem.norm, Side(output, 1)
-        if self.problem.is_extremum:
-            quantity = self._quantity(residual)
-            return [Objective(s, quantity, s.sign) for s in self.problem.sides if s[0] == output]
-        if norm in ("l1", "l2"):
-            form = graph.forms[residual]
-            integrand = form if norm == "l1" else graph.times(form, form)
-            return [Objective(side, self._quantity(graph.number(integrand)))]
-        slopes = [self.derivatives.of(residual, axis) for axis in range(self.dimension)]
-        if norm == "variation":
-            return [Objective(side, self._quantity(self.derivatives.of(slopes[0], 0)))]
-        if norm == "lipschitz" and self.dimension > 1:
-            gradient = (graph.forms[slope] for slope in slopes)
-            square = combination((ONE, graph.times(slope, slope)) for slope in gradient)
-            return [Objective(side, self._quantity(graph.number(graph.apply("sqrt", [square]))))]
-        quantities = map(self._quantity, [*slopes, residual] if norm == "w1inf" else slopes)
-        return [Objective(side, quantity, sign) for quantity in quantities for sign in (1, -1)]
+    @property
+    def almost_everywhere(self) -> bool:
+        return not self.problem.is_extremum
 
-    def _quantity(self, whole: int) -> Quantity:
-        graph, (terms, offset) = self.graph, self.graph.forms[whole]
-        smooth = Form(tuple(term for term in terms if term[0] not in graph.rough), offset)
-        rough = Form(tuple(term for term in terms if term[0] in graph.rough))
-        return Quantity(whole, (graph.number(smooth), graph.number(rough)))
-
-    def _cut(self, cut: tuple[mpq, ...]) -> int:
-        return self.graph.gauged(combination(zip(cut[1:], self.graph.inputs), cut[0]))
-
-    def expander(self) -> Expander:
-        return Expander(self.graph, self.derivatives, self.tick)
+    @property
+    def exponent(self) -> mpq | None:
+        """For an integral, the power of the norm that it gives."""
+        return _exponent(self.problem)
 
     def start(self, index: int, bits: int) -> dict[int, Limit] | None:
         """Limits that every point of a part meets; None if it is seen to have none that count."""
         nudge = int(self.almost_everywhere)
         spans = (_around(span, bits)[0] for span in self.problem.region.parts[index].spans)
-        limits = {i: Limit((low, nudge), (high, -nudge)) for i, (low, high) in enumerate(spans)}
+        limits = {i: Limit((low, nudge), (high, -nudge)) for i, (low, high) in enumerate(spans, 1)}
         with suppress(Empty):
-            for form in self._cuts[index]:
-                gauge, scale, offset = self.graph.scaled[form]
-                allowed = Limit.closed(ZERO, INFINITY).image(1 / scale, -offset / scale)
-                limits[gauge] = limits.get(gauge, EVERYTHING).meet(allowed)
+            for scale, node, threshold in self.cuts[index]:
+                allowed = Limit.closed(ZERO, INFINITY).image(1 / scale, threshold)
+                limits[node] = limits.get(node, EVERYTHING).meet(allowed)
             # A limit that is empty does not even meet itself.
-            return {gauge: limit.meet(limit) for gauge, limit in limits.items()}
+            return {node: limit.meet(limit) for node, limit in limits.items()}
         return None
+
+
+def _exponent(problem: Problem) -> mpq | None:
+    p = problem.measure.p
+    return ONE if problem.norm == "variation" else p if isinstance(p, mpq) else None
+
+
+def prepare(ledger: Ledger) -> PreparedProblem:
+    """Use as `ledger.shared(prepare)`."""
+    problem, (shared, residuals) = ledger.problem, ledger.shared(residuals_of)
+    graph = shared.clone()
+    cache, partial = GraphCache(graph, lambda: ledger.tick()), tuple(graph.partial)
+    _require_supported(problem, graph, residuals)
+    for node in graph.nodes[:]:
+        # Such an argument gets a node of its own, for cells to be split on.
+        is_broken = isinstance(node, Apply) and (is_partial(node) or node.function == "floor")
+        if is_broken and rational_of(argument := forms_of(node)[0]) is None:
+            graph.normalised(argument)
+    cuts = tuple(tuple(_cut(graph, cut) for cut in part.cuts) for part in problem.region.parts)
+    named = len(graph.nodes)
+
+    wanted = [
+        (Side(output, side_sign), form, sign)
+        for output, residual in enumerate(residuals)
+        for side_sign, form, sign in _objectives(problem, cache, residual)
+    ]
+    has_kinks = problem.norm == "variation" and smoothness(graph, residuals) < 1
+    slopes = [cache.derivative(residual, 1) for residual in residuals] if has_kinks else []
+    forms = {id(form): form for form in (*(form for _, form, _ in wanted), *slopes)}
+    rough, quantities = _rough_nodes(graph), {}
+    for place, (key, form) in enumerate(forms.items()):
+        parts = [{n: c for n, c in form.items() if (n in rough) == group} for group in GROUPS]
+        quantities[key] = frozen(Quantity(place, form, (parts[0], parts[1])))
+    return PreparedProblem(
+        problem,
+        cache,
+        tuple(Objective(side, quantities[id(form)], sign) for side, form, sign in wanted),
+        tuple(quantities.values()),
+        tuple(quantities[id(form)] for form in slopes),
+        frozenset(cache.cone(*(node for form in slopes for node in form))),
+        partial,
+        cuts,
+        named,
+    )
+
+
+def _cut(graph: Graph, cut: tuple[mpq, ...]) -> tuple[mpq, int, mpq]:
+    form = {node: c for node, c in enumerate(cut) if c}
+    if rational_of(form) is None:
+        return graph.normalised(form)
+    # A cut without slopes is one on the constant 1.
+    return ONE, 0, ONE - cut[0]
+
+
+def _rough_nodes(graph: Graph) -> set[int]:
+    """Those at or after a kink, a jump or a partial node."""
+    rough: set[int] = set()
+    for index, node in enumerate(graph.nodes):
+        is_broken = type(node) in (Relu, Step) or (type(node) is Apply and node.function == "floor")
+        if is_broken or is_partial(node) or (rough and not rough.isdisjoint(graph.operands[index])):
+            rough.add(index)
+    return rough
+
+
+def _objectives(problem: Problem, cache: GraphCache, residual: Form) -> list[tuple[int, Form, int]]:
+    """For one output: the sign of the side, the form, and the sign of the objective."""
+    norm, graph = problem.measure, cache.graph
+    forms = _derivatives(cache, residual, (2,) if problem.norm == "variation" else norm.orders)
+    if norm.euclidean and len(forms) > 1:
+        square = combined((ONE, graph.product(form, form)) for form in forms)
+        if graph.real(square) is not None:
+            square = graph.apply("abs", [square])  # a ball around a hidden 0 has no root
+        return [(1, graph.apply("sqrt", [square]), 1)]
+    if (p := _exponent(problem)) is None:
+        has_two_sides = norm.pointwise or norm.is_signed
+        return [(sign if has_two_sides else 1, f, sign) for f in forms for sign in norm.signs]
+    bases = forms if p.denominator == 1 else [graph.apply("abs", [form]) for form in forms]
+    powers = (graph.apply("^", [base, graph.rational(p)]) for base in bases)
+    return [(1, form, int(p % 2 != 1)) for form in powers]
+
+
+def _derivatives(cache: GraphCache, form: Form, orders: tuple[int, ...]) -> list[Form]:
+    """One for each choice of inputs, whatever their order."""
+    found, level = [], [(1, form)]
+    for order in range(max(orders) + 1):
+        if order:
+            choices = [(i, each) for last, each in level for i in range(last, cache.dimension + 1)]
+            if order > 1 and len(choices) > _MOST_DERIVATIVES:
+                raise Inapplicable(f"the norm has more than {_MOST_DERIVATIVES} derivatives")
+            level = [(node, cache.derivative(each, node)) for node, each in choices]
+        found += [each for _, each in level] * (order in orders)
+    return found
 
 
 def _around(span: Span, bits: int) -> tuple[Interval, Interval]:
@@ -135,26 +193,29 @@ def inner_box(part: Part, bits: int) -> tuple[Interval, ...]:
     return tuple(_around(span, bits)[1] for span in part.spans)
 
 
-def _require_supported(problem: Problem, has_jumps: bool) -> None:
-    norm, parts = problem.norm, problem.region.parts
-    if norm not in (*INTEGRALS, *SLOPES):
-        raise Inapplicable(f"Taylor models do not bound the norm {norm}")
+def _require_supported(problem: Problem, graph: Graph, residuals: list[Form]) -> None:
+    name, norm, parts = problem.norm, problem.measure, problem.region.parts
+    if norm.pointwise:
+        return
+    if not norm.orders and name != "variation":
+        raise Inapplicable(f"Taylor models do not bound the norm {name}")
     spans = [span for part in parts for span in part.spans]
-    if any(low is None or high is None or compare(low, high) != -1 for low, high in spans):
-        raise Inapplicable(f"Taylor models bound {norm} on bounded domains of full dimension only")
-    if norm in ("l1", "l2"):
+    if any(compare(a, b) != -1 for a, b in spans if a is not None and b is not None):
+        raise Inapplicable(f"Taylor models bound {name} on domains of full dimension only")
+    if (order := max(norm.orders or [1])) and order > smoothness(graph, residuals) + 1:
+        broken = "jumps" if order == 1 else f"jumps in the derivatives below order {order}"
+        raise Inapplicable(f"Taylor models bound {name} only without {broken}")
+    if (norm.euclidean or not norm.orders) and len(parts) > 1:
+        raise Inapplicable(f"Taylor models bound {name} only on a convex domain")
+    if name == "variation" and len(problem.region.variables) > 1:
+        raise Inapplicable("the total variation of the derivative needs one variable")
+    if _exponent(problem) is not None:
+        if any(end is None for span in spans for end in span):
+            raise Inapplicable(f"Taylor models bound {name} on bounded domains only")
         if not all(_apart(a, b) for i, a in enumerate(parts) for b in parts[:i]):
             raise Inapplicable("the boxes of the domain's parts overlap")
-    elif has_jumps or len(parts) > 1:
-        raise Inapplicable(f"Taylor models bound {norm} only without jumps, on a convex domain")
-    if norm == "variation" and len(problem.region.variables) > 1:
-        raise Inapplicable("the total variation of the derivative needs one variable")
 
 
 def _apart(a: Part, b: Part) -> bool:
     pairs = (pair for p, q in zip(a.spans, b.spans) for pair in ((p.high, q.low), (q.high, p.low)))
     return any(x is not None and y is not None and compare(x, y) in (-1, 0) for x, y in pairs)
-
-
-def prepare(ledger: Ledger) -> PreparedProblem:
-    return PreparedProblem(ledger.problem, ledger.tick)

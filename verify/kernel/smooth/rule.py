@@ -1,35 +1,31 @@
 """The rule `taylor`: moves that divide the domain into cells, each bounded by its Taylor models."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, partial
+from functools import cache, partial, reduce
 from itertools import pairwise
 from typing import Any
 
 from gmpy2 import mpq
 
-from verify.kernel import limits
-from verify.kernel.balls import (
-    BALLS,
-    INFINITY,
-    RATIONALS,
-    Extended,
-    enclose_call,
-    ends,
-    precision,
-)
+from verify.kernel import intervals, limits
+from verify.kernel.balls import BALLS, INFINITY, RATIONALS, Extended, above, precision
 from verify.kernel.errors import Rejected
 from verify.kernel.fields import Json, choice, fields, integer, items, rational
 from verify.kernel.formula import ONE, ZERO
+from verify.kernel.intervals import Interval
 from verify.kernel.ledger import Finding, Ledger
 from verify.kernel.problem import Side
+from verify.kernel.region import Part
 from verify.kernel.smooth.cells import Cell, Move, first_cells
-from verify.kernel.smooth.models import space_of, span
-from verify.kernel.smooth.prepared import GROUPS, INTEGRALS, SLOPES, PreparedProblem, prepare
-from verify.kernel.smooth.ranges import Interval, Limit, magnitude, plus
+from verify.kernel.smooth.expansion import expand
+from verify.kernel.smooth.images import root
+from verify.kernel.smooth.limits import Limit
+from verify.kernel.smooth.models import span
+from verify.kernel.smooth.prepared import PreparedProblem, prepare
 
 MOST_MOVES = 2 * 10**6
-_LENGTHS = {"end": 1, "ranges": 1, "model": 3, "split": 3, "cases": 3}
-_LEAST_BITS = 8
+_LENGTHS = {"end": 1, "ranges": 1, "model": 3, "split": 3, "cases": 3, "edge": 3}
+_LEAST_BITS, _LARGEST = 8, 2**62
 
 
 def roots_of(ledger: Ledger) -> Callable[[int], tuple[Cell, ...]]:
@@ -37,18 +33,21 @@ def roots_of(ledger: Ledger) -> Callable[[int], tuple[Cell, ...]]:
     return cache(partial(first_cells, ledger.shared(prepare)))
 
 
-def taylor_step(roots: Sequence[Cell], bits: int) -> Json:
-    """The step that repeats the moves that were made from `roots`."""
-    moves: list[list[Any]] = []
-    pending = list(reversed(roots))
-    numbers = {gauge: n for cell in roots[:1] for n, gauge in enumerate(cell.prepared.gauges)}
+def _moves_from(roots: Sequence[Cell]) -> list[Move]:
+    moves, pending = [], list(reversed(roots))
     while pending:
         move, cells = pending.pop().last or (Move("end"), ())
         pending += reversed(cells)
-        if move.kind in ("split", "cases"):
-            moves.append([move.kind, numbers[move.subject], str(move.at)])
-        else:
-            moves.append([move.kind, move.subject, move.order][: _LENGTHS[move.kind]])
+        moves.append(move)
+    return moves
+
+
+def taylor_step(roots: Sequence[Cell], bits: int) -> Json:
+    """The step that repeats the moves that were made from `roots`."""
+    moves = [
+        [kind, subject, str(at) if kind in ("split", "cases") else number][: _LENGTHS[kind]]
+        for kind, subject, at, number in _moves_from(roots)
+    ]
     return {"rule": "taylor", "bits": bits, "moves": moves}
 
 
@@ -63,7 +62,7 @@ def _cells_after(ledger: Ledger, bits: int, moves: list[Any]) -> tuple[Cell, ...
         ledger.tick()
         if not pending:
             raise Rejected(f"moves[{index}] has no cell left to act on")
-        cell, move = pending.pop(), _read_move(prepared, entry, f"moves[{index}]")
+        cell, move = pending.pop(), _read_move(entry, f"moves[{index}]")
         if move.kind == "end":
             cell.release()
         else:
@@ -73,16 +72,15 @@ def _cells_after(ledger: Ledger, bits: int, moves: list[Any]) -> tuple[Cell, ...
     return roots
 
 
-def _read_move(prepared: PreparedProblem, entry: object, place: str) -> Move:
+def _read_move(entry: object, place: str) -> Move:
     kind = choice(next(iter(items(entry, place)), None), place, _LENGTHS)
     _, *args = items(entry, place, _LENGTHS[kind])
-    if kind == "model":
-        order = integer(args[1], place, 1, space_of(prepared.dimension).highest_order)
-        return Move(kind, integer(args[0], place, 0, len(GROUPS) - 1), order=order)
     if not args:
         return Move(kind)
-    gauge = prepared.gauges[integer(args[0], place, 0, len(prepared.gauges) - 1)]
-    return Move(kind, gauge, rational(args[1], place))
+    subject = integer(args[0], place, 0, _LARGEST)
+    if kind in ("split", "cases"):
+        return Move(kind, subject, rational(args[1], place))
+    return Move(kind, subject, number=integer(args[1], place, -1, _LARGEST))
 
 
 def _tree(roots: Sequence[Cell]) -> list[Cell]:
@@ -127,67 +125,61 @@ def integrals(prepared: PreparedProblem, roots: Sequence[Cell]) -> dict[Side, In
         later = joined(cell.last[1]) if cell.last else []
         later += own[len(later) :]
         found[cell] = [(max(a, c), min(b, d)) for (a, b), (c, d) in zip(own, later)]
-    totals = dict(zip(prepared.problem.sides, joined(roots)))
-    if prepared.problem.norm == "l2":
-        return {side: (_root(low)[0], _root(high)[1]) for side, (low, high) in totals.items()}
-    return totals
+    totals = dict.fromkeys(prepared.problem.sides, intervals.NOUGHT)
+    for objective, share in zip(prepared.objectives, joined(roots)):
+        totals[objective.side] = intervals.add(totals[objective.side], share)
+    return {side: root(total, prepared.exponent or ONE) for side, total in totals.items()}
 
 
-def _sum(intervals: Iterable[Interval]) -> Interval:
-    low: Extended = ZERO
-    high: Extended = ZERO
-    for least, most in intervals:
-        low, high = plus(low, least), plus(high, most)
-    return low, high
+def _sum(shares: Iterable[Interval]) -> Interval:
+    return reduce(intervals.add, shares, intervals.NOUGHT)
 
 
 def _distance(a: Interval, b: Interval) -> Interval:
-    return magnitude(plus(a[0], -b[1]), plus(a[1], -b[0]))
+    return intervals.magnitude(*intervals.add(a, intervals.scale(-ONE, b)))
 
 
-def _root(value: Extended) -> Interval:
-    return ends(enclose_call("sqrt", [value])) if isinstance(value, mpq) else (ZERO, INFINITY)
-
-
-def probe(prepared: PreparedProblem, bits: int, box: Sequence[tuple[mpq, mpq]]) -> Extended:
-    """A value that a derivative norm reaches almost everywhere on `box`.
+def probe(prepared: PreparedProblem, box: Sequence[tuple[mpq, mpq]]) -> Extended:
+    """A value that an essential supremum reaches almost everywhere on `box`.
 
     The box also shows that the domain has an interior, without which null sets would matter.
     """
-    (part,) = prepared.problem.region.parts
+    parts = prepared.problem.region.parts
+    if not (all(low < high for low, high in box) and any(_holds(part, box) for part in parts)):
+        raise Rejected("the probe is not a box of full dimension inside the domain")
+    inside = {node: Limit((low, 1), (high, -1)) for node, (low, high) in enumerate(box, 1)}
+    models = expand(prepared.cache, [q.whole for q in prepared.quantities], inside, 1).models
+    if models is None:
+        return -INFINITY
+    return max(-above(span(models[q.place]) * -sign) for _, q, sign in prepared.objectives)
+
+
+def _holds(part: Part, box: Sequence[tuple[mpq, mpq]]) -> bool:
     # The part is convex, and each cut is least at the corner that lies against its slopes.
     directions = [(ONE,) * len(box), (-ONE,) * len(box), *(cut[1:] for cut in part.cuts)]
-    corners = ([side[c < 0] for side, c in zip(box, slopes)] for slopes in directions)
-    if not (all(low < high for low, high in box) and all(map(part.contains, corners))):
-        raise Rejected("the probe is not a box of full dimension inside the domain")
-    inside = {axis: Limit((low, 1), (high, -1)) for axis, (low, high) in enumerate(box)}
-    forms = [objective.quantity.whole for objective in prepared.objectives]
-    models, _ = prepared.expander().expand(forms, inside, 1)
-    return max([ZERO, *(ends(span(model).abs_lower())[0] for model in (models or {}).values())])
+    return all(part.contains([side[c < 0] for side, c in zip(box, d)]) for d in directions)
 
 
 def check_taylor(ledger: Ledger, step: Json) -> Finding:
-    norm = ledger.problem.norm
-    fields(step, "taylor", "rule bits moves" + (" probe" if norm in SLOPES else ""))
+    prepared = ledger.shared(prepare)
+    has_probe = prepared.almost_everywhere and prepared.exponent is None
+    fields(step, "taylor", "rule bits moves" + " probe" * has_probe)
     bits = integer(step["bits"], "bits", _LEAST_BITS, limits.PRECISION_BITS)
     if len(moves := items(step["moves"], "moves")) > MOST_MOVES:
         raise Rejected(f"a step may have at most {MOST_MOVES} moves")
-    prepared = ledger.shared(prepare)
     lower: Extended = -INFINITY
     with precision(bits):
         roots = _cells_after(ledger, bits, moves)
-        if norm in INTEGRALS:
+        if prepared.exponent is not None:
             totals = integrals(prepared, roots)
             lower = max(low for low, _ in totals.values())
             uppers = {side: high for side, (_, high) in totals.items()}
         else:
             uppers = _suprema(prepared, roots)
-        if norm in SLOPES:
-            sides = (
+        if has_probe:
+            box = (
                 items(side, "probe", 2)
                 for side in items(step["probe"], "probe", prepared.dimension)
             )
-            lower = probe(
-                prepared, bits, [(rational(a, "probe"), rational(b, "probe")) for a, b in sides]
-            )
+            lower = probe(prepared, [(rational(a, "probe"), rational(b, "probe")) for a, b in box])
     return Finding(method="Taylor models", uppers=uppers, lower=lower, trusts=(RATIONALS, BALLS))

@@ -1,21 +1,24 @@
-"""The analytic functions: their Taylor series, and bounds on the coefficients for a remainder."""
+"""The model of an analytic function of a model."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from flint import arb, arb_poly, arb_series, ctx
 from gmpy2 import mpq
 
 from verify.kernel.balls import ball, enclose_call
+from verify.kernel.functions import FUNCTIONS
+from verify.kernel.smooth.models import NO_ERROR, Model, Ridge, Space, span, spread
 
-_POLE_SQUARED = arb(39) / 16
+_PIECES = 6  # into which a secant's interval is cut
 
 
 class Analytic(NamedTuple):
     """g as `series(c, n)`, its first n coefficients at c, and `image(z)`, its values on a ball.
 
-    `coefficient(z, n)` is at least |g^(n)| / n! on the ball z, for n >= 1, in magnitude.
+    `coefficient(z, n)` is at least |g^(n)| / n! on the ball z, for n >= 1, in magnitude. It is not
+    finite unless g is analytic there.
     """
 
     series: Callable[[arb, int], arb_poly]
@@ -23,95 +26,138 @@ class Analytic(NamedTuple):
     image: Callable[[arb], arb]
 
 
-@contextmanager
-def series_length(terms: int) -> Iterator[None]:
-    """python-flint cuts every series at a global length, and reads the rest as exact zeros."""
-    before, ctx.cap = ctx.cap, terms
-    try:
-        yield
-    finally:
-        ctx.cap = before
-
-
-def _polynomial(series: arb_series, terms: int) -> arb_poly:
-    return arb_poly(series.coeffs() if series.prec >= terms else [arb.nan()])
-
-
-def _series(function: Callable[[arb_series], arb_series]) -> Callable[[arb, int], arb_poly]:
-    return lambda centre, terms: _polynomial(function(arb_series([centre, 1], prec=terms)), terms)
-
-
-def _image(op: str, *more: mpq) -> Callable[[arb], arb]:
-    return lambda z: ball(enclose_call(op, [z, *more]))
-
-
-def _logistic(rate: int, least: int) -> Callable[[arb, int], arb_poly]:
-    """The series of least + (1 - least) * sigmoid(rate * z)."""
-
-    def expanded(centre: arb, terms: int) -> arb_poly:
-        # By symmetry the exponential is kept at most 1, so that it cannot overflow.
-        slope, start, height = (-rate, least, 1 - least) if centre > 0 else (rate, 1, least - 1)
-        series = (arb_series([centre * slope, slope], prec=terms).exp() + 1).inv()
-        return _polynomial(series, terms) * height + start
-
-    return expanded
-
-
-def _tanh_coefficient(z: arb, n: int) -> arb:
-    """tanh(x) is the sum of 1/(x - p) over its poles p = i*pi*(k + 1/2).
-
-    So coefficient n is at most the sum of |x - p|^-(n+1). The sum of |x - p|^-2 is tanh(x)/x <= 1,
-    and each |x - p|^2 is at least x^2 + pi^2/4 > x^2 + 39/16.
-    """
-    nearest = z.abs_lower()
-    return (nearest * nearest + _POLE_SQUARED).rsqrt() ** (n - 1)
-
-
-def _gaussian_coefficient(z: arb, n: int) -> arb:
-    """Cramer's inequality: |H_n(x)| <= 1.09 * sqrt(2^n n!) * exp(x^2 / 2)."""
-    nearest = z.abs_lower()
-    return (arb(2) ** n / arb.fac_ui(n) * (-nearest * nearest).exp()).sqrt() * 9 / 8
-
-
-def _gaussian_image(z: arb) -> arb:
-    near, far = z.abs_lower(), z.abs_upper()
-    return (-near * near).exp().union((-far * far).exp())
-
-
-def _wave_coefficient(_: arb, n: int) -> arb:
-    return 1 / arb.fac_ui(n)
-
-
-ANALYTIC = {
-    "exp": Analytic(
-        _series(arb_series.exp), lambda z, n: z.upper().exp() / arb.fac_ui(n), _image("exp")
-    ),
-    "sin": Analytic(_series(arb_series.sin), _wave_coefficient, arb.sin),
-    "cos": Analytic(_series(arb_series.cos), _wave_coefficient, arb.cos),
-    "tanh": Analytic(_logistic(2, -1), _tanh_coefficient, _image("tanh")),
-    "sigmoid": Analytic(
-        _logistic(1, 0),
-        lambda z, n: _tanh_coefficient(z / 2, n) / 2 ** (n + 1),
-        _image("sigmoid"),
-    ),
-    "gaussian": Analytic(_series(lambda z: (-z * z).exp()), _gaussian_coefficient, _gaussian_image),
-    # For a positive ball only.
-    "log": Analytic(_series(arb_series.log), lambda z, n: z.lower() ** -n / n, _image("log")),
-}
-
-
-def power(exponent: mpq) -> Analytic:
-    """z^exponent, for a positive ball; for a whole exponent, for a negative one too."""
-    p = ball(exponent)
+@cache
+def analytic(name: str) -> Analytic | None:
+    """A function of the table, if it has a series."""
+    if name not in FUNCTIONS or (expanded := FUNCTIONS[name].series) is None:
+        return None
 
     def series(centre: arb, terms: int) -> arb_poly:
-        coefficients = [_image("^", exponent)(centre)]
+        # python-flint cuts every series at a global length, and reads the rest as exact zeros.
+        before, ctx.cap = ctx.cap, terms
+        try:
+            found = expanded(arb_series([centre, 1], prec=terms))
+        except (ValueError, ZeroDivisionError):
+            return arb_poly([arb.nan()] * terms)
+        finally:
+            ctx.cap = before
+        return arb_poly(found.coeffs() if found.prec >= terms else [arb.nan()] * terms)
+
+    def on_the_ball(z: arb, n: int) -> arb:
+        found = series(z, n + 1)
+        return found[n] if span(found).is_finite() else arb.nan()
+
+    coefficient = FUNCTIONS[name].coefficient or on_the_ball
+    return Analytic(series, coefficient, lambda z: ball(enclose_call(name, [z])))
+
+
+@lru_cache(maxsize=256)
+def power(exponent: mpq) -> Analytic:
+    """z^exponent, for a positive ball; for a whole exponent, for a negative one too."""
+
+    def image(z: arb) -> arb:
+        return ball(enclose_call("^", [z, exponent]))
+
+    def series(centre: arb, terms: int) -> arb_poly:
+        p, coefficients = ball(exponent), [image(centre)]
         for k in range(1, terms):
             coefficients.append(coefficients[-1] * (p - k + 1) / (k * centre))
         return arb_poly(coefficients)
 
     def coefficient(z: arb, n: int) -> arb:
-        end = z.abs_lower() if exponent < n else z.abs_upper()
+        if not (z > 0 or (z < 0 and exponent.denominator == 1)):
+            return arb.nan()
+        p, end = ball(exponent), z.abs_lower() if exponent < n else z.abs_upper()
         return (p - n + 1).rising(n) / arb.fac_ui(n) * end ** (p - n)
 
-    return Analytic(series, coefficient, _image("^", exponent))
+    return Analytic(series, coefficient, image)
+
+
+class Composed(NamedTuple):
+    """`error` is what the function added; `truncated` if a higher order would lessen it."""
+
+    model: Model
+    error: arb = NO_ERROR
+    truncated: bool = False
+
+
+class Composer:
+    """Applies functions to models, up to one order."""
+
+    def __init__(self, space: Space, order: int) -> None:
+        self._space, self._order = space, order
+        self._latest: tuple[tuple[Analytic, arb, arb], arb_poly] | None = None
+
+    def composed(self, function: Analytic, z: Model, values: arb | None = None) -> Composed:
+        """The narrowest of the Taylor series, a secant and the range. `values` may hold the values
+        of z more closely than its model does. Where one may have no image, nothing is finite."""
+        values = span(z) if values is None else values
+        if len(z) <= 1:
+            return Composed(arb_poly([function.image(values)]))
+        centre = z[0].mid() if values.contains(z[0].mid()) else values.mid()
+        error, model = self._remainder(function, values, centre), None
+        if self._is_small(error):
+            model, error = self._taylor(function, z, values, centre, error)
+            if self._is_small(error) and self._order > 1:
+                return Composed(model, error, truncated=True)
+        image = function.image(values)
+        rough = Composed(arb_poly([image]), spread(image.rad()))
+        if self._order == 1 or not error.rad() * 16 < image.rad():
+            rough = _narrower(rough, _secant(function, z, values))
+        if not error.rad() < rough.model[0].rad():
+            return rough
+        if model is None:
+            model, error = self._taylor(function, z, values, centre, error)
+        return _narrower(rough, Composed(model, error, truncated=True))
+
+    def ridge(self, function: Analytic, z: Model) -> tuple[Ridge, arb] | None:
+        """For an affine z on which the series does well: it, with its remainder, and that alone."""
+        error = self._remainder(function, span(z), z[0].mid())
+        if not (self._is_affine(z) and self._is_small(error)):
+            return None
+        return (self._series(function, z[0]) + error, self._space.slopes(z)), error
+
+    def _is_small(self, error: arb) -> bool:
+        return bool(error.rad() * 2 ** (self._order + 1) < 1)
+
+    def _is_affine(self, z: Model) -> bool:
+        return len(z) <= 1 + self._space.dimension and bool(z[0].rad() * 2**20 < span(z).rad())
+
+    def _remainder(self, function: Analytic, values: arb, centre: arb) -> arb:
+        """Lagrange's, for a centre among the values."""
+        terms = self._order + 1
+        return spread(function.coefficient(values, terms) * (values - centre).abs_upper() ** terms)
+
+    def _taylor(
+        self, function: Analytic, z: Model, values: arb, centre: arb, error: arb
+    ) -> tuple[Model, arb]:
+        space = self._space
+        if self._is_affine(z) and values.contains(span(z)):
+            # The remainder holds about every centre in the ball z[0], too.
+            return space.ridge(self._series(function, z[0]), space.slopes(z)) + error, error
+        model, dropped = space.substituted(self._series(function, centre), z - centre, self._order)
+        return model + error, error + dropped
+
+    def _series(self, function: Analytic, centre: arb) -> arb_poly:
+        # The units of a finite difference follow each other and share their bias.
+        key = (function, centre.mid(), centre.rad())
+        if self._latest is None or self._latest[0] != key:
+            self._latest = key, function.series(centre, self._order + 1)
+        return self._latest[1]
+
+
+def _narrower(a: Composed, b: Composed) -> Composed:
+    return b if span(b.model).is_finite() and b.model[0].rad() < a.model[0].rad() else a
+
+
+def _secant(function: Analytic, z: Model, values: arb) -> Composed:
+    """Whatever the slope, g(z) - slope * z is within |g''| h^2 / 8 of its broken line."""
+    low, step = values.lower(), (values.upper() - values.lower()) / _PIECES
+    knots = [low + step * k for k in range(_PIECES + 1)]
+    heights = list(map(function.image, knots))
+    slope = ((heights[-1] - heights[0]).mid() / (step * _PIECES).mid()).mid()
+    gap = heights[0] - slope * low
+    for knot, height in zip(knots, heights):
+        gap = gap.union(height - slope * knot)
+    gap += spread(function.coefficient(values, 2) * step * step / 4)
+    return Composed(z * slope + gap, spread(gap.rad()))

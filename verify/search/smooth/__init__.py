@@ -3,13 +3,14 @@
 from verify.kernel import limits
 from verify.kernel.balls import precision
 from verify.kernel.errors import Inapplicable, OutOfTime
-from verify.kernel.smooth.prepared import INTEGRALS, prepare
+from verify.kernel.smooth.prepared import prepare
 from verify.search.attempt import Attempt
 from verify.search.options import Options
 from verify.search.smooth.definedness import require_defined
 from verify.search.smooth.integrals import IntegralSearch
-from verify.search.smooth.refinement import NeedsPrecision, first_precision
+from verify.search.smooth.refinement import NeedsPrecision
 from verify.search.smooth.suprema import SupremumSearch
+from verify.search.smooth.survey import first_precision
 
 __all__ = ["find_by_taylor_models", "require_defined"]
 
@@ -20,11 +21,11 @@ def find_by_taylor_models(attempt: Attempt) -> None:
     prepared = attempt.ledger.shared(prepare)
     if prepared.partial:
         require_defined(attempt)  # where that fails, the search below could never succeed
-    bits, size = first_precision(prepared, attempt.goal.digits)
-    kind = IntegralSearch if attempt.problem.norm in INTEGRALS else SupremumSearch
+    bits, size, survey = first_precision(prepared, attempt.goal.digits)
+    kind = IntegralSearch if prepared.exponent is not None else SupremumSearch
     while True:
         with precision(bits):
-            search = kind(attempt, bits, size)
+            search = kind(attempt, bits, size, survey)
             try:
                 reason = search.run()
             except NeedsPrecision:

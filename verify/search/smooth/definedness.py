@@ -1,95 +1,144 @@
-"""Finding where a target is undefined, before any bound is looked at."""
+"""Finding where a network or its target is undefined, before any bound is looked at."""
 
 import math
-from dataclasses import replace
 from itertools import islice, product
+from typing import cast
 
 from gmpy2 import mpq
 
 from verify.kernel.balls import precision
 from verify.kernel.errors import Inapplicable, InputError
 from verify.kernel.formula import ZERO
-from verify.kernel.network import IDENTITY, Layer, Net
+from verify.kernel.graph import residuals_of
+from verify.kernel.intervals import magnitude
+from verify.kernel.ledger import Ledger
+from verify.kernel.nodes import Apply
+from verify.kernel.problem import Problem, about
 from verify.kernel.smooth.cells import Cell, first_cells
-from verify.kernel.smooth.prepared import ROUGH, PreparedProblem
-from verify.kernel.smooth.ranges import ROOT_CAUSE, Empty, Limit, Limits, Unbounded
+from verify.kernel.smooth.images import ROOT_CAUSE, Unbounded
+from verify.kernel.smooth.limits import Empty, Limit
+from verify.kernel.smooth.prepared import ROUGH, PreparedProblem, prepare
+from verify.kernel.smooth.ranges import Ranges
 from verify.kernel.witness import describe_point
 from verify.search.attempt import Attempt
-from verify.search.smooth.numbers import along, finite, simplest
-from verify.search.smooth.refinement import Refiner
+from verify.search.smooth.numbers import along, finite, log_size, simplest
+from verify.search.smooth.refinement import NeedsPrecision, Refiner
+from verify.search.smooth.survey import Survey
 
 _PRECISIONS = (128, 320)
 _MOST_DOUBTS = 3
+_NEAR_ZERO = -40  # the logarithm of an argument that is taken as a sign of a pole
 
 
 def require_defined(attempt: Attempt) -> None:
-    """Raises `InputError` if the target has a pole or leaves the domain of a function."""
-    problem = attempt.problem
-    if isinstance(problem.target, Net):
+    """Raises `InputError` at a pole or outside the domain of a function, but for a pole on a
+    hyperplane across an input, next to which an integral that is asked for is finite."""
+    attempt.ledger.shared(_check)
+
+
+def _check(ledger: Ledger) -> None:
+    problem, graph = ledger.problem, ledger.shared(residuals_of).graph
+    if not graph.partial:
         return
-    count = problem.outputs
-    zero = Net(
-        problem.network.inputs, (Layer(((),) * count, (ZERO,) * count, (IDENTITY,) * count),)
-    )
-    prepared = PreparedProblem(
-        replace(problem, network=zero, norm="max", output=None), attempt.tick
-    )
+    nothing = about(graph.subgraph([{}]), problem.region, "max")
+    try:
+        _require_values(prepare(Ledger(nothing, ledger.tick)), _subject(problem))
+    except InputError:
+        if problem.measure.orders != (0,) or not _is_integrable(ledger):
+            raise
+
+
+def _subject(problem: Problem) -> str:
+    if not problem.network.may_be_undefined:
+        return "the target"
+    has_target = not isinstance(problem.target, tuple) or any(f != 0 for f in problem.target)
+    return "the network or the target" if has_target else "the network"
+
+
+def _is_integrable(ledger: Ledger) -> bool:
+    try:
+        prepared = ledger.shared(prepare)
+    except Inapplicable:
+        return False
+    with precision(_PRECISIONS[0]):
+        return prepared.exponent is not None and not _doubts(prepared, _PRECISIONS[0], None)
+
+
+def _require_values(prepared: PreparedProblem, subject: str) -> None:
     for bits in _PRECISIONS:
         with precision(bits):
-            if not (prepared.partial and (doubts := _doubts(prepared, bits))):
+            if not (doubts := _doubts(prepared, bits, subject)):
                 return
-    cell, cause = min(doubts, key=lambda doubt: doubt[1] in (ROOT_CAUSE, ""))
-    names = problem.region.variables
-    place = ", ".join(f"{x} = {_decimal(along(side, ZERO))}" for x, side in zip(names, cell.box))
-    if not cell.is_bounded or not cause:
-        raise Inapplicable(f"the target could not be enclosed near {place}")
+            causes = {_cause(cell): cell for cell in reversed(doubts)}
+    cause = min(causes, key=lambda cause: cause in (ROOT_CAUSE, ""))
+    names, box = prepared.problem.region.variables, causes[cause].box
+    place = ", ".join(f"{x} = {_decimal(along(side, ZERO))}" for x, side in zip(names, box))
+    if not cause:
+        raise Inapplicable(f"{subject} could not be enclosed near {place}")
     if cause == ROOT_CAUSE:
         raise Inapplicable(
             f"the argument of a root could not be kept from going negative near {place}; "
             "if it only touches 0, write sqrt(relu(...))"
         )
-    raise InputError(f"the target is undefined or unbounded near {place}: {cause}")
+    raise InputError(f"{subject} is undefined or unbounded near {place}: {cause}")
+
+
+def _cause(cell: Cell) -> str:
+    """Why a tiny cell has no model; nothing if a point of it gives no sign of a fault."""
+    notes, cache = cell.notes[ROUGH], cell.prepared.cache
+    if not (cell.is_bounded and notes and notes.failure and notes.failure.cause):
+        return ""
+    argument = cast(Apply, cache.graph.nodes[notes.failure.node]).args[0]
+    ranges = _at(cell, [along(side, ZERO) for side in cell.box])
+    try:
+        ranges.node(notes.failure.node)
+    except Unbounded:
+        return notes.failure.cause
+    return notes.failure.cause if log_size(magnitude(*ranges.of(argument))[0]) < _NEAR_ZERO else ""
 
 
 def _decimal(value: mpq) -> str:
     return f"{float(value):.12g}" if abs(value) < 2**1000 else str(math.floor(value))
 
 
-def _doubts(prepared: PreparedProblem, bits: int) -> list[tuple[Cell, str]]:
-    """Some cells that are too small to split and still may hold a fault, each with its cause."""
-    refiner, pending = Refiner(prepared, bits, order=2), list(first_cells(prepared, bits))
-    doubts: list[tuple[Cell, str]] = []
-    while pending and len(doubts) < _MOST_DOUBTS:
-        prepared.tick()
+def _doubts(prepared: PreparedProblem, bits: int, subject: str | None) -> list[Cell]:
+    """Some cells that are too small to split and still have no bound.
+
+    With a `subject` to name, a point at which there is no value is an error at once.
+    """
+    refiner = Refiner(prepared, bits, Survey(prepared), order=2)
+    pending, doubts = list(first_cells(prepared, bits)), list[Cell]()
+    while pending and len(doubts) < (_MOST_DOUBTS if subject else 1):
+        prepared.cache.tick()
         cell = pending.pop()
         notes = cell.notes[ROUGH]
-        if cell.errors(ROUGH) is not None or (cell.ranged and _failure(cell, cell.limits) is None):
+        if all(high < math.inf for _, high in cell.enclose()):
             continue
-        if cell.ranged or (notes and notes.limits is cell.limits):
-            _try_points(cell)
-        if (move := refiner.move_for(cell, 0, [ROUGH])) is None:
-            doubts.append((cell, notes.failure.cause if notes and notes.failure else ""))
+        if subject and (cell.tried or (notes and notes.limits is cell.limits)):
+            _try_points(cell, subject)
+        try:
+            move = refiner.move_for(cell, 0)
+        except NeedsPrecision:
+            move = None
+        if move is None:
+            doubts.append(cell)
         else:
             pending += reversed(cell.after(move))
     return doubts
 
 
-def _failure(cell: Cell, limits: Limits) -> Unbounded | None:
-    ranges = cell.prepared.expander().ranges(limits)
-    try:
-        for form in cell.prepared.partial:
-            ranges.limit(form)
-    except Unbounded as failure:
-        return failure
-    except Empty:
-        pass
-    return None
+def _at(cell: Cell, point: list[mpq] | tuple[mpq, ...]) -> Ranges:
+    return Ranges(cell.prepared.cache, {n: Limit.closed(x, x) for n, x in enumerate(point, 1)})
 
 
-def _try_points(cell: Cell) -> None:
+def _try_points(cell: Cell, subject: str) -> None:
     problem, sides = cell.prepared.problem, list(map(finite, cell.box))
     for point in (tuple(simplest(*side) for side in sides), *islice(product(*sides), 16)):
-        failure = _failure(cell, {axis: Limit.closed(x, x) for axis, x in enumerate(point)})
-        if failure and failure.certain and problem.region.contains(point):
-            place = describe_point(problem, point)
-            raise InputError(f"the target is undefined at {place}: {failure.cause}")
+        try:
+            list(map(_at(cell, point).node, cell.prepared.partial))
+        except Unbounded as failure:
+            if failure.certain and problem.region.contains(point):
+                place = describe_point(problem, point)
+                raise InputError(f"{subject} is undefined at {place}: {failure.cause}") from None
+        except Empty:
+            pass

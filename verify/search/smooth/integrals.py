@@ -7,23 +7,24 @@ from gmpy2 import mpq
 from verify.kernel.balls import INFINITY, Extended
 from verify.kernel.formula import ZERO
 from verify.kernel.smooth.cells import Cell, Move
-from verify.kernel.smooth.prepared import GROUPS
+from verify.kernel.smooth.prepared import GROUPS, prepare
 from verify.kernel.smooth.rule import integrals, taylor_step
 from verify.search.attempt import Attempt
 from verify.search.sampling import inner_span
 from verify.search.smooth.numbers import log_gap, log_size
 from verify.search.smooth.progress import Search
 from verify.search.smooth.refinement import error_of
+from verify.search.smooth.survey import Survey
 
 
 class IntegralSearch(Search):
-    def __init__(self, attempt: Attempt, bits: int, size: float) -> None:
+    def __init__(self, attempt: Attempt, bits: int, size: float, survey: Survey) -> None:
         self._volume = max(
             sum(log_gap(*inner_span(span)) for span in part.spans)
             for part in attempt.problem.region.parts
         )
-        self._is_squared = attempt.problem.norm == "l2"
-        super().__init__(attempt, bits, (size + self._volume) / (1 + self._is_squared))
+        self._exponent = float(attempt.ledger.shared(prepare).exponent or 1)
+        super().__init__(attempt, bits, (size + self._volume) / self._exponent, survey)
         self._enclosure: tuple[Extended, Extended] = (ZERO, INFINITY)
         self._moves = self._next_sum = 0
 
@@ -45,18 +46,18 @@ class IntegralSearch(Search):
         self._moves += 1
 
     def choose(self, cell: Cell, wanted: float) -> Move | None:
-        if self._is_squared:
-            wanted += log_size(self._enclosure[0]) if self._enclosure[0] > 0 else self.size
+        norm = log_size(self._enclosure[0]) if self._enclosure[0] > 0 else self.size
+        wanted += (self._exponent - 1) * norm
         volume = sum(log_gap(*side) for side in cell.box)
         if self.prepared.slopes:
             volume = max(volume, 0)  # the error in a slope counts in full, at each end
         error = max(error_of(cell, group) for group in GROUPS)
         if error + volume > log_size(self.most_urgent) - 5 or error == math.inf:
             return self.refiner.move_for(cell, min(wanted - self._volume - 2, error - 4))
-        for axis, (side, inner) in enumerate(zip(cell.box, cell.inner)):
+        for node, (side, inner) in enumerate(zip(cell.box, cell.inner), 1):
             for end in inner:
                 if isinstance(end, mpq) and side[0] < end < side[1]:
-                    return Move("split", axis, end)
+                    return Move("split", node, end)
         return self.refiner.halving(cell)
 
     def submit(self) -> None:

@@ -7,7 +7,7 @@ from gmpy2 import mpq
 
 from verify.kernel.balls import Extended
 from verify.kernel.formula import ONE, ZERO
-from verify.kernel.smooth.ranges import Interval
+from verify.kernel.intervals import Interval
 
 _FAR = 2**40
 

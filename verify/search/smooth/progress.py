@@ -18,6 +18,7 @@ from verify.kernel.smooth.rule import roots_of
 from verify.search.attempt import Attempt
 from verify.search.smooth.numbers import log_gap, log_size
 from verify.search.smooth.refinement import Refiner
+from verify.search.smooth.survey import Survey
 
 _MOST_MOVES = 200_000
 _CHEAP_WORK = 10_000  # a few tenths of a second
@@ -31,10 +32,10 @@ VANISHING = "the value is 0, or so nearly that ball arithmetic cannot tell"
 class Search(ABC):
     """Best first. `size` is the logarithm of a typical value. Use inside `with precision(bits)`."""
 
-    def __init__(self, attempt: Attempt, bits: int, size: float) -> None:
+    def __init__(self, attempt: Attempt, bits: int, size: float, survey: Survey) -> None:
         self.attempt, self.bits, self.size = attempt, bits, size
         self.prepared = attempt.ledger.shared(prepare)
-        self.refiner = Refiner(self.prepared, bits)
+        self.refiner = Refiner(self.prepared, bits, survey)
         self.roots = attempt.ledger.shared(roots_of)(bits)
         self.is_stalled = False  # the value is known well, and still that settles nothing
         self._queue: list[tuple[Extended, int, Cell]] = []
@@ -50,7 +51,7 @@ class Search(ABC):
                 enclose_at(sought, 2 * bits) if not isinstance(sought, mpq) else (sought,) * 2
             )
             self._closest += min(bits_of(sought), 1024) if isinstance(sought, mpq) else 0
-        at_most = ("<=", ">") if attempt.problem.norm != "min" else (">=", "<")
+        at_most = ("<=", ">") if not attempt.problem.measure.is_infimum else (">=", "<")
         self._upper_may_tie = goal.relation in at_most
         self._lower_may_tie = goal.relation not in (*at_most, "==", "!=")
         # A lower bound proves nothing of a target that may be undefined, until the upper is finite.
@@ -111,17 +112,17 @@ class Search(ABC):
             gap, scale = log_gap(lower, upper), min(log_size(lower), log_size(upper))
             is_narrow = gap < math.inf and gap <= scale - self._digit_bits
             is_decided = self._is_decided(lower, upper)
-            if lower >= upper or not self._queue or refiner.work > allowance:
+            if lower >= upper or not self._queue:
                 return self._obstacle
             is_sharp = is_narrow or not self.attempt.options.sharpen
             if is_narrow if self._bound is None else is_decided and is_sharp:
                 return ""
             if is_decided and not was_decided:
-                was_decided, allowance = True, 3 * refiner.work + _CHEAP_WORK
+                was_decided, allowance = True, _allowance(refiner.work)
             # A value that is still not told from 0 is measured against the typical size.
             unit = scale if (lower > 0 or upper < 0) and scale < math.inf else self.size
             if not self.is_stalled and gap <= unit - self._digit_bits:
-                self.is_stalled, allowance = True, min(allowance, 3 * refiner.work + _CHEAP_WORK)
+                self.is_stalled, allowance = True, min(allowance, _allowance(refiner.work))
                 self._obstacle = self._obstacle or (VANISHING if self._bound is None else ATTAINED)
                 refiner.stride = _CAUTIOUS_STRIDE
                 self.on_stall()
@@ -130,13 +131,15 @@ class Search(ABC):
             if gap <= unit - self._closest and not self.is_tied:
                 return self._obstacle
             move = self.choose(cell, self._wanted(lower, gap, is_decided))
+            if move is not None and refiner.work + refiner.cost(move) > allowance:
+                return self._obstacle
             cells = () if move is None else refiner.make(cell, move)
             heapq.heappop(self._queue)
             self.retire(cell, stuck=move is None)
             if move is None and is_decided:
                 return ""
             if move is None:
-                allowance = min(allowance, 3 * refiner.work + _CHEAP_WORK)
+                allowance = min(allowance, _allowance(refiner.work))
                 self._obstacle = self._obstacle or _stuck(cell)
             for each in cells:
                 self.admit(each)
@@ -151,6 +154,11 @@ class Search(ABC):
             wanted = min(wanted, margin) if self.attempt.options.sharpen else min(margin, self.size)
         # Aim no more than a few dozen bits ahead, and always ahead.
         return min(max(wanted, min(gap, self.size) - 48), gap - 1) - 2
+
+
+def _allowance(work: float) -> float:
+    """The work at which to stop, once the rest is only for digits or is unlikely to succeed."""
+    return work + min(2 * work, 8 * _CHEAP_WORK) + _CHEAP_WORK
 
 
 def _stuck(cell: Cell) -> str:

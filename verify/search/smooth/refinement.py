@@ -2,141 +2,82 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import cache, cached_property
-from itertools import chain
+from contextlib import suppress
 from typing import cast
 
-from flint import arb
 from gmpy2 import mpq
 
-from verify.kernel import limits
-from verify.kernel.balls import ends, precision
+from verify.kernel.balls import ends
 from verify.kernel.formula import ONE, ZERO
+from verify.kernel.intervals import NOUGHT
+from verify.kernel.nodes import Apply, is_partial, rational_of
 from verify.kernel.smooth.cells import Cell, Move
-from verify.kernel.smooth.expansion import Loss, Notes
-from verify.kernel.smooth.graph import JUMPS
-from verify.kernel.smooth.models import Model, span
-from verify.kernel.smooth.prepared import GROUPS, INTEGRALS, PreparedProblem
-from verify.kernel.smooth.ranges import Interval, Limit
-from verify.search.sampling import inner_span
+from verify.kernel.smooth.expansion import Crossing, Loss, Notes
+from verify.kernel.smooth.images import Unbounded
+from verify.kernel.smooth.limits import Empty, Limit
+from verify.kernel.smooth.models import space_of
+from verify.kernel.smooth.prepared import GROUPS, PreparedProblem
+from verify.kernel.smooth.ranges import Ranges
 from verify.search.smooth.numbers import along, finite, log_gap, log_size, simplest
+from verify.search.smooth.survey import Survey, at_a_point
 
+RANGES = Move("ranges")
 # The order past which splitting is cheaper, by dimension: without and with nested functions.
-_USUAL_ORDERS = {1: (16, 12), 2: (12, 7), 3: (8, 4), 4: (5, 3)}
-_POLES = {"tanh": math.pi / 2, "sigmoid": math.pi}  # their distance from the real line
-_SPARE_BITS = 64
+_USUAL_ORDERS = {1: (16, 12), 2: (12, 6), 3: (8, 4), 4: (5, 3)}
 _FARTHEST = 2**64
+_MOST_BITS_AT_AN_EDGE = 2048
 
 
 class NeedsPrecision(Exception):
     """Rounding errors stand in the way."""
 
 
-def _at_a_point(prepared: PreparedProblem, bits: int, box: Sequence[Interval]) -> list[arb]:
-    """The objectives at a point of `box` that is unlikely to be special."""
-    point = (
-        along(side, mpq(1 + 386 * axis % 1009, 2719) + ONE / 5) for axis, side in enumerate(box)
-    )
-    at = {axis: Limit.closed(x, x) for axis, x in enumerate(point)}
-    forms = [objective.quantity.whole for objective in prepared.objectives]
-    models, _ = prepared.expander().expand(forms, at, 1)
-    return [span(model) for model in (models or {}).values()]
-
-
-def first_precision(prepared: PreparedProblem, digits: int) -> tuple[int, float]:
-    """Enough bits to outlast the cancellation at one point, and the size of the value there."""
-    box = [inner_span(each) for each in prepared.problem.region.parts[0].spans]
-    wanted = _SPARE_BITS + math.ceil(digits * math.log2(10))
-    with precision(bits := _rounded(wanted)):
-        gain = max(_gains(prepared, bits).values(), default=0)
-    first = bits = _rounded(wanted + max(gain - 16, 0))
-    while True:
-        with precision(bits):
-            values = _at_a_point(prepared, bits, box)
-            size = max((log_size(value.abs_lower()) for value in values), default=-math.inf)
-            noise = max((log_size(value.rad()) for value in values), default=-math.inf)
-        if size > noise:
-            return max(_rounded(max(bits + noise - size, 0) + wanted - 16), first), size
-        if noise == -math.inf or bits >= min(16 * first, limits.PRECISION_BITS):
-            return first, 0
-        bits = _rounded(4 * bits)
-
-
-def _rounded(bits: float) -> int:
-    return 64 * math.ceil(min(bits, limits.PRECISION_BITS) / 64)
-
-
-def _gains(prepared: PreparedProblem, bits: int) -> dict[int, float]:
-    """How much an error at each node grows on its way out, if no function steepens it."""
-    graph, balls = prepared.graph, prepared.expander().balls
-    forms = [form for group in prepared.forms for form in group]
-    gains: dict[int, arb] = {}
-
-    def spread(form: int, gain: arb) -> None:
-        for node, weight in balls(form)[1]:
-            gains[node] = gains.get(node, 0) + gain * abs(weight)
-
-    for form in forms:
-        spread(form, arb(1))
-    for node in reversed(graph.ancestors(*forms)):
-        prepared.tick()
-        for form in graph.nodes[node].args:
-            spread(form, gains[node])
-    return {node: log_size(gain) for node, gain in gains.items()}
-
-
 class Refiner:
-    def __init__(self, prepared: PreparedProblem, bits: int, order: int | None = None) -> None:
-        self.prepared, self.bits, self.graph = prepared, bits, prepared.graph
-        self.space = prepared.expander().space
+    def __init__(
+        self, prepared: PreparedProblem, bits: int, survey: Survey, order: int | None = None
+    ) -> None:
+        self.prepared, self.bits, self._survey = prepared, bits, survey
+        self.space = space_of(prepared.dimension)
         self.work = 0.0  # about the number of operations on models so far
         self.stride = self.space.highest_order  # the most by which one move raises an order
-        self._gains = _gains(prepared, bits)
-        self._axes = cache(self._find_axes)
-        self._nodes = [self.graph.ancestors(*forms) for forms in prepared.forms]
-        self._poles = list(map(self._nearest_pole, self._nodes))
-        self._usual = [order or self._usual_order(nodes) for nodes in self._nodes]
+        self._poles = list(map(survey.nearest_pole, GROUPS))
+        self._products = list(map(survey.products, GROUPS))
+        self._usual = [order or self._usual_order(group) for group in GROUPS]
 
-    def _nearest_pole(self, nodes: list[int]) -> float:
-        """The radius of a cell of width 1, in units of the first layer's nearest pole."""
-        graph, balls, ratio = self.graph, self.prepared.expander().balls, -math.inf
-        for op, args, _ in map(graph.nodes.__getitem__, nodes):
-            if op in _POLES and graph.is_affine(args[0]):
-                for _, weight in balls(args[0])[1]:
-                    ratio = max(ratio, log_size(weight) - math.log2(2 * _POLES[op]))
-        return ratio
-
-    @cached_property
-    def _steepness(self) -> list[float]:
-        """The largest weight on each input."""
-        steepness, balls = [-64.0] * self.prepared.dimension, self.prepared.expander().balls
-        for node in chain(*self._nodes):
-            for source, weight in chain(*(balls(form)[1] for form in self.graph.nodes[node].args)):
-                if source < len(steepness):
-                    steepness[source] = max(steepness[source], log_size(weight))
-        return steepness
-
-    def _usual_order(self, nodes: list[int]) -> int:
-        nested = sum(not self.graph.is_affine(a) for n in nodes for a in self.graph.nodes[n].args)
+    def _usual_order(self, group: int) -> int:
+        is_nested = 2 * self._products[group] > len(self._survey.cones[group]) + 4
         orders = _USUAL_ORDERS.get(self.prepared.dimension, (2, 2))
-        return min(orders[4 * nested > len(nodes) + 4], self.space.highest_order)
+        return min(orders[is_nested], self.space.highest_order)
 
-    def _find_axes(self, node: int) -> list[int]:
-        ancestors = self.graph.ancestors(*self.graph.nodes[node].args)
-        return [axis for axis in ancestors if axis < self.prepared.dimension]
+    def _cost(self, group: int, order: int) -> float:
+        dimension, nodes = self.prepared.dimension, len(self._survey.cones[group])
+        if dimension == 1:
+            return 4 + nodes * (1 + order // 32)
+        size, pairs = (math.comb(order + k * dimension, order) for k in (1, 2))
+        return (
+            4 * dimension
+            + size / 2
+            + nodes * (1 + size / 100)
+            + self._products[group] * pairs / 150
+        )
+
+    def cost(self, move: Move) -> float:
+        if move.kind == "model":
+            return self._cost(move.subject, move.number)
+        nodes = len(self.prepared.cache.graph.nodes) * (move.kind in ("ranges", "edge"))
+        return (4 + nodes) * self.prepared.dimension
 
     def make(self, cell: Cell, move: Move) -> tuple[Cell, ...]:
-        nodes = len(self._nodes[move.subject]) if move.kind == "model" else 0
-        size = self.space.size(move.order)
-        nodes *= 1 + size // 32 + (size // 48) ** 2 * (self.prepared.dimension > 1)
-        nodes += len(self.graph.nodes) * (move.kind == "ranges")
-        self.work += (4 + nodes) * self.prepared.dimension
+        self.work += self.cost(move)
         return cell.after(move)
 
     def move_for(
-        self, cell: Cell, wanted: float, groups: Iterable[int] = GROUPS, *, can_wait: bool = False
+        self, cell: Cell, wanted: float, groups: Iterable[int] = GROUPS, *, spare: float = 0
     ) -> Move | None:
-        """A move toward models with an error of `wanted`; None if the cell cannot be improved."""
+        """A move toward models with an error of `wanted`; None if the cell cannot be improved.
+
+        Once the error is within `spare` bits of that, halving discards most of the cell.
+        """
         if not cell.is_bounded:
             return self._tail_move(cell)
         group = max(groups, key=lambda each: error_of(cell, each))
@@ -145,11 +86,11 @@ class Refiner:
             # The series would not converge on this cell, and a few halvings cost less than to try.
             return self.halving(cell)
         if notes is None:
-            return Move("model", group, order=self._usual[group])
+            return Move("model", group, number=self._usual[group])
         if notes.failure is not None:
             return self._after_failure(cell, group, notes, notes.failure.node)
-        error = error_of(cell, group)
-        weights = [self._gains.get(loss.node, 0) + log_size(loss.error) for loss in notes.losses]
+        error, gains = error_of(cell, group), self._survey.gains
+        weights = [gains.get(loss.node, 0) + log_size(loss.error) for loss in notes.losses]
         worst = max(weights, default=-math.inf)
         is_fresh = notes.limits is cell.limits
         if (is_fresh and worst < error - 16) or worst == -math.inf:
@@ -157,62 +98,101 @@ class Refiner:
         # The gains are guesses; the error that was observed puts them to scale.
         excesses = [weight - worst + error - wanted + 2 for weight in weights]
         losses = [(loss, excess) for loss, excess in zip(notes.losses, excesses) if excess > 0]
-        order, falls_short = self._order(cell, group, notes, losses)
-        remodel = Move("model", group, order=order)
+        order, falls_short = self._order(cell, group, notes, losses, spare)
+        remodel = Move("model", group, number=order)
         if not is_fresh:
-            falls_short &= all(loss.truncated for loss, _ in losses)
-            return (can_wait and falls_short and self.halving(cell)) or remodel
+            falls_short &= all(loss.truncated for loss, _ in losses) and error - wanted < spare
+            return (falls_short and self._across(cell, losses)) or remodel
         if not losses:
             return self.halving(cell)
         culprit, _ = max(losses, key=lambda pair: pair[1])
-        if culprit.switch is not None:
-            return self._at_kinks(cell, [loss for loss, _ in losses if loss.switch is not None])
+        if culprit.crossing is not None:
+            return self._at_kinks(cell, [loss for loss, _ in losses if loss.crossing])
         if culprit.truncated and order > notes.order:
             return remodel
-        return self.halving(cell, self._axes(culprit.node))
+        node = self.prepared.cache.graph.nodes[culprit.node]
+        if isinstance(node, Apply) and node.function == "^" and rational_of(node.args[1]) is None:
+            return self._at_an_edge(cell, culprit.node) or self._across(cell, losses)
+        return self._across(cell, losses)
 
     def require_precision(self, cell: Cell, wanted: float) -> None:
-        if any(
-            log_size(v.rad()) > wanted - 12 for v in _at_a_point(self.prepared, self.bits, cell.box)
-        ):
+        if any(log_size(v.rad()) > wanted - 12 for v in at_a_point(self.prepared, cell.box)):
             raise NeedsPrecision
 
     def _order(
-        self, cell: Cell, group: int, notes: Notes, losses: list[tuple[Loss, float]]
+        self, cell: Cell, group: int, notes: Notes, losses: list[tuple[Loss, float]], spare: float
     ) -> tuple[int, bool]:
         """The order to take, and whether it falls short. Remainders are taken to be geometric."""
-        terms, usual, order, enough = notes.order + 1, self._usual[group], 2, 0.0
+        terms, usual, dimension = notes.order + 1, self._usual[group], self.prepared.dimension
         widths = (
-            (log_gap(*notes.limits[axis].ends), log_gap(*side))
-            for axis, side in enumerate(cell.box)
+            (log_gap(*notes.limits[node].ends), log_gap(*side))
+            for node, side in enumerate(cell.box, 1)
         )
-        shrunk = min((old - new for old, new in widths if old > new), default=0)
+        shrinkings = [old - new for old, new in widths if old > -math.inf]
+        shrunk = sum(shrinkings) / max(len(shrinkings), 1)
+        needed, rate = 2.0, math.inf  # of the loss that needs most; the bits gained per order
         for loss, excess in losses:
-            local = log_size(loss.error)
-            rate = shrunk - local / terms  # bits gained per order
-            if loss.switch is not None:
-                continue
-            needed = 1 + (excess - local) / rate if loss.truncated and rate > 0 else math.inf
+            if loss.crossing is None:
+                local = log_size(loss.error)
+                gain = shrunk - local / terms
+                more = 1 + (excess - local) / gain if loss.truncated and gain > 0 else math.inf
+                needed, rate = (more, gain) if more > needed else (needed, rate)
+        most = min(notes.order + self.stride, self.space.highest_order)
+        order = math.ceil(min(needed, usual))
+        if usual < needed < math.inf and dimension == 1:
             # Where each order gains many bits, halving the cell adds few to them.
-            steep = loss.truncated and rate > 2 + self.prepared.dimension / 2
-            order = max(order, math.ceil(min(needed, self.space.highest_order if steep else usual)))
-            enough = enough if steep else max(enough, needed)
-        return min(order, notes.order + self.stride, self.space.highest_order), enough > order
+            order = math.ceil(needed) if rate > 2.5 else order
+        elif usual < needed < math.inf:
+
+            def cost(order: int) -> float:
+                lacking = max(needed - order, 0) * rate
+                everywhere = min(max(lacking - spare, 0) * dimension / (order + 1), 500)
+                at_a_peak = min(lacking, spare) * dimension / (order + 1)
+                return self._cost(group, order) * (2.0**everywhere + 1.5 * at_a_peak)
+
+            order = min(range(usual, max(min(math.ceil(needed), most), usual) + 1), key=cost)
+        return min(order, most), needed > order
 
     def _after_failure(self, cell: Cell, group: int, notes: Notes, node: int) -> Move | None:
         if notes.limits is not cell.limits:
-            return Move("model", group, order=min(notes.order, self._usual[group]))
-        ancestors = {node, *self.graph.ancestors(*self.graph.nodes[node].args)}
-        kinks = [
-            each for each in notes.losses if each.switch is not None and each.node in ancestors
-        ]
-        if kinks:
+            return Move("model", group, number=min(notes.order, self._usual[group]))
+        cone = set(self.prepared.cache.cone(node))
+        if kinks := [loss for loss in notes.losses if loss.crossing and loss.node in cone]:
             return self._at_kinks(cell, kinks)
-        return self.halving(cell, self._axes(node), tidy=True)
+        inputs = self._survey.inputs_of(node)
+        return self._at_an_edge(cell, node) or self.halving(cell, inputs, tidy=True)
+
+    def _at_an_edge(self, cell: Cell, culprit: int) -> Move | None:
+        """Where a logarithm or a power under `culprit` reads a 0 all over a face of the cell."""
+        cache = self.prepared.cache
+        if max(self.prepared.problem.measure.orders or [2]) > 1:
+            return None
+        nodes, ranges = map(cache.graph.nodes.__getitem__, cache.cone(culprit)), None
+        for argument in (cast(Apply, node).args[0] for node in nodes if is_partial(node)):
+            ranges = ranges or Ranges(cache, cell.limits)
+            for node in self._survey.inputs_of(culprit):
+                for sign, (end, is_open) in zip((1, -1), cell.limits[node]):
+                    face = Ranges(cache, {**ranges.box(), node: Limit.closed(end, end)})
+                    with suppress(Unbounded, Empty):
+                        is_wide = log_gap(*cell.box[node - 1]) > -math.inf
+                        if is_wide and face.of(ranges.resolved(argument)) == NOUGHT:
+                            return self._edge_move(cell, node, sign, is_open=bool(is_open))
+        return None
+
+    def _edge_move(self, cell: Cell, node: int, sign: int, *, is_open: bool) -> Move | None:
+        side, move = cell.box[node - 1], Move("edge", node, number=sign)
+        if not is_open:
+            return Move("cases", node, mpq(side[sign < 0]))
+        if move not in cell.tried:
+            return move if log_gap(*side) <= 0 else None
+        is_bounded = all(high < math.inf for _, high in cell.enclose())
+        if is_bounded and log_gap(*side) < 32 - self.bits and self.bits < _MOST_BITS_AT_AN_EDGE:
+            raise NeedsPrecision
+        return None
 
     def _tail_move(self, cell: Cell) -> Move | None:
-        if not cell.ranged:
-            return Move("ranges")
+        if RANGES not in cell.tried:
+            return RANGES
         _, axis = min(
             (abs(along(side, ZERO)), axis)
             for axis, side in enumerate(cell.box)
@@ -220,73 +200,91 @@ class Refiner:
         )
         (low, high), (near, far) = cell.box[axis], finite(cell.box[axis])
         at = far if isinstance(low, mpq) else near if isinstance(high, mpq) else ZERO
-        return Move("split", axis, at) if abs(at) < _FARTHEST else None
+        return Move("split", axis + 1, at) if abs(at) < _FARTHEST else None
 
-    def halving(self, cell: Cell, axes: Iterable[int] = (), *, tidy: bool = False) -> Move | None:
-        """Across the axis on which the first layer varies most. `tidy` finds poles like 1/3."""
-        box = cell.box
+    def _across(self, cell: Cell, losses: Sequence[tuple[Loss, float]]) -> Move | None:
+        """Halving across the input along which the operands of the worst losses vary most."""
+        if not losses or self.prepared.dimension == 1:
+            return self.halving(cell)
+        culprit, worst = max(losses, key=lambda pair: pair[1])
+        votes = [0.0] * self.prepared.dimension
+        old = cast(Notes, next(n for n in cell.notes if n and culprit in n.losses)).limits
+        kept = [log_gap(*side) - log_gap(*old[n].ends) for n, side in enumerate(cell.box, 1)]
+        for loss, excess in losses:
+            for z in loss.operands if excess > worst - 6 else ():
+                sizes = [log_size(slope) for slope in self.space.slopes(z)]
+                # An operand that is mostly curved does not show along which input.
+                if (top := max(sizes)) > log_size(z[0].rad()) - 2:
+                    for axis, size in enumerate(sizes):
+                        if size > -math.inf:
+                            votes[axis] += 2 ** (excess - worst + size - top + kept[axis])
+        best = votes.index(max(votes)) + 1
+        chosen = self.halving(cell, [best]) if max(votes) > 0.1 else None
+        return chosen or self.halving(cell, self._survey.inputs_of(culprit.node))
 
-        def resolution(axis: int) -> float:
-            return max(*map(log_size, box[axis]), -2 * self.bits) - self.bits + 8
+    def halving(self, cell: Cell, inputs: Iterable[int] = (), *, tidy: bool = False) -> Move | None:
+        """Across the input on which the first layer varies most. `tidy` finds poles like 1/3."""
+        box = dict(enumerate(cell.box, 1))
 
-        wide = [a for a in axes or range(len(box)) if log_gap(*box[a]) > resolution(a)]
+        def resolution(node: int) -> float:
+            return max(*map(log_size, box[node]), -2 * self.bits) - self.bits + 8
+
+        wide = [node for node in inputs or box if log_gap(*box[node]) > resolution(node)]
         if not wide:
             return None
-        if len(box) == 1 and not tidy:
-            return Move("split", 0, along(box[0], ZERO))
-        axis = max(wide, key=lambda a: log_gap(*box[a]) + self._steepness[a])
-        play = ONE / 2 if tidy else ZERO
-        return Move("split", axis, simplest(along(box[axis], -play), along(box[axis], play)))
+        node = wide[0]
+        if len(wide) > 1:
+            node = max(wide, key=lambda each: log_gap(*box[each]) + self._survey.steepness[each])
+        if not tidy:
+            return Move("split", node, along(box[node], ZERO))
+        return Move("split", node, simplest(along(box[node], -ONE / 2), along(box[node], ONE / 2)))
 
     def _at_kinks(self, cell: Cell, kinks: list[Loss]) -> Move | None:
         """Split on a kink that lies across an axis; else take cases, once the kinks are few."""
-        dimension, places = self.prepared.dimension, {}
-        for loss in kinks:
-            gauge, scale, offset = self.graph.scaled[cast(int, self.graph.nodes[loss.node].switch)]
-            place = gauge, (loss.level - offset) / scale
-            if place not in places or self.graph.nodes[loss.node].op in JUMPS:
-                places[place] = loss
+        dimension, places = self.prepared.dimension, dict[tuple[int, mpq], Crossing]()
+        for crossing in (cast(Crossing, loss.crossing) for loss in kinks):
+            if crossing[:2] not in places or crossing.jumps:
+                places[crossing.node, crossing.at] = crossing
         across = [
-            (abs(at - along(cell.box[gauge], ZERO)) / (high - low), gauge, at)
-            for gauge, at in places
-            if gauge < dimension
-            for low, high in [finite(cell.box[gauge])]
-            if _divides(cell.limits[gauge], at)
+            (abs(at - along(cell.box[node - 1], ZERO)) / (high - low), node, at)
+            for node, at in places
+            if node <= dimension and _divides(cell.limits[node], at)
+            for low, high in [finite(cell.box[node - 1])]
         ]
         if across:
-            _, gauge, at = min(across)
-            return self._cases(places[gauge, at], gauge, at)
-        crossings = [c for loss in places.values() if (c := self._crossing(cell, loss)) is not None]
-        if crossings:
-            return min(crossings)[1]
-        if len(places) <= dimension + 1 and self.prepared.problem.norm not in INTEGRALS:
-            for (gauge, at), loss in places.items():
-                if gauge not in cell.limits or _divides(cell.limits[gauge], at):
-                    return self._cases(loss, gauge, at)
-        return self.halving(cell, {axis for loss in kinks for axis in self._axes(loss.node)})
+            return _cases(places[min(across)[1:]])
+        if near := [found for each in places.values() if (found := self._near_root(cell, each))]:
+            return min(near)[1]
+        if len(places) <= dimension + 1 and self.prepared.exponent is None:
+            for (node, at), crossing in places.items():
+                is_new = node not in cell.limits or _divides(cell.limits[node], at)
+                if is_new and node < self.prepared.named:
+                    return _cases(crossing)
+        return self.halving(cell, {n for node, _ in places for n in self._survey.inputs_of(node)})
 
-    def _cases(self, loss: Loss, gauge: int, at: mpq) -> Move:
-        return Move("cases" if self.graph.nodes[loss.node].op in JUMPS else "split", gauge, at)
-
-    def _crossing(self, cell: Cell, loss: Loss) -> tuple[mpq, Move] | None:
-        """For a switch that is nearly linear in one input, a split near its root."""
-        axes = [axis for axis in self._axes(loss.node) if log_gap(*cell.box[axis]) > -math.inf]
-        if len(axes) != 1 or self.halving(cell, axes) is None:
+    def _near_root(self, cell: Cell, crossing: Crossing) -> tuple[mpq, Move] | None:
+        """For a crossing that is nearly linear in one input, a split near its root."""
+        inputs = self._survey.inputs_of(crossing.node)
+        inputs = [node for node in inputs if log_gap(*cell.box[node - 1]) > -math.inf]
+        if len(inputs) != 1 or self.halving(cell, inputs) is None:
             return None
-        z, axis = cast(Model, loss.switch), axes[0]
-        slope = z[1 + axis].mid()
+        z, node = crossing.distance, inputs[0]
+        slope = z[node].mid()
         doubt = (self.space.reach(z) - abs(slope) + z[0].rad()) / abs(slope)
         if not doubt < 0.25:
             return None
-        root = cast(mpq, ends(((int(loss.level) - z[0]) / slope).mid())[0])
+        root = cast(mpq, ends((-z[0] / slope).mid())[0])
         play = max(cast(mpq, ends(doubt)[1]), mpq(1, 2 ** (self.bits - 32)))
         # A root at the very edge is cut off in a sliver.
         edge = 1 - max(2 * play, mpq(1, 2**20))
         t = max(-edge, min(root, edge))
         play = play if t == root else (1 - edge) / 2
-        return abs(t), Move(
-            "split", axis, simplest(*(along(cell.box[axis], t + s * play) for s in (-1, 1)))
-        )
+        at = simplest(*(along(cell.box[node - 1], t + sign * play) for sign in (-1, 1)))
+        return abs(t), Move("split", node, at)
+
+
+def _cases(crossing: Crossing) -> Move:
+    return Move("cases" if crossing.jumps else "split", crossing.node, crossing.at)
 
 
 def _divides(limit: Limit, at: mpq) -> bool:

@@ -22,15 +22,16 @@ from verify.search.attempt import Attempt
 from verify.search.sampling import corners, mixture
 from verify.search.smooth.numbers import along, finite, log_gap, log_size, simplest
 from verify.search.smooth.progress import Search
-from verify.search.smooth.refinement import NeedsPrecision
+from verify.search.smooth.refinement import RANGES, NeedsPrecision
+from verify.search.smooth.survey import Survey
 
 _GRID = 2**40  # points are multiples of this share of a cell
 _NEAR_END = 1 - mpq(1, _GRID)
 
 
 class SupremumSearch(Search):
-    def __init__(self, attempt: Attempt, bits: int, size: float) -> None:
-        super().__init__(attempt, bits, size)
+    def __init__(self, attempt: Attempt, bits: int, size: float, survey: Survey) -> None:
+        super().__init__(attempt, bits, size, survey)
         self._best: Extended = -INFINITY  # a model's lower bound at `_point`
         self._point: tuple[Cell, list[mpq]] | None = None
         self._stuck: Extended = -INFINITY
@@ -82,8 +83,8 @@ class SupremumSearch(Search):
                 step = (arb(1) / 2**20 * length.sqrt() - short * 1.01) / length
                 peak = [clipped((t + step * slope).mid()) for t, slope in zip(peak, slopes)]
         where = []
-        for axis, t in enumerate(peak):
-            (_, low_open), (_, high_open) = cell.limits[axis]
+        for node, t in enumerate(peak, 1):
+            (_, low_open), (_, high_open) = cell.limits[node]
             share = mpq(int((t * _GRID).mid().floor().unique_fmpz() or 0), _GRID)
             where.append(
                 min(max(share, -_NEAR_END if low_open else -ONE), _NEAR_END if high_open else ONE)
@@ -94,20 +95,19 @@ class SupremumSearch(Search):
 
     def _vertices(self, cell: Cell) -> list[list[mpq]]:
         """Where closed linear limits leave no room around the peak, the corners that they cut."""
-        graph, dimension, cuts = self.prepared.graph, self.prepared.dimension, []
+        graph, dimension, cuts = self.prepared.cache.graph, self.prepared.dimension, []
         if self.prepared.almost_everywhere or any(
             n for limit in cell.limits.values() for _, n in limit
         ):
             return []
         box = list(map(finite, cell.box))
-        for gauge in list(cell.limits)[dimension:]:
-            terms, offset = graph.forms[gauge]
-            row = [offset, *(dict(terms).get(axis, ZERO) for axis in range(dimension))]
-            if not (graph.is_affine(gauge) and all(isinstance(c, mpq) for c in row)):
+        for node in list(cell.limits)[dimension:]:
+            if max(form := graph.opened({node: ONE})) > dimension:
                 return []
-            for end, sign in zip(cell.limits[gauge].ends, (1, -1)):
+            row = [form.get(index, ZERO) for index in range(dimension + 1)]
+            for end, sign in zip(cell.limits[node].ends, (1, -1)):
                 if isinstance(end, mpq):
-                    cuts.append(tuple(cast(mpq, c) * sign for c in (row[0] - end, *row[1:])))
+                    cuts.append(tuple(c * sign for c in (row[0] - end, *row[1:])))
         return [
             [(2 * x - a - b) / (b - a) if a < b else ZERO for x, (a, b) in zip(point, box)]
             for point in corners(Part(tuple(Span(*side) for side in box), tuple(cuts)))
@@ -116,13 +116,12 @@ class SupremumSearch(Search):
     def choose(self, cell: Cell, wanted: float) -> Move | None:
         if self.most_urgent < self._best:
             return None
-        if self.prepared.almost_everywhere:
-            return self._refining(cell, wanted)
         # Interval evaluation has exact ends: on a small cell it may settle a tie that no ball can.
-        move = None if self.is_tied and not cell.ranged else self._refining(cell, wanted)
-        if move is None and not cell.ranged:
-            return Move("ranges")
-        if move is None or not cell.is_bounded:
+        is_ranged = RANGES in cell.tried
+        move = None if self.is_tied and not is_ranged else self._refining(cell, wanted)
+        if move is None and not is_ranged:
+            return RANGES
+        if (move is None or not cell.is_bounded) and not self.prepared.almost_everywhere:
             # No model sees a value that is taken at an isolated point, or far out.
             self.attempt.offer(tuple(simplest(*finite(side)) for side in cell.box), self.bits)
         return move
@@ -138,13 +137,14 @@ class SupremumSearch(Search):
             # This cell only has to get below the best value so far.
             wanted = max(wanted, min(log_gap(middle, self._best), self.size) - 4)
         # While the model varies by more than its error, halving discards much of the cell.
-        can_wait = log_size(span(model).rad()) > error + 4
+        spare = log_size(span(model).rad()) - 4 - wanted
+        can_wait = spare > error - wanted
         if error > wanted and not (self.is_tied and can_wait):
             is_fresh = all(notes is None or notes.limits is cell.limits for notes in cell.notes)
             # The peak may lie beyond a limit of the cell, and then above the bound.
             reached = max(middle, self._best) if middle <= upper else self._best
             if is_fresh or error > log_gap(reached, upper) - 3:
-                return refiner.move_for(cell, wanted, can_wait=can_wait)
+                return refiner.move_for(cell, wanted, spare=max(spare, 0))
         move = refiner.halving(cell, self._bent_axes(cell, model))
         if move is None:
             refiner.require_precision(cell, wanted)
@@ -164,7 +164,7 @@ class SupremumSearch(Search):
                 shares[axis] += size
         # A mixed term shrinks with either axis, so the wider one is preferred.
         sizes = [log_size(share) for share in shares]
-        return [axis for axis, size in enumerate(sizes) if size >= max(sizes) - 1 > -math.inf]
+        return [node for node, size in enumerate(sizes, 1) if size >= max(sizes) - 1 > -math.inf]
 
     def on_stall(self) -> None:
         if self._point is not None and self.attempt.problem.is_extremum:
@@ -177,13 +177,16 @@ class SupremumSearch(Search):
 
     def _offer(self, cell: Cell, point: list[mpq]) -> None:
         """A coordinate that is not surely inside an irrational end is moved onto that end."""
-        for part in self.prepared.problem.region.parts:
-            if inner_box(part, self.bits) == cell.inner:
-                inside = [
-                    cast(Real, span.low if x < least else span.high if x > most else x)
-                    for x, span, (least, most) in zip(point, part.spans, cell.inner)
-                ]
-                self.attempt.offer(tuple(inside), self.bits)
+        for part in self._parts_of(cell):
+            inside = [
+                cast(Real, span.low if x < least else span.high if x > most else x)
+                for x, span, (least, most) in zip(point, part.spans, cell.inner)
+            ]
+            self.attempt.offer(tuple(inside), self.bits)
+
+    def _parts_of(self, cell: Cell) -> list[Part]:
+        parts = self.prepared.problem.region.parts
+        return [part for part in parts if inner_box(part, self.bits) == cell.inner]
 
     def submit(self) -> None:
         step = taylor_step(self.roots, self.bits)
@@ -198,17 +201,18 @@ class SupremumSearch(Search):
         found = []
         widths = [b - a for a, b in map(finite, self.roots[0].box)] if self.roots else []
         reaches = [width / 2 ** (self.bits - 8) for width in widths]
-        for point in self._probe_points(widths):
+        for point in self._probe_points(widths) if widths else ():
             box = [(x - reach, x + reach) for x, reach in zip(point, reaches)]
             with suppress(Rejected):
-                found.append((probe(self.prepared, self.bits, box), box))
+                found.append((probe(self.prepared, box), box))
         if not found:
             raise Inapplicable("no box of full dimension was found inside the domain")
         return max(found)[1]
 
     def _probe_points(self, widths: list[mpq]) -> Iterator[Sequence[mpq]]:
         """The middle, and points just beside the best one, which may lie on an edge or a kink."""
-        if not (widths and (hull := corners(self.prepared.problem.region.parts[0]))):
+        cell = self.roots[0] if self._point is None else self._point[0]
+        if not (hull := corners(self._parts_of(cell)[0])):
             return
         yield (middle := mixture(hull, [1] * len(hull)))
         if self._point is not None:
