@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from verify import Box, Network, layer
-from verify.kernel.dense.graph import graph_of
+from verify.kernel.dense.matrices import matrices_of
 from verify.kernel.ledger import Ledger
 
 
@@ -28,7 +28,7 @@ def cube(inputs, low=-1, high=1):
 
 
 def graph_for(quantity):
-    return Ledger(quantity.problem).shared(graph_of)
+    return Ledger(quantity.problem).shared(matrices_of)
 
 
 def never():

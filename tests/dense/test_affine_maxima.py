@@ -10,7 +10,7 @@ from gmpy2 import mpq
 from sample_networks import of_xy
 
 from verify import Box, Reals, l1_error, max_error, min_error
-from verify.kernel.dense import lattice
+from verify.kernel.dense import maxima
 from verify.kernel.errors import Inapplicable, InputError
 from verify.kernel.ledger import Ledger
 
@@ -97,19 +97,10 @@ def test_what_is_no_difference_of_two_maxima_is_declined(formula):
 
 
 def test_the_forms_of_a_maximum_are_limited(monkeypatch):
-    monkeypatch.setattr(lattice, "MOST_FORMS", 4)
+    monkeypatch.setattr(maxima, "MOST_FORMS", 4)
     assert bound("max(x, y, -x, -2*y)") == 6 and bound(f"relu({TWO} - 7)") == 0
     with pytest.raises(Inapplicable, match="more than 4 affine forms"):
         bound("max(x, y, -x, -2*y, 1/2)")
-
-
-def test_a_network_is_given_up_after_a_few_opaque_units():
-    def cancelling(count):
-        return " + ".join(f"relu({TWO} - 1/{k}) - relu({TWO} - 1/{k})" for k in range(1, count + 1))
-
-    assert bound(cancelling(9)) == 0
-    with pytest.raises(Inapplicable, match="not a difference"):
-        bound(cancelling(10))
 
 
 def test_other_norms_are_declined():

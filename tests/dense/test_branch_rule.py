@@ -11,8 +11,8 @@ from gmpy2 import mpq
 
 from verify import Box, Network, l1_error, layer, max_error
 from verify.kernel.dense.exact import enclose_exactly, exact_cell
-from verify.kernel.dense.graph import graph_of
-from verify.kernel.dense.rounded import Batch, halves, root_cell, small_matrices
+from verify.kernel.dense.matrices import matrices_of
+from verify.kernel.dense.rounded import Batch, halves, root_cell, single_threaded
 from verify.kernel.errors import InputError, Rejected
 from verify.kernel.ledger import Ledger
 
@@ -105,39 +105,39 @@ def test_what_floats_lose_in_a_sum_is_allowed_for():
             Ledger(problem).apply({**step, "upper": "1/2", "trees": [[leaf]]})
 
 
-def exact_arguments(graph, point):
+def exact_arguments(matrices, point):
     arguments, values = [mpq(1), *point], [mpq(1), *point]
-    for variable in range(graph.inputs + 1, len(graph.arguments)):
-        z = sum(c * values[operand] for operand, c in graph.arguments[variable].items())
+    for variable in range(matrices.inputs + 1, len(matrices.arguments)):
+        z = sum(c * values[operand] for operand, c in matrices.arguments[variable].items())
         arguments.append(z)
-        values.append(max(z, 0) if variable < graph.size and graph.is_relu[variable] else z)
+        values.append(max(z, 0) if variable < matrices.size and matrices.is_relu[variable] else z)
     return arguments
 
 
 @pytest.mark.parametrize("seed", range(60))
-@small_matrices()
+@single_threaded()
 def test_a_point_stays_inside_its_cell_and_below_its_bounds(settle, seed):
     """Follows the optimum down random splits, with random multipliers."""
     verdict, random = settle(awkward_quantity(1000 + seed)), np.random.default_rng(seed)
     problem, tick = verdict.problem, lambda: None
-    graph = Ledger(problem).shared(graph_of)
-    z = exact_arguments(graph, verdict.witness)
+    matrices = Ledger(problem).shared(matrices_of)
+    z = exact_arguments(matrices, verdict.witness)
     part = next(i for i, part in enumerate(problem.region.parts) if part.contains(verdict.witness))
 
     def holds_point(low, high):
         return all(a <= x <= b for a, x, b in zip(low, z, high))
 
-    cells = root_cell(graph, part)[None]
+    cells = root_cell(matrices, part)[None]
     for _ in range(8):
-        batch, given = Batch(graph, cells, tick), np.full((1, graph.size), np.nan)
-        exact = exact_cell(graph, part, cells[0], tick)
+        batch, given = Batch(matrices, cells, tick), np.full((1, matrices.size), np.nan)
+        exact = exact_cell(matrices, part, cells[0], tick)
         assert holds_point(*cells[0].tolist()) and holds_point(*exact)
-        chosen = [i for i in range(graph.inputs + 1, graph.size) if random.random() < 0.2]
+        chosen = [i for i in range(matrices.inputs + 1, matrices.size) if random.random() < 0.2]
         given[0, chosen] = random.normal(size=len(chosen))
         for output, sign in problem.sides:
-            value, row = sign * z[graph.size + output], map(np.array, ([0], [output], [sign]))
+            value, row = sign * z[matrices.size + output], map(np.array, ([0], [output], [sign]))
             assert value <= float(batch.enclose_residuals(*row, given).upper[0])
             multipliers = {i: mpq(given[0, i]) for i in chosen}
-            assert value <= enclose_exactly(graph, exact, output, sign, multipliers)
-        both = halves(graph, cells, random.integers(1, graph.size, 1))
+            assert value <= enclose_exactly(matrices, exact, output, sign, multipliers)
+        both = halves(matrices, cells, random.integers(1, matrices.size, 1))
         cells = next(cell for cell in both if holds_point(*cell.tolist()))[None]

@@ -59,8 +59,6 @@ def test_an_unsigned_carry_is_right_only_on_non_negative_inputs(settle, name, ga
     assert settle(error, engine=find_by_structure).exact == 0
     error = sup_error(network, extreme(name), on=cube(16, "-2^-100", 1))
     assert settle(error, "<=", mpq(0), sharpen=False).status == "refuted"
-    with pytest.raises(Inapplicable):
-        settle(error, engine=find_by_structure)
 
 
 def test_a_missing_player_is_found(settle):

@@ -15,7 +15,7 @@ _DIGITS = 60  # to which an irrational end is enclosed
 
 
 class Box(NamedTuple):
-    """Entry 0 is the constant 1, as in a circuit; the inputs follow."""
+    """Entry 0 is the constant 1, as in the graph; the inputs follow."""
 
     low: list[mpq]
     high: list[mpq]

@@ -1,4 +1,4 @@
-"""The rule `lattice`: a side that comes to max P - max Q, for affine forms, is bounded form by form.
+"""The rule `lattice`: a side that comes to max P - max Q, of affine forms, is bounded form by form.
 
 max Q is at least any mixture of its forms, so each p in P needs one mixture that it barely passes.
 """
@@ -44,18 +44,11 @@ class Difference(NamedTuple):
                 yield min((minus(form, q) for q in self.less), key=self.maxima.enclose_above)
 
 
-def _maxima_of(ledger: Ledger, *, sums: bool) -> list[Maxima]:
-    graph, parts = ledger.shared(residuals_of).graph, ledger.problem.region.parts
-    return [Maxima(graph, part, graph.tick, sums=sums) for part in parts]
-
-
-_MAXIMA = {sums: partial(_maxima_of, sums=sums) for sums in (False, True)}
-
-
 def _differences_of(ledger: Ledger, *, sums: bool) -> list[Difference]:
-    problem, differences = ledger.problem, []
-    for part, maxima in zip(problem.region.parts, ledger.shared(_MAXIMA[sums])):
-        residuals = maxima.values(ledger.shared(residuals_of).forms)
+    problem, (graph, forms), differences = ledger.problem, ledger.shared(residuals_of), []
+    for part in problem.region.parts:
+        maxima = Maxima(graph, part, graph.tick, sums=sums)
+        residuals = maxima.values(forms)
         for side in problem.sides:
             plus, less = maxima.difference(scaled(side.sign, residuals[side.output]))
             differences.append(Difference(side, part, maxima, plus, less))

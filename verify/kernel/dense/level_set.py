@@ -8,6 +8,7 @@ where all do. So cells are cut only where a leaf meets the level, never at the n
 from __future__ import annotations
 
 from collections.abc import Callable
+from operator import mul
 from typing import NamedTuple, TypeAlias
 
 from gmpy2 import mpq
@@ -18,7 +19,7 @@ from verify.kernel.formula import ONE, ZERO
 from verify.kernel.graph import polynomial_residuals_of
 from verify.kernel.ledger import Finding, Ledger
 from verify.kernel.nodes import Form, Linear, Relu, argument_of, combined, scaled
-from verify.kernel.piecewise.polytope import Cell, cells_of, split, values_on
+from verify.kernel.piecewise.polytope import Cell, cells_of, split
 from verify.kernel.problem import Side
 
 _MOST_ALTERNATIONS = 24
@@ -75,10 +76,11 @@ class MaxMinTree:
 
     def _heights(self, leaf: int, cell: Cell, level: mpq) -> list[mpq]:
         constant, *slopes = self.leaves[leaf]
-        return values_on(cell, [constant - level, *slopes])
+        function = [constant - level, *slopes]
+        return [sum(map(mul, function, row), ZERO) for row in (*cell.rows, *cell.lines)]
 
     def _narrowed(self, tree: Tree, cell: Cell, level: mpq) -> Tree | bool:
-        """What of `tree` is in doubt on `cell`. False if it is at most `level`, True if at least."""
+        """What of `tree` is in doubt on `cell`: False if it is at most `level`, True if no less."""
         if isinstance(tree, int):
             heights = self._heights(tree, cell, level)
             if any(heights[len(cell.rows) :]):

@@ -34,6 +34,7 @@ from verify.kernel.region import Part
 
 MOST_FORMS = 2**13
 _MOST_PAIRS = 2**19  # of forms, in a sum of two maxima
+_MOST_COMPARISONS = 2**18  # of two forms in full, with sums
 _MOST_CHOICES = 2**10
 _FORMS_PER_CORNER = 16  # with more, in few inputs, cells are the better picture
 _OPAQUE_PER_INPUT = 4
@@ -78,16 +79,17 @@ class Maxima:
         self._graph, self._tick, self._sums = graph, tick, sums
         self._low, self._high = outer_ends(part)
         self._inputs = len(graph.inputs)
+        self._level = 4 ** (self._inputs + 1) // 3  # every other bit
         self._values: dict[int, Form] = {CONSTANT: UNIT}  # of the graph's nodes
         for index, (low, high) in enumerate(zip(self._low[1:], self._high[1:]), 1):
-            is_fixed = isinstance(low, mpq) and low == high
+            is_fixed = isinstance(low, mpq) and low >= high  # above it only if the part is empty
             self._values[index] = graph.rational(mpq(low)) if is_fixed else {index: ONE}
+        self._comparisons = 0
         self._symbols: dict[object, int] = {}
         self._members: dict[int, list[Form]] = {}
         self._by_second: dict[_Key, list[int]] = {}
 
     def values(self, roots: list[Form]) -> list[Form]:
-        """If a tick interrupts this, the next call goes on from there."""
         graph = self._graph
         for index in graph.cone([*graph.partial, *(node for root in roots for node in root)]):
             if index not in self._values:
@@ -168,40 +170,47 @@ class Maxima:
         if inputs and count > _FORMS_PER_CORNER << len(inputs):
             raise Inapplicable(f"a maximum has {count} affine forms in {len(inputs)} input(s)")
 
-    def _outline(self, form: Form) -> tuple[_Key, mpq, int, int]:
-        """What shows quickly that one form is not below another: the slopes on whole lines, the
-        value at a corner, and the signs of the slopes from there on half-lines and on intervals."""
-        free, corner, rising, falling = [], ZERO, 0, 0
-        for node, c in sorted(form.items()):
+    def _outline(self, form: Form) -> tuple[_Key, mpq, int]:
+        """What shows quickly that a form is not below another: its slopes on whole lines, its value
+        at a corner, and for each input one bit if it is level from there, and two if it rises."""
+        free, corner, signs = [], ZERO, self._level
+        for node, c in form.items():
             low, high = self._low[node], self._high[node]
             if isinstance(end := low if isinstance(low, mpq) else high, float):
                 free.append((node, c))
                 continue
             corner += c * end
-            if node != CONSTANT and (c > 0) == (end is low):
-                rising |= 1 << node
-            elif node != CONSTANT:
-                falling |= 1 << node
-        return tuple(free), corner, rising, falling
+            if node != CONSTANT:
+                signs ^= (2 if (c > 0) == (end is low) else 1) << 2 * node
+        return tuple(sorted(free)), corner, signs
 
     def _unbeaten(self, forms: list[Form], rivals: list[Form]) -> list[Form]:
         """`forms`, without those that some other rival is at least as large as on the whole box."""
-        alike: dict[_Key, list[tuple[mpq, int, int, Form]]] = {}
+        alike: dict[_Key, dict[mpq, list[tuple[int, Form]]]] = {}
         for rival in rivals:
-            free, corner, rising, falling = self._outline(rival)
-            alike.setdefault(free, []).append((corner, ~rising, falling, rival))
+            free, corner, signs = self._outline(rival)
+            alike.setdefault(free, {}).setdefault(corner, []).append((signs, rival))
         kept = []
         for form in forms:
             self._tick()
-            free, corner, rising, falling = self._outline(form)
-            if not any(
-                self.enclose_above(minus(form, rival)) <= 0
-                for at, flat, down, rival in alike.get(free, ())
-                if (corner < at or (corner == at and not (rising & flat or down & ~falling)))
-                and rival is not form
-            ):
+            free, corner, signs = self._outline(form)
+            suspects = [
+                rival
+                for at, group in alike.get(free, {}).items()
+                if corner <= at
+                for needed in [signs if corner == at else 0]
+                for others, rival in group
+                if needed & others == needed and rival is not form
+            ]
+            if not any(self._is_below(form, rival) for rival in suspects):
                 kept.append(form)
         return kept
+
+    def _is_below(self, form: Form, rival: Form) -> bool:
+        self._comparisons += self._sums
+        if self._comparisons > _MOST_COMPARISONS:
+            raise Inapplicable(f"the maxima take more than {_MOST_COMPARISONS} comparisons")
+        return self.enclose_above(minus(form, rival)) <= 0
 
     def _is_never_positive(self, form: Form) -> bool:
         """True only if that is proved. No symbol is negative, so those taken can go."""
@@ -223,7 +232,7 @@ class Maxima:
         return unit if scale > 0 else combined([(ONE, form), (ONE, unit)])
 
     def _maximum(self, forms: list[Form], *, factored: bool) -> Form:
-        """max(forms) = first + scale * symbol, whose first form is 0 and whose next leads with 1."""
+        """max(forms) = first + scale * symbol, whose first form is 0, and next leads with 1."""
         self._require_few(len(forms), forms)
         first, *others = sorted(forms, key=_rank)
         if not others:

@@ -28,7 +28,7 @@ import numpy as np
 from gmpy2 import mpq
 from threadpoolctl import ThreadpoolController
 
-from verify.kernel.dense.graph import Floats, Graph, Indices
+from verify.kernel.dense.matrices import Floats, Indices, Matrices
 from verify.kernel.errors import Inapplicable
 
 _LEAST, _MOST = 2.0**-300, 2.0**300
@@ -40,7 +40,7 @@ _THREAD_POOLS = ThreadpoolController()
 
 
 @contextmanager
-def small_matrices() -> Iterator[None]:
+def single_threaded() -> Iterator[None]:
     """One thread, as more only wait for each other; and no warnings, as results are checked."""
     with _THREAD_POOLS.limit(limits=1, user_api="blas"), np.errstate(all="ignore"):
         yield
@@ -59,20 +59,20 @@ def float_below(value: mpq) -> float:
     return -float_above(-value)
 
 
-def root_cell(graph: Graph, part: int) -> Floats:
+def root_cell(matrices: Matrices, part: int) -> Floats:
     """The cell of one part of the region: row 0 holds the low ends, row 1 the high ends."""
-    cell, box = np.repeat([[-np.inf], [np.inf]], graph.size, axis=1), graph.boxes[part]
-    cell[0, graph.layers[0]] = [float_below(end) for end in box.low]
-    cell[1, graph.layers[0]] = [float_above(end) for end in box.high]
-    cell[0, graph.cuts[part]] = 0
+    cell, box = np.repeat([[-np.inf], [np.inf]], matrices.size, axis=1), matrices.boxes[part]
+    cell[0, matrices.layers[0]] = [float_below(end) for end in box.low]
+    cell[1, matrices.layers[0]] = [float_above(end) for end in box.high]
+    cell[0, matrices.cuts[part]] = 0
     return cell
 
 
-def halves(graph: Graph, cells: Floats, variables: Indices) -> Floats:
+def halves(matrices: Matrices, cells: Floats, variables: Indices) -> Floats:
     """Cells 2i and 2i + 1 cover cell i: an input is cut at its middle, any other variable at 0."""
     index, result = np.arange(len(cells)), np.repeat(cells, 2, axis=0)
     low, high = cells[index, 0, variables], cells[index, 1, variables]
-    cut = np.where(variables <= graph.inputs, (low + high) / 2, 0)
+    cut = np.where(variables <= matrices.inputs, (low + high) / 2, 0)
     result[2 * index, 1, variables] = np.minimum(high, cut)
     result[2 * index + 1, 0, variables] = np.maximum(low, cut)
     return result
@@ -97,15 +97,15 @@ class Bound(NamedTuple):
 class Batch:
     """Cells, of shape (count, 2, variables). Their intervals are tightened in place.
 
-    Use inside `with small_matrices()`.
+    Use inside `with single_threaded()`.
     """
 
-    def __init__(self, graph: Graph, cells: Floats, tick: Callable[[], None]) -> None:
-        self.graph, self.cells = graph, cells
+    def __init__(self, matrices: Matrices, cells: Floats, tick: Callable[[], None]) -> None:
+        self.matrices, self.cells = matrices, cells
         self.lines: list[Lines] = []
-        self._rounding = (8 * (graph.size + 1) + 32) * 2.0**-52
-        self._group = max(64, _CACHED_ENTRIES * len(graph.layers) // graph.size)
-        for index in range(len(graph.layers) - 1):
+        self._rounding = (8 * (matrices.size + 1) + 32) * 2.0**-52
+        self._group = max(64, _CACHED_ENTRIES * len(matrices.layers) // matrices.size)
+        for index in range(len(matrices.layers) - 1):
             size = self._size(index)
             if index:
                 self._tighten(index, size, tick)
@@ -114,16 +114,16 @@ class Batch:
         self.is_empty = np.asarray((cells[:, 0] > cells[:, 1]).any(axis=1))
 
     def _size(self, index: int) -> Floats:
-        layer = self.graph.layers[index]
+        layer = self.matrices.layers[index]
         size = np.full((len(self.cells), layer.stop - layer.start), _LEAST)
-        for source, _, magnitudes in self.graph.blocks[index]:
+        for source, _, magnitudes in self.matrices.blocks[index]:
             size += self.lines[source].value_size @ magnitudes.T
         return _within_range(size)
 
     def _tighten(self, index: int, size: Floats, tick: Callable[[], None]) -> None:
-        layer = self.graph.layers[index]
+        layer = self.matrices.layers[index]
         low, high = self.cells[:, 0, layer], self.cells[:, 1, layer]
-        matters = self.graph.is_relu[layer] | (low == 0) | (high == np.inf)
+        matters = self.matrices.is_relu[layer] | (low == 0) | (high == np.inf)
         every_cell, every_unit = np.nonzero(matters & (low <= 0) & (high >= 0))
         for start in range(0, len(every_cell), self._group // 2):
             tick()
@@ -135,9 +135,9 @@ class Batch:
             low[cell, unit] = np.maximum(low[cell, unit], -upper[1::2])
 
     def _lines(self, index: int, size: Floats) -> Lines:
-        layer = self.graph.layers[index]
+        layer = self.matrices.layers[index]
         low, high = self.cells[:, 0, layer], self.cells[:, 1, layer]
-        relu = self.graph.is_relu[layer]
+        relu = self.matrices.is_relu[layer]
         reach = np.maximum(np.abs(low), np.abs(high))
         linear = ~relu | (low >= 0)
         bent = ~linear & (high > 0)
@@ -158,7 +158,7 @@ class Batch:
 
         `multipliers` has a column for each variable; NaN leaves the choice to `Lines`.
         """
-        last = len(self.graph.layers) - 1
+        last = len(self.matrices.layers) - 1
         bound = self._enclose(last, self._residual_size, cell, output, sign, multipliers)
         bound.upper[self.is_empty[cell]] = -np.inf
         return bound
@@ -172,12 +172,12 @@ class Batch:
         sign: Floats,
         given: Floats | None = None,
     ) -> Bound:
-        graph, total, scale = self.graph, np.zeros(len(cell)), size[cell, unit]
-        found = {source: w.take(unit, 0) * sign[:, None] for source, w, _ in graph.blocks[top]}
+        matrices, total, scale = self.matrices, np.zeros(len(cell)), size[cell, unit]
+        found = {source: w.take(unit, 0) * sign[:, None] for source, w, _ in matrices.blocks[top]}
         for index in range(top - 1, 0, -1):
             if index not in found and given is None:
                 continue
-            lines, layer = self.lines[index], graph.layers[index]
+            lines, layer = self.lines[index], matrices.layers[index]
             c = found[index] if index in found else np.zeros((len(cell), lines.above.shape[1]))
             positive = np.maximum(c, 0)
             m = lines.below.take(cell, 0)
@@ -189,10 +189,10 @@ class Batch:
                 total += np.where(chosen, self._excess(layer, cell, c, m), 0).sum(axis=1)
             total += np.vecdot(positive, lines.offset.take(cell, 0))
             scale += np.vecdot(np.abs(m), lines.argument_size.take(cell, 0))
-            for source, weights, _ in graph.blocks[index]:
+            for source, weights, _ in matrices.blocks[index]:
                 found[source] = found[source] + m @ weights if source in found else m @ weights
         if 0 in found:
-            low, high = (self.cells[cell, end, graph.layers[0]] for end in (0, 1))
+            low, high = (self.cells[cell, end, matrices.layers[0]] for end in (0, 1))
             total += np.maximum(found[0] * low, found[0] * high).sum(axis=1)
         rounding = self._rounding * scale
         return Bound(np.where(scale <= _MOST**2, total + rounding, np.inf), rounding, found)
@@ -200,7 +200,7 @@ class Batch:
     def _excess(self, layer: slice, cell: Indices, c: Floats, m: Floats) -> Floats:
         """The largest of c * h(t) - m * t, which is at an end of the interval or at 0."""
         low, high = self.cells[cell, 0, layer], self.cells[cell, 1, layer]
-        floor = np.where(self.graph.is_relu[layer], 0, -np.inf)
+        floor = np.where(self.matrices.is_relu[layer], 0, -np.inf)
         at = [c * np.maximum(t, floor) - m * t for t in (low, high, np.clip(0, low, high))]
         return np.asarray(np.max(at, axis=0))
 

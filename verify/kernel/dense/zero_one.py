@@ -22,9 +22,9 @@ from verify.kernel.ledger import Finding, Ledger
 from verify.kernel.nodes import CONSTANT, Form, Linear, Relu, forms_of
 from verify.kernel.problem import Side
 
-MOST_INPUTS = 20
+MOST_INPUTS = 22
 _MOST_VALUES = 256  # of one sum over the corners
-_MOST_BITS = 2**32  # of all tables together
+_MOST_BITS = 2**31  # of the tables that are held at once
 _MISFIT = "the network does more than compare its inputs"
 
 # For each value, the corners where it is taken: bit k stands for the corner with the digits of k.
@@ -75,7 +75,9 @@ class _Cube:
         negative = self.everywhere ^ positive ^ table.get(ZERO, 0)
         if self._above(positive) & negative or self._above(negative) & positive:
             raise Inapplicable(_MISFIT)
-        return result if positive == self.everywhere else {**result, ZERO: self.everywhere ^ positive}
+        return (
+            result if positive == self.everywhere else {**result, ZERO: self.everywhere ^ positive}
+        )
 
 
 def _best_corners(ledger: Ledger, low: mpq, high: mpq, *, shifted: bool) -> dict[Side, Corner]:
@@ -84,21 +86,27 @@ def _best_corners(ledger: Ledger, low: mpq, high: mpq, *, shifted: bool) -> dict
     if size > MOST_INPUTS:
         raise Inapplicable(f"corners are listed for at most {MOST_INPUTS} inputs")
     graph, residuals = ledger.shared(polynomial_residuals_of)
-    cube, bits = _Cube(size + shifted, ledger.tick), 0
+    cube, held = _Cube(size + shifted, ledger.tick), 0
     tables = {CONSTANT: {ONE: cube.everywhere}}
     for axis in range(size):
         tables[axis + 1] = cube.coordinate(axis, low, high)
         if shifted:
             pair = {0: tables[axis + 1], 1: cube.coordinate(size, low, high)}
             tables[axis + 1] = cube.sum({0: ONE, 1: -ONE}, pair)
-    for index in graph.cone(node for form in residuals for node in form):
-        if index not in tables:
-            if not isinstance(node := graph.nodes[index], Linear | Relu):
-                raise Inapplicable(_MISFIT)
-            table = cube.sum(forms_of(node)[0], tables)
-            tables[index] = cube.relu(table) if isinstance(node, Relu) else table
-            if (bits := bits + (len(table) << size + shifted)) > _MOST_BITS:
-                raise Inapplicable("the values at the corners take too much memory")
+    cone = graph.cone(node for form in residuals for node in form)
+    last_reader = {operand: index for index in cone for operand in graph.operands[index]}
+    kept = {CONSTANT}.union(*residuals)
+    for index in filter(lambda index: index > size, cone):
+        if not isinstance(node := graph.nodes[index], Linear | Relu):
+            raise Inapplicable(_MISFIT)
+        table = cube.sum(forms_of(node)[0], tables)
+        tables[index] = cube.relu(table) if isinstance(node, Relu) else table
+        held += len(tables[index])
+        for operand in graph.operands[index]:
+            if last_reader[operand] == index and operand not in kept:
+                held -= len(tables.pop(operand))
+        if held << size > _MOST_BITS:
+            raise Inapplicable("the values at the corners take too much memory")
     best = {}
     for side in ledger.problem.sides:
         table = cube.sum(residuals[side.output], tables)
@@ -143,6 +151,8 @@ def check_zero_one(ledger: Ledger, step: Json) -> Finding:
         raise InputError("zero_one.cone: expected true or false")
     uppers: dict[Side, Extended] = {}
     for side, corner in ledger.shared(corners_of_cone if step["cone"] else corners_of_cube).items():
-        at_zero = side.sign * ledger.shared(polynomial_residuals_of).forms[side.output].get(CONSTANT, ZERO)
+        at_zero = side.sign * ledger.shared(polynomial_residuals_of).forms[side.output].get(
+            CONSTANT, ZERO
+        )
         uppers[side] = INFINITY if step["cone"] and corner.value > at_zero else corner.value
     return Finding(method="the 0-1 principle", uppers=uppers, trusts=box_trusts(problem.region))

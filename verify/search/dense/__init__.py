@@ -2,12 +2,10 @@
 
 from verify.kernel.errors import Inapplicable
 from verify.search.attempt import Attempt
-from verify.search.dense.shape import looks_dense
+from verify.search.dense.shape import is_piecewise_linear, looks_dense
 from verify.search.dense.structure import find_by_structure
 
 __all__ = ["find_by_branching", "find_by_structure", "find_if_dense"]
-
-_PIECEWISE_LINEAR = {"identity", "relu", "leaky_relu"}
 
 
 def find_if_dense(attempt: Attempt) -> None:
@@ -18,7 +16,7 @@ def find_if_dense(attempt: Attempt) -> None:
 
 
 def find_by_branching(attempt: Attempt) -> None:
-    if any(each.name not in _PIECEWISE_LINEAR for each in attempt.problem.network.activations):
+    if not is_piecewise_linear(attempt.problem.network):
         raise Inapplicable("branch and bound needs a continuous piecewise-linear problem")
     from verify.search.dense.branching import branch_and_bound
 

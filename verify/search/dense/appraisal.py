@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.kernel.dense.graph import Graph
+from verify.kernel.dense.matrices import Matrices
 from verify.kernel.dense.rounded import Batch, Bound
 from verify.search.dense.relaxation import rounded_program, solve, undecided_units
 from verify.search.dense.simplex import Array
@@ -20,16 +20,16 @@ _LARGEST_PROGRAM = 2**20
 _NOISE = 64  # differences within this many rounding allowances are left to exact arithmetic
 
 
-def forward(graph: Graph, points: Array) -> Array:
+def forward(matrices: Matrices, points: Array) -> Array:
     """Every variable's argument at each point, the residuals included."""
-    arguments = np.zeros((len(points), graph.layers[-1].stop))
-    arguments[:, 0], arguments[:, 1 : 1 + graph.inputs] = 1, points
-    floors = np.where(graph.is_relu, 0, -np.inf)
+    arguments = np.zeros((len(points), matrices.layers[-1].stop))
+    arguments[:, 0], arguments[:, 1 : 1 + matrices.inputs] = 1, points
+    floors = np.where(matrices.is_relu, 0, -np.inf)
     values: list[Array] = []
-    for layer, blocks in zip(graph.layers, graph.blocks):
+    for layer, blocks in zip(matrices.layers, matrices.blocks):
         for source, weights, _ in blocks:
             arguments[:, layer] += values[source] @ weights.T
-        if layer.stop <= graph.size:
+        if layer.stop <= matrices.size:
             values.append(np.maximum(arguments[:, layer], floors[layer]))
     return arguments
 
@@ -48,43 +48,43 @@ class Appraisal:
     """
 
     def __init__(self, batch: Batch, output: Array, sign: Array, tick: Callable[[], None]) -> None:
-        self._batch, self._graph, self._tick = batch, batch.graph, tick
+        self._batch, self._matrices, self._tick = batch, batch.matrices, tick
         self._output, self._sign = output, sign
-        count, graph = len(batch.cells), batch.graph
+        count, matrices = len(batch.cells), batch.matrices
         bound = batch.enclose_residuals(np.arange(count), output, sign)
         self.upper, self.noise = _with_margin(bound), _NOISE * bound.rounding
-        self._coefficients = np.zeros((count, graph.size))
+        self._coefficients = np.zeros((count, matrices.size))
         for index, found in bound.coefficients.items():
-            self._coefficients[:, graph.layers[index]] = found
+            self._coefficients[:, matrices.layers[index]] = found
         self._slopes = np.concatenate([lines.above for lines in batch.lines], axis=1)
         self._offsets = np.concatenate([lines.offset for lines in batch.lines], axis=1)
-        inputs = slice(1, 1 + graph.inputs)
+        inputs = slice(1, 1 + matrices.inputs)
         low, high = batch.cells[:, 0, inputs], batch.cells[:, 1, inputs]
         self.point = np.where(self._coefficients[:, inputs] > 0, high, low)
-        self.arguments = forward(graph, self.point)
+        self.arguments = forward(matrices, self.point)
         self.split = np.zeros(count, np.intp)
         self.is_empty = batch.is_empty
         self.multipliers: dict[int, tuple[Multipliers, int]] = {}
-        self.units = undecided_units(graph, batch.cells).sum(axis=1)
+        self.units = undecided_units(matrices, batch.cells).sum(axis=1)
 
     @property
     def value(self) -> Array:
         each = np.arange(len(self.point))
-        return np.asarray(self._sign * self.arguments[each, self._graph.size + self._output])
+        return np.asarray(self._sign * self.arguments[each, self._matrices.size + self._output])
 
     def refine(self, enough: float, best: float, full_widths: Array) -> None:
         """Choose splits for the cells above `enough`, by a linear program where that pays."""
         rows = np.flatnonzero(self.upper > enough)
-        if len(rows) and self._graph.inputs <= _MOST_INPUTS_TO_SPLIT:
+        if len(rows) and self._matrices.inputs <= _MOST_INPUTS_TO_SPLIT:
             self._choose_inputs(rows, full_widths[rows])
         self.split[self.upper <= best + self.noise] = 0
         rows = rows[(self.split[rows] == 0) | (self.units[rows] <= _FEW_UNITS)]
-        is_huge = self.units[rows] * (self.units[rows] + self._graph.inputs) > _LARGEST_PROGRAM
+        is_huge = self.units[rows] * (self.units[rows] + self._matrices.inputs) > _LARGEST_PROGRAM
         self.split[rows[is_huge]] = self._slack(rows[is_huge]).argmax(axis=1)
         rows = rows[~is_huge][np.argsort(-self.units[rows[~is_huge]])]
         while len(rows):
             units = self.units[rows[0]] + 1
-            count = 1 + _PROGRAM_ENTRIES // (2 * units * (units + self._graph.inputs))
+            count = 1 + _PROGRAM_ENTRIES // (2 * units * (units + self._matrices.inputs))
             self._solve(rows[:count], enough, best)
             rows = rows[count:]
 
@@ -94,13 +94,13 @@ class Appraisal:
 
     def _choose_inputs(self, rows: Array, full_widths: Array) -> None:
         """Share each unit's slack among the inputs that move it; halve the one with the most."""
-        graph, cells = self._graph, self._batch.cells[rows]
-        widths = (cells[:, 1] - cells[:, 0])[:, graph.layers[0]]
+        matrices, cells = self._matrices, self._batch.cells[rows]
+        widths = (cells[:, 1] - cells[:, 0])[:, matrices.layers[0]]
         slack = self._slack(rows)
-        moves = [np.eye(graph.inputs + 1)[1:] * widths[:, None, :]]
-        shares = np.zeros((len(rows), graph.inputs))
-        for layer, blocks in zip(graph.layers[1:-1], graph.blocks[1:-1]):
-            move = np.zeros((len(rows), graph.inputs, layer.stop - layer.start))
+        moves = [np.eye(matrices.inputs + 1)[1:] * widths[:, None, :]]
+        shares = np.zeros((len(rows), matrices.inputs))
+        for layer, blocks in zip(matrices.layers[1:-1], matrices.blocks[1:-1]):
+            move = np.zeros((len(rows), matrices.inputs, layer.stop - layer.start))
             for source, weights, _ in blocks:
                 move += moves[source] @ weights.T
             moves.append(move * self._slopes[rows, None, layer])
@@ -116,22 +116,22 @@ class Appraisal:
         self.split[rows] = (1 + chosen) * (worthwhile & (self.units[rows] > _LAST_UNITS + halvings))
 
     def _solve(self, rows: Array, enough: float, best: float) -> None:
-        graph, output, sign = self._graph, self._output[rows], self._sign[rows]
+        matrices, output, sign = self._matrices, self._output[rows], self._sign[rows]
         cells, each, noise = self._batch.cells[rows], np.arange(len(rows)), self.noise[rows]
-        program, units = rounded_program(graph, cells, self._slopes[rows], output, sign)
+        program, units = rounded_program(matrices, cells, self._slopes[rows], output, sign)
         relaxed = solve(program, enough - noise, self._tick)
 
         bent = (program.low < 0) & (program.high > 0)
         differs = (units > 0) & ((relaxed.shift != 0) | (bent & (relaxed.price <= 0)))
         multipliers = Multipliers(units, np.where(differs, relaxed.multiplier, np.nan))
-        given = np.full((len(rows), graph.size), np.nan)
+        given = np.full((len(rows), matrices.size), np.nan)
         given[each[:, None], units] = multipliers.values
         upper = _with_margin(self._batch.enclose_residuals(rows, output, sign, given))
         for index in np.flatnonzero(upper < self.upper[rows]).tolist():
             self.multipliers[int(rows[index])] = multipliers, index
         self.upper[rows] = upper = np.minimum(upper, self.upper[rows])
         self.point[rows] = np.clip(relaxed.point, program.box_low, program.box_high)
-        self.arguments[rows] = forward(graph, self.point[rows])
+        self.arguments[rows] = forward(matrices, self.point[rows])
 
         wrong = bent & (relaxed.error > 1e-9 * (program.high - program.low))
         price = np.maximum(relaxed.price, 1e-6 * np.abs(relaxed.price).max(initial=1e-100))

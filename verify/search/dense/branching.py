@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from gmpy2 import mpq
 
-from verify.kernel.dense.graph import graph_of
-from verify.kernel.dense.rounded import Batch, float_below, halves, root_cell, small_matrices
+from verify.kernel.dense.matrices import matrices_of
+from verify.kernel.dense.rounded import Batch, float_below, halves, root_cell, single_threaded
 from verify.kernel.dense.rule import MOST_NODES
 from verify.kernel.errors import Inapplicable, InputError, OutOfTime
 from verify.kernel.formula import Real
@@ -43,7 +43,7 @@ class _Open(NamedTuple):
 
 def branch_and_bound(attempt: Attempt) -> None:
     goal, problem = attempt.goal, attempt.problem
-    with small_matrices():
+    with single_threaded():
         if goal.bound is None:
             _Search(attempt).run()
             return
@@ -67,13 +67,15 @@ class _Search:
         self, attempt: Attempt, below: mpq | None = None, *, stop_once_decided: bool = False
     ) -> None:
         self.attempt, self.ledger = attempt, attempt.ledger
-        self.graph = graph = attempt.ledger.shared(graph_of)
+        self.matrices = matrices = attempt.ledger.shared(matrices_of)
         self.stop_once_decided = stop_once_decided
         self.aim = -math.inf if below is None else math.nextafter(float_below(below), -math.inf)
-        self.root_cells = np.array([root_cell(graph, part) for part in range(len(graph.boxes))])
+        self.root_cells = np.array(
+            [root_cell(matrices, part) for part in range(len(matrices.boxes))]
+        )
         self.cuts = self.root_cells[:, 0] == 0
-        self.cuts[:, graph.layers[0]] = False
-        low, high = np.moveaxis(self.root_cells[:, :, 1 : 1 + graph.inputs], 1, 0)
+        self.cuts[:, matrices.layers[0]] = False
+        low, high = np.moveaxis(self.root_cells[:, :, 1 : 1 + matrices.inputs], 1, 0)
         # A fixed input keeps the width that rounding gave it, which no split can narrow.
         self.widths = (high - low) * (high - low > 2.0**-28 * np.abs(high))
         self.roots: list[list[Node]] = []  # for each side, one for each part
@@ -83,8 +85,8 @@ class _Search:
         self.batch_size = 2
         self.best = -math.inf  # the ledger's lower bound, rounded down
         self.checking_seconds = 0.0  # about what the kernel will need for the trees so far
-        units = int(graph.is_relu.sum())
-        self.regions = math.comb(units + graph.inputs, units)  # were the units in one layer
+        units = int(matrices.is_relu.sum())
+        self.regions = math.comb(units + matrices.inputs, units)  # were the units in one layer
         self.is_structured = not looks_dense(attempt.problem.network)
 
     @property
@@ -122,10 +124,12 @@ class _Search:
     def _find_first_point(self) -> None:
         """It also shows that the domain is not empty, where every bound would hold."""
         tick = self.attempt.tick
-        Batch(self.graph, self.root_cells, tick)  # tightens them in place, to finite ends
+        Batch(self.matrices, self.root_cells, tick)  # tightens them in place, to finite ends
         is_empty = self.ledger.witness is None
         for part, cell in enumerate(self.root_cells):
-            if self.ledger.witness is None and (point := find_point(self.graph, part, cell, tick)):
+            if self.ledger.witness is None and (
+                point := find_point(self.matrices, part, cell, tick)
+            ):
                 is_empty = False
                 self._offer(part, point)
         if is_empty:
@@ -164,14 +168,14 @@ class _Search:
             return
         parents = [entry.node for entry in chosen]
         splits = np.array([node.split for node in parents])
-        cells = halves(self.graph, np.array([entry.cell for entry in chosen]), splits)
+        cells = halves(self.matrices, np.array([entry.cell for entry in chosen]), splits)
         for node in parents:
             node.children = Node(node.side, node.part), Node(node.side, node.part)
         self._appraise([child for node in parents for child in node.children], cells)
 
     def _appraise(self, nodes: list[Node], cells: Array) -> None:
         started = time.monotonic()
-        batch = Batch(self.graph, cells, self.attempt.tick)
+        batch = Batch(self.matrices, cells, self.attempt.tick)
         output, sign = np.array([node.side for node in nodes]).T
         parts = np.array([node.part for node in nodes])
         appraisal = Appraisal(batch, output, sign.astype(float), self.attempt.tick)
@@ -182,7 +186,7 @@ class _Search:
         appraisal.refine(self.enough, self.best, self.widths[parts])
         self._note_points(appraisal, parts)
 
-        enough, crowded = self.enough, len(self.queue) * self.graph.size > _QUEUE_ENTRIES
+        enough, crowded = self.enough, len(self.queue) * self.matrices.size > _QUEUE_ENTRIES
         results = zip(nodes, appraisal.upper.tolist(), appraisal.split.tolist())
         for row, (node, upper, split) in enumerate(results):
             node.upper, node.split, node.multipliers = upper, split, appraisal.multipliers.get(row)
@@ -193,13 +197,15 @@ class _Search:
                     self.stack.append(entry)
                 else:
                     heapq.heappush(self.queue, entry)
-        work = int(appraisal.units.sum() + 4 * len(nodes)) * (self.graph.entries + 1000)
+        work = int(appraisal.units.sum() + 4 * len(nodes)) * (self.matrices.entries + 1000)
         self.nodes += len(nodes)
-        self.work += work + _CALL_WORK * len(self.graph.layers) ** 2
+        self.work += work + _CALL_WORK * len(self.matrices.layers) ** 2
         self.batch_size = min(max(_BATCH_WORK * len(nodes) // work, 2), _LARGEST_BATCH)
 
     def _note_points(self, appraisal: Appraisal, parts: Array) -> None:
-        outside = (self.cuts[parts] & (appraisal.arguments[:, : self.graph.size] <= 0)).any(axis=1)
+        outside = (self.cuts[parts] & (appraisal.arguments[:, : self.matrices.size] <= 0)).any(
+            axis=1
+        )
         values = np.where(outside | appraisal.is_empty, -np.inf, appraisal.value - appraisal.noise)
         if values[row := values.argmax()] > self.best:
             self._offer(parts[row], list(map(mpq, appraisal.point[row].tolist())))
@@ -219,7 +225,9 @@ class _Search:
         self.settled += 1
         # Just below `enough`, so that a program that ties with it runs on to its best point.
         stop = mpq(math.nextafter(self.enough, -math.inf))
-        found = settlements(self.graph, node.part, node.side, cell, lead, stop, self.attempt.tick)
+        found = settlements(
+            self.matrices, node.part, node.side, cell, lead, stop, self.attempt.tick
+        )
         for upper, multipliers, point, split in found:
             if upper < node.upper:
                 node.upper, node.multipliers = upper, multipliers

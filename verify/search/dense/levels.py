@@ -15,7 +15,7 @@ class _Higher(Exception):
 
 
 def _highest(leaves: list[list[mpq]], tree: Tree, point: Point) -> tuple[mpq, int, list[int]]:
-    """The value, the leaf that gives it, and leaves whose minimum equals it here and is never more."""
+    """The value, its leaf, and leaves whose minimum equals the tree here and is never more."""
     if isinstance(tree, int):
         return dot(leaves[tree], point), tree, [tree]
     children = [_highest(leaves, child, point) for child in tree.children]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.kernel.dense.graph import Graph
+from verify.kernel.dense.matrices import Matrices
 from verify.search.dense.simplex import Array, maximise
 
 
@@ -70,36 +70,36 @@ def solve(program: Program, enough: Array, tick: Callable[[], None]) -> Relaxed:
     )
 
 
-def undecided_units(graph: Graph, cells: Array) -> Array:
+def undecided_units(matrices: Matrices, cells: Array) -> Array:
     """Which variables a cell's program must hold: the others are linear all over the cell."""
     low, high = cells[:, 0], cells[:, 1]
-    held = (graph.is_relu | (low == 0)) & (low <= 0) & (high >= 0)
-    held[:, graph.layers[0]] = False
+    held = (matrices.is_relu | (low == 0)) & (low <= 0) & (high >= 0)
+    held[:, matrices.layers[0]] = False
     return np.asarray(held)
 
 
 def rounded_program(
-    graph: Graph, cells: Array, slopes: Array, output: Array, sign: Array
+    matrices: Matrices, cells: Array, slopes: Array, output: Array, sign: Array
 ) -> tuple[Program, Array]:
     """The programs of `cells`, and the units that they hold. Short lists are padded with 0."""
-    held = undecided_units(graph, cells)
+    held = undecided_units(matrices, cells)
     each, most = np.arange(len(cells))[:, None], max(1, held.sum(axis=1).max())
     units = np.argsort(~held, axis=1, kind="stable")[:, :most]
     real = held[each, units]
     units *= real
 
-    seeds = np.zeros((len(cells), 1 + most, graph.layers[-1].stop))
-    seeds[each[:, 0], 0, graph.size + output] = sign
+    seeds = np.zeros((len(cells), 1 + most, matrices.layers[-1].stop))
+    seeds[each[:, 0], 0, matrices.size + output] = sign
     seeds[each, 1 + np.arange(most), units] = real
-    found = np.zeros((len(cells), 1 + most, graph.size))
-    for layer, blocks in zip(graph.layers[:0:-1], graph.blocks[:0:-1]):
+    found = np.zeros((len(cells), 1 + most, matrices.size))
+    for layer, blocks in zip(matrices.layers[:0:-1], matrices.blocks[:0:-1]):
         m = seeds[:, :, layer]
-        if layer.stop <= graph.size:
+        if layer.stop <= matrices.size:
             m = m + found[:, :, layer] * slopes[:, None, layer]
         for source, weights, _ in blocks:
-            found[:, :, graph.layers[source]] += m @ weights
+            found[:, :, matrices.layers[source]] += m @ weights
     of_units = np.take_along_axis(found, units[:, None, :], axis=2) * real[:, None, :]
-    forms = np.concatenate([found[:, :, graph.layers[0]], of_units], axis=2)
-    box = cells[:, :, 1 : 1 + graph.inputs]
+    forms = np.concatenate([found[:, :, matrices.layers[0]], of_units], axis=2)
+    box = cells[:, :, 1 : 1 + matrices.inputs]
     low, high, slope = (a[each, units] * real for a in (cells[:, 0], cells[:, 1], slopes))
     return Program(forms, box[:, 0], box[:, 1], low, high, slope), units

@@ -14,7 +14,7 @@ from verify.kernel.dense.exact import (
     exact_cell,
     substitute,
 )
-from verify.kernel.dense.graph import Graph
+from verify.kernel.dense.matrices import Matrices
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.problem import Side
 from verify.search.dense.relaxation import Program, Relaxed, solve, undecided_units
@@ -52,23 +52,25 @@ def _solve(
     return solve(program, np.array([enough], object), tick)
 
 
-def find_point(graph: Graph, part: int, rounded: Array, tick: Callable[[], None]) -> list[mpq]:
+def find_point(
+    matrices: Matrices, part: int, rounded: Array, tick: Callable[[], None]
+) -> list[mpq]:
     """A point that should meet the cuts of a part; no coordinates if the part is empty."""
-    cell, cuts = exact_cell(graph, part, rounded, tick), sorted(set(graph.cuts[part]))
+    cell, cuts = exact_cell(matrices, part, rounded, tick), sorted(set(matrices.cuts[part]))
     if cell.is_empty:
         return []
-    inputs = list(range(1, graph.inputs + 1))
+    inputs = list(range(1, matrices.inputs + 1))
     # Any objective serves; a lopsided one keeps the simplex method from going in circles.
     objective = {variable: mpq(1, variable + 1) for variable in inputs}
-    rows = (objective, *(graph.arguments[cut] for cut in cuts))
+    rows = (objective, *(matrices.arguments[cut] for cut in cuts))
     forms = [[row.get(variable, ZERO) for variable in (0, *inputs, *cuts)] for row in rows]
     floor = sum((c * cell.low[variable] for variable, c in objective.items()), -ONE)
-    relaxed = _solve(forms, cell, [ONE] * graph.size, inputs, cuts, floor, tick)
+    relaxed = _solve(forms, cell, [ONE] * matrices.size, inputs, cuts, floor, tick)
     return [] if relaxed.is_low[0] else list(relaxed.point[0])
 
 
 def settlements(
-    graph: Graph,
+    matrices: Matrices,
     part: int,
     side: Side,
     rounded: Array,
@@ -77,11 +79,11 @@ def settlements(
     tick: Callable[[], None],
 ) -> Iterator[Settlement]:
     """First a small program, of what floats left in doubt; then, if asked, the whole one."""
-    cell = exact_cell(graph, part, rounded, tick)
+    cell = exact_cell(matrices, part, rounded, tick)
     if cell.is_empty:
         yield Settlement(-INFINITY, {}, [], 0)
         return
-    units = np.flatnonzero(undecided_units(graph, rounded[None])[0]).tolist()
+    units = np.flatnonzero(undecided_units(matrices, rounded[None])[0]).tolist()
     units = [unit for unit in units if cell.low[unit] <= 0 <= cell.high[unit]]
     margin = _CLEAR * (rounded[1] - rounded[0])
     sides = {
@@ -96,13 +98,13 @@ def settlements(
         if abs(x - rounded[end, variable]) <= margin[variable]
     }
     doubtful = [unit for unit in units if unit not in sides]
-    yield _settle(graph, cell, side, doubtful, sides, ends, enough, tick)
+    yield _settle(matrices, cell, side, doubtful, sides, ends, enough, tick)
     if sides or ends:
-        yield _settle(graph, cell, side, units, {}, {}, enough, tick)
+        yield _settle(matrices, cell, side, units, {}, {}, enough, tick)
 
 
 def _settle(
-    graph: Graph,
+    matrices: Matrices,
     cell: ExactCell,
     side: Side,
     units: list[int],
@@ -112,20 +114,22 @@ def _settle(
     tick: Callable[[], None],
 ) -> Settlement:
     """What is assumed only guides the choice of multipliers; the bound holds on the whole cell."""
-    slopes = [chord_slope(graph, cell, variable) for variable in range(graph.size)]
+    slopes = [chord_slope(matrices, cell, variable) for variable in range(matrices.size)]
     for unit, slope in assumed_slopes.items():
         slopes[unit] = slope
-    inputs = [variable for variable in range(1, graph.inputs + 1) if variable not in assumed_inputs]
-    objective, forms = (graph.size + side.output, side.sign), []
+    inputs = [
+        variable for variable in range(1, matrices.inputs + 1) if variable not in assumed_inputs
+    ]
+    objective, forms = (matrices.size + side.output, side.sign), []
     for top, sign in (objective, *((unit, 1) for unit in units)):
         tick()
-        c, _ = substitute(graph, top, sign, lambda variable, c: c * slopes[variable])
+        c, _ = substitute(matrices, top, sign, lambda variable, c: c * slopes[variable])
         constant = sum((c[variable] * x for variable, x in assumed_inputs.items()), c[0])
         forms.append([constant, *(c[variable] for variable in inputs + units)])
 
     relaxed = _solve(forms, cell, slopes, inputs, units, enough, tick)
     shifts = dict(zip(units, relaxed.shift[0]))
-    _, m = substitute(graph, *objective, lambda v, c: c * slopes[v] + shifts.get(v, ZERO))
+    _, m = substitute(matrices, *objective, lambda v, c: c * slopes[v] + shifts.get(v, ZERO))
     multipliers = {unit: m[unit] for unit in (*units, *assumed_slopes)}
     point = {**assumed_inputs, **dict(zip(inputs, relaxed.point[0]))}
     faults = [
@@ -134,7 +138,7 @@ def _settle(
         if error and cell.low[unit] < 0 < cell.high[unit]
     ]
     return Settlement(
-        upper=enclose_exactly(graph, cell, *side, multipliers),
+        upper=enclose_exactly(matrices, cell, *side, multipliers),
         multipliers=multipliers,
         point=[point[variable] for variable in sorted(point)],
         split=max(faults)[-1] if faults else 0,

@@ -24,8 +24,8 @@ from verify.search.sampling import corners, inner_span
 _FEW_INPUTS = 2  # up to here cells are cheap, and sums of maxima are left to them
 _MOST_LEVEL_INPUTS = 6
 _LEAST_LEVEL_UNITS = 32
-_GLANCE_SECONDS = 1.0
-_LATER_SHARE = 1 / 3  # of the time that is left
+_SHARE = 1 / 2  # of the time that is left, for each rule
+_MIXING_SECONDS = 3.0  # if many forms need a linear program each, branching does better
 _FAR = 2**40
 
 
@@ -43,7 +43,7 @@ def _offer_corner(attempt: Attempt, part: Part, affine: Form) -> None:
 
 
 def _require_sharp(attempt: Attempt, upper: Extended) -> None:
-    """A bound that no point attains could settle the goal and hide the value from better engines."""
+    """A loose bound could settle the goal, and hide the value from better engines."""
     ledger = attempt.ledger
     if ledger.witness is None or (ledger.lower < upper and attempt.options.sharpen):
         raise Inapplicable("maxima of affine forms give only a loose bound")
@@ -78,23 +78,35 @@ def _mixture(attempt: Attempt, each: Difference, form: Form) -> tuple[Extended, 
 
 
 def _by_sums_of_maxima(attempt: Attempt) -> None:
-    ledger, mixtures, highest = attempt.ledger, [], -INFINITY
-    for place, each in enumerate(differences_of(ledger, sums=True)):
+    differences = differences_of(attempt.ledger, sums=True)
+    with _limited(attempt, _MIXING_SECONDS):
+        mixtures = _find_mixtures(attempt, differences)
+    if mixtures is not None:
+        attempt.ledger.apply({"rule": "lattice", "sums": True, "mixtures": mixtures})
+
+
+def _find_mixtures(attempt: Attempt, differences: list[Difference]) -> list[object] | None:
+    """None if a point decides the goal first."""
+    ledger, mixtures = attempt.ledger, list[object]()
+    highest: Extended = -INFINITY
+    for place, each in enumerate(differences):
         for index, gap in enumerate(each.gaps(ledger.tick, {})):
             if (upper := each.maxima.enclose_above(gap)) > ledger.lower or ledger.witness is None:
                 _offer_corner(attempt, each.part, gap)
-            if upper > ledger.lower and (attempt.options.sharpen or not attempt.within_bound(upper)):
+            if upper > ledger.lower and (
+                attempt.options.sharpen or not attempt.within_bound(upper)
+            ):
                 better, shares = _mixture(attempt, each, each.plus[index])
                 if better < upper:
                     upper = better
                     mixtures.append([place, index, shares])
             if attempt.decided and (upper == INFINITY or not attempt.options.sharpen):
-                return
+                return None
             if upper == INFINITY:
                 raise Inapplicable("maxima of affine forms give no bound")
             highest = max(highest, upper)
     _require_sharp(attempt, highest)
-    ledger.apply({"rule": "lattice", "sums": True, "mixtures": mixtures})
+    return mixtures
 
 
 def _nearest(part: Part, point: list[mpq]) -> Point:
@@ -147,7 +159,7 @@ def _limited(attempt: Attempt, seconds: float) -> Iterator[None]:
         ledger.tick = tick
 
 
-def _try_each(attempt: Attempt, seconds: float) -> None:
+def find_by_structure(attempt: Attempt) -> None:
     net, engines = attempt.problem.network, list[Callable[[Attempt], None]]()
     if not is_piecewise_linear(net) or looks_dense(net):
         raise Inapplicable(MISFIT)
@@ -156,20 +168,11 @@ def _try_each(attempt: Attempt, seconds: float) -> None:
     if net.inputs > _FEW_INPUTS:
         engines += [partial(_by_corners, cone=cone) for cone in (False, True)]
         engines.append(_by_sums_of_maxima)
-    if engines:
-        attempt.ledger.shared(residuals_of)  # which the other engines need too
     for engine in engines:
+        attempt.ledger.shared(residuals_of)  # outside the limit, as other engines need it too
+        seconds = (attempt.deadline - time.monotonic()) * _SHARE
         with suppress(Inapplicable), _limited(attempt, seconds):
             engine(attempt)
             if attempt.decided:
                 return
     raise Inapplicable(MISFIT)
-
-
-def find_by_structure(attempt: Attempt) -> None:
-    """A glance by each rule, before the engines that list cells."""
-    _try_each(attempt, _GLANCE_SECONDS)
-
-
-def find_by_structure_at_length(attempt: Attempt) -> None:
-    _try_each(attempt, (attempt.deadline - time.monotonic()) * _LATER_SHARE)

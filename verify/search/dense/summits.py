@@ -19,7 +19,9 @@ class Summit(NamedTuple):
     weights: list[mpq]  # of a mixture of the functions, which is highest there too
 
 
-def summits(functions: Sequence[Sequence[mpq]], part: Part, tick: Callable[[], None]) -> Iterator[Summit]:
+def summits(
+    functions: Sequence[Sequence[mpq]], part: Part, tick: Callable[[], None]
+) -> Iterator[Summit]:
     """One for a bounded part; else one for each of ever larger pieces of it."""
     is_bounded = all(None not in span for span in part.spans)
     for reach in _REACHES[: 1 if is_bounded else None]:

@@ -9,8 +9,8 @@ from gmpy2 import mpq
 from sample_networks import SQUARE, UNIT, of_x, of_xy
 
 from verify import Network, layer, max_error
-from verify.kernel.dense import graph as graph_module
-from verify.kernel.dense.graph import Graph
+from verify.kernel.dense import matrices as graph_module
+from verify.kernel.dense.matrices import Matrices
 from verify.kernel.errors import Inapplicable
 
 
@@ -24,34 +24,34 @@ def two_layers():
 
 
 def test_units_are_scaled_and_ordered_by_depth_with_the_cuts_last():
-    graph = graph_for(two_layers())
-    assert graph.arguments[3:] == [
+    matrices = graph_for(two_layers())
+    assert matrices.arguments[3:] == [
         {0: -3, 1: 1, 2: 2},
         {2: -1},
         {1: 1, 2: -2},
         {0: mpq(1, 2), 3: -1},
         {1: 1, 4: 3, 6: 10},
     ]
-    assert np.flatnonzero(graph.is_relu).tolist() == [3, 4, 6]
-    assert (graph.size, graph.cuts) == (7, [[5], []])
-    assert [each.stop for each in graph.layers] == [3, 6, 7, 8]
+    assert np.flatnonzero(matrices.is_relu).tolist() == [3, 4, 6]
+    assert (matrices.size, matrices.cuts) == (7, [[5], []])
+    assert [each.stop for each in matrices.layers] == [3, 6, 7, 8]
 
 
 def test_the_matrices_hold_the_same_weights():
-    graph = graph_for(two_layers())
+    matrices = graph_for(two_layers())
     matrix = np.zeros((8, 7))
-    for rows, blocks in zip(graph.layers, graph.blocks):
+    for rows, blocks in zip(matrices.layers, matrices.blocks):
         for source, weights, magnitudes in blocks:
-            matrix[rows, graph.layers[source]] = weights
+            matrix[rows, matrices.layers[source]] = weights
             assert (magnitudes == abs(weights)).all()
-    assert matrix.tolist() == [[form.get(j, 0) for j in range(7)] for form in graph.arguments]
+    assert matrix.tolist() == [[form.get(j, 0) for j in range(7)] for form in matrices.arguments]
 
 
 def test_a_cut_without_terms_is_in_the_first_layer():
     problem = max_error(of_x(lambda x: x), on=UNIT).problem
     parts = (problem.region.parts[0]._replace(cuts=((mpq(0), mpq(0)),)),)
-    graph = Graph(replace(problem, region=replace(problem.region, parts=parts)), never)
-    assert [each.stop for each in graph.layers] == [2, 3, 4]
+    matrices = Matrices(replace(problem, region=replace(problem.region, parts=parts)), never)
+    assert [each.stop for each in matrices.layers] == [2, 3, 4]
 
 
 def test_a_unit_that_no_residual_needs_is_left_out():
@@ -62,10 +62,10 @@ def test_a_unit_that_no_residual_needs_is_left_out():
 @pytest.mark.parametrize("count", [7, 8])
 def test_a_value_of_more_than_eight_terms_becomes_a_variable(count):
     layers = [layer([[2] * count], [6], "identity"), layer([[5]], None, "identity")]
-    graph = graph_for(max_error(Network.from_layers(layers), on=cube(count)))
+    matrices = graph_for(max_error(Network.from_layers(layers), on=cube(count)))
     inputs = range(1, count + 1)
     short, long = [dict.fromkeys(inputs, 10) | {0: 30}], [dict.fromkeys(inputs, 1), {0: 30, 9: 10}]
-    assert graph.arguments[count + 1 :] == (long if count == 8 else short)
+    assert matrices.arguments[count + 1 :] == (long if count == 8 else short)
 
 
 def test_the_last_layer_allowed_is_the_128th():

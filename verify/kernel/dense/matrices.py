@@ -1,4 +1,4 @@
-"""A piecewise-linear problem as numbered variables in layers, exactly and as float matrices.
+"""A view of a piecewise-linear graph: numbered variables, in layers of float matrices.
 
 Variable 0 is the constant 1 and the inputs follow; together they are layer 0. Every later variable
 has an argument z, linear in the values of earlier layers, and the value h = relu(z) or h = z.
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from verify.kernel.dense.boxes import enclose_part
 from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ONE
-from verify.kernel.graph import Graph as Circuit
+from verify.kernel.graph import Graph
 from verify.kernel.ledger import Ledger
 from verify.kernel.network import Layer
 from verify.kernel.nodes import CONSTANT, Form, Linear, Relu, combined, scaled
@@ -32,7 +32,7 @@ MOST_ENTRIES = 2**24  # of all the matrices together
 _LONGEST_VALUE = 8
 
 
-class _LayeredCircuit(Circuit):
+class _LayeredGraph(Graph):
     """Gives a long value a node of its own, so that linear layers are not multiplied out."""
 
     def __init__(self, inputs: int, tick: Callable[[], None]) -> None:
@@ -50,13 +50,13 @@ class _LayeredCircuit(Circuit):
         return super().layer(layer, list(map(self._short, values)))
 
 
-def _argument(circuit: Circuit, index: int) -> Form:
-    node = circuit.nodes[index]
+def _argument(graph: Graph, index: int) -> Form:
+    node = graph.nodes[index]
     if isinstance(node, Linear):
         return node.form
     if not isinstance(node, Relu):
         raise Inapplicable("branch and bound needs a continuous piecewise-linear problem")
-    inner = circuit.nodes[node.argument]
+    inner = graph.nodes[node.argument]
     form = inner.form if isinstance(inner, Linear) else {node.argument: ONE}
     form = {**form, CONSTANT: -node.threshold} if node.threshold else form
     return form if node.sign > 0 else scaled(-1, form)
@@ -70,22 +70,22 @@ class Block(NamedTuple):
     magnitudes: Floats
 
 
-class Graph:
+class Matrices:
     def __init__(self, problem: Problem, tick: Callable[[], None]) -> None:
         self.inputs = problem.network.inputs
         self.boxes = [enclose_part(part) for part in problem.region.parts]
-        circuit = _LayeredCircuit(self.inputs, tick)
-        residuals = problem.residuals(circuit, circuit.inputs)
-        circuit.require_polynomial(residuals)
+        graph = _LayeredGraph(self.inputs, tick)
+        residuals = problem.residuals(graph, graph.inputs)
+        graph.require_polynomial(residuals)
 
         arguments: dict[int, Form] = {}
         needed: set[int] = set().union(*residuals)
-        for node in range(len(circuit.nodes) - 1, self.inputs, -1):
+        for node in range(len(graph.nodes) - 1, self.inputs, -1):
             if node in needed:
-                arguments[node] = _argument(circuit, node)
+                arguments[node] = _argument(graph, node)
                 needed.update(arguments[node])
         cuts = dict.fromkeys(cut for part in problem.region.parts for cut in part.cuts)
-        cut_nodes = {cut: node for node, cut in enumerate(cuts, len(circuit.nodes))}
+        cut_nodes = {cut: node for node, cut in enumerate(cuts, len(graph.nodes))}
         for cut, node in cut_nodes.items():
             arguments[node] = {i: c for i, c in enumerate(cut) if c}
 
@@ -97,7 +97,7 @@ class Graph:
         order = sorted(depth, key=depth.__getitem__)
         number = {node: variable for variable, node in enumerate(order)}
         forms = [*(arguments.get(node, {}) for node in order), *residuals]
-        relus = {node for node, kind in enumerate(circuit.nodes) if isinstance(kind, Relu)}
+        relus = {node for node, kind in enumerate(graph.nodes) if isinstance(kind, Relu)}
         sizes = [0, *np.bincount(list(depth.values())).tolist(), len(residuals)]
 
         self.size = len(order)  # residual k is variable size + k
@@ -129,6 +129,6 @@ class Graph:
         return blocks
 
 
-def graph_of(ledger: Ledger) -> Graph:
-    """Use as `ledger.shared(graph_of)`."""
-    return Graph(ledger.problem, ledger.tick)
+def matrices_of(ledger: Ledger) -> Matrices:
+    """Use as `ledger.shared(matrices_of)`."""
+    return Matrices(ledger.problem, ledger.tick)
