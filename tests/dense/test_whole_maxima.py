@@ -204,7 +204,9 @@ def test_level_sets_agree_with_listing_cells(settle, seed, norm):
     assert settle(quantity, engine=find_by_levels).exact == listed
 
 
-@pytest.mark.parametrize(("norm", "domain"), [(max_error, Reals("x y")), (min_error, DOMAINS[0])])
+@pytest.mark.parametrize(
+    ("norm", "domain"), [(max_error, Reals("x y")), (min_error, Box(x=(-9, 9), y=(-9, 9)))]
+)
 def test_a_level_a_hair_too_low_is_rejected(settle, norm, domain):
     quantity = norm(lattice(0, 16, 1000), on=domain)
     verdict = settle(quantity, engine=find_by_structure)

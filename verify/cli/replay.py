@@ -17,7 +17,6 @@ from verify.formats.files import read_json
 from verify.kernel.certificate import check_certificate
 from verify.kernel.errors import Rejected, located
 from verify.kernel.fields import Json
-from verify.kernel.properties import check_property_document
 from verify.kernel.verdict import Verdict
 from verify.report.text.numbers import short_exact
 from verify.report.text.verdicts import verdict_json, verdict_lines
@@ -31,8 +30,6 @@ from verify.suite.exit_codes import (
 
 
 def replay_certificate(document: object) -> Verdict:
-    if isinstance(document, dict) and "property" in document:
-        return check_property_document(document)
     try:
         return check_certificate(document)
     except Rejected:

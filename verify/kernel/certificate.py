@@ -139,6 +139,10 @@ def check_certificate(document: object, tick: Callable[[], None] = lambda: None)
             from verify.kernel.induction.document import check_document
 
             return check_document(document, tick)
+        if "property" in document:
+            from verify.kernel.properties import check_property_document
+
+            return check_property_document(document, tick)
     problem, goal, stated, lower, upper = read_statement(document)
     steps = items(cast(Json, document).get("proof", []), "proof")
     verdict = replay_steps(problem, goal, steps, tick)

@@ -35,6 +35,8 @@ RULES = {
     "taylor": "smooth.rule",
     "branch": "dense.rule",
     "lattice": "dense.lattice",
+    "zero_one": "dense.zero_one",
+    "level_set": "dense.level_set",
     "rnorm": "shallow.rnorm",
     "nearby": "nearby",
     "blocks": "compose.rule",

@@ -15,7 +15,7 @@ from verify.kernel.balls import BALLS, RATIONALS, ends, precision
 from verify.kernel.certificate import FORMAT, replay_steps
 from verify.kernel.errors import InputError, Rejected, located, quoted
 from verify.kernel.evaluate import VALUES
-from verify.kernel.fields import Json, choice, fields, items, rational, real, require_format
+from verify.kernel.fields import Json, choice, fields, items, rational, real
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.ledger import Point
 from verify.kernel.network import IDENTITY, RELU, Activation, Layer, Net
@@ -239,9 +239,8 @@ def _read_property(net: Net, document: object) -> Property:
     return Property(net, tuple(cases))
 
 
-def check_property_document(document: Json, tick: Callable[[], None] = lambda: None) -> Verdict:
+def check_property_document(document: Json, tick: Callable[[], None]) -> Verdict:
     """Replay the certificate of a property. Raises `Rejected` unless it shows its verdict."""
-    require_format(document.get("format", FORMAT), FORMAT)
     top = fields(document, "certificate", "format network property verdict proof", "generator")
     with located("network"):
         net = read_network(top["network"])

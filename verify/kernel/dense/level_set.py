@@ -16,6 +16,7 @@ from gmpy2 import mpq
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.fields import Json, fields, integer, items, rational
 from verify.kernel.formula import ONE, ZERO
+from verify.kernel.frozen import locked
 from verify.kernel.graph import polynomial_residuals_of
 from verify.kernel.ledger import Finding, Ledger
 from verify.kernel.nodes import Form, Linear, Relu, argument_of, combined, scaled
@@ -116,15 +117,9 @@ class MaxMinTree:
             waiting += [(tree if rest is True else rest, half) for half in halves if half]
 
 
-def _trees_of(ledger: Ledger) -> dict[Side, MaxMinTree]:
-    return {}
-
-
-def tree_of(ledger: Ledger, side: Side) -> MaxMinTree:
-    trees = ledger.shared(_trees_of)
-    if side not in trees:
-        trees[side] = MaxMinTree(ledger, side)
-    return trees[side]
+def trees_of(ledger: Ledger) -> dict[Side, MaxMinTree]:
+    """Use as `ledger.shared(trees_of)`."""
+    return {side: locked(MaxMinTree(ledger, side)) for side in ledger.problem.sides}
 
 
 def check_level_set(ledger: Ledger, step: Json) -> Finding:
@@ -136,7 +131,7 @@ def check_level_set(ledger: Ledger, step: Json) -> Finding:
     side = Side(output, integer(step["sign"], "level_set.sign", -1, 1))
     if side not in problem.sides:
         raise Rejected(f"the norm {problem.norm} has no side of sign {side.sign}")
-    upper, tree = rational(step["upper"], "level_set.upper"), tree_of(ledger, side)
+    upper, tree = rational(step["upper"], "level_set.upper"), ledger.shared(trees_of)[side]
     cuts = items(step["cuts"], "level_set.cuts")[::-1]
 
     def next_cut(rest: Tree | None, cell: Cell) -> int:

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from verify.kernel.dense.boxes import enclose_part
 from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ONE
+from verify.kernel.frozen import locked
 from verify.kernel.graph import Graph
 from verify.kernel.ledger import Ledger
 from verify.kernel.network import Layer
@@ -131,4 +132,4 @@ class Matrices:
 
 def matrices_of(ledger: Ledger) -> Matrices:
     """Use as `ledger.shared(matrices_of)`."""
-    return Matrices(ledger.problem, ledger.tick)
+    return locked(Matrices(ledger.problem, ledger.tick))

@@ -2,7 +2,7 @@
 
 from gmpy2 import mpq
 
-from verify.kernel.dense.level_set import MaxMinTree, Tree, tree_of
+from verify.kernel.dense.level_set import MaxMinTree, Tree, trees_of
 from verify.kernel.errors import Inapplicable
 from verify.kernel.piecewise.polytope import Cell, Point, cells_of, dot, inner_point
 from verify.kernel.problem import Side
@@ -64,7 +64,7 @@ def _try_level(attempt: Attempt, side: Side, tree: MaxMinTree, cells: list[Cell]
 
 def find_by_levels(attempt: Attempt) -> None:
     ledger, cells = attempt.ledger, cells_of(attempt.problem.region)
-    for side, tree in [(side, tree_of(ledger, side)) for side in attempt.problem.sides]:
+    for side, tree in ledger.shared(trees_of).items():
         while ledger.uppers[side] > ledger.lower:
             if attempt.decided and not attempt.options.sharpen:
                 return

@@ -7,6 +7,7 @@ from verify.kernel.subgraph import Subgraph
 _PIECEWISE_LINEAR = {"identity", "relu", "leaky_relu", "abs"}
 _LEAST_UNITS = 12
 _MOST_LAYERS = 40
+_LONG_ROW = 32
 
 
 def is_piecewise_linear(net: Net) -> bool:
@@ -41,3 +42,12 @@ def looks_dense(net: Net) -> bool:
         return False
     weights = [weight for row in sample for _, weight in row[:8]]
     return 2 * len(set(weights)) > len(weights)
+
+
+def is_fully_connected(net: Net) -> bool:
+    """Dense, and with long rows. Rescaling its units makes a sparse network look dense too."""
+    if not looks_dense(net):
+        return False
+    rows, _ = _rows(net)
+    width = (net.inputs + len(rows)) / (net.depth + 1)
+    return sum(map(len, rows)) >= len(rows) * min(width / 2, _LONG_ROW) or net.depth < 2

@@ -9,6 +9,7 @@ from gmpy2 import mpq
 
 from verify.kernel.balls import INFINITY, Extended
 from verify.kernel.dense.lattice import Difference, differences_of
+from verify.kernel.dense.level_set import trees_of
 from verify.kernel.dense.maxima import MISFIT, minus
 from verify.kernel.dense.zero_one import corners_of_cone, corners_of_cube
 from verify.kernel.errors import Inapplicable
@@ -18,7 +19,7 @@ from verify.kernel.ledger import Point
 from verify.kernel.nodes import Form, Relu, combined
 from verify.kernel.region import Part
 from verify.search.attempt import Attempt
-from verify.search.dense.shape import has_short_outputs, is_piecewise_linear, looks_dense
+from verify.search.dense.shape import has_short_outputs, is_fully_connected, is_piecewise_linear
 from verify.search.sampling import corners, inner_span
 
 _FEW_INPUTS = 2  # up to here cells are cheap, and sums of maxima are left to them
@@ -134,9 +135,7 @@ def _by_levels(attempt: Attempt) -> None:
     stages = [node.stage for node in graph.nodes if type(node) is Relu]
     # A tree is wide. Small or narrow networks have few cells, or fold.
     if len(stages) >= max(_LEAST_LEVEL_UNITS, 4 * max(stages, default=0)):
-        from verify.kernel.dense.level_set import tree_of
-
-        tree_of(attempt.ledger, attempt.problem.sides[0])  # declines before NumPy is loaded
+        attempt.ledger.shared(trees_of)  # declines before NumPy is loaded
         from verify.search.dense.levels import find_by_levels
 
         find_by_levels(attempt)
@@ -161,7 +160,7 @@ def _limited(attempt: Attempt, seconds: float) -> Iterator[None]:
 
 def find_by_structure(attempt: Attempt) -> None:
     net, engines = attempt.problem.network, list[Callable[[Attempt], None]]()
-    if not is_piecewise_linear(net) or looks_dense(net):
+    if not is_piecewise_linear(net) or is_fully_connected(net):
         raise Inapplicable(MISFIT)
     if has_short_outputs(net):
         engines += [_by_levels] * (net.inputs <= _MOST_LEVEL_INPUTS) + [_by_single_maxima]
