@@ -162,11 +162,11 @@ def find_by_structure(attempt: Attempt) -> None:
     net, engines = attempt.problem.network, list[Callable[[Attempt], None]]()
     if not is_piecewise_linear(net) or is_fully_connected(net):
         raise Inapplicable(MISFIT)
-    if has_short_outputs(net):
-        engines += [_by_levels] * (net.inputs <= _MOST_LEVEL_INPUTS) + [_by_single_maxima]
-    if net.inputs > _FEW_INPUTS:
-        engines += [partial(_by_corners, cone=cone) for cone in (False, True)]
-        engines.append(_by_sums_of_maxima)
+    is_short, is_many = has_short_outputs(net), net.inputs > _FEW_INPUTS
+    engines += [_by_single_maxima] * is_short
+    engines += [partial(_by_corners, cone=cone) for cone in (False, True)] * is_many
+    engines += [_by_levels] * (is_short and net.inputs <= _MOST_LEVEL_INPUTS)
+    engines += [_by_sums_of_maxima] * is_many
     for engine in engines:
         attempt.ledger.shared(residuals_of)  # outside the limit, as other engines need it too
         seconds = (attempt.deadline - time.monotonic()) * _SHARE
