@@ -39,7 +39,7 @@ class Graph:
         ]
         results = map(helper.make_empty_tensor_value_info, outputs or self.nodes[-1].output)
         graph = helper.make_graph(self.nodes, "test", inputs, list(results), self.tensors)
-        opsets = [helper.make_opsetid("", self.opset)]
+        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid("ai.onnx.ml", 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=8)
 
     def load(self, *outputs):

@@ -1,6 +1,7 @@
 """From the units of a graph to layers."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from verify.formats.onnx.budget import Budget
@@ -35,8 +36,13 @@ class Unit(NamedTuple):
 
     @property
     def may_be_undefined(self) -> bool:
-        own = self.activation.own is not None or self.activation.name in FUNCTIONS
-        return own and may_be_undefined(self.activation.formula)
+        return _may_be_undefined(self.activation)
+
+
+@lru_cache(256)
+def _may_be_undefined(activation: Activation) -> bool:
+    is_total = activation.own is None and activation.name not in FUNCTIONS  # as softplus is
+    return not is_total and may_be_undefined(activation.formula)
 
 
 def lay_out(units: Sequence[Unit], outputs: Sequence[Unit]) -> tuple[Layer, ...]:
@@ -72,7 +78,7 @@ def _passes_on(layer: Layer, columns: int) -> bool:
     return layer.rows == tuple(((j, ONE),) for j in range(columns)) and set(layer.bias) == {ZERO}
 
 
-def _behind(units: Sequence[Unit], ends: Iterable[int], budget: Budget) -> set[int]:
+def behind(units: Sequence[Unit], ends: Iterable[int], budget: Budget) -> set[int]:
     found = set(ends)
     pending = list(found)
     while pending:
@@ -84,17 +90,17 @@ def _behind(units: Sequence[Unit], ends: Iterable[int], budget: Budget) -> set[i
 
 
 def with_branches(
-    units: Sequence[Unit], choices: Sequence[Sequence[Affine]], budget: Budget
+    units: Sequence[Unit], choices: Sequence[Sequence[Affine]], budget: Budget, moved: set[int]
 ) -> list[tuple[Activation, list[Affine]]]:
     """A gate for each test and its two branches.
 
     Every unit of a layer must have a value, so those that only a branch needs, and that may have
-    none, move into the gate's formula.
+    none, move into the gate's formula. They are added to `moved`.
     """
-    tested = _behind(units, (number for (test, *_) in choices for number in test[0]), budget)
+    tested = behind(units, (number for (test, *_) in choices for number in test[0]), budget)
     branches = (number for (_, *both) in choices for terms, _ in both for number in terms)
     partial: set[int] = set()
-    for number in sorted(_behind(units, branches, budget) - tested):
+    for number in sorted(behind(units, branches, budget) - tested):
         if units[number].may_be_undefined or not partial.isdisjoint(units[number].reads):
             partial.add(number)
 
@@ -110,6 +116,7 @@ def with_branches(
         name = argument_names(arguments.index((rest, bias)) + 1)[-1] if rest else ""
         parts: list[Formula] = [Variable(name)] if rest else [bias] * (bias != 0 or not inner)
         for number in inner:
+            moved.add(number)
             unit = units[number]
             args = [formula(argument, arguments, depth + 1) for argument in unit.arguments]
             values = dict(zip(argument_names(len(args)), args), slope=unit.activation.slope)

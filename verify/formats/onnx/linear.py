@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -138,6 +139,8 @@ def _window_positions(node: Operation, sizes: tuple[int, ...], kernel: tuple[int
             before = (padding + (mode == b"SAME_LOWER")) // 2
         if (count := (size + padding - reach) // stride + 1) < 1:
             raise InputError("the kernel is larger than the padded input")
+        if given.get("ceil_mode") and (size + padding - reach) % stride:
+            count += count * stride < size + before  # the last window starts within the image
         node.units.budget.allot((places.size, count, taps))
         along = stride * np.arange(count)[:, None] + gap * np.arange(taps) - before
         along = np.expand_dims(along, [i for i in range(2 * rank) if i % rank != axis])
@@ -170,10 +173,33 @@ def _convolution(node: Operation) -> Tensor:
     ).reshape(batch, len(kernels), *places.shape[:rank])
 
 
+def _transposed_convolution(node: Operation) -> Tensor:
+    """The convolution, by the mirrored kernels, of the image with zeros between its entries."""
+    x, kernels, given = node.forms(node[0]), node[1], node.attributes
+    rank, groups = x.ndim - 2, given["group"]
+    if given["auto_pad"] != b"NOTSET" or "output_shape" in given or kernels.ndim != x.ndim:
+        raise InputError("expected explicit pads, no output_shape, and a kernel axis for each axis")
+    strides, gaps = given.get("strides", [1] * rank), given.get("dilations", [1] * rank)
+    pads, extra = given.get("pads", [0] * 2 * rank), given.get("output_padding", [0] * rank)
+    sizes = [(size - 1) * stride + 1 for size, stride in zip(x.shape[2:], strides, strict=True)]
+    node.units.budget.allot(shape := (*x.shape[:2], *sizes))
+    spread = np.full(shape, Form({}))
+    spread[:, :, *(slice(None, None, stride) for stride in strides)] = x
+    reach = [(taps - 1) * gap for taps, gap in zip(kernels.shape[2:], gaps)]
+    margins = [r - pad + more for r, pad, more in zip(2 * reach, pads, [0] * rank + extra)]
+    mirrored = np.flip(kernels, tuple(range(2, x.ndim)))
+    mirrored = mirrored.reshape(groups, -1, *kernels.shape[1:]).swapaxes(1, 2)
+    operands = [spread, mirrored.reshape(-1, *mirrored.shape[2:]), node.optional(2)]
+    attributes = given | {"strides": [1] * rank, "pads": margins}
+    return _convolution(replace(node, operands=operands, attributes=attributes))
+
+
 def _pooled(node: Operation, *, by_maximum: bool) -> Tensor:
     x, kernel = node.forms(node[0]), tuple(node.attributes["kernel_shape"])
-    if node.attributes.get("ceil_mode") or x.ndim != 2 + len(kernel):
-        raise InputError("expected ceil_mode 0, and a kernel size for each axis of the image")
+    if x.ndim != 2 + len(kernel):
+        raise InputError("expected a kernel size for each axis of the image")
+    if node.attributes.get("ceil_mode") and node.attributes.get("count_include_pad"):
+        raise InputError("ceil_mode is not supported together with count_include_pad")
     places = _window_positions(node, x.shape[2:], kernel)
     shape, places = (
         (*x.shape[:2], *places.shape[: len(kernel)]),
@@ -218,6 +244,7 @@ OPERATORS: dict[str, Operator] = {
     "MatMul": lambda node: matrix_product(node, node[0], node[1]),
     "Gemm": _gemm,
     "Conv": _convolution,
+    "ConvTranspose": _transposed_convolution,
     "Einsum": _einsum,
     "MaxPool": partial(_pooled, by_maximum=True),
     "AveragePool": partial(_pooled, by_maximum=False),

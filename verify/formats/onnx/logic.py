@@ -60,6 +60,13 @@ def where(node: Operation, condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
     return node.each(chosen, condition, a, b)
 
 
+def _is_not_finite(node: Operation) -> Tensor:
+    """No real number is."""
+    node.forms(node[0])  # which refuses a constant that is
+    node.units.refuse_run("what it gives depends on whether the run has overflowed")
+    return np.zeros(node[0].shape, bool)
+
+
 def as_integers(constant: Tensor, code: int) -> Tensor:
     """Towards zero, or whether each is not zero."""
     whole = [x != 0 if code == TensorProto.BOOL else int(x) for x in rationals(constant)]
@@ -104,6 +111,8 @@ OPERATORS: dict[str, Operator] = {
     "And": partial(_counted, 2),
     "Or": partial(_counted, 1),
     "Xor": lambda node: _negated(node, _equal(node, node[0], node[1])),
+    "IsNaN": _is_not_finite,
+    "IsInf": _is_not_finite,
     "Where": lambda node: where(node, node[0], node[1], node[2]),
     "Cast": _cast,
     "CastLike": _cast,

@@ -14,7 +14,16 @@ import numpy as np
 from onnx import AttributeProto, ModelProto, NodeProto, TensorProto, defs, helper
 
 from verify.formats.float_bits import nonzero
-from verify.formats.onnx import arithmetic, graph, learners, linear, logic, reductions, shapes
+from verify.formats.onnx import (
+    arithmetic,
+    graph,
+    indexing,
+    learners,
+    linear,
+    logic,
+    reductions,
+    shapes,
+)
 from verify.formats.onnx.budget import Budget
 from verify.formats.onnx.model import (
     FORMAT_OF,
@@ -41,14 +50,14 @@ from verify.kernel.network import Net
 
 OPERATORS = {
     name: operator
-    for family in (arithmetic, learners, linear, logic, reductions, shapes)
+    for family in (arithmetic, indexing, learners, linear, logic, reductions, shapes)
     for name, operator in family.OPERATORS.items()
 }
-_ON_ANY_TYPE = {*shapes.OPERATORS, *logic.OPERATORS, "ArrayFeatureExtractor"}
+_ON_ANY_TYPE = {*shapes.OPERATORS, *indexing.OPERATORS, *logic.OPERATORS, "ArrayFeatureExtractor"}
 _ON_INTEGERS = arithmetic.ON_INTEGERS | reductions.ON_INTEGERS
 _ON_TEXT = ("ArrayFeatureExtractor", "Reshape", "Identity", "Cast")
 _RUN_ALLOWANCE = 4  # times the limits, as a run keeps what the layers merge
-_MIXING_TYPES = ("Cast", "CastLike", "Pow", "Dropout")
+_MIXING_TYPES = ("Cast", "CastLike", "Pow", "Dropout", "Resize")
 
 
 def read_onnx(data: bytes, path: Path) -> Net:
@@ -257,6 +266,6 @@ def _operator(node: NodeProto, operation: Operation) -> Operator:
     if operation.result_type is None:
         if name in _ON_INTEGERS and all(map(is_whole, operands)):
             return _ON_INTEGERS[name]
-        if name not in _ON_ANY_TYPE and name not in reductions.PLACES:
+        if name not in _ON_ANY_TYPE and name not in reductions.COUNTS:
             raise InputError("it is not supported on these integers")
     return cast(Operator, OPERATORS[_name(node)])

@@ -120,6 +120,20 @@ def _place(sign: int, node: Operation) -> Tensor:
     return np.expand_dims(places, axis) if given["keepdims"] else places
 
 
+def _top(node: Operation) -> Tensor:
+    """The values alone, by a sorting network that compares neighbours."""
+    given = node.attributes
+    (count,) = [given["k"]] if "k" in given else node.required("k", 1)
+    x = np.moveaxis(node.forms(node[0]), given["axis"], 0).copy()
+    if not 0 <= count <= len(x) or not given.get("sorted", 1):
+        raise InputError(f"expected sorted=1, and k from 0 to {len(x)}")
+    ops = ("max", "min") if given.get("largest", 1) else ("min", "max")
+    for turn in range(len(x)):
+        ahead, behind = x[turn % 2 : len(x) - 1 : 2], x[turn % 2 + 1 :: 2]
+        ahead[...], behind[...] = (node.apply(op, [ahead, behind]) for op in ops)
+    return np.moveaxis(x[:count], 0, given["axis"])
+
+
 def _cumulative_sum(node: Operation) -> Tensor:
     (axis,), step = node.required("axis", 1), -1 if node.attributes["reverse"] else 1
     x, own = np.moveaxis(node.forms(node[0]), axis, 0)[::step], not node.attributes["exclusive"]
@@ -185,10 +199,13 @@ def _batch_normalization(node: Operation) -> Tensor:
     return tensor_of(forms, x.shape)
 
 
-PLACES: dict[str, Operator] = {"ArgMax": partial(_place, 1), "ArgMin": partial(_place, -1)}
-OPERATORS: dict[str, Operator] = {
-    **PLACES,
+COUNTS: dict[str, Operator] = {  # which may give computed integers
+    "ArgMax": partial(_place, 1),
+    "ArgMin": partial(_place, -1),
     "ReduceSum": _by("+"),
+}
+OPERATORS: dict[str, Operator] = {
+    **COUNTS,
     "ReduceProd": _by("*"),
     "ReduceMax": _by("max"),
     "ReduceMin": _by("min"),
@@ -200,6 +217,7 @@ OPERATORS: dict[str, Operator] = {
     "ReduceLogSumExp": partial(_reduction, _log_sum_exp),
     "GlobalAveragePool": partial(_global_pool, _mean),
     "GlobalMaxPool": partial(_global_pool, lambda node, x, axes: reduced(node, "max", x, axes)),
+    "TopK": _top,
     "CumSum": _cumulative_sum,
     "Softmax": partial(_softmax, log=False),
     "LogSoftmax": partial(_softmax, log=True),

@@ -38,16 +38,6 @@ def joined(node: Operation, tensors: list[Tensor], axis: int) -> Tensor:
     return np.concatenate(tensors, axis)
 
 
-def _gather(node: Operation) -> Tensor:
-    data, indices = node[0], node[1]
-    if not is_whole(indices):
-        raise InputError("the indices must be constant integers")
-    axis = normalize_axis_index(node.attributes["axis"], data.ndim)
-    shape = (*data.shape[:axis], *indices.shape, *data.shape[axis + 1 :])
-    node.units.budget.allot(shape)
-    return data.take(indices.ravel(), axis).reshape(shape)
-
-
 def _slice(node: Operation) -> Tensor:
     data, starts, ends = node[0], node.required("starts", 1), node.required("ends", 2)
     axes = normalize_axis_tuple(node.integers("axes", 3) or range(len(starts)), data.ndim)
@@ -146,7 +136,6 @@ OPERATORS: dict[str, Operator] = {
     "Unsqueeze": lambda node: np.expand_dims(node[0], node.required("axes", 1)),
     "Transpose": lambda node: node[0].transpose(node.attributes.get("perm")),
     "Concat": lambda node: joined(node, node.every_operand, node.attributes.get("axis", 1)),
-    "Gather": _gather,
     "Slice": _slice,
     "Identity": lambda node: node[0],
     "Dropout": _dropout,

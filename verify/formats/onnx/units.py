@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from gmpy2 import mpq
 
 from verify.formats.onnx.budget import Budget
-from verify.formats.onnx.layers import Affine, Unit, lay_out, with_branches
+from verify.formats.onnx.layers import Affine, Unit, behind, lay_out, with_branches
 from verify.formats.onnx.values import FORM_COST, Form, Rescaling, Values
 from verify.kernel import limits
 from verify.kernel.errors import InputError, TooLarge
@@ -15,6 +15,8 @@ from verify.kernel.floats.rounding import FloatFormat
 from verify.kernel.formula import ONE, ZERO, Call, Real, Variable, bits, call
 from verify.kernel.functions import FUNCTIONS
 from verify.kernel.network import IDENTITY, Activation, Net, argument_names
+
+_NOTHING = Activation.of(Call("*", (ZERO, Variable("z"))))
 
 
 class Units(Values):
@@ -26,6 +28,9 @@ class Units(Values):
         super().__init__(budget)
         self._units: list[Unit] = []
         self._inputs = 0
+        self._partial: set[int] = set()  # units that may have no value
+        self._moved: set[int] = set()  # into a branch
+        self._cancelled: set[int] = set()  # perhaps, from some sum
 
     def begin(self, place: str, form: FloatFormat | None) -> None:
         """Layers have neither nodes nor types."""
@@ -37,6 +42,8 @@ class Units(Values):
         return form
 
     def _add(self, unit: Unit) -> Form:
+        if unit.may_be_undefined:
+            self._partial.add(len(self._units))
         self._units.append(unit)
         return Form({len(self._units) - 1: ONE})
 
@@ -54,6 +61,7 @@ class Units(Values):
         offset = self._offset((weight, form.offset) for weight, form in parts if form.offset)
         varying = [part for part in parts if part[1].terms and part[0]]
         self.budget.spend(FORM_COST, "coefficients")
+        self._note_cancelled(form for weight, form in parts if not weight)
         if len(varying) == 1 and varying[0][0] == 1:
             return Form(varying[0][1].terms, offset, varying[0][1].size)  # terms never change
         counts = [len(form.terms) for _, form in varying]
@@ -67,13 +75,19 @@ class Units(Values):
                 terms[unit] = terms[unit] + product if unit in terms else product
         if len(terms) == sum(counts):
             return Form(terms, offset, _checked(max(sizes, default=1)))
+        self._cancelled.update(unit for unit, c in terms.items() if not c)
         terms = {unit: c for unit, c in terms.items() if c}
         return Form(terms, offset, _checked(max(map(bits, terms.values()), default=1)))
 
     def dots(
         self, rows: Iterable[Sequence[tuple[mpq, Form]]], read: Sequence[Form], scale: mpq
     ) -> list[Form]:
+        self._note_cancelled(read)
         return list(map(self.combine, rows))
+
+    def _note_cancelled(self, forms: Iterable[Form]) -> None:
+        if self._partial:
+            self._cancelled.update(unit for form in forms for unit in form.terms)
 
     def apply(self, op: str, *columns: Sequence[Form]) -> list[Form]:
         """What is piecewise linear becomes ReLUs. Constants stay so, as they may become weights."""
@@ -131,7 +145,7 @@ class Units(Values):
             results.append(self._simple_choice(test, a, b))
             if results[-1] is None:
                 open_ended.append([(form.terms, form.offset) for form in (test, a, b)])
-        gates = iter(self._layer(with_branches(self._units, open_ended, self.budget)))
+        gates = iter(self._layer(with_branches(self._units, open_ended, self.budget, self._moved)))
         return [result or next(gates) for result in results]
 
     def _simple_choice(self, test: Form, a: Form, b: Form) -> Form | None:
@@ -188,11 +202,19 @@ class Units(Values):
         self.settle(forms)
         arguments = []
         for form, (scale, mean, bias, _) in zip(forms, maps):
+            self._note_cancelled([form] * (scale == 0))
             terms = {unit: scale * c for unit, c in form.terms.items() if scale != 0}
             arguments.append((terms, scale * (form.offset - mean) + bias))
         return self._layer([(IDENTITY, [argument]) for argument in arguments])
 
     def network(self, outputs: Sequence[Form], source: object) -> Net:
+        if self._partial:
+            # Where such a unit has no value the model has none, though its weight be 0.
+            needed = behind(self._units, (n for form in outputs for n in form.terms), self.budget)
+            lost = behind(self._units, self._cancelled - needed - self._moved, self.budget)
+            kept = [Form({n: ONE}) for n in sorted(lost & self._partial - needed - self._moved)]
+            zeros = [outputs[0], *self.activate(_NOTHING, kept)]
+            outputs = [self.combine([(ONE, form) for form in zeros]), *outputs[1:]]
         ends = [self._argument(form.terms, form.offset) for form in outputs]
         return Net(self._inputs, lay_out(self._units, ends), source=source)
 
