@@ -33,6 +33,7 @@ RULES = {
     "slopes": "piecewise.slopes",
     "kinks": "piecewise.kinks",
     "taylor": "smooth.rule",
+    "substitution": "smooth.substitution",
     "branch": "dense.rule",
     "lattice": "dense.lattice",
     "zero_one": "dense.zero_one",

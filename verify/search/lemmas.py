@@ -11,7 +11,14 @@ from verify.search.options import Options
 from verify.search.solve import settle
 
 
-def settled(attempt: Attempt, problem: Problem, goal: Goal, seconds: float | None = None) -> Ledger:
+def settled(
+    attempt: Attempt,
+    problem: Problem,
+    goal: Goal,
+    seconds: float | None = None,
+    *,
+    sharpen: bool = False,
+) -> Ledger:
     """The lemma's ledger, as far as the search gets. Equal problems share one, with the kernel too,
     so that steps which it has seen are not checked again."""
     ledger = attempt.ledger.lemma(problem, [])
@@ -19,7 +26,7 @@ def settled(attempt: Attempt, problem: Problem, goal: Goal, seconds: float | Non
         min(attempt.deadline, Options.within(seconds).deadline) if seconds else attempt.deadline
     )
     inner = Attempt(
-        problem, goal, replace(attempt.options, deadline=deadline, sharpen=False), ledger
+        problem, goal, replace(attempt.options, deadline=deadline, sharpen=sharpen), ledger
     )
     if not inner.decided:
         settle(inner)

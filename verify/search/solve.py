@@ -22,6 +22,7 @@ _EXTREMUM_ENGINES = (
     "dense.find_if_dense",
     "piecewise.folding.find_by_folding",
     "piecewise.rounding.find_by_rounding",
+    "smooth.substitution.find_by_substitution",
     "dense.find_by_branching",
     "piecewise.folding.find_by_enumeration",
     "smooth.find_by_taylor_models",

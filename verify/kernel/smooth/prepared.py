@@ -78,7 +78,7 @@ class PreparedProblem:
     def start(self, index: int, bits: int) -> dict[int, Limit] | None:
         """Limits that every point of a part meets; None if it is seen to have none that count."""
         nudge = int(self.almost_everywhere)
-        spans = (_around(span, bits)[0] for span in self.problem.region.parts[index].spans)
+        spans = outer_box(self.problem.region.parts[index], bits)
         limits = {i: Limit((low, nudge), (high, -nudge)) for i, (low, high) in enumerate(spans, 1)}
         with suppress(Empty):
             for scale, node, threshold in self.cuts[index]:
@@ -186,6 +186,10 @@ def _around(span: Span, bits: int) -> tuple[Interval, Interval]:
     low = (-INFINITY, -INFINITY) if span.low is None else enclose_at(span.low, bits)
     high = (INFINITY, INFINITY) if span.high is None else enclose_at(span.high, bits)
     return (low[0], high[1]), (low[1], high[0])
+
+
+def outer_box(part: Part, bits: int) -> tuple[Interval, ...]:
+    return tuple(_around(span, bits)[0] for span in part.spans)
 
 
 def inner_box(part: Part, bits: int) -> tuple[Interval, ...]:
