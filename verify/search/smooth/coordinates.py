@@ -13,7 +13,7 @@ from gmpy2 import mpq
 from verify.kernel.balls import precision
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.graph import Graph
-from verify.kernel.nodes import Apply, Constant, Form, Linear, combined, forms_of, scaled
+from verify.kernel.nodes import CONSTANT, Apply, Constant, Form, Linear, combined, forms_of, scaled
 from verify.kernel.region import Region
 from verify.kernel.smooth.cache import GraphCache
 from verify.kernel.smooth.images import Unbounded
@@ -77,7 +77,7 @@ def fewer_forms(graph: Graph, roots: Sequence[Form]) -> Change | None:
         graph.cone([*graph.partial, *(n for root in roots for n in root)]),
         len(graph.inputs),
     )
-    depths: dict[int, int] = {}
+    depths = {CONSTANT: -1}
     for index in cone:
         node, below = graph.nodes[index], (depths[each] for each in graph.operands[index])
         is_constant = not index or isinstance(node, Constant)

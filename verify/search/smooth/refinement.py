@@ -130,27 +130,32 @@ class Refiner:
         )
         shrinkings = [old - new for old, new in widths if old > -math.inf]
         shrunk = sum(shrinkings) / max(len(shrinkings), 1)
-        needed, rate = 2.0, math.inf  # of the loss that needs most; the bits gained per order
+        # At order n, a loss lacks `bits - rate * n`. Few of them can be the worst at any order.
+        lines = dict[float, float]()
         for loss, excess in losses:
             if loss.crossing is None:
                 local = log_size(loss.error)
-                gain = shrunk - local / terms
-                more = 1 + (excess - local) / gain if loss.truncated and gain > 0 else math.inf
-                needed, rate = (more, gain) if more > needed else (needed, rate)
+                rate = max(shrunk - local / terms, 0) if loss.truncated else 0
+                bits = excess - local if rate else excess
+                rate = math.floor(min(rate, 2**20) * 16) / 16
+                lines[rate] = max(lines.get(rate, -math.inf), bits)
+        needs = {rate: 1 + bits / rate if rate else math.inf for rate, bits in lines.items()}
+        needed = max([2, *needs.values()])
         most = min(notes.order + self.stride, self.space.highest_order)
         order = math.ceil(min(needed, usual))
-        if usual < needed < math.inf and dimension == 1:
+        if dimension == 1:
             # Where each order gains many bits, halving the cell adds few to them.
-            order = math.ceil(needed) if rate > 2.5 else order
-        elif usual < needed < math.inf:
+            order = math.ceil(max([order, *(n for rate, n in needs.items() if rate > 2.5)]))
+        elif needed > usual:
 
             def cost(order: int) -> float:
-                lacking = max(needed - order, 0) * rate
+                lacking = max(0, *(bits - rate * (order - 1) for rate, bits in lines.items()))
                 everywhere = min(max(lacking - spare, 0) * dimension / (order + 1), 500)
                 at_a_peak = min(lacking, spare) * dimension / (order + 1)
                 return self._cost(group, order) * (2.0**everywhere + 1.5 * at_a_peak)
 
-            order = min(range(usual, max(min(math.ceil(needed), most), usual) + 1), key=cost)
+            enough = max([usual, *(n for n in needs.values() if n < math.inf)])
+            order = min(range(usual, max(min(math.ceil(enough), most), usual) + 1), key=cost)
         return min(order, most), needed > order
 
     def _after_failure(self, cell: Cell, group: int, notes: Notes, node: int) -> Move | None:

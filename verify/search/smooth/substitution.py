@@ -29,7 +29,7 @@ from verify.search.sampling import RationalPoint, corners, inner_span, mixture
 from verify.search.smooth.coordinates import Change, constant_direction, fewer_forms, phases
 from verify.search.smooth.numbers import simplest
 
-_IDENTITY_SECONDS = 2.0
+_IDENTITY_SECONDS = 1.0
 _SHARE = 0.75  # of the time left, since the lemma may be about more than the problem
 _STEPS = 200
 
