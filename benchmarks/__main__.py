@@ -8,7 +8,19 @@ from pathlib import Path
 
 from benchmarks.harness import Row, Timing
 
-TOPICS = ("deep", "dense", "smooth", "parity", "lattice", "loading", "replay", "commands", "audit")
+TOPICS = (
+    "deep",
+    "dense",
+    "maxima",
+    "properties",
+    "smooth",
+    "parity",
+    "lattice",
+    "loading",
+    "replay",
+    "commands",
+    "audit",
+)
 PAGE = Path(__file__).parents[1] / "docs/benchmarks.md"
 TABLE_STARTS = "## Results"
 
@@ -23,7 +35,7 @@ def _seconds(timing: Timing | None) -> str:
     return _figure(timing.seconds) if timing.seconds else f"over {timing.at_least:.0f}"
 
 
-def _line(row: Row) -> str:
+def table_line(row: Row) -> str:
     ours, peer, ratio, goals, met = row.ours, row.peer, "", [], bool(row.ours.seconds)
     if peer is not None and ours.seconds:
         factor = (peer.seconds or peer.at_least) / ours.seconds
@@ -62,7 +74,7 @@ def main(topics: list[str]) -> None:
     for topic in topics or TOPICS:
         module = import_module(f"benchmarks.{topic if topic in TOPICS else 'dense'}")
         for row in module.rows() if topic in TOPICS else [module.file_row(topic)]:
-            lines.append(_line(row))
+            lines.append(table_line(row))
             print(lines[-1], flush=True)
     if not topics:
         PAGE.write_text(PAGE.read_text().partition(TABLE_STARTS)[0] + "\n".join(lines) + "\n")
