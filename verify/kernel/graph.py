@@ -66,7 +66,11 @@ class Graph(Algebra[Form]):
     `partial` lists the nodes that are not defined everywhere, even those that have cancelled.
     """
 
-    def __init__(self, inputs: int, tick: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, inputs: int, tick: Callable[[], None] = lambda: None, *, longest: int | None = None
+    ) -> None:
+        """A value of more than `longest` terms is `shortened` before it enters a layer."""
+        self._longest = longest
         self.nodes: list[Node] = [Source()] * (inputs + 1)
         self.inputs: list[Form] = [{node: ONE} for node in range(1, inputs + 1)]
         self.operands: list[Iterable[int]] = [()] * (inputs + 1)
@@ -373,6 +377,8 @@ class Graph(Algebra[Form]):
 
     def layer(self, layer: Layer, values: Sequence[Form]) -> list[Form]:
         self._layer += 1
+        if self._longest is not None:
+            values = [self.shortened(v) if len(v) > self._longest else v for v in values]
         return super().layer(layer, values)
 
     def of_node(self, node: Node, args: Sequence[Form]) -> Form:

@@ -8,7 +8,7 @@ Each cut of the region is such a variable, and the last layer holds the residual
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import accumulate, pairwise
 from typing import NamedTuple, TypeAlias
 
@@ -21,8 +21,7 @@ from verify.kernel.formula import ONE
 from verify.kernel.frozen import locked
 from verify.kernel.graph import Graph
 from verify.kernel.ledger import Ledger
-from verify.kernel.network import Layer
-from verify.kernel.nodes import CONSTANT, Form, Linear, Relu, combined, scaled
+from verify.kernel.nodes import CONSTANT, Form, Linear, Relu, scaled
 from verify.kernel.problem import Problem
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -30,25 +29,7 @@ Indices: TypeAlias = NDArray[np.intp]
 
 MOST_LAYERS = 128
 MOST_ENTRIES = 2**24  # of all the matrices together
-_LONGEST_VALUE = 8
-
-
-class _LayeredGraph(Graph):
-    """Gives a long value a node of its own, so that linear layers are not multiplied out."""
-
-    def __init__(self, inputs: int, tick: Callable[[], None]) -> None:
-        super().__init__(inputs)
-        self._tick = tick
-
-    def _short(self, value: Form) -> Form:
-        if len(value) <= _LONGEST_VALUE:
-            return value
-        scale, node, threshold = self.normalised(value)
-        return combined([(scale, {node: ONE, CONSTANT: -threshold})])
-
-    def layer(self, layer: Layer, values: Sequence[Form]) -> list[Form]:
-        self._tick()
-        return super().layer(layer, list(map(self._short, values)))
+_LONGEST_VALUE = 8  # a longer one gets a node, so that linear layers are not multiplied out
 
 
 def _argument(graph: Graph, index: int) -> Form:
@@ -75,7 +56,7 @@ class Matrices:
     def __init__(self, problem: Problem, tick: Callable[[], None]) -> None:
         self.inputs = problem.network.inputs
         self.boxes = [enclose_part(part) for part in problem.region.parts]
-        graph = _LayeredGraph(self.inputs, tick)
+        graph = Graph(self.inputs, tick, longest=_LONGEST_VALUE)
         residuals = problem.residuals(graph, graph.inputs)
         graph.require_polynomial(residuals)
 
