@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from random import Random
 
-from campaign_kinds import quantities, symbolic
+from campaign_kinds import cutting, quantities, symbolic
 from campaign_kinds.judging import STATEMENTS_PER_TRIAL, Record, Trial
 from campaign_kinds.measuring import measure
 
@@ -36,6 +36,9 @@ _QUANTITIES = {
     quantities.kinks_by_taylor: 1,
     quantities.composed: 2,
     quantities.smoothed: 1,
+    cutting.cut_up: 3,
+    cutting.cut_teeth: 1,
+    cutting.floors: 1,
 }
 _SYMBOLIC = {symbolic.induction: 2, symbolic.all_whole_numbers: 1, symbolic.constants: 1}
 KINDS = {kind.__name__: partial(measure, kind) for kind in _QUANTITIES} | {

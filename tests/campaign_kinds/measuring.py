@@ -58,6 +58,8 @@ def _alone(problem, goal, options, engine):
     with suppress(Rejected, OutOfTime):
         if engine == INTERVALS:
             attempt.ledger.apply({"rule": "intervals"})
+        elif callable(engine):
+            engine(attempt)
         elif engine == PIECES:
             for side in problem.sides:
                 step = {"rule": "pieces", **side._asdict(), "digits": 10, "lower": True}

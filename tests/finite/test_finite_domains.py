@@ -336,7 +336,7 @@ def test_a_verdict_lists_what_its_method_trusts():
 
 def test_size_and_time_limits_give_undecided():
     wide = shallow([(1, range(40), 0)])
-    assert "stops at 30" in prove(sup_error(wide, on=Cube(40)) <= 1).reason
+    assert "stops at 30" in prove(l1_error(wide, on=Cube(40)) <= 1).reason
     slow = sup_error(shallow([(1, range(30), 0)]), on=Cube(30))
     assert "time limit" in prove(slow <= 10**9, timeout=0.01).reason
 

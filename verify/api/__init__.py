@@ -4,7 +4,7 @@ Each folder imports only from those before it in this list:
 notation, statements, networks, measures, experiments.
 """
 
-from verify.api.blocks import block, good_region, median, median_smoothing, trifling_region
+from verify.api.blocks import block, median, median_smoothing, trifling_region
 from verify.api.exchange import OnnxExport, VnnlibExport, export_onnx, export_vnnlib, from_arrays
 from verify.api.experiments.estimates import Estimate, probability, quantile
 from verify.api.experiments.widths import min_width, success_probability
@@ -20,6 +20,7 @@ from verify.api.measures.floats import (
     float_weights,
     round_weights,
 )
+from verify.api.measures.grids import good_region
 from verify.api.measures.integrals import FeatureSpan, gram_matrix, inner_product, integral
 from verify.api.measures.lattice import lattice_count, lattice_points
 from verify.api.measures.quantities import (

@@ -17,7 +17,7 @@ def doubt_about(ledger: Ledger) -> str:
     if not (ledger.has_points or ledger.shared(_has_cells)):
         return "the domain is not shown to have any point"
     # No rule gives a finite upper bound across a pole, whereas a lower bound may never have met it.
-    if not (ledger.upper < INFINITY or ledger.shared(_is_plainly_defined)):
+    if not (ledger.upper < INFINITY or ledger.shared(is_plainly_defined)):
         return "the target is not shown to be defined on the whole domain"
     return ""
 
@@ -31,7 +31,7 @@ def _has_cells(ledger: Ledger) -> bool:
         return False
 
 
-def _is_plainly_defined(ledger: Ledger) -> bool:
+def is_plainly_defined(ledger: Ledger) -> bool:
     problem = ledger.problem
     if not problem.may_be_undefined:
         return True
@@ -40,7 +40,7 @@ def _is_plainly_defined(ledger: Ledger) -> bool:
     problem.residuals(graph, graph.inputs)
     squashed = graph.subgraph([graph.apply("tanh", [{n: ONE}]) for n in graph.partial] or [{}])
     for part in problem.region.parts:
-        lemma = Ledger(about(squashed, replace(problem.region, parts=(part,)), "max"))
+        lemma = Ledger(about(squashed, replace(problem.region, parts=(part,), strips=()), "max"))
         try:
             lemma.apply(_INTERVAL_EVALUATION)
         except Rejected:

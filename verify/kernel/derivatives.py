@@ -16,10 +16,10 @@ from verify.kernel.nodes import (
     Linear,
     Product,
     Relu,
-    Step,
     argument_of,
     combined,
     difference,
+    may_jump,
     ratio,
     scaled,
 )
@@ -105,7 +105,7 @@ def smoothness(graph: Graph, forms: Iterable[Form]) -> float:
         if isinstance(node, Relu):
             kinked[index] = _Kinked(node.argument, node.threshold, 1)
             orders[index] = min(orders[index], 0)
-        elif isinstance(node, Step) or (isinstance(node, Apply) and _jumps(node)):
+        elif may_jump(node):
             orders[index] = -1
         elif isinstance(node, Product):
             right = as_kinked(node.right, as_kinked(node.left))
@@ -114,7 +114,3 @@ def smoothness(graph: Graph, forms: Iterable[Form]) -> float:
                 kinked[index] = left._replace(factors=left.factors + right.factors)
                 orders[index] = min(orders[left.argument], kinked[index].factors - 1)
     return min((orders[index] for index in roots if index != CONSTANT), default=INFINITY)
-
-
-def _jumps(node: Apply) -> bool:
-    return FUNCTIONS[node.function].jumps if node.function in FUNCTIONS else node.function != "^"

@@ -12,7 +12,7 @@ from gmpy2 import mpq
 
 from verify.kernel import limits
 from verify.kernel.balls import INFINITY, RATIONALS, Extended
-from verify.kernel.errors import Contradiction, InputError, Rejected, quoted
+from verify.kernel.errors import Contradiction, Inapplicable, InputError, Rejected, quoted
 from verify.kernel.fields import Json, items
 from verify.kernel.formula import ZERO, Real
 from verify.kernel.frozen import frozen
@@ -42,7 +42,9 @@ RULES = {
     "nearby": "nearby",
     "blocks": "compose.rule",
     "median": "compose.median",
+    "split": "cutting.split",
 }
+_KNOW_STRIPS = ("witness", "intervals", "split")  # any other would take a strip for the domain
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,6 +185,8 @@ class Ledger:
         rule = step.get("rule")
         if not isinstance(rule, str) or rule not in RULES:
             raise Rejected(f"unknown rule {quoted(rule)}")
+        if self.problem.region.strips and rule not in _KNOW_STRIPS:
+            raise Inapplicable(f"the rule {rule} is not for a domain with strips")
         check = getattr(import_module(f"verify.kernel.{RULES[rule]}"), f"check_{rule}")
         finding: Finding = check(self, step)
         self._record(Entry(frozen(step), finding))

@@ -138,6 +138,14 @@ def is_partial(node: Node) -> bool:
     )
 
 
+def may_jump(node: Node) -> bool:
+    if isinstance(node, Apply):
+        return (
+            FUNCTIONS[node.function].jumps if node.function in FUNCTIONS else node.function != "^"
+        )
+    return isinstance(node, Step)
+
+
 def renumbered(node: Node, numbers: Mapping[int, int], stage: int) -> Node:
     def moved(form: Form) -> Form:
         return {numbers[index]: c for index, c in form.items()}

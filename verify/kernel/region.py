@@ -52,10 +52,45 @@ def _at_most(a: Real | None, b: Real | None) -> bool:
     return a is None or b is None or a == b or compare(a, b) in (-1, 0)
 
 
+class Strips(NamedTuple):
+    """The open intervals (a, a + width), for a = start + k * period and 0 <= k < number."""
+
+    start: mpq
+    width: mpq
+    period: mpq
+    number: int
+
+    def lies_in(self, span: Span) -> bool:
+        end = self.start + (self.number - 1) * self.period + self.width
+        fits = _at_most(span.low, self.start) and _at_most(end, span.high)
+        return fits and 0 < self.width <= self.period and self.number > 0
+
+    def place_of(self, x: mpq) -> tuple[int, mpq]:
+        """The last k whose strip would start by x, and how far past that start x lies."""
+        k = int((x - self.start) // self.period)
+        return k, x - self.start - k * self.period
+
+    def misses(self, x: Real) -> bool:
+        """True only if that is proved."""
+        if not isinstance(x, mpq):
+            return False
+        k, within = self.place_of(x)
+        return not (0 <= k < self.number and 0 < within < self.width)
+
+    def __str__(self) -> str:
+        if self.number == 1:
+            return f"({self.start}, {self.start + self.width})"
+        ends = (f"{end} + k*{self.period}" for end in (self.start, self.start + self.width))
+        return f"({', '.join(ends)}) for 0 <= k < {self.number}"
+
+
 @dataclass(frozen=True)
 class Region:
+    """With `strips`, one for each variable, it is one box without them."""
+
     variables: tuple[str, ...]
     parts: tuple[Part, ...]
+    strips: tuple[Strips, ...] = ()
 
     def __post_init__(self) -> None:
         for name in self.variables:
@@ -72,15 +107,28 @@ class Region:
             for name, (low, high) in zip(self.variables, part.spans):
                 if not _at_most(low, high):
                     raise InputError(f"the domain is empty: {name} runs from {low} down to {high}")
+        if self.strips:
+            box, *others = self.parts
+            if others or not box.is_bounded_box or len(self.strips) != len(box.spans):
+                raise InputError("strips need one bounded box, and an entry for each variable")
+            if not all(map(Strips.lies_in, self.strips, box.spans)):
+                raise InputError("strips must have a width, lie within the box, and not overlap")
 
     def contains(self, point: Sequence[Real]) -> bool:
-        return len(point) == len(self.variables) and any(p.contains(point) for p in self.parts)
+        fits = len(point) == len(self.variables) and all(map(Strips.misses, self.strips, point))
+        return fits and any(part.contains(point) for part in self.parts)
 
     def __str__(self) -> str:
         return " or ".join(map(self._describe, self.parts))
 
     def _describe(self, part: Part) -> str:
         conditions = [f"{name} in {span}" for name, span in zip(self.variables, part.spans)]
+        for axis, strips in enumerate(self.strips):
+            low, high = part.spans[axis]
+            if (low, high) == (strips.start, strips.start + strips.width):
+                conditions[axis] = f"{self.variables[axis]} in {{{low}, {high}}}"
+            else:
+                conditions[axis] += f" without {strips}"
         for constant, *slopes in part.cuts:
             terms = (f"{c}*{name}" for c, name in zip(slopes, self.variables) if c)
             left = " + ".join(term.removeprefix("1*") for term in terms).replace("+ -", "- ")
@@ -104,7 +152,7 @@ def read_end(value: object, place: str, *, upper: bool) -> Real | None:
 
 
 def read_region(document: object) -> Region:
-    top = fields(document, "domain", "variables parts")
+    top = fields(document, "domain", "variables parts", "strips")
     names = tuple(text(name, "domain.variables") for name in items(top["variables"], "domain"))
     parts = []
     for index, entry in enumerate(items(top["parts"], "domain.parts")):
@@ -118,7 +166,15 @@ def read_region(document: object) -> Region:
         parts.append(
             Part(spans, tuple(tuple(rational(c, place) for c in items(cut, place)) for cut in cuts))
         )
-    return Region(names, tuple(parts))
+    strips = (items(each, "domain.strips", 4) for each in items(top.get("strips", []), "strips"))
+    return Region(names, tuple(parts), tuple(map(_read_strips, strips)))
+
+
+def _read_strips(entries: list[object]) -> Strips:
+    start, width, period, number = (rational(entry, "domain.strips") for entry in entries)
+    if number.denominator != 1:
+        raise InputError(f"domain.strips: {number} is not a whole number of strips")
+    return Strips(start, width, period, int(number))
 
 
 def write_region(region: Region) -> Json:
@@ -130,4 +186,6 @@ def write_region(region: Region) -> Json:
         cuts = [list(map(str, cut)) for cut in part.cuts]
         return {"box": box, "cuts": cuts} if cuts else {"box": box}
 
-    return {"variables": list(region.variables), "parts": list(map(written, region.parts))}
+    document = {"variables": list(region.variables), "parts": list(map(written, region.parts))}
+    strips = [[str(mpq(entry)) for entry in each] for each in region.strips]
+    return {**document, "strips": strips} if strips else document

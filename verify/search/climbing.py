@@ -6,7 +6,7 @@ from gmpy2 import mpq
 
 from verify.kernel.reals import enclose_real
 from verify.search.attempt import Attempt
-from verify.search.sampling import inner_span, offer_samples
+from verify.search.sampling import inner_span, off_strips, offer_samples
 
 _STEPS = 400
 _FINEST = 60  # halvings of a side
@@ -28,4 +28,6 @@ def climb(attempt: Attempt) -> None:
             share = mpq(random.randint(-_SHARES, _SHARES), _SHARES << random.randrange(scales))
             moved = enclose_real(point[axis], 30)[0] + (high - low) * share
             point[axis] = min(max(moved, low), high)
+            if strips := problem.region.strips:
+                point[axis] = off_strips(strips[axis], min(max(moved, low), high))
         attempt.offer(tuple(point))

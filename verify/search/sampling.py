@@ -10,7 +10,7 @@ from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ZERO, Real
 from verify.kernel.piecewise.polytope import cell_of
 from verify.kernel.reals import enclose_real
-from verify.kernel.region import Part, Region, Span
+from verify.kernel.region import Part, Region, Span, Strips
 from verify.search.attempt import Attempt
 
 RationalPoint = tuple[mpq, ...]
@@ -64,7 +64,14 @@ def scattered(region: Region) -> Iterator[RationalPoint]:
             yield mixture(hull, [random.randrange(1, 32) ** 3 for _ in hull])
         else:
             ends = map(inner_span, part.spans)
-            yield tuple(a + (b - a) * mpq(random.randrange(1, _GRID), _GRID) for a, b in ends)
+            point = tuple(a + (b - a) * mpq(random.randrange(1, _GRID), _GRID) for a, b in ends)
+            yield tuple(map(off_strips, region.strips, point)) or point
+
+
+def off_strips(strips: Strips, x: mpq) -> mpq:
+    """`x`, or the nearer end of the strip that it lies in."""
+    within = strips.place_of(x)[1]
+    return x if strips.misses(x) else x - within + strips.width * (2 * within > strips.width)
 
 
 def offer_samples(attempt: Attempt, count: int = 16) -> None:

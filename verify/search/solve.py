@@ -20,6 +20,8 @@ from verify.search.supervision import OUT_OF_MEMORY, OUT_OF_TIME, OutOfMemory, s
 _EXTREMUM_ENGINES = (
     "dense.find_by_structure",
     "dense.find_if_dense",
+    "cutting.splitting.find_by_self_similarity",
+    "cutting.splitting.find_by_locality",
     "piecewise.folding.find_by_folding",
     "piecewise.rounding.find_by_rounding",
     "smooth.substitution.find_by_substitution",
@@ -29,6 +31,10 @@ _EXTREMUM_ENGINES = (
 )
 _OTHER_ENGINES: dict[str, tuple[str, ...]] = {
     "rnorm": ("rnorm.find_rnorm",),
+    **dict.fromkeys(
+        ("esssup", "essmax", "essmin"),
+        ("cutting.splitting.find_by_self_similarity", "smooth.find_by_taylor_models"),
+    ),
     **dict.fromkeys(
         ("l1", "l2", "lipschitz", "partial", "w1inf", "variation", "pieces"),
         ("piecewise.norms.find_norm", "smooth.find_by_taylor_models"),
@@ -52,12 +58,14 @@ def solve(problem: Problem, goal: Goal, options: Options) -> Verdict:
 
 def _engines(attempt: Attempt) -> tuple[str, ...]:
     problem = attempt.problem
+    if problem.region.strips:
+        return ("cutting.splitting.find_by_self_similarity",)
     engines = (
         _EXTREMUM_ENGINES if problem.is_extremum else _OTHER_ENGINES.get(problem.norm, _ANY_NORM)
     )
     if problem.is_extremum and problem.network.origin is not None:
         # Composition gives upper bounds only, so it goes first just when one is asked for.
-        place = 0 if attempt.within_bound(-INFINITY) else 3
+        place = 0 if attempt.within_bound(-INFINITY) else 5
         engines = (*engines[:place], _COMPOSITION, *engines[place:])
     if problem.may_be_undefined:
         engines = ("smooth.require_defined", *engines)

@@ -4,17 +4,27 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
+from gmpy2 import mpq
+
 from verify.api.measures.computed import Computed
+from verify.api.measures.grids import Grid
+from verify.api.measures.quantities import AnyQuantity
 from verify.api.measures.residuals import Residual, residual, to_variables
 from verify.api.networks.network import Network
 from verify.api.networks.sign_sums import SignSum
 from verify.api.notation.numbers import to_point, to_points, to_real
+from verify.api.statements.statement import Comparison, Statement
 from verify.kernel.calculators.measured import FINITE, Measured
 from verify.kernel.errors import InputError, located, quoted
-from verify.kernel.formula import Call, Variable
+from verify.kernel.formula import Call, Real, Variable
 from verify.kernel.ledger import Point
+from verify.kernel.problem import Problem
+from verify.kernel.region import Strips
+from verify.kernel.verdict import Verdict
+from verify.search.options import Options
 
 _NORMS = {
     "sup": "max |{}|",
@@ -25,6 +35,8 @@ _NORMS = {
     "correlation": "mean of {}",
 }
 _METHODS = ("symmetry", "transform", "units")
+_EXTREMA = ("sup", "max", "min")
+_QUICK_TO_LIST = 20  # dimensions
 _LABEL = "label of the point"  # no variable can have this name
 
 
@@ -32,7 +44,9 @@ class _Finite(ABC):
     variables: tuple[str, ...]
 
     @abstractmethod
-    def measure(self, norm: str, network: object, target: object, output: int | None) -> Computed:
+    def measure(
+        self, norm: str, network: object, target: object, output: int | None
+    ) -> AnyQuantity:
         """What `sup_error(network, target, on=self)` and its kin return."""
 
     def _label(self, norm: str, given: Residual) -> str:
@@ -44,6 +58,44 @@ class _Finite(ABC):
                 raise InputError("a correlation needs one output; pick it with output=")
             text = text.replace(" - ", " * ", 1) if " - " in text else f"{text} * 0"
         return f"{_NORMS[norm].format(text)} over {self}"
+
+
+class _Folding(AnyQuantity):
+    """An extremum on a large cube. Fixing one input at a time may leave few different networks."""
+
+    def __init__(self, problem: Problem, listed: Computed) -> None:
+        self._problem, self._listed = problem, listed
+
+    def __repr__(self) -> str:
+        return repr(self._listed)
+
+    def _against(self, relation: str, bound: Real | None) -> Statement:
+        return _FoldedOrListed(self._problem, relation, bound, self._listed)
+
+
+@dataclass(eq=False, repr=False)
+class _FoldedOrListed(Statement):
+    problem: Problem
+    relation: str
+    bound: Real | None
+    listed: Computed
+
+    def decide(self, options: Options) -> Verdict:
+        from verify.kernel.calculators.finite.norms import MOST_ENUMERATED_DIMENSIONS
+
+        listed = self.listed._against(self.relation, self.bound)
+        folded: Statement = Comparison(self.problem, self.relation, self.bound)
+        if self.problem.network.inputs > MOST_ENUMERATED_DIMENSIONS:
+            first, second = listed, folded  # only symmetry can list it, which is quick
+        elif self.problem.network.depth > 1:
+            first, second = folded, listed
+        else:
+            return listed.decide(options)
+        if (early := first.decide(options)).status != "undecided":
+            return early
+        if (late := second.decide(options)).status != "undecided":
+            return late
+        return replace(early, reason="; ".join(dict.fromkeys((early.reason, late.reason))))
 
 
 class Cube(_Finite):
@@ -65,7 +117,9 @@ class Cube(_Finite):
         """The product of the variables, as a target."""
         return Call("*", tuple(map(Variable, self.variables)))
 
-    def measure(self, norm: str, network: object, target: object, output: int | None) -> Computed:
+    def measure(
+        self, norm: str, network: object, target: object, output: int | None
+    ) -> AnyQuantity:
         given = residual(network, target, self.variables, output)
         names = given.problem.region.variables
 
@@ -75,7 +129,13 @@ class Cube(_Finite):
             task = Task(norm, given.network, given.target, names, output)
             return on_cube(task, self.method, tick)
 
-        return Computed(self._label(norm, given), compute, FINITE, given.details, names)
+        listed = Computed(self._label(norm, given), compute, FINITE, given.details, names)
+        written_out = not (isinstance(network, SignSum) or isinstance(target, SignSum))
+        if self.method is None and written_out and norm in _EXTREMA and len(names) > _QUICK_TO_LIST:
+            corners = Grid(names, (-1, 1), Strips(mpq(-1), mpq(2), mpq(2), 1))
+            problem = corners.measure(norm, network, target, output).problem
+            return _Folding(problem, listed)
+        return listed
 
 
 class Points(_Finite):
@@ -101,7 +161,9 @@ class Points(_Finite):
                 raise InputError(f"no label for {quoted(', '.join(map(str, missing[0])))}")
         return [(labels[point],) for point in self.points]
 
-    def measure(self, norm: str, network: object, target: object, output: int | None) -> Computed:
+    def measure(
+        self, norm: str, network: object, target: object, output: int | None
+    ) -> AnyQuantity:
         labels = self._labels(target) if isinstance(target, Mapping) else None
         given = residual(network, target if labels is None else 1, self.variables, output)
         names = given.problem.region.variables
@@ -125,7 +187,7 @@ class Points(_Finite):
 
 def correlation(
     network: Network | SignSum, target: object, *, on: Cube | Points, output: int | None = None
-) -> Computed:
+) -> AnyQuantity:
     """The mean of network * target over a finite domain."""
     if not isinstance(on, _Finite):
         raise InputError(f"on: expected a Cube or Points, found {quoted(on)}")

@@ -134,7 +134,7 @@ def _span(span: Span) -> str:
 
 def _domain(region: Region) -> str:
     """D stands for a domain that is no single box; the statement's text spells it out."""
-    if len(region.parts) > 1 or region.parts[0].cuts:
+    if len(region.parts) > 1 or region.parts[0].cuts or region.strips:
         return "D"
     spans = list(map(_span, region.parts[0].spans))
     if len(spans) > 1 and len(set(spans)) == 1:

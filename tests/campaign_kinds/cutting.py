@@ -1,0 +1,84 @@
+"""Quantities for the rules that cut a problem down, and cuts that no search would choose."""
+
+from fractions import Fraction
+from itertools import product
+from random import Random
+
+import oracles
+from campaign_kinds import folding
+from campaign_kinds import parts as p
+from campaign_kinds.parts import EXTREMES, NAMES, Case, claim_of, written
+from gmpy2 import mpq
+
+from verify.kernel.cutting.split import WHOLE, Cutter
+from verify.search.cutting.choosing import best_cut, front_of
+from verify.search.cutting.splitting import settle_pieces
+
+
+def cut_anywhere(attempt):
+    """Along units, so that jumps lie on faces, and along other lines too."""
+    rng, size = Random(str(attempt.goal)), attempt.problem.network.inputs
+    cutter, done = attempt.ledger.shared(Cutter), {WHOLE}
+    for _ in range(rng.choice((1, 3, 10, 30))):
+        if not (whole := [number for number in range(len(cutter)) if number not in done]):
+            break
+        number = rng.choice(whole)
+        nodes = cutter.subgraph(number).nodes
+        row = best_cut(cutter[number].tile, nodes, front_of(nodes, size))
+        if row is None or rng.random() < 0.3:
+            row = tuple(mpq(rng.randint(-2, 2)) for _ in range(size + 1))
+        if all(child.piece > number for child in cutter.cut(number, row)):
+            done.add(number)
+    settle_pieces(attempt, cutter, set(range(len(cutter))) - done)
+
+
+def _whole(rng):
+    return Fraction(rng.randint(-1, 1))
+
+
+def _grid(rng, size):
+    """Evenly spaced boxes or points."""
+    columns = []
+    for _ in range(size):
+        count, period = rng.randint(2, 4), Fraction(1, rng.randint(1, 4))
+        start, width = rng.choice((0, -1)), period * rng.choice((0, 1, 2)) / 3
+        columns.append([(start + k * period, start + k * period + width) for k in range(count)])
+    return p.domain_of(*(p.box(*spans) for spans in product(*columns)))
+
+
+def cut_up(rng):
+    size, number = rng.choice((1, 2, 2)), rng.choice((p.small, _whole))
+    kinds = rng.choice((("relu",), ("heaviside", "relu"), ("heaviside", "heaviside", "relu")))
+    outputs = rng.choice((1, 1, 2))
+    layers = p.random_layers(rng, [size, 3, 2, outputs], kinds, number)
+    target = rng.choice((p.linear_target, p.quadratic_target))
+    targets = [target(rng, NAMES[:size]) for _ in range(outputs)]
+    domain = _grid(rng, size) if rng.random() < 0.3 else p.random_domain(rng, size, unbounded=0)
+    claim = claim_of(targets, domain, rng.choice(EXTREMES))
+    return Case(written(p.disguised(rng, layers)), claim, engines=(cut_anywhere,))
+
+
+def cut_teeth(rng):
+    layers, target, domain = folding.folded(rng, rng.choice((1, 1, 2)))
+    claim = claim_of(target, domain, rng.choice(EXTREMES))
+    return Case(written(layers), claim, engines=(cut_anywhere,))
+
+
+def floors(rng):
+    """The oracle is given the floor as a sum of steps."""
+    size = rng.choice((1, 1, 2))
+    names, slopes = NAMES[:size], [rng.randint(-4 // size, 4 // size) for _ in range(size)]
+    z = " + ".join([f"({p.small(rng, 1)})", *(f"({c})*{x}" for c, x in zip(slopes, names))])
+    steps = " + ".join(f"heaviside({z} - ({k}))" for k in range(-4, 6))
+    scale, rest = p.small(rng), p.affine(rng, names)
+    domain = p.domain_of(p.box(*[(0, 1)] * size))
+    claim = claim_of(f"({scale})*floor({z}) + {rest}", domain, rng.choice(EXTREMES))
+
+    def oracle(network, given):
+        if given["domain"] != domain:
+            raise oracles.Unsupported
+        target = [f"({scale})*({steps} - 5) + {rest}"]
+        return oracles.by_enumeration(network, given | {"target": target})
+
+    layers = p.random_layers(rng, [size, 2, 1], ("heaviside", "relu"))
+    return Case(written(layers), claim, oracle, (cut_anywhere,))

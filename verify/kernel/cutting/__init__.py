@@ -1,0 +1,1 @@
+"""Rules that cut a problem into smaller ones, which any rule may then settle."""

@@ -1,0 +1,1 @@
+"""Plans for the rules that cut a problem into lemmas."""

@@ -1,0 +1,201 @@
+"""Plans the rule `split`, and hands the pieces to the other engines."""
+
+from collections import deque
+from collections.abc import Collection
+
+from gmpy2 import mpq
+
+from verify.kernel.balls import INFINITY, Extended
+from verify.kernel.cutting.split import WHOLE, Cutter, Leaf
+from verify.kernel.errors import Inapplicable
+from verify.kernel.formula import ONE, ZERO
+from verify.kernel.graph import residuals_of
+from verify.kernel.intervals import plus
+from verify.kernel.ledger import Ledger, Point
+from verify.kernel.nodes import Step
+from verify.kernel.piecewise.polytope import Cell, inner_point
+from verify.kernel.problem import Side
+from verify.kernel.verdict import Goal, status_of
+from verify.search.attempt import Attempt
+from verify.search.cutting.choosing import best_cut, front_of
+from verify.search.lemmas import settled, upper_steps
+
+_MOST_INPUTS = 4  # for a mesh
+_LEAST_FRONT, _LEAST_NODES, _MANY_STEPS = 8, 150, 12
+_SMALL = 24  # nodes, in a piece that is not worth cutting
+_GAIN = 1.7  # the halves of a piece together may be this much larger than it
+_WORK_PER_PIECE, _WORK_PER_NODE, _LEAST_WORK = 30, 150, 60_000  # in nodes copied
+_FULL_TURN = 2
+_MOST_SIDES = 8
+_SHARES = (ZERO, *(mpq(1, 2**bits) for bits in (8, 64, 512)))
+
+
+def find_by_self_similarity(attempt: Attempt) -> None:
+    """For what no other rule folds: steps, floors, strips, and many periods of a target."""
+    problem, graph = attempt.problem, attempt.ledger.shared(residuals_of).graph
+    front = front_of(graph.nodes, problem.network.inputs)
+    if not (
+        problem.region.strips
+        or not problem.is_extremum
+        or front.floors
+        or (front.units and front.half_turns > 2 * _FULL_TURN)
+        or sum(type(node) is Step for node in graph.nodes) > _MANY_STEPS
+    ):
+        raise Inapplicable("")
+    _split(attempt)
+
+
+def find_by_locality(attempt: Attempt) -> None:
+    """For many units, of which each cell of the domain sees few."""
+    problem, graph = attempt.problem, attempt.ledger.shared(residuals_of).graph
+    if problem.network.inputs > _MOST_INPUTS or len(graph.nodes) < _LEAST_NODES:
+        raise Inapplicable("")
+    if sum(map(len, front_of(graph.nodes, problem.network.inputs).units.values())) < _LEAST_FRONT:
+        raise Inapplicable("")
+    _split(attempt)
+
+
+def _split(attempt: Attempt) -> None:
+    cutter = attempt.ledger.shared(Cutter)
+    budget = _LEAST_WORK + _WORK_PER_NODE * cutter[WHOLE].size
+    parts = {child.piece for child in cutter.children(WHOLE)}
+    if (leaves := _leaves(attempt, cutter, budget)) is None:
+        if attempt.problem.region.strips:  # no other engine takes it, but they all take its hull
+            settle_pieces(attempt, cutter, parts)
+        raise Inapplicable("the pieces of the domain do not repeat")
+    if (
+        parts == leaves
+        and attempt.problem.is_extremum
+        and not attempt.problem.region.strips
+        and any(any(cutter[number].roots) for number in leaves)
+    ):
+        raise Inapplicable("")
+    settle_pieces(attempt, cutter, leaves)
+
+
+def settle_pieces(attempt: Attempt, cutter: Cutter, leaves: Collection[int]) -> None:
+    _Settler(attempt, cutter, leaves).settle()
+
+
+def _leaves(attempt: Attempt, cutter: Cutter, budget: float) -> set[int] | None:
+    pending = deque(dict.fromkeys(child.piece for child in cutter.children(WHOLE)))
+    seen, leaves = set(pending), set()
+    while pending:
+        attempt.tick()
+        number = pending.popleft()
+        if (budget := budget - cutter[number].size - _WORK_PER_PIECE) < 0:
+            return None
+        if halves := _halves(cutter, number):
+            pending += sorted(halves - seen)
+            seen |= halves
+        else:
+            leaves.add(number)
+    return leaves
+
+
+def _halves(cutter: Cutter, number: int) -> set[int]:
+    """No halves if the piece is best left whole."""
+    tile, roots, size, jumps = cutter[number]
+    if all(index <= len(tile.axes) for root in roots for index in root):
+        return set()
+    nodes = cutter.subgraph(number).nodes
+    front = front_of(nodes, len(tile.axes))
+    needed = jumps or front.half_turns > _FULL_TURN or any(axis.strips for axis in tile.axes)
+    if not (needed or size > _SMALL) or (row := best_cut(tile, nodes, front)) is None:
+        return set()
+    halves = {child.piece for child in cutter.children(number) or cutter.cut(number, row)}
+    if number in halves or not (needed or sum(cutter[h].size for h in halves) < _GAIN * size):
+        return set()
+    return halves
+
+
+def _share_of_goal(attempt: Attempt, best: Extended, slack: mpq) -> Goal | None:
+    """What a lemma with that slack has to meet: the claimed bound, or else `best`."""
+    relation, bound, digits = attempt.goal
+    sign, at_most = (-1, ">=") if attempt.problem.measure.is_infimum else (1, "<=")
+    if bound is not None and attempt.within_bound(-INFINITY):
+        return Goal(relation, bound - sign * slack, digits)
+    if not isinstance(best, mpq) or best <= 0:
+        return None
+    hair = ZERO if relation == "==" else best / 10 ** (digits + 1)
+    return Goal(at_most, sign * (best + hair - slack), digits)
+
+
+class _Settler:
+    def __init__(self, attempt: Attempt, cutter: Cutter, leaves: Collection[int]) -> None:
+        self._attempt, self._cutter, self._leaves = attempt, cutter, leaves
+        self._reaches = cutter.reaches(leaves)
+        self._parents: dict[int, list[int]] = {}
+        for number in self._reaches:
+            for child in () if number in leaves else cutter.children(number):
+                self._parents.setdefault(child.piece, []).append(number)
+
+    def settle(self) -> None:
+        attempt, cutter, ledger = self._attempt, self._cutter, self._attempt.ledger
+        lemmas, best = [], ledger.lower
+        used = self._reaches.keys() & self._leaves
+        for number in sorted(used, key=lambda number: cutter[number].size):
+            reach, point = self._reaches[number], None
+            if any(cutter[number].roots):
+                lemma = self._lemma(leaf := cutter.leaf(number, reach), best)
+                lemmas.append((number, lemma))
+                least, point = plus(lemma.lower, min(leaf.slacks.values())), lemma.witness
+            else:
+                least = max(reach.values())
+            if least > best or ledger.witness is None:
+                best = max(best, least)
+                self._offer(number, point, least)
+                if attempt.decided:
+                    return
+        step = {
+            "rule": "split",
+            "cuts": [[cut[0], list(map(str, cut[1]))] for cut in cutter.log if cut],
+            "lemmas": [[number, upper_steps(lemma)] for number, lemma in lemmas],
+        }
+        ledger.apply(step)
+        if best > ledger.lower and not attempt.decided:
+            whole = [[number, [entry.step for entry in each.entries]] for number, each in lemmas]
+            ledger.apply({**step, "lemmas": whole, "lower": True})
+
+    def _lemma(self, leaf: Leaf, best: Extended) -> Ledger:
+        """The claimed bound if there is one; otherwise no more than is needed to know the value."""
+        attempt, slack = self._attempt, max(leaf.slacks.values())
+        if (goal := _share_of_goal(attempt, best, slack)) is not None:
+            lemma = settled(attempt, leaf.problem, goal)
+            if status_of(lemma, goal) != "refuted":
+                return lemma
+            if attempt.within_bound(-INFINITY) and slack == min(leaf.slacks.values()):
+                return lemma
+        return settled(attempt, leaf.problem, Goal(digits=attempt.goal.digits + 1))
+
+    def _offer(self, number: int, point: Point | None, least: Extended) -> None:
+        """The point may lie on an open face, so others nearby within the tile follow it."""
+        attempt, tile = self._attempt, self._cutter[number].tile
+        if not attempt.problem.is_extremum:
+            return
+        if tile.cuts:
+            inner = inner_point(Cell(tile.vertices, [], 0))[1:]
+        else:
+            inner = [axis.low if axis.strips else axis.high / 2 for axis in tile.axes]
+        reach = self._reaches[number]
+        sides = sorted(reach, key=reach.__getitem__)[-_MOST_SIDES:]
+        for share in _SHARES if point else (ONE,):
+            near = tuple(x * (1 - share) + y * share for x, y in zip(point or inner, inner))
+            for traced in dict.fromkeys(self._traced(number, near, side) for side in sides):
+                attempt.offer(traced)
+            if attempt.ledger.lower >= least or (
+                attempt.decided and attempt.goal.bound is not None
+            ):
+                return
+
+    def _traced(self, number: int, point: Point, side: Side) -> Point:
+        """Back into the domain, by the way that adds most to `side`."""
+        while number != WHOLE:
+            _, number, place = max(
+                (self._reaches[parent][side] + side.sign * offsets[side.output], parent, place)
+                for parent in self._parents[number]
+                for piece, offsets, place in self._cutter.children(parent)
+                if piece == number
+            )
+            point = tuple(u * size + origin for u, origin, size in zip(point, *place))
+        return point
