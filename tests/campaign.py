@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from random import Random
 
-from campaign_kinds import cutting, quantities, symbolic
+from campaign_kinds import comparing, cutting, quantities, symbolic
 from campaign_kinds.judging import STATEMENTS_PER_TRIAL, Record, Trial
 from campaign_kinds.measuring import measure
 
@@ -30,6 +30,9 @@ _QUANTITIES = {
     quantities.norms: 4,
     quantities.dense: 2,
     quantities.maxima: 1,
+    comparing.sums_of_maxima: 1,
+    comparing.comparators: 1,
+    comparing.trees_of_extremes: 1,
     quantities.smooth: 2,
     quantities.awkward_smooth: 2,
     quantities.smooth_norms: 1,
