@@ -63,6 +63,14 @@ def test_a_run_of_a_gate_is_proved_and_its_near_miss_refuted():
     assert prove(float_run(error <= "2^-27", "float32")).status == "refuted"
 
 
+def test_branches_that_meet_add_no_jump_but_a_step_does():
+    def drift(text):
+        network = Network([X], [activation(text)(3 * X - 1)])
+        return float_report(sup_error(network, on=Box(x=(0, 1))) <= 9, "float32").evaluation_error
+
+    assert drift("where(z >= 0, z + z, -z)") < 1e-5 < 1 <= drift("where(z >= 0, z + 1, -z)")
+
+
 def test_a_formula_is_run_operation_by_operation():
     network = Network([X], [activation("(exp(z) + 2^30) - 2^30")(X)])
     assert not float_run(sup_error(network, "exp(x)", on=Box(x=(0, 1))) <= "1/2", "float32")

@@ -97,7 +97,8 @@ class FloatSearch:
             if not ledger.overflow:
                 ledger.bound_drift(min(_DRIFT_WORK // self._work, _MOST_SPLITS), correlated=False)
                 units = sum(len(layer.rows) for layer in hidden)
-                if (len(hidden) > 1 or net.source) and self._work * units <= _CORRELATED_WORK:
+                has_paths = len(hidden) > 1 or net.source or any(a.own for a in net.activations)
+                if has_paths and self._work * units <= _CORRELATED_WORK:
                     ledger.bound_drift(0, correlated=True)
         return ledger.drift
 

@@ -162,8 +162,8 @@ def _scaled(node: Operation, x: Tensor, scale: Tensor, bias: Tensor | None) -> T
 
 def _layer_normalization(node: Operation, *, centre: bool) -> Tensor:
     x, first = node[0], normalize_axis_index(node.attributes["axis"], node[0].ndim)
-    node.units.refuse_run("it works in another type than that of its operands, as runtimes choose")
     x = _standardised(node, x, range(first, x.ndim), centre=centre)
+    node.units.refuse_run("runtimes choose the type in which they work it out")
     return _scaled(node, x, node[1], node.optional(2))
 
 
