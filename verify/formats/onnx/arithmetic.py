@@ -8,7 +8,7 @@ from gmpy2 import mpq
 from numpy.lib.array_utils import normalize_axis_index
 
 from verify.formats.onnx.tensors import Operation, Operator, Tensor, is_constant
-from verify.formats.onnx.values import Form
+from verify.formats.onnx.values import Scalar
 from verify.kernel.errors import InputError, quoted
 from verify.kernel.formula import ONE, ZERO, substitute
 from verify.kernel.functions import FUNCTIONS
@@ -88,7 +88,7 @@ def _parametric_relu(node: Operation) -> Tensor:
     if not is_constant(slopes):
         return node.stepwise("relu(x) - s*relu(-x)", x=x, s=slopes)
 
-    def units(forms: list[Form], numbers: list[Form]) -> list[Form]:
+    def units(forms: list[Scalar], numbers: list[Scalar]) -> list[Scalar]:
         leaky = (Activation("leaky_relu", number.offset) for number in numbers)
         return [node.units.activate(each, [form])[0] for each, form in zip(leaky, forms)]
 

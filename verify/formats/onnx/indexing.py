@@ -32,7 +32,7 @@ def _numbered(tensor: Tensor) -> Tensor:
 def _along_axis(node: Operation) -> Tensor:
     """The flat places that the indices name along one axis."""
     indices = _indices(node)
-    places = list(np.indices(indices.shape, sparse=True))
+    places: list[Tensor] = list(np.indices(indices.shape, sparse=True))
     if len(places) != node[0].ndim:
         raise InputError("the indices must have as many axes as the data")
     places[node.attributes["axis"]] = indices

@@ -19,7 +19,7 @@ from verify.formats.onnx.tensors import (
     rationals,
     tensor_of,
 )
-from verify.formats.onnx.values import FORM_COST, Form
+from verify.formats.onnx.values import FORM_COST, Scalar
 from verify.kernel.errors import InputError, quoted
 from verify.kernel.formula import ONE
 
@@ -161,7 +161,7 @@ def _convolution(node: Operation) -> Tensor:
     places = _window_positions(node, x.shape[2:], kernels.shape[2:])
     node.units.budget.allot((batch, channels, places.size))
     image = _shortened(node, x).reshape(batch, channels, -1)
-    padded = np.concatenate([image, np.full((batch, channels, 1), Form({}))], axis=2)
+    padded = np.concatenate([image, np.full((batch, channels, 1), Scalar({}))], axis=2)
     positions = math.prod(places.shape[:rank])
     windows = padded[:, :, places.reshape(positions, -1)]
     patches = windows.reshape(batch, groups, channels // groups, positions, -1).swapaxes(2, 3)
@@ -183,7 +183,7 @@ def _transposed_convolution(node: Operation) -> Tensor:
     pads, extra = given.get("pads", [0] * 2 * rank), given.get("output_padding", [0] * rank)
     sizes = [(size - 1) * stride + 1 for size, stride in zip(x.shape[2:], strides, strict=True)]
     node.units.budget.allot(shape := (*x.shape[:2], *sizes))
-    spread = np.full(shape, Form({}))
+    spread = np.full(shape, Scalar({}))
     spread[:, :, *(slice(None, None, stride) for stride in strides)] = x
     reach = [(taps - 1) * gap for taps, gap in zip(kernels.shape[2:], gaps)]
     margins = [r - pad + more for r, pad, more in zip(2 * reach, pads, [0] * rank + extra)]
@@ -212,7 +212,7 @@ def _pooled(node: Operation, *, by_maximum: bool) -> Tensor:
     if by_maximum:
         places = np.where(places >= 0, places, places.max(1, keepdims=True))
         return node.apply("max", [image[:, :, tap] for tap in places.T]).reshape(shape)
-    padded = np.concatenate([image, np.full((*x.shape[:2], 1), Form({}))], axis=2)
+    padded = np.concatenate([image, np.full((*x.shape[:2], 1), Scalar({}))], axis=2)
     counts = ((places >= 0) | bool(node.attributes.get("count_include_pad"))).sum(1)
     total = node.apply("+", [padded[:, :, tap] for tap in places.T])
     return node.apply("/", [total, counts]).reshape(shape)

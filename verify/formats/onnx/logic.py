@@ -16,7 +16,7 @@ from verify.formats.onnx.tensors import (
     rationals,
     tensor_of,
 )
-from verify.formats.onnx.values import Form
+from verify.formats.onnx.values import Scalar
 from verify.kernel.errors import InputError
 from verify.kernel.formula import ONE, ZERO
 
@@ -52,7 +52,7 @@ def _counted(least: int, node: Operation) -> Tensor:
 def where(node: Operation, condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
     units = node.units
 
-    def chosen(truths: list[Form], yes: list[Form], no: list[Form]) -> list[Form]:
+    def chosen(truths: list[Scalar], yes: list[Scalar], no: list[Scalar]) -> list[Scalar]:
         tests = [units.tests.get(t) or (units.combine([(-ONE, t)]), False) for t in truths]
         pairs = [(y, n) if holds else (n, y) for (_, holds), y, n in zip(tests, yes, no)]
         return units.choose([t for t, _ in tests], [y for y, _ in pairs], [n for _, n in pairs])
@@ -89,7 +89,7 @@ def _cast(node: Operation) -> Tensor:
     if node.is_fixed and is_constant(value):
         if target is None:
             return as_integers(value, code)
-        return tensor_of([Form({}, target.round(x)) for x in rationals(value)], value.shape)
+        return tensor_of([Scalar({}, target.round(x)) for x in rationals(value)], value.shape)
     if before == TensorProto.BOOL or (before, code) == (TensorProto.INT32, TensorProto.INT64):
         return value
     if code == TensorProto.BOOL:

@@ -42,7 +42,7 @@ from verify.formats.onnx.tensors import (
     tensor_of,
 )
 from verify.formats.onnx.units import Units
-from verify.formats.onnx.values import Form, Values
+from verify.formats.onnx.values import Scalar, Values
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.floats.program import Program
 from verify.kernel.floats.rounding import FORMATS, FloatFormat
@@ -114,7 +114,7 @@ class _Reader:
         self._values: dict[str, _Value] = {}
         self.input_types: list[FloatFormat] = []
 
-    def outputs(self) -> list[Form]:
+    def outputs(self) -> list[Scalar]:
         for index, node in enumerate(self._graph.node):
             if _name(node) not in OPERATORS:
                 known = ", ".join(sorted(name.split(":")[-1] for name in OPERATORS))

@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from verify.formats.onnx.logic import greater
 from verify.formats.onnx.tensors import Operation, Operator, Tensor, rationals, tensor_of
-from verify.formats.onnx.values import Form, Rescaling
+from verify.formats.onnx.values import Rescaling, Scalar
 from verify.kernel.errors import InputError
 from verify.kernel.formula import ONE, call
 
@@ -138,7 +138,7 @@ def _cumulative_sum(node: Operation) -> Tensor:
     (axis,), step = node.required("axis", 1), -1 if node.attributes["reverse"] else 1
     x, own = np.moveaxis(node.forms(node[0]), axis, 0)[::step], not node.attributes["exclusive"]
     node.units.budget.allot([len(x), x.size])
-    zero = np.full(x.shape[1:], Form({}))
+    zero = np.full(x.shape[1:], Scalar({}))
     sums = [node.apply("+", [zero, *(x[i, ...] for i in range(k + own))]) for k in range(len(x))]
     return np.moveaxis(np.stack(sums)[::step], 0, axis)
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from verify.formats.onnx.tensors import Operation, Operator, Tensor, is_whole, rationals, tensor_of
-from verify.formats.onnx.values import Form
+from verify.formats.onnx.values import Scalar
 from verify.kernel.errors import InputError, quoted
 
 
@@ -98,7 +98,7 @@ def _range(node: Operation) -> Tensor:
         return np.array(list(map(int, values)), node[0].dtype)
     if not all(map(node.result_type.holds, [*values, limit - start])):
         node.units.refuse_run("runtimes differ in how they round its entries")
-    return tensor_of([Form({}, value) for value in values], [count])
+    return tensor_of([Scalar({}, value) for value in values], [count])
 
 
 def _split(node: Operation) -> list[Tensor]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from gmpy2 import mpq
 
 from verify.formats.onnx.budget import Budget
-from verify.formats.onnx.values import FORM_COST, Form, Rescaling, Values
+from verify.formats.onnx.values import FORM_COST, Rescaling, Scalar, Values
 from verify.kernel.errors import InputError
 from verify.kernel.floats.operations import operation
 from verify.kernel.floats.program import Choice, Program, Recording, Sum
@@ -33,15 +33,15 @@ class Steps(Values):
     def refuse_run(self, reason: str) -> None:
         self._refusal = self._refusal or f"{self._recording.place}: {reason}"
 
-    def inputs(self, count: int) -> list[Form]:
+    def inputs(self, count: int) -> list[Scalar]:
         self._recording.inputs += count
         return list(map(self._form, range(self._recording.inputs - count, self._recording.inputs)))
 
-    def _form(self, value: int) -> Form:
+    def _form(self, value: int) -> Scalar:
         self.budget.spend(FORM_COST, "coefficients")
-        return Form({value: ONE})
+        return Scalar({value: ONE})
 
-    def _value(self, form: Form) -> int:
+    def _value(self, form: Scalar) -> int:
         return next(iter(form.terms)) if form.terms else self._recording.constant(form.offset)
 
     def _holds(self, number: Real) -> bool:
@@ -50,11 +50,11 @@ class Steps(Values):
 
     def _sum(
         self,
-        parts: Sequence[tuple[Real, Form]],
+        parts: Sequence[tuple[Real, Scalar]],
         read: Sequence[int] = (),
         spare: int = 0,
         gain: mpq = ZERO,
-    ) -> Form:
+    ) -> Scalar:
         self.budget.spend(len(parts), "coefficients")
         terms, bias = [], ZERO
         for weight, form in parts:
@@ -67,17 +67,17 @@ class Steps(Values):
         step = Sum(terms, bias, recording.float_type, recording.place, read, spare, gain)
         return self._form(recording.add(step))
 
-    def combine(self, parts: Sequence[tuple[mpq, Form]]) -> Form:
+    def combine(self, parts: Sequence[tuple[mpq, Scalar]]) -> Scalar:
         has_one_order = len(parts) <= 2 or self._recording.float_type is None
         if has_one_order and not any(form.terms for _, form in parts):
             products = [weight * form.offset for weight, form in parts]
             if all(map(self._holds, [*products, total := sum(products, ZERO)])):
-                return Form({}, total)
+                return Scalar({}, total)
         return self._sum(parts)
 
     def dots(
-        self, rows: Iterable[Sequence[tuple[mpq, Form]]], read: Sequence[Form], scale: mpq
-    ) -> list[Form]:
+        self, rows: Iterable[Sequence[tuple[mpq, Scalar]]], read: Sequence[Scalar], scale: mpq
+    ) -> list[Scalar]:
         values = [self._value(form) for form in read if form.terms]
         if scale == 1:
             return [self._sum(row, values) for row in rows]
@@ -87,25 +87,27 @@ class Steps(Values):
             for row in rows
         ]
 
-    def _applied(self, op: str, *forms: Form) -> Form:
+    def _applied(self, op: str, *forms: Scalar) -> Scalar:
         if not any(form.terms for form in forms) and operation(op).accuracy != "library":
             with suppress(InputError):
                 value = call(op, *(form.offset for form in forms))
                 if isinstance(value, mpq) and self._holds(value):
-                    return Form({}, value)
+                    return Scalar({}, value)
         for factor, other in (forms, forms[::-1]) if op == "*" else ():
             if not factor.terms and self._holds(factor.offset):
                 return self._sum([(factor.offset, other)])
         return self._form(self._recording.apply(op, list(map(self._value, forms))))
 
-    def apply(self, op: str, *columns: Sequence[Form]) -> list[Form]:
+    def apply(self, op: str, *columns: Sequence[Scalar]) -> list[Scalar]:
         return [self._applied(op, *forms) for forms in zip(*columns)]
 
-    def activate(self, activation: Activation, forms: Sequence[Form]) -> list[Form]:
+    def activate(self, activation: Activation, forms: Sequence[Scalar]) -> list[Scalar]:
         return [self._form(self._recording.activate(activation, self._value(f))) for f in forms]
 
-    def choose(self, tests: Sequence[Form], yes: Sequence[Form], no: Sequence[Form]) -> list[Form]:
-        def chosen(test: Form, a: Form, b: Form) -> Form:
+    def choose(
+        self, tests: Sequence[Scalar], yes: Sequence[Scalar], no: Sequence[Scalar]
+    ) -> list[Scalar]:
+        def chosen(test: Scalar, a: Scalar, b: Scalar) -> Scalar:
             if not test.terms:
                 return a if test.offset >= 0 else b
             operands = self._value(test), self._value(a), self._value(b)
@@ -113,20 +115,20 @@ class Steps(Values):
 
         return list(map(chosen, tests, yes, no))
 
-    def rescale(self, forms: Sequence[Form], maps: Iterable[Rescaling]) -> list[Form]:
+    def rescale(self, forms: Sequence[Scalar], maps: Iterable[Rescaling]) -> list[Scalar]:
         results = []
         for form, (slope, mean, bias, gain) in zip(forms, maps):
-            parts = [(ONE, Form({}, bias)), (slope, form), (-slope, Form({}, mean))]
+            parts = [(ONE, Scalar({}, bias)), (slope, form), (-slope, Scalar({}, mean))]
             results.append(self._sum(parts, (), _SLOPE_ROUNDINGS, gain))
         return results
 
-    def narrowed(self, form: Form) -> Form:
+    def narrowed(self, form: Scalar) -> Scalar:
         return self._form(self._recording.apply("cast", [self._value(form)]))
 
-    def settle(self, forms: Iterable[Form]) -> None:
+    def settle(self, forms: Iterable[Scalar]) -> None:
         """Each is one value already."""
 
-    def program(self, outputs: Sequence[Form]) -> Program:
+    def program(self, outputs: Sequence[Scalar]) -> Program:
         self._recording.float_type = None
         values = list(map(self._value, outputs))
         return Program(self._recording.inputs, self._recording.steps, values, (), self._refusal)

@@ -13,7 +13,7 @@ from gmpy2 import mpq
 from numpy.typing import NDArray
 
 from verify.formats.float_bits import exact_values
-from verify.formats.onnx.values import FORM_COST, Form, Values
+from verify.formats.onnx.values import FORM_COST, Scalar, Values
 from verify.kernel.algebra import Algebra
 from verify.kernel.errors import InputError
 from verify.kernel.floats.rounding import FloatFormat
@@ -84,7 +84,7 @@ class Operation(Algebra[Tensor]):
         if tensor.dtype == object:
             return tensor
         self.units.budget.spend(FORM_COST * tensor.size, "coefficients")
-        return tensor_of([Form({}, value) for value in rationals(tensor)], tensor.shape)
+        return tensor_of([Scalar({}, value) for value in rationals(tensor)], tensor.shape)
 
     def required(self, name: str, index: int) -> list[int]:
         if (values := self.integers(name, index)) is None:
@@ -95,7 +95,7 @@ class Operation(Algebra[Tensor]):
         (value,) = exact_values(np.array(self.attributes[name]))
         return value
 
-    def each(self, function: Callable[..., list[Form]], *tensors: Tensor) -> Tensor:
+    def each(self, function: Callable[..., list[Scalar]], *tensors: Tensor) -> Tensor:
         """`function` of the tensors' forms as lists, after broadcasting."""
         shape = np.broadcast_shapes(*(tensor.shape for tensor in tensors))
         self.units.budget.require(FORM_COST * math.prod(shape), "coefficients")
@@ -106,13 +106,13 @@ class Operation(Algebra[Tensor]):
         """The sum of sign * tensor over `parts`."""
         signs, combine = [mpq(sign) for sign, _ in parts], self.units.combine
 
-        def sums(*columns: list[Form]) -> list[Form]:
+        def sums(*columns: list[Scalar]) -> list[Scalar]:
             return [combine(list(zip(signs, forms))) for forms in zip(*columns)]
 
         return self.each(sums, *(tensor for _, tensor in parts))
 
     def rational(self, value: mpq) -> Tensor:
-        return tensor_of([Form({}, value)], ())
+        return tensor_of([Scalar({}, value)], ())
 
     def apply(self, op: str, args: Sequence[Tensor]) -> Tensor:
         if op in ("+", "neg"):

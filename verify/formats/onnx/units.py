@@ -8,7 +8,7 @@ from gmpy2 import mpq
 
 from verify.formats.onnx.budget import Budget
 from verify.formats.onnx.layers import Affine, Unit, behind, lay_out, with_branches
-from verify.formats.onnx.values import FORM_COST, Form, Rescaling, Values
+from verify.formats.onnx.values import FORM_COST, Rescaling, Scalar, Values
 from verify.kernel import limits
 from verify.kernel.errors import InputError, TooLarge
 from verify.kernel.floats.rounding import FloatFormat
@@ -38,32 +38,32 @@ class Units(Values):
     def refuse_run(self, reason: str) -> None:
         """Nor are they run."""
 
-    def narrowed(self, form: Form) -> Form:
+    def narrowed(self, form: Scalar) -> Scalar:
         return form
 
-    def _add(self, unit: Unit) -> Form:
+    def _add(self, unit: Unit) -> Scalar:
         if unit.may_be_undefined:
             self._partial.add(len(self._units))
         self._units.append(unit)
-        return Form({len(self._units) - 1: ONE})
+        return Scalar({len(self._units) - 1: ONE})
 
     def _pay_for_units(self, count: int) -> None:
         self.budget.spend(count, "units")
         self.budget.spend(FORM_COST * count, "coefficients")
 
-    def inputs(self, count: int) -> list[Form]:
+    def inputs(self, count: int) -> list[Scalar]:
         self._pay_for_units(count)
         self._inputs += count
         return [self._add(Unit(0, IDENTITY, ())) for _ in range(count)]
 
-    def combine(self, parts: Sequence[tuple[mpq, Form]]) -> Form:
+    def combine(self, parts: Sequence[tuple[mpq, Scalar]]) -> Scalar:
         """The sum of weight * form over `parts`."""
         offset = self._offset((weight, form.offset) for weight, form in parts if form.offset)
         varying = [part for part in parts if part[1].terms and part[0]]
         self.budget.spend(FORM_COST, "coefficients")
         self._note_cancelled(form for weight, form in parts if not weight)
         if len(varying) == 1 and varying[0][0] == 1:
-            return Form(varying[0][1].terms, offset, varying[0][1].size)  # terms never change
+            return Scalar(varying[0][1].terms, offset, varying[0][1].size)  # terms never change
         counts = [len(form.terms) for _, form in varying]
         sizes = [bits(weight) + form.size for weight, form in varying]
         self.budget.spend(sum(counts), "coefficients")
@@ -74,22 +74,22 @@ class Units(Values):
                 product = weight if c is ONE else weight * c
                 terms[unit] = terms[unit] + product if unit in terms else product
         if len(terms) == sum(counts):
-            return Form(terms, offset, _checked(max(sizes, default=1)))
+            return Scalar(terms, offset, _checked(max(sizes, default=1)))
         self._cancelled.update(unit for unit, c in terms.items() if not c)
         terms = {unit: c for unit, c in terms.items() if c}
-        return Form(terms, offset, _checked(max(map(bits, terms.values()), default=1)))
+        return Scalar(terms, offset, _checked(max(map(bits, terms.values()), default=1)))
 
     def dots(
-        self, rows: Iterable[Sequence[tuple[mpq, Form]]], read: Sequence[Form], scale: mpq
-    ) -> list[Form]:
+        self, rows: Iterable[Sequence[tuple[mpq, Scalar]]], read: Sequence[Scalar], scale: mpq
+    ) -> list[Scalar]:
         self._note_cancelled(read)
         return list(map(self.combine, rows))
 
-    def _note_cancelled(self, forms: Iterable[Form]) -> None:
+    def _note_cancelled(self, forms: Iterable[Scalar]) -> None:
         if self._partial:
             self._cancelled.update(unit for form in forms for unit in form.terms)
 
-    def apply(self, op: str, *columns: Sequence[Form]) -> list[Form]:
+    def apply(self, op: str, *columns: Sequence[Scalar]) -> list[Scalar]:
         """What is piecewise linear becomes ReLUs. Constants stay so, as they may become weights."""
         places = list(zip(*columns))
         if op in ("max", "min"):
@@ -110,7 +110,7 @@ class Units(Values):
         units = iter(self._nonlinear(op, rest))
         return [result or next(units) for result in results]
 
-    def _linear(self, op: str, *forms: Form) -> Form | None:
+    def _linear(self, op: str, *forms: Scalar) -> Scalar | None:
         first, last = forms[0], forms[-1]
         if op == "/" and not last.terms:
             if last.offset == 0:
@@ -119,13 +119,13 @@ class Units(Values):
         if op == "*" and not (first.terms and last.terms):
             return self.combine([(last.offset, first) if first.terms else (first.offset, last)])
         if op == "^" and first.terms and not last.terms and last.offset in (0, 1):
-            return first if last.offset else Form({}, ONE)
+            return first if last.offset else Scalar({}, ONE)
         if not any(form.terms for form in forms):
             value = call(op, *(form.offset for form in forms))
-            return self.combine([(value, Form({}, ONE))]) if isinstance(value, mpq) else None
+            return self.combine([(value, Scalar({}, ONE))]) if isinstance(value, mpq) else None
         return None
 
-    def _nonlinear(self, op: str, places: Sequence[Sequence[Form]]) -> list[Form]:
+    def _nonlinear(self, op: str, places: Sequence[Sequence[Scalar]]) -> list[Scalar]:
         if op in FUNCTIONS:
             return self.activate(Activation(op), [z for (z,) in places])
         gates = []
@@ -138,8 +138,10 @@ class Units(Values):
             gates.append((Activation.of(formula), [(f.terms, f.offset) for f in varying]))
         return self._layer(gates)
 
-    def choose(self, tests: Sequence[Form], yes: Sequence[Form], no: Sequence[Form]) -> list[Form]:
-        results: list[Form | None] = []
+    def choose(
+        self, tests: Sequence[Scalar], yes: Sequence[Scalar], no: Sequence[Scalar]
+    ) -> list[Scalar]:
+        results: list[Scalar | None] = []
         open_ended = []
         for test, a, b in zip(tests, yes, no):
             results.append(self._simple_choice(test, a, b))
@@ -148,7 +150,7 @@ class Units(Values):
         gates = iter(self._layer(with_branches(self._units, open_ended, self.budget, self._moved)))
         return [result or next(gates) for result in results]
 
-    def _simple_choice(self, test: Form, a: Form, b: Form) -> Form | None:
+    def _simple_choice(self, test: Scalar, a: Scalar, b: Scalar) -> Scalar | None:
         """A ReLU if the branches are linear and meet at the jump; a step if they are parallel."""
         if not test.terms:
             return a if test.offset >= 0 else b
@@ -167,7 +169,7 @@ class Units(Values):
             self.budget.spend(_checked(bits(total)), "bits of numbers")
         return total
 
-    def _layer(self, units: Sequence[tuple[Activation, Sequence[Affine]]]) -> list[Form]:
+    def _layer(self, units: Sequence[tuple[Activation, Sequence[Affine]]]) -> list[Scalar]:
         """For each activation and its arguments a unit, all in one layer."""
         self._pay_for_units(len(units))
         self.budget.spend(sum(len(t) for _, each in units for t, _ in each), "tensor entries")
@@ -188,16 +190,16 @@ class Units(Values):
         level = max((self._units[number].level for number in terms), default=0)
         return Unit(level, IDENTITY, ((terms, bias),))
 
-    def activate(self, activation: Activation, forms: Sequence[Form]) -> list[Form]:
+    def activate(self, activation: Activation, forms: Sequence[Scalar]) -> list[Scalar]:
         return self._layer([(activation, [(form.terms, form.offset)]) for form in forms])
 
-    def settle(self, forms: Iterable[Form]) -> None:
+    def settle(self, forms: Iterable[Scalar]) -> None:
         """Make each sum one identity unit, for all who hold it: its terms are not copied again."""
         distinct = [form for form in dict.fromkeys(forms) if len(form.terms) > 1]
         for form, unit in zip(distinct, self.activate(IDENTITY, distinct)):
             form.terms, form.offset, form.size = unit.terms, ZERO, 1
 
-    def rescale(self, forms: Sequence[Form], maps: Iterable[Rescaling]) -> list[Form]:
+    def rescale(self, forms: Sequence[Scalar], maps: Iterable[Rescaling]) -> list[Scalar]:
         """A layer of their own, so that every other weight stays rational."""
         self.settle(forms)
         arguments = []
@@ -207,12 +209,12 @@ class Units(Values):
             arguments.append((terms, scale * (form.offset - mean) + bias))
         return self._layer([(IDENTITY, [argument]) for argument in arguments])
 
-    def network(self, outputs: Sequence[Form], source: object) -> Net:
+    def network(self, outputs: Sequence[Scalar], source: object) -> Net:
         if self._partial:
             # Where such a unit has no value the model has none, though its weight be 0.
             needed = behind(self._units, (n for form in outputs for n in form.terms), self.budget)
             lost = behind(self._units, self._cancelled - needed - self._moved, self.budget)
-            kept = [Form({n: ONE}) for n in sorted(lost & self._partial - needed - self._moved)]
+            kept = [Scalar({n: ONE}) for n in sorted(lost & self._partial - needed - self._moved)]
             zeros = [outputs[0], *self.activate(_NOTHING, kept)]
             outputs = [self.combine([(ONE, form) for form in zeros]), *outputs[1:]]
         ends = [self._argument(form.terms, form.offset) for form in outputs]

@@ -19,8 +19,11 @@ FORM_COST = 2
 
 
 @dataclass(slots=True, eq=False)
-class Form:
-    """offset + the sum of weight * unit over `terms`; `size` bounds the bits of each weight."""
+class Scalar:
+    """A tensor's entry, as an affine form: offset + the sum of weight * unit over `terms`.
+
+    `size` bounds the bits of each weight.
+    """
 
     terms: dict[int, mpq]
     offset: mpq = ZERO
@@ -44,7 +47,7 @@ class Values(ABC):
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
         # For a truth value: a form, and whether it says form >= 0 or the opposite.
-        self.tests: dict[Form, tuple[Form, bool]] = {}
+        self.tests: dict[Scalar, tuple[Scalar, bool]] = {}
 
     @abstractmethod
     def begin(self, place: str, form: FloatFormat | None) -> None:
@@ -55,37 +58,39 @@ class Values(ABC):
         """No verdict may be given on a float run of this node."""
 
     @abstractmethod
-    def inputs(self, count: int) -> list[Form]: ...
+    def inputs(self, count: int) -> list[Scalar]: ...
 
     @abstractmethod
-    def combine(self, parts: Sequence[tuple[mpq, Form]]) -> Form:
+    def combine(self, parts: Sequence[tuple[mpq, Scalar]]) -> Scalar:
         """The sum of weight * form over `parts`."""
 
     @abstractmethod
     def dots(
-        self, rows: Iterable[Sequence[tuple[mpq, Form]]], read: Sequence[Form], scale: mpq
-    ) -> list[Form]:
+        self, rows: Iterable[Sequence[tuple[mpq, Scalar]]], read: Sequence[Scalar], scale: mpq
+    ) -> list[Scalar]:
         """`combine` for each row of a matrix product with the vector `read`. The weights have
         been multiplied by `scale`."""
 
     @abstractmethod
-    def apply(self, op: str, *columns: Sequence[Form]) -> list[Form]:
+    def apply(self, op: str, *columns: Sequence[Scalar]) -> list[Scalar]:
         """An operator or function of formulas, on the forms at each place."""
 
     @abstractmethod
-    def activate(self, activation: Activation, forms: Sequence[Form]) -> list[Form]: ...
+    def activate(self, activation: Activation, forms: Sequence[Scalar]) -> list[Scalar]: ...
 
     @abstractmethod
-    def choose(self, tests: Sequence[Form], yes: Sequence[Form], no: Sequence[Form]) -> list[Form]:
+    def choose(
+        self, tests: Sequence[Scalar], yes: Sequence[Scalar], no: Sequence[Scalar]
+    ) -> list[Scalar]:
         """`yes` where the test is at least 0, else `no`. The other one need have no value."""
 
     @abstractmethod
-    def rescale(self, forms: Sequence[Form], maps: Iterable[Rescaling]) -> list[Form]: ...
+    def rescale(self, forms: Sequence[Scalar], maps: Iterable[Rescaling]) -> list[Scalar]: ...
 
     @abstractmethod
-    def narrowed(self, form: Form) -> Form:
+    def narrowed(self, form: Scalar) -> Scalar:
         """Cast to a type that may not hold it."""
 
     @abstractmethod
-    def settle(self, forms: Iterable[Form]) -> None:
+    def settle(self, forms: Iterable[Scalar]) -> None:
         """A hint that each of these is about to be used many times."""
