@@ -8,6 +8,7 @@ import pytest
 from gmpy2 import mpq
 
 from verify import Box, Network, max_error, min_error, prove
+from verify.cli import exit_code_of
 from verify.kernel.certificate import check_certificate, write_certificate
 
 SHARED = Path(__file__).parents[3] / "shared"
@@ -49,3 +50,33 @@ def test_the_range_of_an_exported_network_holds_its_samples(name, spans):
     assert low.exact < samples[:, 0].min() < samples[:, 0].max() < high.exact
     for verdict in (low, high):
         assert network.enclose(verdict.witness)[0][0] == verdict.exact
+
+
+# The normalised boxes of properties 1 and 3 of ACAS Xu. Network 1_1 is published as meeting both.
+FAR = [("0.6", "0.679857769"), ("-0.5", "0.5"), ("-0.5", "0.5"), ("0.45", "0.5"), ("-0.5", "-0.45")]
+AHEAD = [
+    ("-0.303531156", "-0.298552812"),
+    ("-0.009549297", "0.009549297"),
+    ("0.493380324", "0.5"),
+    *[("0.3", "0.5")] * 2,
+]
+
+
+@pytest.mark.parametrize(
+    ("box", "condition", "code"),
+    [
+        (FAR, "(>= Y_0 3.991125645861615)", 0),
+        (AHEAD, "(and (<= Y_0 Y_1) (<= Y_0 Y_2) (<= Y_0 Y_3) (<= Y_0 Y_4))", 0),
+        (AHEAD, "(or (<= Y_0 Y_1) (<= Y_0 Y_2) (<= Y_0 Y_3) (<= Y_0 Y_4))", 1),
+    ],
+)
+def test_properties_of_acas_xu(tmp_path, box, condition, code):
+    lines = [f"(declare-const {name}_{i} Real)" for name in "XY" for i in range(5)]
+    lines += [f"(assert (<= {low} X_{i} {high}))" for i, (low, high) in enumerate(box)]
+    path, proof = tmp_path / "p.vnnlib", tmp_path / "proof.json"
+    path.write_text("\n".join([*lines, f"(assert {condition})"]))
+    model = SHARED / "onnx" / "matlab_acasxu_1_1.onnx"
+    assert (
+        exit_code_of(["check", str(model), f"--property={path}", f"--certificate={proof}"]) == code
+    )
+    assert exit_code_of(["replay", str(proof)]) == 0
