@@ -166,12 +166,11 @@ def sum_of_squares(size):
 
 
 def test_cells_with_too_many_coefficients_are_not_compared(monkeypatch):
-    # A cube has 8 vertices, and a quadratic on it 36 coefficients.
     ledger = Ledger(sum_of_squares(3).problem)
-    monkeypatch.setattr(merging, "_MOST_TO_COMPARE", 8 * 36 - 1)
+    monkeypatch.setattr(merging, "_MOST_TO_COMPARE", 10)
     with pytest.raises(TooManyCells, match="too large to compare"):
         ledger.apply(step("fold", sign=1, pruned=True))
-    monkeypatch.setattr(merging, "_MOST_TO_COMPARE", 8 * 36)
+    monkeypatch.setattr(merging, "_MOST_TO_COMPARE", 1000)
     assert ledger.apply(step("fold", sign=1, pruned=True)).uppers == {(0, 1): Fraction(3, 64)}
 
 

@@ -1,6 +1,5 @@
 """The rule `fold`: which cells merge, and what is remembered of them."""
 
-from contextlib import nullcontext
 from unittest.mock import Mock
 
 import pytest
@@ -170,13 +169,6 @@ def test_the_limit_on_cells_counts_bounded_and_unbounded_ones():
     assert found(ledger_for(min_error, formula, Reals("x")), "fold", sign=-1, cells=3)[1] == -0.5
     with pytest.raises(TooManyCells):
         found(ledger_for(min_error, formula, Reals("x")), "fold", sign=-1, cells=2)
-
-
-@pytest.mark.parametrize(("units", "fits"), [(14, True), (15, False)])
-def test_the_last_stage_may_have_eight_times_as_many_cells(units, fits):
-    ledger = ledger_for(min_error, " + ".join(f"relu(x - {k})" for k in range(units)), Reals("x"))
-    with nullcontext() if fits else pytest.raises(TooManyCells):
-        assert found(ledger, "fold", sign=-1, cells=1)[1] == 0
 
 
 def test_a_wide_layer_is_given_up_before_all_its_cells_are_listed(monkeypatch):

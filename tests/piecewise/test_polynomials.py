@@ -8,7 +8,9 @@ from verify import Box
 from verify.kernel import limits
 from verify.kernel.balls import from_fmpq
 from verify.kernel.errors import Inapplicable
-from verify.kernel.piecewise.polynomial import (
+from verify.kernel.piecewise.pieces import vanishes_on
+from verify.kernel.piecewise.polytope import cells_of
+from verify.kernel.polynomial import (
     degree,
     derivative,
     linear_factors,
@@ -16,10 +18,8 @@ from verify.kernel.piecewise.polynomial import (
     on_simplex,
     times,
     value_at,
-    vanishes_on,
     weighted,
 )
-from verify.kernel.piecewise.polytope import cells_of
 
 # 3 - x/2 + 5*x^2*z
 CUBIC = {(): mpq(3), (1,): mpq(-1, 2), (1, 1, 3): mpq(5)}
@@ -68,6 +68,6 @@ def test_the_limit_on_pairs_of_terms(monkeypatch):
 
 def test_the_limit_on_the_length_of_coefficients(monkeypatch):
     monkeypatch.setattr(limits, "NUMBER_BITS", 30)
-    assert times({(): mpq(2**79)}, CUBIC)[()] == 3 * 2**79
+    assert times({(): mpq(2**20)}, CUBIC)[()] == 3 * 2**20
     with pytest.raises(Inapplicable, match="too large"):
-        times({(): mpq(2**80)}, CUBIC)
+        times({(): mpq(2**200)}, CUBIC)

@@ -12,6 +12,7 @@ from verify.kernel import limits
 from verify.kernel.balls import INFINITY, Extended, enclose_constant, ends, precision
 from verify.kernel.errors import InputError
 from verify.kernel.formula import ONE, ZERO, Call, Real
+from verify.kernel.polynomial import collected
 
 
 def precisions(first: int = 64) -> Iterator[int]:
@@ -118,7 +119,7 @@ class _NormalForm:
 
     def _identity(self, op: str, args: list[_Terms]) -> _Terms | None:
         if op == "+":
-            return _collected(term for arg in args for term in arg.items())
+            return collected(term for arg in args for term in arg.items())
         if op == "neg":
             return {monomial: -c for monomial, c in args[0].items()}
         if op == "*":
@@ -158,7 +159,7 @@ class _NormalForm:
             if self._work < 0:
                 return None
             pairs = ((a, b, c * d) for a, c in left.items() for b, d in right.items())
-            return _collected(self._times(*pair) for pair in pairs)
+            return collected(self._times(*pair) for pair in pairs)
 
         unit: _Terms | None = {_UNIT: ONE}
         return reduce(times, factors, unit)
@@ -190,10 +191,3 @@ class _NormalForm:
             return None
         radicand, coefficient = self._root(-known[0] if half_turns % 2 else known[0], mpz(known[1]))
         return {(radicand, frozenset()): coefficient} if coefficient else {}
-
-
-def _collected(terms: Iterator[tuple[_Monomial, mpq]]) -> _Terms:
-    total: _Terms = {}
-    for monomial, coefficient in terms:
-        total[monomial] = total.get(monomial, ZERO) + coefficient
-    return {monomial: c for monomial, c in total.items() if c}

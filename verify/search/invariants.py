@@ -17,8 +17,8 @@ from verify.kernel.induction.rescaled import Rescaled, expansions, exponential
 from verify.kernel.induction.rule import Theorem
 from verify.kernel.induction.scheme import Scheme
 from verify.kernel.induction.series import expand
-from verify.kernel.piecewise.polynomial import Polynomial, affine_row, degree, value_at, weighted
 from verify.kernel.piecewise.polytope import Cell, Point, independent, mixed
+from verify.kernel.polynomial import Polynomial, affine_row, degree, value_at, weighted
 
 _WIDENINGS = 6
 _Pieces = Sequence[tuple[Cell, list[Polynomial]]]

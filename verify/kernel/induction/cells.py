@@ -8,8 +8,8 @@ from gmpy2 import mpq
 
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.formula import ONE
-from verify.kernel.piecewise.polynomial import Polynomial, affine_row, degree, times, weighted
 from verify.kernel.piecewise.polytope import Cell, keep, split, values_on, whole_space
+from verify.kernel.polynomial import Polynomial, affine_row, degree, times, weighted
 
 
 class Unit(NamedTuple):

@@ -18,8 +18,8 @@ from verify.kernel.induction.cells import Layers, Unit, affine_pieces
 from verify.kernel.induction.scheme import Scheme, Template
 from verify.kernel.induction.series import Series, counted_from, expand, monomial, times
 from verify.kernel.network import Layer
-from verify.kernel.piecewise.polynomial import Polynomial, weighted
 from verify.kernel.piecewise.polytope import Cell
+from verify.kernel.polynomial import Polynomial, weighted
 
 COUNT = "#"  # the name of n, which no variable of a user can have
 Rates: TypeAlias = Sequence[mpq]

@@ -20,14 +20,13 @@ from verify.kernel.induction.inequalities import Tick, decide_for_all
 from verify.kernel.induction.rescaled import COUNT, Rescaled
 from verify.kernel.induction.scheme import Scheme
 from verify.kernel.parser import parse_formula
-from verify.kernel.piecewise.pieces import pieces_of, polynomial_range
-from verify.kernel.piecewise.polynomial import (
+from verify.kernel.piecewise.pieces import pieces_of, polynomial_range, vanishes_on
+from verify.kernel.piecewise.polytope import Cell, cells_of
+from verify.kernel.polynomial import (
     Polynomial,
     degree,
-    vanishes_on,
     weighted,
 )
-from verify.kernel.piecewise.polytope import Cell, cells_of
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Verdict
 

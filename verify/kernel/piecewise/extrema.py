@@ -28,16 +28,6 @@ from verify.kernel.balls import (
 )
 from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ONE, ZERO
-from verify.kernel.piecewise.polynomial import (
-    Polynomial,
-    columns_of,
-    degree,
-    derivative,
-    homogenised,
-    on_line,
-    on_simplex,
-    value_at,
-)
 from verify.kernel.piecewise.polytope import (
     Cell,
     Point,
@@ -46,6 +36,16 @@ from verify.kernel.piecewise.polytope import (
     pointed,
     simplices,
     solve_linear,
+)
+from verify.kernel.polynomial import (
+    Polynomial,
+    columns_of,
+    degree,
+    derivative,
+    homogenised,
+    on_line,
+    on_simplex,
+    value_at,
 )
 from verify.kernel.reals import is_narrow
 

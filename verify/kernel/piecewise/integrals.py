@@ -20,19 +20,18 @@ from verify.kernel.piecewise.moments import (
     determinant,
     in_inputs,
 )
-from verify.kernel.piecewise.pieces import Tick, by_sign, polynomial_range
-from verify.kernel.piecewise.polynomial import (
-    Polynomial,
-    degree,
-    on_line,
-    on_simplex,
-    vanishes_on,
-    weighted,
-)
+from verify.kernel.piecewise.pieces import Tick, by_sign, polynomial_range, vanishes_on
 from verify.kernel.piecewise.polytope import Cell, cells_of, disjoint_cells, simplices
 from verify.kernel.piecewise.steps import read_digits, read_side
 from verify.kernel.piecewise.tallied import require_norm, square_root, tallied_cells, trusted
 from verify.kernel.piecewise.tallies import Tallies
+from verify.kernel.polynomial import (
+    Polynomial,
+    degree,
+    on_line,
+    on_simplex,
+    weighted,
+)
 
 
 class SignUnknown(Inapplicable):

@@ -18,12 +18,12 @@ from verify.kernel.formula import ZERO
 from verify.kernel.ledger import Finding, Ledger
 from verify.kernel.piecewise.fold import rewritten, switched
 from verify.kernel.piecewise.integrals import variation_on_unit_interval
-from verify.kernel.piecewise.polynomial import degree, derivative, on_line, value_at
 from verify.kernel.piecewise.polytope import Cell, Point, intervals_of
 from verify.kernel.piecewise.stages import Program, Stage
 from verify.kernel.piecewise.steps import read_digits, read_side
 from verify.kernel.piecewise.tallied import folded_cells, program_of, require_norm, trusted
 from verify.kernel.piecewise.tallies import Frame, Tallies
+from verify.kernel.polynomial import degree, derivative, on_line, value_at
 
 
 class _Joint(NamedTuple):
@@ -48,7 +48,7 @@ class _Copies(Tallies[int]):
     """Counts cells of equal length, and notes the joints that each stage makes."""
 
     initial = 1
-    leeway = 1  # an affine term changes no jump in the slope
+    difference_degree = 1  # an affine term changes no jump in the slope
 
     def __init__(self) -> None:
         self.born: dict[int, list[_Joint]] = defaultdict(list)

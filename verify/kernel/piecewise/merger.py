@@ -15,7 +15,6 @@ from verify.kernel.nodes import CONSTANT, Form, Relu, argument_of, combined, sca
 from verify.kernel.piecewise.extrema import Peak, Supremum
 from verify.kernel.piecewise.fold import Fold
 from verify.kernel.piecewise.merging import TooManyCells
-from verify.kernel.piecewise.polynomial import weighted
 from verify.kernel.piecewise.polytope import cells_of
 from verify.kernel.piecewise.stages import (
     Assumptions,
@@ -25,6 +24,7 @@ from verify.kernel.piecewise.stages import (
     without_identities,
 )
 from verify.kernel.piecewise.tallies import ExtremeTallies, LooseTallies
+from verify.kernel.polynomial import weighted
 from verify.kernel.problem import Side
 
 

@@ -18,7 +18,6 @@ from gmpy2 import mpq
 
 from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ONE, ZERO
-from verify.kernel.piecewise.polynomial import degree, on_simplex, value_at
 from verify.kernel.piecewise.polytope import (
     Cell,
     Point,
@@ -29,6 +28,7 @@ from verify.kernel.piecewise.polytope import (
 )
 from verify.kernel.piecewise.stages import Program, Stage
 from verify.kernel.piecewise.tallies import Frame, Tallies
+from verify.kernel.polynomial import degree, on_simplex, value_at
 
 T = TypeVar("T")
 
@@ -107,7 +107,7 @@ class Collector(ABC, Generic[T]):
 
 
 class Merger(Collector[T]):
-    """Merges alike cells whose objectives differ within the leeway that the tallies allow."""
+    """Merges alike cells whose objectives differ by no more than the tallies allow."""
 
     def __init__(self, tallies: Tallies[T], program: Program, stage: Stage) -> None:
         super().__init__(program, stage)
@@ -123,7 +123,7 @@ class Merger(Collector[T]):
 
     def _curvature(self, frame: Frame, base: mpq) -> list[mpq]:
         """With the values at the frame, these determine the objective on the cell."""
-        if self._degree <= max(1, self._tallies.leeway):
+        if self._degree <= max(1, self._tallies.difference_degree):
             return []
         if self._degree == 2:
             terms = [(*m, c) for m, c in self._program.polynomial.items() if len(m) == 2]
@@ -145,7 +145,7 @@ class Merger(Collector[T]):
         key = (
             shape,
             tallies.likeness(frame, base),
-            *([] if tallies.leeway else [values[i] - base for i in chosen[1:]]),
+            *([] if tallies.difference_degree else [values[i] - base for i in chosen[1:]]),
             *self._curvature(frame, base),
         )
         index, ours, kept_frame = self._kept.setdefault(key, (len(self._states), values, frame))
@@ -154,7 +154,7 @@ class Merger(Collector[T]):
             return
         kept, kept_tally = self._states[index]
         shift = base - ours[0]
-        if tallies.leeway:
+        if tallies.difference_degree:
             tally = tallies.widened(tally, (b - a - shift for a, b in zip(ours, values)))
         self._take_guards(kept, cell)
         self._states[index] = kept, tallies.merged(kept_tally, tally, shift, kept_frame, frame)

@@ -13,9 +13,9 @@ from gmpy2 import mpq
 from verify.kernel import limits
 from verify.kernel.balls import from_fmpq, to_fmpq
 from verify.kernel.formula import ONE, ZERO
-from verify.kernel.piecewise.polynomial import Polynomial, degree, on_simplex, times, weighted
 from verify.kernel.piecewise.polytope import Cell, Point, simplices
 from verify.kernel.piecewise.tallies import Frame, Tallies
+from verify.kernel.polynomial import Polynomial, degree, on_simplex, times, weighted
 
 
 def _matrix(frame: Sequence[Point]) -> fmpq_mat:
@@ -100,7 +100,7 @@ class Moments(NamedTuple):
 
 
 class MomentTallies(Tallies[Moments]):
-    leeway = limits.POLYNOMIAL_DEGREE
+    difference_degree = limits.POLYNOMIAL_DEGREE
 
     def __init__(self, inputs: int) -> None:
         zero = fmpq_mpoly_ctx.get(("x", inputs)).constant(0)

@@ -17,16 +17,17 @@ from verify.kernel.ledger import Finding, Ledger
 from verify.kernel.nodes import Form, Linear, Product, Relu, Step, argument_of
 from verify.kernel.piecewise.extrema import Supremum
 from verify.kernel.piecewise.merger import Enclosure
-from verify.kernel.piecewise.polynomial import (
+from verify.kernel.piecewise.polytope import Cell, cells_of, keep, split, values_on
+from verify.kernel.piecewise.steps import read_digits, read_side
+from verify.kernel.polynomial import (
     Polynomial,
     affine_row,
     degree,
     linear_factors,
+    on_simplex,
     times,
     weighted,
 )
-from verify.kernel.piecewise.polytope import Cell, cells_of, keep, split, values_on
-from verify.kernel.piecewise.steps import read_digits, read_side
 from verify.kernel.problem import Side
 
 Tick = Callable[[], None]
@@ -46,6 +47,11 @@ def polynomial_range(cell: Cell, polynomial: Polynomial, tick: Tick) -> Enclosur
     for supremum, sign in zip(suprema, (-1, 1)):
         supremum.add(cell, weighted([(sign, polynomial)]))
     return Enclosure(-suprema[0].finish().upper, suprema[1].finish().upper)
+
+
+def vanishes_on(polynomial: Polynomial, cell: Cell) -> bool:
+    generators = [*cell.rows, *cell.lines]
+    return not polynomial or on_simplex(polynomial, generators, degree(polynomial)).is_zero()
 
 
 def by_sign(cell: Cell, polynomial: Polynomial, tick: Tick) -> Iterator[tuple[Cell, int | None]]:

@@ -15,14 +15,6 @@ from verify.kernel.fields import Json, fields
 from verify.kernel.formula import ONE, ZERO, Real
 from verify.kernel.ledger import Finding, Ledger
 from verify.kernel.piecewise.extrema import Supremum
-from verify.kernel.piecewise.polynomial import (
-    Polynomial,
-    degree,
-    derivative,
-    times,
-    value_at,
-    weighted,
-)
 from verify.kernel.piecewise.polytope import (
     Cell,
     Point,
@@ -43,6 +35,14 @@ from verify.kernel.piecewise.tallied import (
     trusted,
 )
 from verify.kernel.piecewise.tallies import ExtremeTallies, Frame, Tallies, traced
+from verify.kernel.polynomial import (
+    Polynomial,
+    degree,
+    derivative,
+    times,
+    value_at,
+    weighted,
+)
 
 
 class _Tilt(NamedTuple):
@@ -99,7 +99,7 @@ class _Tilted(Tallies[list[_Tilt]]):
     A slope's size is convex in that difference, so the corners of the differences' hull suffice.
     """
 
-    leeway = 1
+    difference_degree = 1
 
     def __init__(self, inputs: int, *, euclidean: bool) -> None:
         self._euclidean, self.initial = euclidean, [_Tilt((ZERO,) * inputs)]

@@ -18,7 +18,7 @@ from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.graph import Graph
 from verify.kernel.nodes import CONSTANT, Form, Linear, Product, Relu, Step, combined
-from verify.kernel.piecewise.polynomial import Polynomial, times, weighted
+from verify.kernel.polynomial import Polynomial, times, weighted
 
 Assumptions: TypeAlias = Mapping[int, bool]  # unit: whether it is always active or always inactive
 Terms: TypeAlias = list[tuple[int, mpq]]

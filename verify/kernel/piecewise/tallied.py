@@ -14,11 +14,11 @@ from verify.kernel.nodes import Step
 from verify.kernel.piecewise.fold import Fold
 from verify.kernel.piecewise.merger import CellMerger, GuardsFailed
 from verify.kernel.piecewise.pieces import pieces_of
-from verify.kernel.piecewise.polynomial import Polynomial
 from verify.kernel.piecewise.polytope import Cell
 from verify.kernel.piecewise.stages import Program
 from verify.kernel.piecewise.steps import read_assumptions, read_effort, read_side
 from verify.kernel.piecewise.tallies import Tallies
+from verify.kernel.polynomial import Polynomial
 from verify.kernel.reals import enclose_real
 
 T = TypeVar("T")

@@ -18,7 +18,7 @@ Frame = Sequence[Point]  # affinely independent vertices that span a cell, in ma
 
 class Tallies(ABC, Generic[T]):
     initial: T
-    leeway = 0  # the degree of the polynomial by which merged objectives may differ
+    difference_degree = 0  # of the polynomial by which merged objectives may differ
     program: Program  # set by the run
 
     def likeness(self, frame: Frame, objective: mpq) -> Hashable:
@@ -30,7 +30,7 @@ class Tallies(ABC, Generic[T]):
         """At the frames' first vertices, the other objective is the kept one plus `shift`."""
 
     def widened(self, tally: T, shifts: Iterable[mpq]) -> T:
-        """With leeway, given how the objectives' difference varies over the vertices."""
+        """Given how the objectives' difference varies over the vertices."""
         return tally
 
     def observe(self, number: int, states: Sequence[tuple[Cell, T]]) -> None:
@@ -68,7 +68,7 @@ class LooseTallies(ExtremeTallies):
     The extremes then bound the truth from outside, and need not be attained.
     """
 
-    leeway = 1
+    difference_degree = 1
 
     def widened(self, tally: Extremes, shifts: Iterable[mpq]) -> Extremes:
         least, *_, most = sorted([ZERO, *shifts])

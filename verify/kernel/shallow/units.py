@@ -19,7 +19,7 @@ from verify.kernel.shallow.constants import declining_huge, order, plain
 T = TypeVar("T")
 
 # Coefficients of the constant 1 (key -1), the inputs (from 0) and then the planes, none of them 0.
-Form: TypeAlias = dict[int, Real]
+RidgeSum: TypeAlias = dict[int, Real]
 _CONSTANT = -1
 
 
@@ -66,35 +66,35 @@ def extreme_by_relu(algebra: Algebra[T], op: str, args: Sequence[T]) -> T:
     return reduce(pick, args)
 
 
-def _combined(terms: Iterable[tuple[Real, Form]]) -> Form:
-    total: Form = {}
+def _combined(terms: Iterable[tuple[Real, RidgeSum]]) -> RidgeSum:
+    total: RidgeSum = {}
     for scale, form in terms:
         for key, c in form.items():
             total[key] = total[key] + scale * c if key in total else scale * c
     return {key: value for key, c in total.items() if (value := plain(c)) != 0}
 
 
-def _constant(form: Form) -> Real | None:
+def _constant(form: RidgeSum) -> Real | None:
     return form.get(_CONSTANT, ZERO) if form.keys() <= {_CONSTANT} else None
 
 
-class Ridges(Algebra[Form]):
+class Ridges(Algebra[RidgeSum]):
     """Evaluates on `inputs`, and declines at a ReLU of a ReLU or anything that is not linear."""
 
     def __init__(self, inputs: int, tick: Callable[[], None]) -> None:
-        self.inputs: list[Form] = [{column: ONE} for column in range(inputs)]
+        self.inputs: list[RidgeSum] = [{column: ONE} for column in range(inputs)]
         self._tick = tick
         self._keys: dict[Plane, int] = {}
 
-    def rational(self, value: mpq) -> Form:
+    def rational(self, value: mpq) -> RidgeSum:
         return {_CONSTANT: value} if value else {}
 
-    def affine(self, row: Row, bias: Real, values: Sequence[Form]) -> Form:
+    def affine(self, row: Row, bias: Real, values: Sequence[RidgeSum]) -> RidgeSum:
         self._tick()
         terms = [(weight, values[column]) for column, weight in row]
         return _combined([(bias, {_CONSTANT: ONE}), *terms])
 
-    def apply(self, op: str, args: Sequence[Form]) -> Form:
+    def apply(self, op: str, args: Sequence[RidgeSum]) -> RidgeSum:
         self._tick()
         values = [value for arg in args if (value := _constant(arg)) is not None]
         varying = [arg for arg in args if _constant(arg) is None]
@@ -117,7 +117,7 @@ class Ridges(Algebra[Form]):
                 return extreme_by_relu(self, op, args)
         raise Inapplicable(f"with this use of {op}, the function is no shallow ReLU network")
 
-    def _relu(self, form: Form) -> Form:
+    def _relu(self, form: RidgeSum) -> RidgeSum:
         columns = sorted(form.keys() - {_CONSTANT})
         if columns[-1] >= len(self.inputs):
             raise Inapplicable("a ReLU feeds another, so the function is no shallow network")
@@ -129,7 +129,7 @@ class Ridges(Algebra[Form]):
         key = self._keys.setdefault(plane, len(self.inputs) + len(self._keys))
         return {key: lead} if rising else {**form, key: -lead}
 
-    def shallow(self, form: Form) -> Shallow:
+    def shallow(self, form: RidgeSum) -> Shallow:
         size, planes = len(self.inputs), list(self._keys)
         jumps = {planes[key - size]: c for key, c in form.items() if key >= size}
         if not all(plane.is_rational for plane in jumps):

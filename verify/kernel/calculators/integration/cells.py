@@ -6,11 +6,13 @@ from math import comb, factorial, prod
 
 from gmpy2 import mpq
 
+from verify.kernel.balls import from_fmpq
 from verify.kernel.calculators.integration.closed import UNITY, Closed, exponential, inverse, total
 from verify.kernel.calculators.integration.waves import Powers, Wave
 from verify.kernel.errors import TooLarge
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.piecewise.polytope import Cell, Point, dot, simplices
+from verify.kernel.polynomial import on_simplex
 
 MOST_BARYCENTRIC_TERMS = 5000
 
@@ -92,17 +94,9 @@ def _barycentric(powers: Powers, vertices: Sequence[Point]) -> dict[Powers, mpq]
     """The monomial x^powers as a polynomial in the weights of the vertices."""
     if comb(sum(powers) + len(powers), len(powers)) > MOST_BARYCENTRIC_TERMS:
         raise TooLarge(f"degree {sum(powers)} is too high for a cell of dimension {len(powers)}")
-    polynomial = {(0,) * len(vertices): ONE}
-    for axis, power in enumerate(powers, 1):
-        for _ in range(power):
-            product: dict[Powers, mpq] = {}
-            for counts, c in polynomial.items():
-                for i, vertex in enumerate(vertices):
-                    if vertex[axis]:
-                        raised = (*counts[:i], counts[i] + 1, *counts[i + 1 :])
-                        product[raised] = product.get(raised, ZERO) + c * vertex[axis]
-            polynomial = product
-    return polynomial
+    monomial = tuple(axis for axis, power in enumerate(powers, 1) for _ in range(power))
+    terms = on_simplex({monomial: ONE}, vertices, len(monomial)).terms()
+    return {tuple(map(int, counts)): from_fmpq(c) for counts, c in terms}
 
 
 @lru_cache(maxsize=2**14)

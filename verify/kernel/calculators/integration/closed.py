@@ -18,6 +18,7 @@ from gmpy2 import mpq
 from verify.kernel import limits
 from verify.kernel.errors import InputError, TooLarge, quoted
 from verify.kernel.formula import ONE, ZERO, Call, Real, call
+from verify.kernel.polynomial import collected
 from verify.kernel.reals import compare, simplified
 
 Monomial: TypeAlias = frozenset[tuple[Call, int]]
@@ -48,7 +49,7 @@ class Closed:
     def __add__(self, other: Closed) -> Closed:
         if not (self.terms and other.terms):
             return self if self.terms else other
-        return _collected([*self.terms.items(), *other.terms.items()])
+        return Closed(collected([*self.terms.items(), *other.terms.items()]))
 
     def __sub__(self, other: Closed) -> Closed:
         return self + other.scaled(-ONE)
@@ -59,7 +60,7 @@ class Closed:
         products = (
             (_times(a, b), c * d) for a, c in self.terms.items() for b, d in other.terms.items()
         )
-        return _collected((monomial, factor * c) for (monomial, factor), c in products)
+        return Closed(collected((monomial, factor * c) for (monomial, factor), c in products))
 
     def scaled(self, factor: mpq) -> Closed:
         return Closed({monomial: factor * c for monomial, c in self.terms.items() if factor})
@@ -90,15 +91,8 @@ class Closed:
         return sign
 
 
-def _collected(terms: Iterable[tuple[Monomial, mpq]]) -> Closed:
-    sums: dict[Monomial, mpq] = {}
-    for monomial, c in terms:
-        sums[monomial] = sums[monomial] + c if monomial in sums else c
-    return Closed({monomial: c for monomial, c in sums.items() if c})
-
-
 def total(values: Iterable[Closed]) -> Closed:
-    return _collected(term for value in values for term in value.terms.items())
+    return Closed(collected(term for value in values for term in value.terms.items()))
 
 
 @lru_cache(maxsize=_CACHED)

@@ -7,7 +7,7 @@ are closed under sums and products.
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from operator import add
 from typing import TypeAlias
@@ -28,23 +28,17 @@ from verify.kernel.calculators.integration.closed import (
 )
 from verify.kernel.errors import InputError, TooLarge
 from verify.kernel.formula import ONE, bits, call
+from verify.kernel.polynomial import collected
 
 Powers: TypeAlias = tuple[int, ...]
 Affine: TypeAlias = tuple[Closed, ...]  # the constant, then a slope for each variable
 Wave: TypeAlias = dict[tuple[Powers, Affine], Closed]
 
 
-def _collected(terms: Iterable[tuple[tuple[Powers, Affine], Closed]]) -> Wave:
-    sums: Wave = {}
-    for key, c in terms:
-        sums[key] = sums[key] + c if key in sums else c
-    return {key: c for key, c in sums.items() if c}
-
-
 def times(left: Wave, right: Wave) -> Wave:
     if len(left) * len(right) > limits.POLYNOMIAL_TERMS:
         raise TooLarge(f"a product may expand to at most {limits.POLYNOMIAL_TERMS} terms")
-    product = _collected(
+    product = collected(
         ((tuple(map(add, m, n)), tuple(map(add, y, z))), c * d)
         for (m, y), c in left.items()
         for (n, z), d in right.items()
@@ -90,7 +84,7 @@ class Waves(Algebra[Wave]):
     def apply(self, op: str, args: Sequence[Wave]) -> Wave:
         match op:
             case "+":
-                return _collected(term for arg in args for term in arg.items())
+                return collected(term for arg in args for term in arg.items())
             case "*":
                 return reduce(times, args)
             case "neg":
@@ -138,7 +132,7 @@ class Waves(Algebra[Wave]):
         for side in (ONE, -ONE):
             weight = rational(ONE / 2) if op == "cos" else IMAGINARY.scaled(-side / 2)
             terms.append(((self._flat, tuple(IMAGINARY.scaled(side) * c for c in form)), weight))
-        return _collected(terms)
+        return collected(terms)
 
     def _power(self, base: Wave, exponent: int) -> Wave:
         if abs(exponent) > limits.POLYNOMIAL_DEGREE:

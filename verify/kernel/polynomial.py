@@ -1,7 +1,7 @@
-"""Polynomials in the columns of a cell's rows."""
+"""Sparse polynomials with rational coefficients, in numbered columns of which column 0 is 1."""
 
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from flint import fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 from gmpy2 import mpq
@@ -10,11 +10,12 @@ from verify.kernel import limits
 from verify.kernel.balls import from_fmpq, to_fmpq
 from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ZERO, bits
-from verify.kernel.piecewise.polytope import Cell
 
 # From monomials to non-zero coefficients. A monomial is a sorted tuple of columns, none of them 0:
 # (1, 1, 2) is x^2*y and () is 1.
 Polynomial: TypeAlias = dict[tuple[int, ...], mpq]
+M = TypeVar("M")
+C = TypeVar("C", bound=Any)
 
 
 def degree(polynomial: Polynomial) -> int:
@@ -25,17 +26,16 @@ def columns_of(polynomial: Polynomial) -> list[int]:
     return sorted({column for monomial in polynomial for column in monomial})
 
 
-def _collected(terms: Iterable[tuple[tuple[int, ...], mpq]]) -> Polynomial:
-    total: Polynomial = {}
+def collected(terms: Iterable[tuple[M, C]]) -> dict[M, C]:
+    """Like terms added up and zeros dropped, for any kind of monomial and coefficient."""
+    total: dict[M, C] = {}
     for monomial, c in terms:
         total[monomial] = total[monomial] + c if monomial in total else c
     return {monomial: c for monomial, c in total.items() if c}
 
 
 def weighted(parts: Iterable[tuple[mpq | int, Polynomial]]) -> Polynomial:
-    return _collected(
-        (monomial, scale * c) for scale, part in parts for monomial, c in part.items()
-    )
+    return collected((monomial, scale * c) for scale, part in parts for monomial, c in part.items())
 
 
 def times(left: Polynomial, right: Polynomial) -> Polynomial:
@@ -44,13 +44,13 @@ def times(left: Polynomial, right: Polynomial) -> Polynomial:
     # Long products of long coefficients would run for minutes between two ticks.
     if sum(map(bits, left.values())) * len(right) > 8 * limits.NUMBER_BITS:
         raise Inapplicable("a polynomial's coefficients are too large")
-    return _collected(
+    return collected(
         (tuple(sorted(a + b)), c * d) for a, c in left.items() for b, d in right.items()
     )
 
 
 def derivative(polynomial: Polynomial, direction: Sequence[mpq]) -> Polynomial:
-    return _collected(
+    return collected(
         (monomial[:i] + monomial[i + 1 :], c * direction[column])
         for monomial, c in polynomial.items()
         for i, column in enumerate(monomial)
@@ -89,11 +89,6 @@ def on_simplex(polynomial: Polynomial, rows: Sequence[Sequence[mpq]], order: int
         for column in columns
     ]
     return _to_flint(homogenised(polynomial, order), columns).compose(*mixtures, ctx=ring)
-
-
-def vanishes_on(polynomial: Polynomial, cell: Cell) -> bool:
-    generators = [*cell.rows, *cell.lines]
-    return not polynomial or on_simplex(polynomial, generators, degree(polynomial)).is_zero()
 
 
 def on_line(polynomial: Polynomial, start: Sequence[mpq], step: Sequence[mpq]) -> fmpq_poly:
