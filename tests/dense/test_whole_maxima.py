@@ -109,7 +109,7 @@ def test_sums_of_maxima_give_the_exact_error(settle, build, size, flaw):
 def test_a_slip_is_refuted_on_an_unbounded_domain(settle):
     names, (a, b, c) = variables(3)
     net = Network([a, b, c], [maximum(a + b, -a - b, a - b) + abs(c)])
-    error = sup_error(net, "abs(x0) + abs(x1) + abs(x2)", on=Reals(*names))
+    error = sup_error(net, "max(x0, -x0) + abs(x1) + abs(x2)", on=Reals(*names))
     assert settle(error, "<=", mpq(10**6), engine=find_by_structure).status == "refuted"
 
 
@@ -232,7 +232,7 @@ def as_subgraph(quantity):
 
 def test_a_piece_of_a_graph_is_settled_as_its_network_is():
     for quantity in (
-        hat(3, HAIR),
+        hat(4, HAIR),
         sup_error(sorter(6, 5), sorter(6, 6), on=cube(6)),
         min_error(lattice(1, 12, 99), on=DOMAINS[0]),
         max_error(trained((4, 12, 12, 1), 0), on=cube(4)),

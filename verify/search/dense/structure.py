@@ -13,9 +13,10 @@ from verify.kernel.dense.level_set import trees_of
 from verify.kernel.dense.maxima import MISFIT, minus
 from verify.kernel.dense.zero_one import corners_of_cone, corners_of_cube
 from verify.kernel.errors import Inapplicable
-from verify.kernel.formula import ZERO, Real
+from verify.kernel.formula import ZERO, Real, uses
 from verify.kernel.graph import residuals_of
 from verify.kernel.ledger import Point
+from verify.kernel.network import Net
 from verify.kernel.nodes import Form, Relu, combined
 from verify.kernel.region import Part
 from verify.search.attempt import Attempt
@@ -23,10 +24,13 @@ from verify.search.dense.shape import has_short_outputs, is_fully_connected, is_
 from verify.search.sampling import corners, inner_span
 
 _FEW_INPUTS = 2  # up to here cells are cheap, and sums of maxima are left to them
+_SOME_INPUTS = 3  # and up to here, cells serve on unbounded domains
+_GLANCE_SECONDS, _SECONDS_PER_NODE = 0.01, 0.0005
 _MOST_LEVEL_INPUTS = 6
 _LEAST_LEVEL_UNITS = 32
 _SHARE = 1 / 2  # of the time that is left, for each rule
 _MIXING_SECONDS = 3.0  # if many forms need a linear program each, branching does better
+_IMPORT_SECONDS = 0.2  # the first linear program loads NumPy
 _FAR = 2**40
 
 
@@ -79,8 +83,20 @@ def _mixture(attempt: Attempt, each: Difference, form: Form) -> tuple[Extended, 
 
 
 def _by_sums_of_maxima(attempt: Attempt) -> None:
-    differences = differences_of(attempt.ledger, sums=True)
-    with _limited(attempt, _MIXING_SECONDS):
+    problem, (graph, residuals) = attempt.problem, attempt.ledger.shared(residuals_of)
+    if graph.degree(node for form in residuals for node in form) > 1:
+        raise Inapplicable(MISFIT)
+    # Sums of unrelated maxima only grow. That costs time which other engines would not need.
+    is_bounded = all(part.cuts or part.is_bounded_box for part in problem.region.parts)
+    is_promising = (
+        isinstance(problem.target, Net)
+        or any(uses(formula, op) for formula in problem.target for op in ("max", "min"))
+        or (not is_bounded and problem.network.inputs > _SOME_INPUTS)
+    )
+    glance = _GLANCE_SECONDS + _SECONDS_PER_NODE * len(graph.nodes)
+    with _limited(attempt, INFINITY if is_promising else glance):
+        differences = differences_of(attempt.ledger, sums=True)
+    with _limited(attempt, _MIXING_SECONDS if is_promising else glance + _IMPORT_SECONDS):
         mixtures = _find_mixtures(attempt, differences)
     if mixtures is not None:
         attempt.ledger.apply({"rule": "lattice", "sums": True, "mixtures": mixtures})
