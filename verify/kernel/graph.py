@@ -20,7 +20,7 @@ from gmpy2 import mpq
 from verify.kernel import limits
 from verify.kernel.algebra import Algebra
 from verify.kernel.errors import Inapplicable, TooLarge, located
-from verify.kernel.formula import ONE, ZERO, Call, Formula, Real, rational_value, variables_of
+from verify.kernel.formula import ONE, ZERO, Call, Formula, Real, bits, rational_value, variables_of
 from verify.kernel.functions import FUNCTIONS
 from verify.kernel.ledger import Ledger
 from verify.kernel.network import Activation, Layer, Net, Row
@@ -52,6 +52,7 @@ from verify.kernel.reals import simplified
 from verify.kernel.subgraph import Subgraph
 
 NO_POLYNOMIAL = limits.POLYNOMIAL_DEGREE + 1  # for what is past the limit, or has no degree
+_LONGEST_SCALE = 32  # bits
 _LONGEST_PRODUCT = 2**64  # factors; a higher power is one node
 
 
@@ -80,6 +81,7 @@ class Graph(Algebra[Form]):
         self._constants: dict[int, Real] = {CONSTANT: ONE}
         self._linear: dict[tuple[int, ...], list[int]] = {}
         self._known: dict[object, int] = {}
+        self._scales: dict[int, mpq] = {}  # of the products that are not normalised
         self._layer = 0
 
     def clone(self) -> Graph:
@@ -255,14 +257,19 @@ class Graph(Algebra[Form]):
                 return scaled(value, other)
         if (a := self.real(left)) is not None and (b := self.real(right)) is not None:
             return self.constant(simplified(a * b))
-        scales = [form[max(form)] for form in (left, right)]
-        left, right = (scaled(1 / scale, form) for scale, form in zip(scales, (left, right)))
+        first, second = (form[max(form)] for form in (left, right))
+        left, right, scale = scaled(1 / first, left), scaled(1 / second, right), first * second
         key = frozenset((frozenset(left.items()), frozenset(right.items())))
         if key not in self._known:
             operands, degree = (*left, *right), self.degree(left) + self.degree(right)
+            if bits(scale) > _LONGEST_SCALE:
+                # It stays inside, or the scales of repeated products would grow without end.
+                second = first if left == right else second
+                left, right = scaled(first, left), scaled(second, right)
+                self._scales[len(self.nodes)] = first * second
             node = Product(self._stage(operands), left, right)
             self._known[key] = self._add(node, operands, degree)
-        return {self._known[key]: scales[0] * scales[1]}
+        return {self._known[key]: scale / self._scales.get(self._known[key], ONE)}
 
     def power(self, base: Form, exponent: Form) -> Form:
         n = rational_of(exponent)

@@ -1,5 +1,6 @@
 """What all cells of one problem share: its graph, with the numbers in it as balls."""
 
+import heapq
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import cast
@@ -8,10 +9,12 @@ from flint import arb, ctx
 
 from verify.kernel.balls import ball, enclose_constant
 from verify.kernel.derivatives import Derivatives
-from verify.kernel.formula import ONE, ZERO
+from verify.kernel.formula import ONE
 from verify.kernel.frozen import frozen
 from verify.kernel.graph import Graph
-from verify.kernel.nodes import CONSTANT, Constant, Form, Source
+from verify.kernel.intervals import Interval
+from verify.kernel.nodes import CONSTANT, Constant, Form, Product, Source
+from verify.kernel.smooth.images import short_ends
 
 Weights = tuple[arb, tuple[tuple[int, arb], ...]]  # the constant term, and the others
 
@@ -25,6 +28,9 @@ class GraphCache:
     _weights: dict[tuple[int, int], tuple[Form, Weights]] = field(default_factory=dict)
     _constants: dict[tuple[int, int], arb] = field(default_factory=dict)
     _cones: dict[tuple[int, ...], tuple[int, ...]] = field(default_factory=dict)
+    _modelled: dict[tuple[int, ...], tuple[int, ...]] = field(default_factory=dict)
+    _lengths: dict[int, int] = field(default_factory=dict)
+    _ends: dict[tuple[int, int], Interval] = field(default_factory=dict)
     _alone: dict[int, Form] = field(default_factory=dict)
     _affine: dict[int, bool] = field(default_factory=dict)
     _derivatives: dict[int, Derivatives] = field(default_factory=dict)
@@ -34,11 +40,47 @@ class GraphCache:
         return len(self.graph.inputs)
 
     def weights(self, form: Form) -> Weights:
-        """For a form that lasts: it is kept, so that no other takes its identity."""
+        """With irrational constants multiplied out, so that errors cancel as the weights do.
+
+        For a form that lasts: it is kept, so that no other takes its identity.
+        """
         if (key := (id(form), ctx.prec)) not in self._weights:
-            terms = tuple((node, ball(c)) for node, c in form.items() if node != CONSTANT)
-            self._weights[key] = form, (ball(form.get(CONSTANT, ZERO)), terms)
+            self._weights[key] = form, self._multiplied_out(form)
         return self._weights[key][1]
+
+    def _multiplied_out(self, form: Form) -> Weights:
+        total = {node: ball(c) for node, c in form.items()}
+        offset, queue = total.pop(CONSTANT, arb(0)), [-n for n in total if self.is_folded(n)]
+        heapq.heapify(queue)
+        while queue:
+            self.tick()
+            scale = total.pop(index := -heapq.heappop(queue))
+            if (factors := self._factors(index)) is None:
+                offset += scale * self.constant(index)
+                continue
+            scale *= self.weights(factors[0])[0]
+            for node, c in factors[1].items():
+                if node == CONSTANT:
+                    offset += scale * ball(c)
+                    continue
+                if node not in total and self.is_folded(node):
+                    heapq.heappush(queue, -node)
+                total[node] = total.get(node, 0) + scale * ball(c)
+        return offset, tuple(total.items())
+
+    def _factors(self, index: int) -> tuple[Form, Form] | None:
+        """Of a product with a constant: that, and the other."""
+        nodes = self.graph.nodes
+        if type(node := nodes[index]) is Product:
+            for first, second in ((node.left, node.right), (node.right, node.left)):
+                if all(each == CONSTANT or type(nodes[each]) is Constant for each in first):
+                    return first, second
+        return None
+
+    def is_folded(self, index: int) -> bool:
+        """Whether `weights` has no term for this node, a constant or a multiple by one."""
+        kind = type(self.graph.nodes[index])
+        return kind is Constant or (kind is Product and self._factors(index) is not None)
 
     def constant(self, node: int) -> arb:
         if (key := (node, ctx.prec)) not in self._constants:
@@ -46,15 +88,45 @@ class GraphCache:
             self._constants[key] = ball(enclose_constant(value))
         return self._constants[key]
 
+    def constant_ends(self, node: int) -> Interval:
+        if (key := (node, ctx.prec)) not in self._ends:
+            self._ends[key] = short_ends(self.constant(node))
+        return self._ends[key]
+
     def cone(self, *roots: int) -> tuple[int, ...]:
         """`roots` and all nodes but the constant 1 that they depend on, in evaluation order."""
         if roots not in self._cones:
             self._cones[roots] = tuple(node for node in self.graph.cone(roots) if node != CONSTANT)
         return self._cones[roots]
 
+    def longest_product(self, index: int) -> int:
+        """The most factors of any product that this product is a part of."""
+        if index not in self._lengths:
+            self._lengths.update(self._product_lengths())
+        return self._lengths[index]
+
+    def _product_lengths(self) -> dict[int, int]:
+        parts, lengths = dict[int, list[int]](), dict[int, int]()
+        for index, node in enumerate(self.graph.nodes):
+            if type(node) is Product:
+                parts[index] = [
+                    max(f) if len(f) == 1 else CONSTANT for f in (node.left, node.right)
+                ]
+                lengths[index] = min(sum(lengths.get(part, 1) for part in parts[index]), 2**64)
+        for index in reversed(parts):
+            for part in lengths.keys() & parts[index]:
+                lengths[part] = max(lengths[part], lengths[index])
+        return lengths
+
     def alone(self, node: int) -> Form:
         """A lasting form whose value is the node's."""
         return self._alone.setdefault(node, frozen({node: ONE}))
+
+    def modelled(self, *roots: int) -> tuple[int, ...]:
+        """The nodes of the cone that are not folded."""
+        if roots not in self._modelled:
+            self._modelled[roots] = tuple(n for n in self.cone(*roots) if not self.is_folded(n))
+        return self._modelled[roots]
 
     def is_affine(self, node: int) -> bool:
         """Whether it is a rational combination of the inputs and of constants."""

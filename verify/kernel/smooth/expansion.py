@@ -19,7 +19,6 @@ from verify.kernel.formula import ZERO
 from verify.kernel.intervals import Interval
 from verify.kernel.nodes import (
     Apply,
-    Constant,
     Form,
     Linear,
     Product,
@@ -38,8 +37,9 @@ from verify.kernel.smooth.series import Analytic, Composer, analytic, power
 _EXP, _LOG, _SIGMOID = (cast(Analytic, analytic(name)) for name in ("exp", "log", "sigmoid"))
 _MOST_COEFFICIENTS = 10**7  # in all the models of one expansion
 _MANY_COEFFICIENTS, _MANY_RIDGES = 100, 8  # from which on a sum goes by matrices
-_COARSE = arb(1) / 4096
-_ONE = arb_poly([1])
+_COARSE, _TINY = arb(2) ** -12, arb(2) ** -(2**20)
+_MANY_FACTORS = 16
+_NOTHING, _ONE, _NO_MODEL = arb_poly([]), arb_poly([1]), arb_poly([arb.nan()])
 
 
 class Crossing(NamedTuple):
@@ -84,6 +84,10 @@ class _Factored(NamedTuple):
     exponent: Model
     factor: Model
 
+    def size(self) -> arb:
+        """About its logarithm."""
+        return (self.exponent[0] + span(self.factor).abs_upper().max(_TINY).log()).mid()
+
 
 def expand(
     cache: GraphCache,
@@ -100,7 +104,7 @@ def expand(
     """
     expansion = _Expansion(cache, limits, order, uncrossed)
     try:
-        expansion.run(cache.cone(*defined, *(node for form in forms for node in form)))
+        expansion.run(cache.modelled(*defined, *(node for form in forms for node in form)))
         models = tuple(arb_poly(expansion.form(form)) for form in forms)
     except Unbounded as failure:
         notes = Notes(limits, order, tuple(expansion.losses), failure.with_traceback(None))
@@ -152,6 +156,13 @@ class _Expansion:
     def _model(self, index: int) -> Model:
         if index in self._nodes:
             return self._nodes[index]
+        if index in self._factored:
+            in_hand, self._index = self._index, index
+            model = self._keep(index, self._multiplied_out(self._factored[index]))
+            self._index = in_hand
+            return model
+        if index not in self._ridges:
+            return self.form(self._cache.alone(index))
         self._cache.tick()
         return self._keep(index, self._space.ridge(*self._ridges[index]))
 
@@ -159,10 +170,13 @@ class _Expansion:
         offset, weights = self._cache.weights(form)
         if id(form) not in self._forms:
             total, nodes, ridges = arb_poly([offset]), self._nodes, self._ridges
-            if ridges and len(many := [t for t in weights if t[0] not in nodes]) >= _MANY_RIDGES:
+            many = [t for t in weights if t[0] in ridges and t[0] not in nodes] if ridges else []
+            if len(many) >= _MANY_RIDGES:
                 terms = [(ridges[node][0] * c, ridges[node][1]) for node, c in many]
                 total += self._space.ridges(terms, self._cache.tick)
-                weights = tuple(term for term in weights if term[0] in nodes)
+                weights = tuple(
+                    term for term in weights if term[0] in nodes or term[0] not in ridges
+                )
             for node, weight in weights:
                 total = total + (nodes[node] if node in nodes else self._model(node)) * weight
             self._forms[id(form)] = self._finite(total)
@@ -171,7 +185,9 @@ class _Expansion:
     # Intervals
 
     def _hint(self, form: Form) -> Interval | None:
-        return None if (model := self._forms.get(id(form))) is None else self._bounds(model)
+        model = self._forms.get(id(form))
+        is_plain = model is None or (len(model) <= 2 and len(form) <= 2)  # intervals do as well
+        return None if model is None or is_plain else self._bounds(model)
 
     def _bounds(self, model: Model) -> Interval:
         low, high = self._space.bounds(model)
@@ -227,14 +243,14 @@ class _Expansion:
                     self._factored[index] = factored
                 return self.form(node.form)
             case Product():
-                return self._or_flat(self._multiplied(node.left, node.right))
+                return self._multiplied(node.left, node.right)
             case Relu() | Step():
+                if type(node) is Relu and self._is_off(node):
+                    return _NOTHING
                 z = (self._model(node.argument) - ball(node.threshold)) * node.sign
                 if isinstance(node, Step):
                     return self._jump("heaviside", argument_of(node), z)
                 return self._kink(node, z)
-            case Constant():
-                return arb_poly([self._cache.constant(index)])
         return self._space.variable(index - 1, *cast("tuple[mpq, mpq]", self._limits[index].ends))
 
     def _lose(self, error: arb, *operands: Model, truncated: bool) -> None:
@@ -263,8 +279,10 @@ class _Expansion:
             if not span(logarithm).is_finite():
                 return self._or_flat(logarithm)
             return self._or_flat(self._composed(_EXP, self._product(logarithm, exponent)))
-        if (model := self._by_factors(function, p, first)) is not None:
-            return self._or_flat(model)
+        if (function is _LOG or p is not None) and (taken := self._of_factor(function, first)):
+            if p is None:
+                return self._or_flat(taken.exponent + taken.factor)
+            return self._from_factors(taken.exponent * ball(p), taken.factor)
         values = span(z)
         if values.rad() > 1:
             if function is _EXP:
@@ -287,6 +305,11 @@ class _Expansion:
                     values = ball(low).union(ball(high))
         return self._or_flat(self._composed(function, z, values))
 
+    def _is_off(self, node: Relu) -> bool:
+        if (limit := self._limits.get(node.argument)) is None:
+            return False
+        return limit.high[0] <= node.threshold if node.sign > 0 else limit.low[0] >= node.threshold
+
     def _kink(self, node: Relu, z: Model) -> Model:
         low, high = self._space.bounds(z)
         if low < 0 < high:
@@ -306,8 +329,9 @@ class _Expansion:
 
     def _argument(self, form: Form, z: Model) -> Limit:
         found = Limit.closed(*self._bounds(z)).meet(self._ranges.imposed(form))
-        with suppress(Unbounded):  # the model has shown what intervals could not
-            return found.meet(Limit.closed(*self._ranges.of(form)))
+        if max(form, default=0) > self._space.dimension:
+            with suppress(Unbounded):  # the model has shown what intervals could not
+                return found.meet(Limit.closed(*self._ranges.of(form)))
         return found
 
     def _jump(self, name: str, form: Form, z: Model) -> Model:
@@ -328,9 +352,9 @@ class _Expansion:
 
     def _factors(self, form: Form) -> _Factored | None:
         """With the largest exponential of the sum taken out, if there is a wide one."""
-        if not self._factored or self._factored.keys().isdisjoint(form):
-            return None
         offset, weights = self._cache.weights(form)
+        if not (self._factored and any(node in self._factored for node, _ in weights)):
+            return None
         rest, terms = arb_poly([offset]), []
         for node, weight in weights:
             if node in self._factored:
@@ -338,7 +362,7 @@ class _Expansion:
             else:
                 rest += self._model(node) * weight
         terms += [_Factored(arb_poly([]), rest)] * (len(rest) > 0)
-        exponent, factor = lead = max(terms, key=lambda term: term.exponent[0].mid())
+        exponent, factor = lead = max(terms, key=_Factored.size)
         for term in terms:
             if term is not lead:
                 share = self._composed(_EXP, term.exponent - exponent)
@@ -347,41 +371,57 @@ class _Expansion:
                 factor = factor + self._product(share, term.factor)
         return _Factored(exponent, factor) if span(factor).is_finite() else None
 
-    def _supersede(self, form: Form) -> None:
+    def _supersede(self, *forms: Form) -> None:
         """The plain models of the form's exponentials were not used, so their errors mislead."""
-        unused = self._factored.keys() & form.keys()
+        unused = {node for form in forms for node, _ in self._cache.weights(form)[1]}
+        unused &= self._factored.keys()
         self.losses = [each for each in self.losses if each.truncated or each.node not in unused]
 
-    def _from_factors(self, exponent: Model, factor: Model) -> Model:
-        if not span(factor).is_finite():
-            return factor
-        if span(exponent).rad() > 1:
+    def _from_factors(self, exponent: Model, factor: Model) -> Model | None:
+        """None if the node is kept in factors, to be multiplied out when that is needed."""
+        if span(factor).is_finite():
             self._factored[self._index] = _Factored(exponent, factor)
-        grown = self._composed(_EXP, exponent)
-        return self._product(grown, factor) if span(grown).is_finite() else grown
+            return None
+        return self._multiplied_out(_Factored(exponent, factor))
 
-    def _by_factors(self, function: Analytic, p: mpq | None, form: Form) -> Model | None:
-        """A logarithm or a power, if its argument has an exponential to take out."""
-        losses = len(self.losses)
-        found = self._factors(form) if function is _LOG or p is not None else None
+    def _multiplied_out(self, value: _Factored) -> Model:
+        grown = self._composed(_EXP, value.exponent)
+        is_finite = span(grown).is_finite() and span(value.factor).is_finite()
+        return self._or_flat(self._product(grown, value.factor) if is_finite else _NO_MODEL)
+
+    def _of_factor(self, function: Analytic, form: Form) -> _Factored | None:
+        """With `function` applied to the factor alone, if there is an exponential to take out."""
+        losses, found = len(self.losses), self._factors(form)
         if found and span(inner := self._composed(function, found.factor)).is_finite():
             self._supersede(form)
-            if p is None:
-                return found.exponent + inner
-            return self._from_factors(found.exponent * ball(p), inner)
+            return _Factored(found.exponent, inner)
         del self.losses[losses:]
         return None
 
-    def _multiplied(self, left: Form, right: Form) -> Model:
-        a = self.form(left)
-        b = a if left == right else self.form(right)
-        first = self._factors(left)
-        second = first if left == right else self._factors(right)
+    def _multiplied(self, left: Form, right: Form) -> Model | None:
+        """None if the product is kept in factors."""
+        length = self._cache.longest_product(self._index)
+        first = self._factors(left) or self._as_exponential(left, length)
+        second = (
+            first if left == right else self._factors(right) or self._as_exponential(right, length)
+        )
         if first and second:
-            self._supersede({**left, **right})
-            factor = self._product(first.factor, second.factor)
-            return self._from_factors(first.exponent + second.exponent, factor)
+            self._supersede(left, right)
+            exponent = first.exponent + second.exponent
+            return self._from_factors(exponent, self._product(first.factor, second.factor))
         if found := first or second:
-            factor = self._product(found.factor, b if first else a)
-            self._factored[self._index] = _Factored(found.exponent, self._finite(factor))
-        return self._product(a, b)
+            other = self.form(right if first else left)
+            return self._from_factors(found.exponent, self._product(found.factor, other))
+        a = self.form(left)
+        return self._or_flat(self._product(a, a if left == right else self.form(right)))
+
+    def _as_exponential(self, form: Form, length: int) -> _Factored | None:
+        """Many factors that each vary a little make a steep product, and a tame logarithm."""
+        if length < _MANY_FACTORS:
+            return None
+        values = span(z := self.form(form))
+        share = values.rad() / abs(values.mid())
+        if not (share * length > 1 and share * 2 < 1):
+            return None
+        sign = 1 if values > 0 else -1
+        return _Factored(self._finite(self._composed(_LOG, z * sign)), _ONE * sign)

@@ -5,7 +5,7 @@ import math
 from flint import arb, ctx
 from gmpy2 import mpq
 
-from verify.kernel.balls import INFINITY, Extended, Value, above, ball, enclose_call, ends
+from verify.kernel.balls import INFINITY, Extended, Value, ball, enclose_call, ends
 from verify.kernel.errors import InputError
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.functions import FUNCTIONS
@@ -32,12 +32,22 @@ def _above(value: arb) -> Extended:
     if not value.is_finite():
         return INFINITY
     mantissa, exponent = map(int, value.upper().man_exp())
-    size, most = exponent + mantissa.bit_length(), 4096 + 4 * ctx.prec
+    size, most = exponent + mantissa.bit_length(), 2048 + 4 * ctx.prec
     if size > most:
         return INFINITY if mantissa > 0 else -(mpq(2) ** most)
     if size < -most:
         return mpq(2) ** -most if mantissa > 0 else ZERO
-    return above(value)
+    return mpq(mantissa << exponent) if exponent >= 0 else mpq(mantissa, 1 << -exponent)
+
+
+def shortened(values: Interval) -> Interval:
+    """Rounded outward where an end is long, as repeated products would make it."""
+    (low, high), most = values, 2048 + 8 * ctx.prec
+    if isinstance(low, mpq) and low.numerator.bit_length() + low.denominator.bit_length() > most:
+        low = -_above(-ball(low))
+    if isinstance(high, mpq) and high.numerator.bit_length() + high.denominator.bit_length() > most:
+        high = _above(ball(high))
+    return low, high
 
 
 def image(node: int, name: str, *args: Interval) -> Interval:

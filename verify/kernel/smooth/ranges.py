@@ -10,7 +10,6 @@ import heapq
 from collections.abc import Callable
 from contextlib import suppress
 
-from flint import ctx
 from gmpy2 import mpq
 
 from verify.kernel import intervals
@@ -33,10 +32,11 @@ from verify.kernel.nodes import (
     scaled,
 )
 from verify.kernel.smooth.cache import GraphCache
-from verify.kernel.smooth.images import Unbounded, image, jump_image, short_ends
-from verify.kernel.smooth.limits import EVERYTHING, Limit, Limits
+from verify.kernel.smooth.images import Unbounded, image, jump_image, shortened
+from verify.kernel.smooth.limits import EVERYTHING, Empty, Limit, Limits
 
 _MOST_BRANCHINGS = 4
+_MOST_NODES_RETRIED = 100  # under a function that is not plainly defined
 
 
 class Ranges:
@@ -65,7 +65,7 @@ class Ranges:
             elif pending.pop() not in known:
                 self._cache.tick()
                 try:
-                    found = intervals.rounded(self._of_node(top), ctx.prec)
+                    found = shortened(self._of_node(top))
                 except Unbounded as failure:
                     self._failures[top] = failure
                     raise
@@ -74,16 +74,25 @@ class Ranges:
         return known[index]
 
     def of(self, form: Form) -> Interval:
-        nodes, rest, total = self._graph.nodes, dict(form), intervals.NOUGHT
+        nodes, known, rest, total = self._graph.nodes, self._nodes, form, intervals.NOUGHT
         for index in form:
             # A ReLU and its argument go together, as in abs(z) = 2 relu(z) - z.
             if type(node := nodes[index]) is Relu and node.argument in rest and index in rest:
+                rest = dict(form) if rest is form else rest
                 bend, slope = rest.pop(index), rest.pop(node.argument)
                 total = intervals.add(total, self._bent(node, bend, slope))
+        low = high = ZERO
         for index, c in rest.items():
-            total = intervals.add(total, intervals.scale(c, self.node(index)))
+            a, b = known.get(index) or self.node(index)
+            if isinstance(a, float) or isinstance(b, float):
+                total = intervals.add(total, intervals.scale(c, (a, b)))
+            else:
+                low, high = (low + c * a, high + c * b) if c > 0 else (low + c * b, high + c * a)
+        total = (low, high) if total is intervals.NOUGHT else intervals.add(total, (low, high))
         hint = self._hint(form)
-        return total if hint is None else Limit.closed(*total).meet(Limit.closed(*hint)).ends
+        if hint is not None and (total := intervals.meet(total, hint))[0] > total[1]:
+            raise Empty
+        return total
 
     def _bent(self, node: Relu, bend: mpq, slope: mpq) -> Interval:
         """Of bend * node + slope * its argument, on each side of the kink."""
@@ -126,9 +135,10 @@ class Ranges:
                 with suppress(Unbounded):
                     first = self.limit(z).ends if is_partial(node) else self.of(z)
                     return image(index, name, first, *rest)
-                return image(index, name, self.tight(z), *rest)
+                is_small = len(self._cache.cone(index)) <= _MOST_NODES_RETRIED
+                return image(index, name, self.tight(z) if is_small else self.limit(z).ends, *rest)
             case Constant():
-                return short_ends(self._cache.constant(index))
+                return self._cache.constant_ends(index)
         return self._limits[index].ends
 
     def resolved(self, form: Form, kept: Limits | tuple[()] = ()) -> Form:

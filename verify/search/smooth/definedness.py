@@ -27,6 +27,7 @@ from verify.search.smooth.survey import Survey
 
 _PRECISIONS = (128, 320)
 _MOST_DOUBTS = 3
+_EAGER_TRIES = 8  # points are tried in so many failed cells, and then in one in so many
 _NEAR_ZERO = -40  # the logarithm of an argument that is taken as a sign of a pole
 
 
@@ -107,19 +108,21 @@ def _doubts(prepared: PreparedProblem, bits: int, subject: str | None) -> list[C
     With a `subject` to name, a point at which there is no value is an error at once.
     """
     refiner = Refiner(prepared, bits, Survey(prepared), order=2)
-    pending, doubts = list(first_cells(prepared, bits)), list[Cell]()
+    pending, doubts, failures = list(first_cells(prepared, bits)), list[Cell](), 0
     while pending and len(doubts) < (_MOST_DOUBTS if subject else 1):
         prepared.cache.tick()
         cell = pending.pop()
         notes = cell.notes[ROUGH]
         if all(high < math.inf for _, high in cell.enclose()):
             continue
-        if subject and (cell.tried or (notes and notes.limits is cell.limits)):
-            _try_points(cell, subject)
         try:
             move = refiner.move_for(cell, 0)
         except NeedsPrecision:
             move = None
+        if subject and (cell.tried or (notes and notes.limits is cell.limits)):
+            failures += 1
+            if failures <= _EAGER_TRIES or not failures % _EAGER_TRIES or move is None:
+                _try_points(cell, subject)
         if move is None:
             doubts.append(cell)
         else:

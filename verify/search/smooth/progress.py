@@ -131,7 +131,7 @@ class Search(ABC):
             if gap <= unit - self._closest and not self.is_tied:
                 return self._obstacle
             move = self.choose(cell, self._wanted(lower, gap, is_decided))
-            if move is not None and refiner.work + refiner.cost(move) > allowance:
+            if move is not None and refiner.work + refiner.cost(cell, move) > allowance:
                 return self._obstacle
             cells = () if move is None else refiner.make(cell, move)
             heapq.heappop(self._queue)

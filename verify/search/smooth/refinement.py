@@ -21,10 +21,11 @@ from verify.kernel.smooth.ranges import Ranges
 from verify.search.smooth.numbers import along, finite, log_gap, log_size, simplest
 from verify.search.smooth.survey import Survey, at_a_point
 
+Places = dict[tuple[int, mpq], Crossing]
 RANGES = Move("ranges")
 # The order past which splitting is cheaper, by dimension: without and with nested functions.
 _USUAL_ORDERS = {1: (16, 12), 2: (12, 6), 3: (8, 4), 4: (5, 3)}
-_FARTHEST = 2**64
+_FARTHEST, _MOST_FUTILE = 2**64, 2
 _MOST_BITS_AT_AN_EDGE = 2048
 
 
@@ -40,6 +41,7 @@ class Refiner:
         self.space = space_of(prepared.dimension)
         self.work = 0.0  # about the number of operations on models so far
         self.stride = self.space.highest_order  # the most by which one move raises an order
+        self._futile = [0] * len(GROUPS)  # rises of the order that gained next to nothing
         self._poles = list(map(survey.nearest_pole, GROUPS))
         self._products = list(map(survey.products, GROUPS))
         self._usual = [order or self._usual_order(group) for group in GROUPS]
@@ -52,24 +54,28 @@ class Refiner:
     def _cost(self, group: int, order: int) -> float:
         dimension, nodes = self.prepared.dimension, len(self._survey.cones[group])
         if dimension == 1:
-            return 4 + nodes * (1 + order // 32)
+            return 4 + nodes * (1 + order // 32) + self._products[group] * (order // 24) ** 2
         size, pairs = (math.comb(order + k * dimension, order) for k in (1, 2))
-        return (
-            4 * dimension
-            + size / 2
-            + nodes * (1 + size / 100)
-            + self._products[group] * pairs / 150
-        )
+        ridges = min(size / 100, 10 + size / 1000)  # many go together, by matrices
+        return 4 * dimension + size / 4 + nodes * (1 + ridges) + self._products[group] * pairs / 150
 
-    def cost(self, move: Move) -> float:
+    def cost(self, cell: Cell, move: Move) -> float:
         if move.kind == "model":
             return self._cost(move.subject, move.number)
+        dimension, order = self.prepared.dimension, max(n.order if n else 0 for n in cell.notes)
         nodes = len(self.prepared.cache.graph.nodes) * (move.kind in ("ranges", "edge"))
-        return (4 + nodes) * self.prepared.dimension
+        return (4 + nodes + math.comb(order + dimension, order) / 20) * dimension
 
     def make(self, cell: Cell, move: Move) -> tuple[Cell, ...]:
-        self.work += self.cost(move)
-        return cell.after(move)
+        self.work += self.cost(cell, move)
+        group = move.subject
+        if move.kind != "model" or not (notes := cell.notes[group]):
+            return cell.after(move)
+        before, cells = error_of(cell, group), cell.after(move)
+        added = move.number - max(notes.order, self._usual[group])
+        if added > 0 and cells and error_of(cells[0], group) > before - added / 4:
+            self._futile[group] += 1  # the remainders promised more
+        return cells
 
     def move_for(
         self, cell: Cell, wanted: float, groups: Iterable[int] = GROUPS, *, spare: float = 0
@@ -100,14 +106,17 @@ class Refiner:
         losses = [(loss, excess) for loss, excess in zip(notes.losses, excesses) if excess > 0]
         order, falls_short = self._order(cell, group, notes, losses, spare)
         remodel = Move("model", group, number=order)
+        kinks = [loss for loss, _ in losses if loss.crossing]
         if not is_fresh:
+            if at_a_kink := self._along_an_axis(cell, _places(kinks)):
+                return at_a_kink
             falls_short &= all(loss.truncated for loss, _ in losses) and error - wanted < spare
             return (falls_short and self._across(cell, losses)) or remodel
         if not losses:
             return self.halving(cell)
         culprit, _ = max(losses, key=lambda pair: pair[1])
         if culprit.crossing is not None:
-            return self._at_kinks(cell, [loss for loss, _ in losses if loss.crossing])
+            return self._at_kinks(cell, kinks)
         if culprit.truncated and order > notes.order:
             return remodel
         node = self.prepared.cache.graph.nodes[culprit.node]
@@ -141,11 +150,15 @@ class Refiner:
                 lines[rate] = max(lines.get(rate, -math.inf), bits)
         needs = {rate: 1 + bits / rate if rate else math.inf for rate, bits in lines.items()}
         needed = max([2, *needs.values()])
+        if any(loss.crossing for loss, _ in losses):
+            needed = max(needed, min(notes.order, usual))  # a kink hides what the rest needs
         most = min(notes.order + self.stride, self.space.highest_order)
         order = math.ceil(min(needed, usual))
         if dimension == 1:
             # Where each order gains many bits, halving the cell adds few to them.
             order = math.ceil(max([order, *(n for rate, n in needs.items() if rate > 2.5)]))
+        elif losses and not max(losses, key=lambda pair: pair[1])[0].truncated:
+            order = min(order, max(usual // 2, 2))  # on a wide cell, higher ones are wasted
         elif needed > usual:
 
             def cost(order: int) -> float:
@@ -156,7 +169,8 @@ class Refiner:
 
             enough = max([usual, *(n for n in needs.values() if n < math.inf)])
             order = min(range(usual, max(min(math.ceil(enough), most), usual) + 1), key=cost)
-        return min(order, most), needed > order
+        order = min(order, most, usual if self._futile[group] > _MOST_FUTILE else most)
+        return order, needed > order
 
     def _after_failure(self, cell: Cell, group: int, notes: Notes, node: int) -> Move | None:
         if notes.limits is not cell.limits:
@@ -244,20 +258,22 @@ class Refiner:
             return Move("split", node, along(box[node], ZERO))
         return Move("split", node, simplest(along(box[node], -ONE / 2), along(box[node], ONE / 2)))
 
-    def _at_kinks(self, cell: Cell, kinks: list[Loss]) -> Move | None:
-        """Split on a kink that lies across an axis; else take cases, once the kinks are few."""
-        dimension, places = self.prepared.dimension, dict[tuple[int, mpq], Crossing]()
-        for crossing in (cast(Crossing, loss.crossing) for loss in kinks):
-            if crossing[:2] not in places or crossing.jumps:
-                places[crossing.node, crossing.at] = crossing
+    def _along_an_axis(self, cell: Cell, places: Places) -> Move | None:
+        """At the most central of the kinks that are planes across an input."""
         across = [
             (abs(at - along(cell.box[node - 1], ZERO)) / (high - low), node, at)
             for node, at in places
-            if node <= dimension and _divides(cell.limits[node], at)
+            if node <= self.prepared.dimension and _divides(cell.limits[node], at)
             for low, high in [finite(cell.box[node - 1])]
+            if places[node, at].jumps or low < at < high
         ]
-        if across:
-            return _cases(places[min(across)[1:]])
+        return _cases(places[min(across)[1:]]) if across else None
+
+    def _at_kinks(self, cell: Cell, kinks: list[Loss]) -> Move | None:
+        """Split on a kink that lies across an axis; else take cases, once the kinks are few."""
+        dimension, places = self.prepared.dimension, _places(kinks)
+        if move := self._along_an_axis(cell, places):
+            return move
         if near := [found for each in places.values() if (found := self._near_root(cell, each))]:
             return min(near)[1]
         if len(places) <= dimension + 1 and self.prepared.exponent is None:
@@ -286,6 +302,14 @@ class Refiner:
         play = play if t == root else (1 - edge) / 2
         at = simplest(*(along(cell.box[node - 1], t + sign * play) for sign in (-1, 1)))
         return abs(t), Move("split", node, at)
+
+
+def _places(kinks: Iterable[Loss]) -> Places:
+    places: Places = {}
+    for crossing in (cast(Crossing, loss.crossing) for loss in kinks):
+        if crossing[:2] not in places or crossing.jumps:
+            places[crossing.node, crossing.at] = crossing
+    return places
 
 
 def _cases(crossing: Crossing) -> Move:

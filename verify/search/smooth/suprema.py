@@ -44,8 +44,9 @@ class SupremumSearch(Search):
 
     def admit(self, cell: Cell) -> None:
         upper = max(high for _, high in cell.enclose())
-        if upper > self._best and (found := self._peak(cell)) is not None:
-            self._consider(cell, *found)
+        for index, (_, high) in enumerate(cell.enclose()):
+            if high > self._best and (found := self._peak(cell, index)) is not None:
+                self._consider(cell, *found)
         self.push(cell, upper)
         if upper < self._best:
             cell.release()
@@ -54,10 +55,10 @@ class SupremumSearch(Search):
         if stuck:
             self._stuck = max(self._stuck, *(high for _, high in cell.enclose()))
 
-    def _peak(self, cell: Cell) -> tuple[Model, list[arb]] | None:
-        """The model of the objective with the highest bound, and where it peaks."""
+    def _peak(self, cell: Cell, index: int | None = None) -> tuple[Model, list[arb]] | None:
+        """The model of an objective, by default that with the highest bound, and where it peaks."""
         bounds = cell.enclose()
-        index = max(range(len(bounds)), key=lambda i: bounds[i][1])
+        index = max(range(len(bounds)), key=lambda i: bounds[i][1]) if index is None else index
         objective = self.prepared.objectives[index]
         model, peak = cell.model(objective.quantity), cell.peaks[index] if cell.peaks else None
         return None if model is None or not peak else (model * objective.sign, list(peak))

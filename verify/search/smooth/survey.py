@@ -11,7 +11,7 @@ from verify.kernel import limits
 from verify.kernel.balls import precision
 from verify.kernel.formula import ONE
 from verify.kernel.intervals import Interval
-from verify.kernel.nodes import Apply, Constant, Form, Product, forms_of
+from verify.kernel.nodes import Apply, Form, Product, Relu, Step, forms_of
 from verify.kernel.smooth.expansion import expand
 from verify.kernel.smooth.limits import Limit
 from verify.kernel.smooth.models import span
@@ -30,7 +30,7 @@ class Survey:
         self._prepared, self._cache = prepared, prepared.cache
         self._nodes = prepared.cache.graph.nodes
         self.cones = [
-            self._cache.cone(
+            self._cache.modelled(
                 *prepared.partial * group,
                 *(n for q in prepared.quantities for n in q.groups[group]),
             )
@@ -40,16 +40,10 @@ class Survey:
 
     def _reads(self, index: int) -> list[Sequence[tuple[int, arb]]]:
         node = self._nodes[index]
-        if isinstance(node, Apply | Product) or hasattr(node, "form"):
-            return [self._cache.weights(form)[1] for form in forms_of(node)]
-        return [[(operand, arb(1)) for operand in self._cache.graph.operands[index]]]
-
-    def _size(self, form: Form) -> arb:
-        """Of a constant; of anything else, 1."""
-        if not all(isinstance(self._nodes[index], Constant) or not index for index in form):
-            return arb(1)
-        total, weights = self._cache.weights(form)
-        return abs(sum((c * self._cache.constant(index) for index, c in weights), total))
+        forms = (
+            (self._cache.alone(node.argument),) if isinstance(node, Relu | Step) else forms_of(node)
+        )
+        return [self._cache.weights(form)[1] for form in forms]
 
     @cached_property
     def gains(self) -> dict[int, float]:
@@ -65,10 +59,8 @@ class Survey:
                 spread(self._cache.weights(form)[1], arb(1))
         for index in sorted({*self.cones[0], *self.cones[1]}, reverse=True):
             self._cache.tick()
-            node, gain = self._nodes[index], gains.get(index, arb(1))
-            others = (node.right, node.left) if isinstance(node, Product) else ()
-            for place, weights in enumerate(self._reads(index)):
-                spread(weights, gain * self._size(others[place]) if others else gain)
+            for weights in self._reads(index):
+                spread(weights, gains.get(index, arb(1)))
         return {node: log_size(gain) for node, gain in gains.items()}
 
     def nearest_pole(self, group: int) -> float:
@@ -96,7 +88,7 @@ class Survey:
         cache, total = self._cache, 0
 
         def is_curved(form: Form) -> bool:
-            return max(form, default=0) > cache.dimension and not all(map(cache.is_affine, form))
+            return not all(cache.is_affine(node) for node, _ in cache.weights(form)[1])
 
         for node in map(self._nodes.__getitem__, self.cones[group]):
             if isinstance(node, Apply):
@@ -127,8 +119,7 @@ def first_precision(prepared: PreparedProblem, digits: int) -> tuple[int, float,
     wanted, survey = _SPARE_BITS + math.ceil(digits * math.log2(10)), Survey(prepared)
     with precision(_rounded(wanted)):
         gain = max(survey.gains.values(), default=0)
-    # Gains pile up through products, whose factors are seldom as large as they are taken to be.
-    first = bits = _rounded(wanted + min(max(gain - 16, 0), 2**16 if gain < math.inf else 0))
+    first = bits = _rounded(wanted + (max(gain - 16, 0) if gain < math.inf else 0))
     while True:
         with precision(bits):
             values = at_a_point(prepared, box)
