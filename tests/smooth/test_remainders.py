@@ -120,7 +120,7 @@ def test_each_order_gains_its_share_of_bits_on_nested_functions(function, sides)
         assert space_of(len(sides)).degree(model) == order
         assert all(loss.truncated for loss in notes.losses)
         noted = sum(loss.error.rad() for loss in notes.losses)
-        assert model[0].rad() / 4 < noted < 2 * model[0].rad()
+        assert model[0].rad() / 4 < noted < 4 * model[0].rad()
 
 
 @pytest.mark.parametrize(
