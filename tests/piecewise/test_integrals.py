@@ -72,7 +72,7 @@ def test_merged_cells_keep_the_sums_and_the_range_of_their_constants(shift):
 def test_merged_cells_on_either_side_of_zero_have_no_common_sign(sign):
     (cell,), tally = cells_of(UNIT.region), shifts_of(rows((1, 0), (1, mpq(-sign, 2))))
     with pytest.raises(integrals.SignUnknown):
-        integrals._absolute(cell, {(1,): mpq(sign)}, tally, 6, lambda: None)
+        integrals._absolute(cell, {(1,): mpq(sign)}, tally, 1, 6, lambda: None)
 
 
 def test_roots_that_may_be_out_of_order_give_no_variation(monkeypatch):

@@ -78,9 +78,12 @@ class Problem:
     @property
     def sides(self) -> list[Side]:
         """The value is the largest over these sides; for an infimum, minus that."""
-        norm = self.measure
-        signs = norm.signs if norm.pointwise or norm.is_signed else (1,)
-        return [Side(output, sign) for output in range(self.outputs) for sign in signs]
+        signs = self.measure.signs
+        return list({self.side(k, sign): None for k in range(self.outputs) for sign in signs})
+
+    def side(self, output: int, sign: int) -> Side:
+        """The one that covers sign * residual, for a sign of the norm."""
+        return Side(output, sign if self.measure.pointwise or self.measure.is_signed else 1)
 
     def residuals(self, algebra: Algebra[T], inputs: Sequence[T]) -> list[T]:
         """Network minus target, for each selected output."""

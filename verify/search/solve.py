@@ -33,14 +33,14 @@ _OTHER_ENGINES: dict[str, tuple[str, ...]] = {
     "rnorm": ("rnorm.find_rnorm",),
     **dict.fromkeys(
         ("esssup", "essmax", "essmin"),
-        ("cutting.splitting.find_by_self_similarity", "smooth.find_by_taylor_models"),
-    ),
-    **dict.fromkeys(
-        ("l1", "l2", "lipschitz", "partial", "w1inf", "variation", "pieces"),
-        ("piecewise.norms.find_norm", "smooth.find_by_taylor_models"),
+        (
+            "cutting.splitting.find_by_self_similarity",
+            "piecewise.norms.find_essential_extremum",
+            "smooth.find_by_taylor_models",
+        ),
     ),
 }
-_ANY_NORM = ("smooth.find_by_taylor_models",)
+_ANY_NORM = ("piecewise.norms.find_norm", "smooth.find_by_taylor_models")
 _COMPOSITION = "composition.find_by_composition"  # whoever marked blocks wants to hear of it
 _SHORTCUTS = _EXTREMUM_ENGINES[:2]  # that they do not apply tells a user nothing
 _PATIENCE_SECONDS = 5.0

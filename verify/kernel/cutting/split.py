@@ -215,12 +215,12 @@ def check_split(ledger: Ledger, step: Json) -> Finding:
             leaf = cutter.leaf(number, reach)
             lemmas.append(lemma := ledger.lemma(leaf.problem, proofs[number]))
             for side, slack in leaf.slacks.items():
-                tops[side] = plus(lemma.uppers[_named(leaf.problem, side)], slack)
+                tops[side] = plus(lemma.uppers[leaf.problem.side(*side)], slack)
             least = plus(lemma.lower, min(leaf.slacks.values()))
         elif number not in plain:
             continue
         for side, top in tops.items():
-            uppers[_named(problem, side)] = max(uppers[_named(problem, side)], top)
+            uppers[problem.side(*side)] = max(uppers[problem.side(*side)], top)
         if step.get("lower") is True and cutter.is_exact(number):
             lower = max(lower, least)
     trusts = {*cutter.trusts, *(name for lemma in lemmas for name in lemma.trusts)}
@@ -231,10 +231,6 @@ def check_split(ledger: Ledger, step: Json) -> Finding:
         trusts=tuple(trusts),
         outline=(f"{len(cuts)} cut(s) leave {len(lemmas)} kind(s) of piece that need a lemma",),
     )
-
-
-def _named(problem: Problem, side: Side) -> Side:
-    return side if problem.is_extremum or problem.measure.is_signed else Side(side.output, 1)
 
 
 def methods_of(lemmas: Sequence[Ledger]) -> list[str]:

@@ -142,7 +142,7 @@ def check_pieces(ledger: Ledger, step: Json) -> Finding:
     """With "lower", it also bounds the side from below, without a witness."""
     fields(step, "pieces", "rule output sign digits", "lower")
     problem = ledger.problem
-    if not problem.is_extremum:
+    if problem.measure.orders != (0,) or problem.measure.p != INFINITY:
         raise Inapplicable(f"the rule pieces does not bound the norm {problem.norm}")
     (graph, forms), known = ledger.shared(polynomial_residuals_of), ledger.shared(_Suprema)._known
     side, digits = read_side(problem, step), read_digits(step)
@@ -150,10 +150,13 @@ def check_pieces(ledger: Ledger, step: Json) -> Finding:
         suprema = {
             s: Supremum(digits, ledger.tick) for s in problem.sides if s.output == side.output
         }
-        start = cells_of(problem.region)
+        least = 0 if problem.is_extremum else problem.network.inputs  # dimensions that count
+        if not (start := [cell for cell in cells_of(problem.region) if cell.dimension >= least]):
+            raise Inapplicable("the domain has measure zero")
         for cell, polynomial in pieces_of(graph, forms[side.output], start, ledger.tick):
-            for each, supremum in suprema.items():
-                supremum.add(cell, weighted([(each.sign, polynomial)]))
+            for sign in problem.measure.signs if cell.dimension >= least else ():
+                supremum = suprema[problem.side(side.output, sign)]
+                supremum.add(cell, weighted([(sign, polynomial)]))
         known.update({(each, digits): supremum.finish() for each, supremum in suprema.items()})
     found = known[side, digits]
     curved = graph.degree(forms[side.output]) > 2

@@ -1,4 +1,4 @@
-"""The rule `slopes`: Lipschitz constants and largest partial derivatives.
+"""The rule `slopes`: Lipschitz constants, and largest partial derivatives of any order.
 
 A merge forgets the way back to the input, so here cells merge only if the bijection between them
 also keeps the quantity sought: an isometry, or for partial derivatives a signed permutation.
@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
+from verify.kernel.balls import INFINITY
 from verify.kernel.errors import Inapplicable
 from verify.kernel.fields import Json, fields
 from verify.kernel.formula import ONE, ZERO, Real
 from verify.kernel.ledger import Finding, Ledger
 from verify.kernel.piecewise.extrema import Supremum
+from verify.kernel.piecewise.pieces import Tick
 from verify.kernel.piecewise.polytope import (
     Cell,
     Point,
@@ -28,9 +30,8 @@ from verify.kernel.piecewise.polytope import (
 )
 from verify.kernel.piecewise.steps import read_digits, read_side
 from verify.kernel.piecewise.tallied import (
-    require_continuous,
-    require_norm,
-    square_root,
+    require_derivatives,
+    root_of,
     tallied_cells,
     trusted,
 )
@@ -57,7 +58,7 @@ def _edges(frame: Frame) -> list[Point]:
     return [[row[j] - frame[0][j] for j in range(1, len(frame))] for row in frame[1:]]
 
 
-def _congruence(frame: Frame, inputs: int, *, euclidean: bool) -> Hashable:
+def congruence(frame: Frame, inputs: int, *, euclidean: bool) -> Hashable:
     axes = range(1, inputs + 1)
     if euclidean:
         pairs = combinations(frame, 2)
@@ -90,7 +91,7 @@ class _Congruent(ExtremeTallies):
         self._euclidean = euclidean
 
     def likeness(self, frame: Frame, objective: mpq) -> Hashable:
-        return _congruence(frame, self.program.inputs, euclidean=self._euclidean)
+        return congruence(frame, self.program.inputs, euclidean=self._euclidean)
 
 
 class _Tilted(Tallies[list[_Tilt]]):
@@ -105,7 +106,7 @@ class _Tilted(Tallies[list[_Tilt]]):
         self._euclidean, self.initial = euclidean, [_Tilt((ZERO,) * inputs)]
 
     def likeness(self, frame: Frame, objective: mpq) -> Hashable:
-        return _congruence(frame, self.program.inputs, euclidean=self._euclidean)
+        return congruence(frame, self.program.inputs, euclidean=self._euclidean)
 
     def merged(
         self, kept: list[_Tilt], other: list[_Tilt], shift: mpq, frame: Frame, other_frame: Frame
@@ -141,11 +142,19 @@ def _squared_gradient(cell: Cell, polynomial: Polynomial, inputs: int) -> Polyno
     return weighted((1 / square, times(slope, slope)) for slope, square in slopes)
 
 
-def _partials(cell: Cell, polynomial: Polynomial, inputs: int) -> Iterator[Polynomial]:
-    rows = _directions(cell, inputs)
-    axes = [[ONE if i == j else ZERO for j in range(inputs)] for i in range(inputs)]
-    for weights in solve_linear([row[1 : inputs + 1] for row in rows], axes) or []:
-        yield derivative(polynomial, mixed(rows, weights))
+def partials(cell: Cell, polynomial: Polynomial, order: int, tick: Tick) -> Iterator[Polynomial]:
+    """Of the orders from 1 up, on a cell of full dimension; mixed ones once."""
+    rows = _directions(cell, inputs := cell.dimension)
+    units = [[ONE if i == j else ZERO for j in range(inputs)] for i in range(inputs)]
+    shares = solve_linear([row[1 : inputs + 1] for row in rows], units) or []
+    axes = [mixed(rows, weights) for weights in shares]
+    pending = [(0, order, polynomial)]
+    while pending:
+        first, left, last = pending.pop()
+        for axis in range(first, inputs) if left and last else ():
+            tick()
+            pending.append((axis, left - 1, found := derivative(last, axes[axis])))
+            yield found
 
 
 def _start(ledger: Ledger) -> list[Cell]:
@@ -162,13 +171,15 @@ def _start(ledger: Ledger) -> list[Cell]:
 
 def check_slopes(ledger: Ledger, step: Json) -> Finding:
     fields(step, "slopes", "rule output digits", "active inactive apart cells")
-    require_norm(ledger, "lipschitz", "partial", "w1inf")
-    require_continuous(ledger, step)
+    norm = ledger.problem.measure
+    if norm.p != INFINITY or not any(norm.orders):
+        raise Inapplicable(f"this rule does not bound the norm {ledger.problem.norm}")
+    require_derivatives(ledger, step)
     problem, digits = ledger.problem, read_digits(step)
-    inputs, euclidean = problem.network.inputs, problem.norm == "lipschitz"
+    inputs, euclidean = problem.network.inputs, norm.euclidean
     largest = Supremum(digits + 1, ledger.tick)
-    start, with_values = _start(ledger), problem.norm == "w1inf"
-    tilted = not with_values and inputs <= 2 and start[0].dimension == inputs
+    start, with_values = _start(ledger), 0 in norm.orders
+    tilted = norm.orders == (1,) and inputs <= 2 and start[0].dimension == inputs
     tallies: Tallies[Any] = (
         _Tilted(inputs, euclidean=euclidean) if tilted else _Congruent(euclidean=euclidean)
     )
@@ -181,7 +192,7 @@ def check_slopes(ledger: Ledger, step: Json) -> Finding:
                     cell, _squared_gradient(cell, member, inputs), tag=(way, degree(member))
                 )
                 continue
-            for partial in _partials(cell, member, inputs):
+            for partial in partials(cell, member, max(norm.orders), ledger.tick):
                 largest.add(cell, partial)
                 largest.add(cell, weighted([(-1, partial)]))
         if with_values:
@@ -193,9 +204,9 @@ def check_slopes(ledger: Ledger, step: Json) -> Finding:
     if euclidean and isinstance(low, mpq) and (peak := largest.peak):
         way, order = peak.tag
         witness = traced(way, inner_point(peak.cell) if order <= 1 else peak.row, inputs)
-        root, low, _ = square_root(low, digits)
+        root, low, _ = root_of(low, digits)
         exact = root if largest.lower == high else None
-        high = square_root(high, digits)[2] if isinstance(high, mpq) else high
+        high = root_of(high, digits)[2] if isinstance(high, mpq) else high
     return Finding(
         method="exact slopes on merged cells",
         uppers={read_side(problem, step): high},

@@ -6,11 +6,11 @@ from typing import TypeVar
 from gmpy2 import mpq
 
 from verify.kernel.balls import BALLS, RATIONALS
+from verify.kernel.derivatives import smoothness
 from verify.kernel.errors import Inapplicable, InputError
 from verify.kernel.fields import Json
 from verify.kernel.formula import Real, call
 from verify.kernel.ledger import Ledger
-from verify.kernel.nodes import Step
 from verify.kernel.piecewise.fold import Fold
 from verify.kernel.piecewise.merger import CellMerger, GuardsFailed
 from verify.kernel.piecewise.pieces import pieces_of
@@ -29,11 +29,13 @@ def require_norm(ledger: Ledger, *norms: str) -> None:
         raise Inapplicable(f"this rule does not bound the norm {ledger.problem.norm}")
 
 
-def require_continuous(ledger: Ledger, step: Json) -> None:
-    merger = ledger.shared(CellMerger)
-    cone = merger.graph.cone(merger.objective(read_side(ledger.problem, step)))
-    if any(isinstance(merger.graph.nodes[node], Step) for node in cone):
-        raise Inapplicable("the function may jump, so its slopes do not tell how it varies")
+def require_derivatives(ledger: Ledger, step: Json) -> None:
+    """Of every order that the norm takes, as functions."""
+    merger, order = ledger.shared(CellMerger), max(ledger.problem.measure.orders)
+    objective = merger.objective(read_side(ledger.problem, step))
+    if order and order > smoothness(merger.graph, [objective]) + 1:
+        broken = "the function" if order == 1 else f"a derivative below order {order}"
+        raise Inapplicable(f"{broken} may jump, so its slopes do not tell how it varies")
 
 
 def trusted(ledger: Ledger, *, exact: bool) -> tuple[str, ...]:
@@ -43,13 +45,13 @@ def trusted(ledger: Ledger, *, exact: bool) -> tuple[str, ...]:
     return (RATIONALS,) if exact and low else (RATIONALS, BALLS)
 
 
-def square_root(square: mpq, digits: int) -> tuple[Real, mpq, mpq]:
+def root_of(power: mpq, digits: int, p: int = 2) -> tuple[Real, mpq, mpq]:
     """As a formula, and between bounds."""
     try:
-        root = call("sqrt", square)
+        root = call("sqrt", power) if p == 2 else call("^", power, mpq(1, p))
         return root, *enclose_real(root, digits)
     except InputError:
-        raise Inapplicable("the square of the value is too long a number") from None
+        raise Inapplicable("a power of the value is too long a number") from None
 
 
 def program_of(ledger: Ledger, step: Json) -> Program:

@@ -23,6 +23,8 @@ from verify.kernel.nodes import (
 from verify.kernel.piecewise.polytope import dot
 from verify.kernel.region import Strips
 
+_CHAIN = 5  # ReLUs in a row
+
 
 class Front(NamedTuple):
     """What a graph does to affine functions of its inputs."""
@@ -30,6 +32,12 @@ class Front(NamedTuple):
     units: dict[int, list[Relu | Step]]  # by argument
     floors: list[Form]
     half_turns: mpq  # the most multiples of pi by which a periodic function's argument rises
+
+
+def operands_of(node: Node) -> list[int]:
+    if isinstance(node, Relu | Step):
+        return [node.argument]
+    return [index for form in forms_of(node) for index in form]
 
 
 def front_of(nodes: Sequence[Node], inputs: int) -> Front:
@@ -59,14 +67,28 @@ def _row(form: Form, inputs: int) -> list[mpq]:
     return [form.get(j, ZERO) for j in range(inputs + 1)]
 
 
-def _unit_rows(nodes: Sequence[Node], front: Front, inputs: int) -> Iterator[tuple[int, Row]]:
-    """For each direction, its number of units and the middle one."""
-    for argument, units in front.units.items():
-        node = nodes[argument]
-        row = _row(node.form if isinstance(node, Linear) else {argument: ONE}, inputs)
-        middle = sorted(units, key=lambda unit: unit.threshold)[len(units) // 2]
-        row[CONSTANT] -= middle.threshold
-        yield len(units), tuple(middle.sign * c for c in row)
+def _heights(nodes: Sequence[Node]) -> list[int]:
+    """For each node, the most ReLUs on a path from it."""
+    heights = [0] * len(nodes)
+    for index in range(len(nodes) - 1, 0, -1):
+        height = heights[index] + (type(node := nodes[index]) is Relu)
+        for operand in operands_of(node):
+            heights[operand] = max(heights[operand], height)
+    return heights
+
+
+def _unit_row(nodes: Sequence[Node], front: Front, inputs: int) -> Row:
+    """Chains of teeth are cut in step. Otherwise an axis is best, since boxes stay alike."""
+    heights = _heights(nodes)
+
+    def merit(argument: int) -> tuple[int, bool, int]:
+        return max(heights[argument], _CHAIN), argument <= inputs, len(front.units[argument])
+
+    units = front.units[argument := max(front.units, key=merit)]
+    node, middle = nodes[argument], sorted(units, key=lambda unit: unit.threshold)[len(units) // 2]
+    row = _row(node.form if isinstance(node, Linear) else {argument: ONE}, inputs)
+    row[CONSTANT] -= middle.threshold
+    return tuple(middle.sign * c for c in row)
 
 
 def _floor_rows(tile: Tile, front: Front) -> Iterator[tuple[int, Row]]:
@@ -104,15 +126,13 @@ def _among_strips(tile: Tile, row: Row) -> Row:
 
 
 def best_cut(tile: Tile, nodes: Sequence[Node], front: Front) -> Row | None:
-    """Across an axis if possible, since boxes stay alike; and so as to halve the units."""
     inputs = len(tile.axes)
     if front.units:
-        rows = _unit_rows(nodes, front, inputs)
-        row = max(rows, key=lambda each: (sum(map(bool, each[1][1:])) == 1, each[0]))[1]
+        row = _unit_row(nodes, front, inputs)
     elif front.floors:
         row = min(_floor_rows(tile, front))[1]
     else:
-        read = {index for node in nodes for form in forms_of(node) for index in form}
+        read = {index for node in nodes for index in operands_of(node)}
         for j, axis in enumerate(tile.axes):
             if axis.strips and j + 1 in read:
                 return _along(j, _middle(axis.strips, axis.strips.number // 2), inputs)

@@ -3,7 +3,9 @@
 from contextlib import suppress
 from itertools import count
 
+from verify.kernel.balls import INFINITY
 from verify.kernel.fields import Json
+from verify.kernel.norms import Norm
 from verify.kernel.piecewise.integrals import SignUnknown
 from verify.kernel.piecewise.merger import CellMerger, GuardsFailed
 from verify.kernel.piecewise.merging import TooManyCells
@@ -11,15 +13,11 @@ from verify.search.attempt import Attempt
 from verify.search.piecewise.folding import BUDGETS, REPAIRS, digits_to_try
 from verify.search.piecewise.signs import Samples, Signs
 
-_RULES = {
-    "l1": "integral",
-    "l2": "integral",
-    "lipschitz": "slopes",
-    "partial": "slopes",
-    "w1inf": "slopes",
-    "variation": "kinks",
-    "pieces": "kinks",
-}
+
+def _rule(norm: Norm) -> str:
+    if norm.p != INFINITY:
+        return "integral"
+    return "slopes" if norm.orders else "kinks"
 
 
 def _apply(attempt: Attempt, step: Json, signs: Signs) -> Signs:
@@ -38,7 +36,7 @@ def _apply(attempt: Attempt, step: Json, signs: Signs) -> Signs:
 def _settle(attempt: Attempt, signs: Signs, **budget: int) -> None:
     for digits in digits_to_try(attempt):
         for output in range(attempt.problem.outputs):
-            step = {"rule": _RULES[attempt.problem.norm], "output": output, "digits": digits}
+            step = {"rule": _rule(attempt.problem.measure), "output": output, "digits": digits}
             signs = _apply(attempt, step | budget, signs)
 
 
@@ -49,3 +47,11 @@ def find_norm(attempt: Attempt) -> None:
         _settle(attempt, samples.guess(bold=False), cells=BUDGETS[-1])
         return
     _settle(attempt, samples.guess(bold=True))
+
+
+def find_essential_extremum(attempt: Attempt) -> None:
+    for digits in digits_to_try(attempt):
+        for side in attempt.problem.sides:
+            attempt.ledger.apply(
+                {"rule": "pieces", **side._asdict(), "digits": digits, "lower": True}
+            )
