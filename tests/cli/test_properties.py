@@ -116,6 +116,9 @@ def test_a_file_may_be_packed_or_saved_on_windows(netproof, ramp, monkeypatch):
     packed = gzip.compress(text.replace("\n", "\r\n").encode() + b" " * 2000)
     Path("p.vnnlib.gz").write_bytes(packed)
     assert netproof("check", ramp, "--property", "p.vnnlib.gz").code == 0
+    Network.load(ramp).save("net.json.gz")
+    assert json.loads(gzip.decompress(Path("net.json.gz").read_bytes()))["inputs"] == 1
+    assert netproof("check", "net.json.gz", "--property", "p.vnnlib.gz").code == 0
     Path("cut.vnnlib.gz").write_bytes(packed[:-9])
     netproof("check", ramp, "--property", "cut.vnnlib.gz").refuses("cut.vnnlib.gz", "damaged")
     monkeypatch.setattr(limits, "FILE_BYTES", 1000)

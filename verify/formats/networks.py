@@ -4,7 +4,7 @@ import gzip
 from collections.abc import Mapping
 from pathlib import Path
 
-from verify.formats.files import json_bytes, read_json, read_unpacked, write_bytes
+from verify.formats.files import json_bytes, parse_json, read_unpacked, write_bytes
 from verify.kernel.errors import InputError, located
 from verify.kernel.floats.rounding import FORMATS, round_network
 from verify.kernel.network import Net
@@ -69,16 +69,16 @@ def load_network(path: Path) -> Net:
         from verify.formats.onnx.reader import read_onnx
 
         return read_onnx(read_unpacked(path), path)
-    document = read_json(path)
+    data = read_unpacked(path)
     with located(str(path)):
-        return read_network(document)
+        return read_network(parse_json(data))
 
 
 def save_network(net: Net, path: Path) -> None:
     """Write `net` exactly, or not at all."""
     _require_known(path)
     if not is_onnx(path):
-        write_bytes(path, json_bytes(write_network(net)))
+        write_model(path, json_bytes(write_network(net)))
         return
     from verify.formats.onnx.writer import onnx_bytes
 

@@ -21,6 +21,7 @@ from verify.kernel.graph import polynomial_residuals_of
 from verify.kernel.ledger import Finding, Ledger
 from verify.kernel.nodes import Form, Linear, Relu, argument_of, combined, scaled
 from verify.kernel.piecewise.polytope import Cell, cells_of, split
+from verify.kernel.piecewise.steps import read_side
 from verify.kernel.problem import Side
 
 _MOST_ALTERNATIONS = 24
@@ -127,10 +128,7 @@ def check_level_set(ledger: Ledger, step: Json) -> Finding:
     fields(step, "level_set", "rule output sign upper cuts")
     if not problem.is_extremum:
         raise Inapplicable(f"a level does not bound the norm {problem.norm}")
-    output = integer(step["output"], "level_set.output", 0, problem.outputs - 1)
-    side = Side(output, integer(step["sign"], "level_set.sign", -1, 1))
-    if side not in problem.sides:
-        raise Rejected(f"the norm {problem.norm} has no side of sign {side.sign}")
+    side = read_side(problem, step)
     upper, tree = rational(step["upper"], "level_set.upper"), ledger.shared(trees_of)[side]
     cuts = items(step["cuts"], "level_set.cuts")[::-1]
 

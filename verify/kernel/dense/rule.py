@@ -11,8 +11,9 @@ from verify.kernel.dense.exact import enclose_exactly, exact_cell
 from verify.kernel.dense.matrices import Floats, Indices, Matrices, matrices_of
 from verify.kernel.dense.rounded import Batch, float_below, halves, root_cell, single_threaded
 from verify.kernel.errors import Inapplicable, InputError, Rejected, quoted
-from verify.kernel.fields import Json, fields, integer, items, rational
+from verify.kernel.fields import Json, fields, items, rational
 from verify.kernel.ledger import Finding, Ledger
+from verify.kernel.piecewise.steps import read_side
 from verify.kernel.problem import Side
 
 FLOATS = "IEEE 754 floats, with their rounding bounded"
@@ -105,10 +106,7 @@ def check_branch(ledger: Ledger, step: Json) -> Finding:
     fields(step, "branch", "rule output sign upper trees")
     if not problem.is_extremum:
         raise Inapplicable(f"branch and bound does not bound the norm {problem.norm}")
-    output = integer(step["output"], "branch.output", 0, problem.outputs - 1)
-    side = Side(output, integer(step["sign"], "branch.sign", -1, 1))
-    if side not in problem.sides:
-        raise Rejected(f"the norm {problem.norm} has no side of sign {side.sign}")
+    side = read_side(problem, step)
     upper = rational(step["upper"], "branch.upper")
     trees = items(step["trees"], "branch.trees", len(problem.region.parts))
     with single_threaded():
