@@ -96,3 +96,5 @@ def require_whole(least: int, **values: object) -> None:
     for name, value in values.items():
         if not isinstance(value, int) or value < least:
             raise InputError(f"{name} must be a whole number, at least {least}; found {value}")
+        if value > MOST_INPUTS:
+            raise InputError(f"{name} is too large: a network may have at most {MOST_INPUTS} units")

@@ -12,6 +12,7 @@ from itertools import zip_longest
 from math import comb, factorial, prod
 from typing import Any
 
+from constructions._calculus import require_whole
 from constructions._results import lectures
 from constructions._sources import LECTURES, OURS
 from verify import (
@@ -63,6 +64,7 @@ def _derivative(activation: str, order: int, t: Number) -> Exact:
 @construction
 def power(k: int = 2, h: Number = "1/100", activation: str = "exp", t: Number = 0) -> Network:
     """k + 1 units that tend to x^k as h tends to 0. The k-th derivative must not vanish at t."""
+    require_whole(0, k=k)
     (x,), step = inputs("x"), exact(h)
     units = (activate(activation, x * (j * step) + t) for j in range(k + 1))
     difference = sum((-1) ** (k - j) * comb(k, j) * unit for j, unit in enumerate(units))
@@ -171,6 +173,7 @@ def square_as_restated(h: Fraction) -> Statement:
 @construction
 def repeated_square(k: int = 3, h: Number = "1/100") -> Network:
     """k layers of three exp units that tend to x^(2^k) as h tends to 0."""
+    require_whole(1, k=k)
     return compose(*[power(2, h)] * k)
 
 

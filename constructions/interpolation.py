@@ -5,6 +5,7 @@ from fractions import Fraction
 from itertools import count, pairwise, product
 from typing import NamedTuple
 
+from constructions._calculus import require_whole
 from constructions._results import lectures
 from constructions._sources import LECTURES, OURS
 from verify import (
@@ -41,6 +42,7 @@ CURVES = {
 @construction
 def riemann(m: int = 10, g: str = "x^2", shift: str = "0") -> Network:
     """(1/m) sum g''(u_j) relu(x - u_j), with knots u_j = (j - shift)/m for j = 1, ..., m."""
+    require_whole(1, m=m)
     (x,) = inputs("x")
     knots = [(j - exact(shift)) / m for j in range(1, m + 1)]
     terms = (relu(x - u) * exact(CURVES[g].curvature.format(u=f"({u})")) / m for u in knots)

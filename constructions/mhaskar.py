@@ -14,6 +14,7 @@ from itertools import count, product
 from math import comb, factorial, prod
 from typing import Any, NamedTuple
 
+from constructions._calculus import require_whole
 from constructions._results import poster
 from constructions._sources import OURS
 from constructions.finite_difference import logistic_derivative
@@ -156,6 +157,7 @@ def mhaskar(
     h: Fraction | None = None,
 ) -> Network:
     """At most (4N + 1)^d units for any `target` in x (and y): a formula or a SymPy expression."""
+    require_whole(1, N=N)
     step, weights = _units(N, target, activation, d, h and Fraction(h))
     return _shallow(step, list(weights.items()), activation)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from itertools import accumulate
 
+from constructions._calculus import require_whole
 from constructions._results import lectures
 from constructions._sources import LECTURES, OURS
 from verify import (
@@ -48,6 +49,7 @@ def parabola(m: int) -> Network:
 @construction
 def shallow(n: int) -> Network:
     """The best line on each of n equal intervals, as n units in one layer."""
+    require_whole(1, n=n)
     (x,) = inputs("x")
     h = Fraction(1, n)
     kinks = sum(relu(x - j * h) for j in range(1, n))

@@ -129,7 +129,13 @@ def test_the_manual_gives_the_limits_in_force():
 
 @pytest.mark.parametrize(
     ("family", "setting"),
-    [("maximum", "k=40"), ("maximum.shortcut", "k=33"), ("step", "d=100000000")],
+    [
+        ("maximum", "k=40"),
+        ("maximum.shortcut", "k=33"),
+        ("step", "d=100000000"),
+        ("parabola.shallow", "n=100000000"),
+        ("smooth.square", "R=100000000"),
+    ],
 )
 def test_a_construction_past_the_limit_on_units_is_refused(netproof, family, setting):
     netproof("export", family, "--set", setting, "--out", "net.json").refuses("1000000 units")

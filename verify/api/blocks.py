@@ -74,11 +74,6 @@ def median_smoothing(network: Network, *, cells: int, delta: Number) -> Network:
     return Network.of(replace(net, origin=Smoothed(network.net, cells, width)), network.names)
 
 
-def good_region(*names: str, cells: int, delta: Number) -> Domain:
-    """The unit cube without the open strips (k/cells - delta, k/cells), 0 < k < cells."""
-    return Domain(lemma.good_region(split_names(names), to_whole(cells, "cells", 1), _width(delta)))
-
-
 def trifling_region(*names: str, cells: int, delta: Number) -> Domain:
     """The points of the unit cube with a coordinate in one of those strips, ends included."""
     variables, whole, width = split_names(names), Span(ZERO, ONE), _width(delta)

@@ -41,6 +41,10 @@ class Derivatives:
             **({axis + 1: UNIT} if seeds is None else seeds),
         }
 
+    def assume(self, index: int, derivative: Form) -> None:
+        """For a node that has no operands, and yet moves."""
+        self._known[index] = derivative
+
     def of(self, form: Form) -> Form:
         for index in self._graph.cone(form, self._known):
             if index not in self._known:

@@ -74,6 +74,10 @@ def _above(value: Extended, bits: int) -> Extended:
     if isinstance(value, float):
         return value
     top, bottom = value.numerator.bit_length(), value.denominator.bit_length()
+    if abs(top - bottom) > (far := 16 * bits) and value:  # each squaring doubles the exponent
+        if top > bottom:
+            return INFINITY if value > 0 else -(mpq(2) ** far)
+        return mpq(2) ** -far if value > 0 else ZERO
     if min(top, bottom) <= 2 * bits:
         return value
     unit = mpq(2) ** (top - bottom - bits)

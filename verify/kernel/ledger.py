@@ -40,6 +40,7 @@ RULES = {
     "level_set": "dense.level_set",
     "rnorm": "shallow.rnorm",
     "nearby": "nearby",
+    "summaries": "summaries.rule",
     "blocks": "compose.rule",
     "median": "compose.median",
     "split": "cutting.split",

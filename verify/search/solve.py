@@ -22,8 +22,10 @@ _EXTREMUM_ENGINES = (
     "dense.find_if_dense",
     "cutting.splitting.find_by_self_similarity",
     "cutting.splitting.find_by_locality",
+    "summaries.find_if_nested",
     "piecewise.folding.find_by_folding",
     "piecewise.rounding.find_by_rounding",
+    "summaries.find_by_summaries",
     "smooth.substitution.find_by_substitution",
     "dense.find_by_branching",
     "piecewise.folding.find_by_enumeration",
@@ -40,7 +42,12 @@ _OTHER_ENGINES: dict[str, tuple[str, ...]] = {
         ),
     ),
 }
-_ANY_NORM = ("piecewise.norms.find_norm", "smooth.find_by_taylor_models")
+_ANY_NORM = (
+    "summaries.find_by_summaries",
+    "summaries.find_if_nested",
+    "piecewise.norms.find_norm",
+    "smooth.find_by_taylor_models",
+)
 _COMPOSITION = "composition.find_by_composition"  # whoever marked blocks wants to hear of it
 _SHORTCUTS = _EXTREMUM_ENGINES[:2]  # that they do not apply tells a user nothing
 _PATIENCE_SECONDS = 5.0

@@ -1,0 +1,1 @@
+"""The rule `summaries`: parts give way to their formulas, and their errors are followed."""

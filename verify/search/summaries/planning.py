@@ -1,0 +1,251 @@
+"""Chooses the lemmas and the boxes of a proof by summaries."""
+
+import heapq
+from collections.abc import Iterator
+from itertools import count, islice
+from typing import NamedTuple
+
+from gmpy2 import mpq
+
+from verify.kernel.errors import Inapplicable, Rejected
+from verify.kernel.fields import Json
+from verify.kernel.formula import ONE, ZERO
+from verify.kernel.functions import INFINITY, Extended
+from verify.kernel.graph import residuals_of
+from verify.kernel.intervals import plus
+from verify.kernel.ledger import Ledger
+from verify.kernel.reals import enclose_real
+from verify.kernel.subgraph import Subgraph
+from verify.kernel.summaries.blocks import Block, write_block
+from verify.kernel.summaries.enclosures import Undefined
+from verify.kernel.summaries.rule import (
+    Box,
+    Cell,
+    Misfit,
+    Summarised,
+    Summary,
+    covering_box,
+    halves,
+    require_supported,
+)
+from verify.kernel.verdict import Goal
+from verify.search.attempt import Attempt
+from verify.search.lemmas import settled, upper_steps
+from verify.search.sampling import inner_span, scattered
+from verify.search.summaries.forest import Survey
+from verify.search.summaries.parts import Parts
+
+_ORDERS = {1: 16, 2: 8, 3: 5, 4: 4, 5: 3, 6: 3}  # of the models, by inputs; then 2
+_PLAIN_BOXES, _MOST_BOXES = 96, 1500
+_SIGNED_ERRORS = 200  # past that many, shares cost more than they seem to be worth at first
+_ROUGH_DIGITS = 2
+
+
+class _Leaf(NamedTuple):
+    box: Box
+    outcome: Cell | Rejected
+
+
+class _Cover:
+    """Boxes that cover the domain, split where the errors add most."""
+
+    def __init__(self, attempt: Attempt, found: Summarised, order: int, bits: int, signed: bool):
+        self._attempt, self._found = attempt, found
+        self.order, self.bits, self.signed = order, bits, signed
+        self._roots = [covering_box(part) for part in attempt.problem.region.parts]
+        self._splits: dict[Box, tuple[int, mpq]] = {}
+        self._serials = count()
+        self._heap: list[tuple[Extended, int, _Leaf]] = []
+        for box in self._roots:
+            self._push(box)
+
+    def _outcome(self, box: Box) -> tuple[Extended, Cell | Rejected]:
+        try:
+            cell = self._found.enclose(box, self.order, self.bits, signed=self.signed)
+        except (Misfit, Undefined) as failure:
+            return INFINITY, failure
+        return max(self._found.added([cell], side) for side in self._attempt.problem.sides), cell
+
+    def _push(self, box: Box) -> None:
+        added, outcome = self._outcome(box)
+        heapq.heappush(self._heap, (-added, -next(self._serials), _Leaf(box, outcome)))
+
+    @property
+    def added(self) -> Extended:
+        return -self._heap[0][0]
+
+    @property
+    def worst(self) -> _Leaf:
+        return self._heap[0][2]
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [leaf.outcome for _, _, leaf in self._heap if isinstance(leaf.outcome, Cell)]
+
+    def refine(self, allowed: Extended, most: int) -> bool:
+        """Whether the errors now add no more than `allowed`."""
+        while self.added == INFINITY or self.added > allowed:
+            box, splits = self.worst.box, len(self._splits)
+            if splits >= most or all(low == high for low, high in box):
+                return False
+            # If a single point fails, no split will help.
+            if not splits & (splits + 1):
+                at_point = self._outcome(tuple((x, x) for x in map(_middle, box)))[0]
+                if at_point == INFINITY or at_point > allowed:
+                    return False
+            axis = max(range(len(box)), key=lambda axis: self._share(box, axis))
+            self._splits[box] = axis, _middle(box[axis])
+            heapq.heappop(self._heap)
+            for half in halves(box, *self._splits[box]):
+                self._push(half)
+        return True
+
+    def _share(self, box: Box, axis: int) -> Extended:
+        (low, high), (least, most) = box[axis], self._roots[0][axis]
+        if not (isinstance(low, mpq) and isinstance(high, mpq)):
+            return 1 / (1 + abs(_middle(box[axis])))
+        is_bounded = isinstance(least, mpq) and isinstance(most, mpq) and least < most
+        return (high - low) / (most - least if is_bounded else 1 + abs(low + high))  # type: ignore[operator]
+
+    def moves(self) -> Iterator[object]:
+        pending = self._roots[::-1]
+        while pending:
+            if (box := pending.pop()) in self._splits:
+                yield [self._splits[box][0], str(self._splits[box][1])]
+                pending += reversed(halves(box, *self._splits[box]))
+            else:
+                yield self.order
+
+
+def _middle(side: tuple[Extended, Extended]) -> mpq:
+    low, high = side
+    if isinstance(low, mpq):
+        return (low + high) / 2 if isinstance(high, mpq) else low + max(abs(low), ONE)
+    return high - max(abs(high), ONE) if isinstance(high, mpq) else ZERO
+
+
+class _Planner:
+    def __init__(self, attempt: Attempt, parts: Parts) -> None:
+        self._attempt, self._parts = attempt, parts
+        self._summaries = [self._summary(block) for block in parts.blocks]
+        self._found = Summarised(attempt.problem, parts.graph, self._summaries)
+        errors = [each.error.upper for each in self._summaries]
+        fineness = (e.denominator.bit_length() - e.numerator.bit_length() for e in errors if e)  # type: ignore[union-attr]
+        self._bits = 128 + 2 * max([0, *fineness])
+        self._cover: _Cover | None = None
+        self._covers = self._stronger_covers()
+
+    def _summary(self, block: Block) -> Summary:
+        attempt, goal = self._attempt, Goal(digits=_ROUGH_DIGITS + 2)
+        has_slopes = 1 in attempt.problem.measure.orders
+        slopes = settled(attempt, block.error("partial"), goal) if has_slopes else None
+        return Summary(block, settled(attempt, block.error("sup"), goal), slopes)
+
+    def _stronger_covers(self) -> Iterator[tuple[_Cover, int]]:
+        attempt, few = self._attempt, len(self._parts.uses) <= _SIGNED_ERRORS
+        inputs = attempt.problem.network.inputs
+        yield _Cover(attempt, self._found, 0, self._bits, few), 0 if few else _PLAIN_BOXES
+        if few:
+            yield _Cover(attempt, self._found, 0, self._bits, False), _PLAIN_BOXES // 4
+        if inputs <= 32:
+            yield (
+                _Cover(attempt, self._found, _ORDERS.get(inputs, 2), self._bits, True),
+                _MOST_BOXES,
+            )
+
+    def cover(self, allowed: Extended) -> _Cover:
+        """One within `allowed` if possible, and else the best so far."""
+        if self._cover is not None and self._cover.refine(allowed, self._most):
+            return self._cover
+        for cover, most in self._covers:
+            is_enough = cover.refine(allowed, most)
+            if self._cover is None or cover.added <= self._cover.added:
+                self._cover, self._most = cover, most
+            if is_enough:
+                break
+        return self._cover  # type: ignore[return-value]
+
+    _most = 0
+
+    def ideal(self, cover: _Cover, goal: Goal) -> Ledger:
+        ledger = settled(self._attempt, self._found.ideal(cover.cells), goal)
+        if ledger.witness is not None:
+            self._attempt.offer(ledger.witness, self._bits)
+        return ledger
+
+    def apply(self, cover: _Cover, ideal: Ledger) -> None:
+        blocks = [
+            write_block(block)
+            | {"error": upper_steps(error)}
+            | ({} if slopes is None else {"slopes": upper_steps(slopes)})
+            for block, error, slopes in self._summaries
+        ]
+        is_extremum = self._attempt.problem.is_extremum
+        step: Json = {
+            "rule": "summaries",
+            "blocks": blocks,
+            "uses": self._parts.uses,
+            "bits": cover.bits,
+            "signed": cover.signed,
+            "boxes": list(cover.moves()),
+            "ideal": upper_steps(ideal) if is_extremum else [e.step for e in ideal.entries],
+        }
+        self._attempt.ledger.apply(step)
+
+
+def _allowance(attempt: Attempt) -> Extended:
+    """What the largest side may be."""
+    bound = attempt.goal.bound
+    if bound is None or not attempt.within_bound(-INFINITY):
+        return INFINITY
+    return enclose_real(-bound if attempt.problem.measure.is_infimum else bound, 40)[0]
+
+
+def _ideal_goal(attempt: Attempt, room: Extended) -> Goal:
+    if not isinstance(room, mpq):
+        return Goal(digits=min(attempt.goal.digits, 6))
+    is_infimum = attempt.problem.measure.is_infimum
+    return Goal(attempt.goal.relation, -room if is_infimum else room, _ROUGH_DIGITS)
+
+
+def _place(attempt: Attempt, box: Box) -> str:
+    names = attempt.problem.region.variables
+    shown = [f"{name} = {float(_middle(side)):.6g}" for name, side in zip(names, box)]
+    return ", ".join(shown[:4]) + ", ..." * (len(shown) > 4)
+
+
+def plan(attempt: Attempt, survey: Survey) -> None:
+    problem, region = attempt.problem, attempt.problem.region
+    require_supported(problem)
+    ends = zip(*map(inner_span, region.parts[0].spans))
+    points = [*filter(region.contains, ends), *islice(scattered(region), 3)]
+    parts = Parts(attempt.ledger.shared(residuals_of), survey, points)
+    # A lemma about one part is not to be summarised by itself.
+    if len(parts.uses) <= isinstance(problem.network, Subgraph) * (problem.network.inputs == 1):
+        raise Inapplicable("")
+    planner, allowed = _Planner(attempt, parts), _allowance(attempt)
+    cover = planner.cover(INFINITY if problem.measure.is_signed else allowed)
+    if isinstance(failure := cover.worst.outcome, Rejected):
+        raise Rejected(
+            f"{failure}, near {_place(attempt, cover.worst.box)}; "
+            "clip what it is fed, or scale it for a wider range"
+        )
+    if cover.added > allowed and not problem.measure.is_signed:
+        attempt.offer(tuple(map(_middle, cover.worst.box))) if problem.is_extremum else None
+        planner.apply(cover, planner.ideal(cover, _ideal_goal(attempt, cover.added / 1000)))
+    else:
+        room = plus(allowed, -cover.added)
+        ideal = planner.ideal(cover, _ideal_goal(attempt, room))
+        if ideal.upper > room and not attempt.decided:
+            ideal = planner.ideal(cover, Goal(digits=_ROUGH_DIGITS + 1))
+            if ideal.upper < allowed and isinstance(ideal.upper, mpq):
+                cover = planner.cover(plus(allowed, -ideal.upper))
+                ideal = planner.ideal(cover, _ideal_goal(attempt, plus(allowed, -cover.added)))
+        if not attempt.decided:
+            planner.apply(cover, ideal)
+    if not attempt.decided and isinstance(allowed, mpq):
+        raise Rejected(
+            f"the errors of {len(parts.uses)} part(s), each at its worst, add "
+            f"{float(cover.added):.3g} near {_place(attempt, cover.worst.box)}; "
+            "a bound below that needs the parts not to be at their worst together"
+        )
