@@ -12,6 +12,8 @@ UNITS = 10**6
 WEIGHTS = 4 * 10**6
 DIGITS = 1000
 LEMMA_DEPTH = 16
+CASE_DEPTH = 100
+FAMILY_LINES = 10**4
 PRECISION_BITS = 2**16
 
 # Past these a proof rule declines, and another is tried.

@@ -119,21 +119,22 @@ class Region:
         return fits and any(part.contains(point) for part in self.parts)
 
     def __str__(self) -> str:
-        return " or ".join(map(self._describe, self.parts))
+        return " or ".join(describe_part(self.variables, part, self.strips) for part in self.parts)
 
-    def _describe(self, part: Part) -> str:
-        conditions = [f"{name} in {span}" for name, span in zip(self.variables, part.spans)]
-        for axis, strips in enumerate(self.strips):
-            low, high = part.spans[axis]
-            if (low, high) == (strips.start, strips.start + strips.width):
-                conditions[axis] = f"{self.variables[axis]} in {{{low}, {high}}}"
-            else:
-                conditions[axis] += f" without {strips}"
-        for constant, *slopes in part.cuts:
-            terms = (f"{c}*{name}" for c, name in zip(slopes, self.variables) if c)
-            left = " + ".join(term.removeprefix("1*") for term in terms).replace("+ -", "- ")
-            conditions.append(f"{left or 0} >= {-constant}")
-        return ", ".join(conditions)
+
+def describe_part(variables: Sequence[str], part: Part, gaps: Sequence[Strips] = ()) -> str:
+    conditions = [f"{name} in {span}" for name, span in zip(variables, part.spans)]
+    for axis, strips in enumerate(gaps):
+        low, high = part.spans[axis]
+        if (low, high) == (strips.start, strips.start + strips.width):
+            conditions[axis] = f"{variables[axis]} in {{{low}, {high}}}"
+        else:
+            conditions[axis] += f" without {strips}"
+    for constant, *slopes in part.cuts:
+        terms = (f"{c}*{name}" for c, name in zip(slopes, variables) if c)
+        left = " + ".join(term.removeprefix("1*") for term in terms).replace("+ -", "- ")
+        conditions.append(f"{left or 0} >= {-constant}")
+    return ", ".join(conditions)
 
 
 def read_end(value: object, place: str, *, upper: bool) -> Real | None:

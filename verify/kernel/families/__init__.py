@@ -1,0 +1,1 @@
+"""Networks with parameters, and proofs for all values of those parameters."""

@@ -1,0 +1,126 @@
+"""A theorem on some of the values of its parameters: what every rule for families is handed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from verify.kernel.errors import Inapplicable, Rejected
+from verify.kernel.families.cells import Scope, leaves
+from verify.kernel.families.family import Error, Parameter, Piece, Theorem, may_jump
+from verify.kernel.families.run import Invariant, Run, Visit, read_invariant
+from verify.kernel.families.space import Space
+from verify.kernel.families.sums import Sum
+from verify.kernel.families.symbols import End, Symbol, Tick
+from verify.kernel.fields import Json, items
+
+Invariants = Callable[[Visit], Invariant | None]
+ANY_SIGN = frozenset((-1, 0, 1))
+
+
+class Cell(NamedTuple):
+    space: Space
+    inputs: dict[str, Sum]
+
+
+def declare_parameters(parameters: Sequence[Parameter], tick: Tick) -> tuple[Space, dict[str, Sum]]:
+    space, symbols = Space(tick), dict[str, Sum]()
+    for each in parameters:
+        lows, highs = (
+            () if end is None else (End(space.formula(end, symbols), each.open in (side, "both")),)
+            for end, side in ((each.low, "low"), (each.high, "high"))
+        )
+        symbol = Symbol(lows=lows, highs=highs, fixed=True, whole=each.whole)
+        symbols[each.name] = space.declare(symbol, each.name)
+    return space, symbols
+
+
+def given_invariants(step: Json) -> Invariants:
+    written = step.get("invariants", {})
+    if not isinstance(written, dict):
+        raise Rejected("invariants: expected an object")
+    known = {path: read_invariant(each) for path, each in written.items()}
+    return lambda visit: known.get(visit.run.path)
+
+
+@dataclass(frozen=True)
+class Case:
+    """A rule returns the signs that subject - bound may still have in it."""
+
+    theorem: Theorem
+    space: Space
+    symbols: Scope  # of the parameters
+    outline: dict[str, None] = field(default_factory=dict)
+    nesting: int = 0
+
+    @staticmethod
+    def whole(theorem: Theorem, tick: Tick) -> Case:
+        return Case(theorem, *declare_parameters(theorem.parameters, tick))
+
+    def part(self, space: Space) -> Case:
+        return replace(self, space=space, nesting=self.nesting + 1)
+
+    @property
+    def scope(self) -> dict[str, Sum]:
+        """The parameters, with its value for each that has only one here."""
+        return {name: self.space.pinned(symbol) for name, symbol in self.symbols.items()}
+
+    @property
+    def error(self) -> Error:
+        if not isinstance(self.theorem.subject, Error):
+            raise Inapplicable("the rule is for errors of networks")
+        return self.theorem.subject
+
+    def bound(self, space: Space) -> Sum:
+        return space.formula(self.theorem.bound, self.scope)
+
+    def signs(self, *, low: Sum | None, high: Sum | None) -> frozenset[int]:
+        """For a difference that lies between these."""
+        excluded = set()
+        for end, sign in ((low, 1), (high, -1)):
+            if end is not None and self.space.holds(end * sign):
+                excluded |= {-sign, 0} if self.space.holds(end * sign, strict=True) else {-sign}
+        self.space.doubt(*(end for end in (low, high) if end is not None))
+        return ANY_SIGN - excluded
+
+    def start(self, piece: Piece, *, is_solid: bool = False) -> Cell:
+        """All the inputs in a piece of the domain. If it `is_solid`, no side has length 0."""
+        space, inputs = self.space.copy(), {}
+        if is_solid and piece.cuts:
+            raise Inapplicable("slopes for all parameters need a box")
+        for name, ends in zip(self.error.network.inputs, piece.box):
+            lows, highs = (() if e is None else (End(space.formula(e, self.scope)),) for e in ends)
+            if lows and highs:
+                failure = f"the range of {name} may be {'a single point' if is_solid else 'empty'}"
+                space.require(highs[0].value - lows[0].value, failure, strict=is_solid)
+            inputs[name] = space.declare(Symbol(lows=lows, highs=highs), name)
+        for constant, *slopes in piece.cuts:
+            terms = [(x, slope) for x, slope in zip(inputs.values(), slopes) if slope]
+            if terms:
+                (last, slope), (name,) = terms[-1], terms[-1][0].names
+                end = End(last - (Sum.total(x * c for x, c in terms) + constant) * (1 / slope))
+                space = space.restricted(name, **{"low" if slope > 0 else "high": end})
+            elif constant < 0:
+                raise Rejected("the domain is empty")
+        return Cell(space, inputs)
+
+    def cells(self, step: Json, *, is_solid: bool = False) -> Iterator[Cell]:
+        domain = self.error.domain
+        for piece, tree in zip(domain, items(step["cells"], "cells", len(domain))):
+            space, inputs = self.start(piece, is_solid=is_solid)
+            for leaf in leaves(space, tree, inputs, {**self.scope, **inputs}):
+                yield Cell(leaf, inputs)
+
+    def residuals(self, space: Space, point: Sequence[Sum], invariants: Invariants) -> list[Sum]:
+        """Network minus target, for each selected output."""
+        error, run = self.error, Run(space, self.scope, invariants, outline=self.outline)
+        outputs = run.block(error.network, point)
+        targets = replace(run, path="target").block(error.target, point)
+        chosen = outputs if error.output is None else [outputs[error.output]]
+        return [a - b for a, b in zip(chosen, targets, strict=True)]
+
+    def require_continuous(self) -> None:
+        formulas = (formula for block in self.theorem.blocks for formula in block.formulas())
+        if self.theorem.oracles or any(may_jump(each, set(self.symbols)) for each in formulas):
+            raise Inapplicable("the network or its target may jump, so its slopes say nothing")

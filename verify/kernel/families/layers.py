@@ -1,0 +1,331 @@
+"""The layers of all the members of a family, found by running it on units instead of values.
+
+A value is a linear form in nodes, which are inputs and units. A unit lies one layer past the last
+node that it reads. The builder makes one unit of equal ones, unless different loops made them, so
+terms can cancel: a level is `exact` only if some last term is shown to survive.
+
+A loop is run for k = 1, 2, for one k that stands for all of 3..count - 1, and for k = count.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from verify.kernel.errors import Inapplicable, Rejected
+from verify.kernel.families.cells import Scope
+from verify.kernel.families.family import Block, Loop, Oracle, Unit, Use
+from verify.kernel.families.space import Space
+from verify.kernel.families.sums import NOTHING, UNITY, Sum
+from verify.kernel.families.symbols import Symbol, closed
+from verify.kernel.formula import ONE, Formula, variables_of
+
+_PEELED = 2
+
+
+@dataclass(frozen=True)
+class Node:
+    """`copies` units of a member, in the layers from `first` to `last`."""
+
+    first: Sum
+    last: Sum
+    exact: bool = True
+    maker: object = None  # the loop or applied network that made it
+    kind: object = None  # units of one maker and kind are equal only if their arguments are
+    arguments: Sequence[Sum] = ()
+    copies: Sum = UNITY
+    opaque: bool = False  # it stands for any form, whose last layer is `last`
+
+
+class Reader(NamedTuple):
+    """A form that `copies` units read, the last of them in layer `level`."""
+
+    form: Sum
+    level: Sum
+    copies: Sum = UNITY
+
+
+class Band(NamedTuple):
+    """The layers from `first` to `last`, each with at most the width of `inside`."""
+
+    first: Sum
+    last: Sum
+    inside: Drawing
+    copies: Sum
+
+
+@dataclass
+class Drawing:
+    units: list[Sum] = field(default_factory=list)  # the level of each
+    readers: list[Reader] = field(default_factory=list)
+    bands: list[Band] = field(default_factory=list)
+    lasting: list[Reader] = field(default_factory=list)  # what every step of a loop reads again
+
+
+class Layers:
+    def __init__(self, space: Space) -> None:
+        self.space = space
+        self.nodes: dict[str, Node] = {}
+        self.limits: dict[str, str] = {}  # the sizes that cannot be told, each with the reason
+
+    def node(self, node: Node) -> Sum:
+        value = self.space.declare(Symbol())
+        self.nodes.update(dict.fromkeys(value.names, node))
+        return value
+
+    def terms(self, form: Sum) -> dict[str, Sum]:
+        """By node, and the constant by the empty name."""
+        groups = form.grouped(self.space.varies)
+        if any(len(key) > 1 or (key and (key[0][1] != 1 or key[0][0] not in self.nodes)) for key in groups):
+            raise Rejected("a unit reads what is not an affine form")
+        return {key[0][0] if key else "": c for key, c in groups.items()}
+
+    def read(self, form: Sum) -> dict[str, Node]:
+        return {name: self.nodes[name] for name in self.terms(form) if name}
+
+    def highest(self, levels: Sequence[Sum]) -> Sum:
+        top = NOTHING
+        for level in levels:
+            if not self.space.holds(top - level):
+                self.space.require(level - top, "it is not known which part is the deepest")
+                top = level
+        return top
+
+    def _differ(self, a: Node, b: Node) -> bool:
+        if a.exact and self.space.holds(a.last - b.last, strict=True):
+            return True
+        if a.opaque or b.opaque:
+            return False
+        if a.maker is not b.maker:
+            return True
+        pairs = zip(a.arguments, b.arguments) if a.kind == b.kind else ()
+        return any(self._is_never_zero(x - y) for x, y in pairs)
+
+    def _is_never_zero(self, form: Sum) -> bool:
+        nodes, constant = self.read(form), self.terms(form).get("", NOTHING)
+        if not any(node.opaque for node in nodes.values()) and self.space.sign(constant, strict=True):
+            return True
+        return any(self.survives(form, name) for name in nodes)
+
+    def survives(self, form: Sum, name: str) -> bool:
+        nodes = self.read(form)
+        return (
+            nodes[name].exact
+            and self.space.sign(self.terms(form)[name], strict=True) is not None
+            and all(self._differ(nodes[name], node) for other, node in nodes.items() if other != name)
+        )
+
+    def level(self, forms: Sequence[Sum]) -> tuple[Sum, bool]:
+        """The last layer that the forms can read, and whether they do in every member."""
+        nodes = [(form, name, node) for form in forms for name, node in self.read(form).items()]
+        top = self.highest([node.last for _, _, node in nodes])
+        return top, any(self.space.vanishes(n.last - top) and self.survives(f, name) for f, name, n in nodes)
+
+    def limit(self, reason: str, kinds: str = "width units nonzero_parameters largest_parameter") -> None:
+        self.limits = dict.fromkeys(kinds.split(), reason) | self.limits
+
+    def inputs(self, count: int, level: Sum = NOTHING) -> list[Sum]:
+        return [self.node(Node(level, level, maker=object())) for _ in range(count)]
+
+    def block(
+        self, block: Block, given: Sequence[Sum], scope: Scope, drawing: Drawing, maker: object = None
+    ) -> list[Sum]:
+        space, values = self.space, {**scope, **dict(zip(block.inputs, given))}
+        for line in block.lines:
+            arguments = [space.formula(each, values) for each in line.arguments]
+            if isinstance(line, Unit):
+                values[line.name] = self._unit(line.activation, arguments, drawing, maker)
+            elif isinstance(line, Oracle):
+                raise Inapplicable("an any_network has no size")
+            else:
+                run = self._loop if isinstance(line, Loop) else self._use
+                values |= dict(zip(line.names, run(line, arguments, scope, drawing)))  # type: ignore[arg-type]
+        return [space.formula(each, values) for each in block.outputs]
+
+    def _unit(self, kind: Formula, arguments: Sequence[Sum], drawing: Drawing, maker: object) -> Sum:
+        before, exact = self.level(arguments)
+        if not exact:
+            self.limit("a weight may vanish, which would move a unit to an earlier layer")
+        drawing.units.append(level := before + 1)
+        drawing.readers += [Reader(form, level) for form in arguments]
+        return self.node(Node(level, level, exact, maker, kind, arguments))
+
+    def _use(self, use: Use, arguments: Sequence[Sum], scope: Scope, drawing: Drawing) -> list[Sum]:
+        """It is laid out by itself, and its layers start after its last argument."""
+        start, exact = self.level(arguments)
+        inputs, inside = self.inputs(len(arguments)), Drawing()
+        outputs, depth, is_exact = self.network(use.body, inputs, scope, inside)
+        self.space.require(depth - 1, "an applied network may have no hidden layer")
+        self.limit("an applied network has its own weights", "nonzero_parameters largest_parameter")
+        if not (exact and is_exact):
+            self.limit("the depth of an applied network may vary")
+        drawing.bands.append(Band(start + 1, start + depth, inside, UNITY))
+        given = {name: argument for x, argument in zip(inputs, arguments) for name in x.names}
+        for reader in (*inside.readers, *inside.lasting):
+            form = Sum.total(c * given[name] for name, c in self.terms(reader.form).items() if name in given)
+            drawing.readers.append(Reader(form, start + 1))
+        port = Node(start + depth, start + depth, exact and is_exact, use.body, use.body, arguments)
+        port = replace(port, maker=Use)  # the builder may share equal applications
+        return [self.node(replace(port, exact=port.exact and self._reads_something(o))) for o in outputs]
+
+    def _reads_something(self, form: Sum) -> bool:
+        return any(self.survives(form, name) for name in self.read(form))
+
+    def network(
+        self, block: Block, inputs: Sequence[Sum], scope: Scope, drawing: Drawing
+    ) -> tuple[list[Sum], Sum, bool]:
+        """The outputs, and the depth with whether that is exact."""
+        if block.layers is None:
+            outputs = self.block(block, inputs, scope, drawing)
+            depth, exact = self.level(outputs)
+        else:
+            outputs, depth = self._spelled_out(block, inputs, scope, drawing, NOTHING)
+            exact = True
+        drawing.readers += [Reader(form, depth + 1) for form in outputs]
+        return outputs, depth, exact
+
+    def _spelled_out(
+        self, block: Block, given: Sequence[Sum], scope: Scope, drawing: Drawing, level: Sum
+    ) -> tuple[list[Sum], Sum]:
+        space, values = self.space, dict(zip(block.inputs, given))
+        for lines in block.in_layers():
+            known, values = {**scope, **values}, {}
+            for line in lines:
+                if not variables_known(line.arguments, known):
+                    raise Rejected("a layer that is spelled out reads the one before it alone")
+                arguments = [space.formula(each, known) for each in line.arguments]
+                if isinstance(line, Unit):
+                    drawing.units.append(level + 1)
+                    drawing.readers += [Reader(form, level + 1) for form in arguments]
+                    values[line.name] = self.node(Node(level + 1, level + 1, maker=object()))
+                elif isinstance(line, Loop) and len(lines) == 1 and line.body.layers:
+                    values, level = self._repeated(line, arguments, scope, drawing, level)
+                else:
+                    raise Rejected("a layer that is spelled out holds units, or one loop of layers")
+            level += 1
+        if not variables_known(block.outputs, {**scope, **values}):
+            raise Rejected("a layer that is spelled out reads the one before it alone")
+        return [space.formula(each, {**scope, **values}) for each in block.outputs], level
+
+    def _repeated(
+        self, loop: Loop, state: Sequence[Sum], scope: Scope, drawing: Drawing, level: Sum
+    ) -> tuple[dict[str, Sum], Sum]:
+        if count := self._count(loop, scope, 1):
+            inside, scope = Drawing(), {**scope, loop.index: self._index(UNITY, count)}
+            _, depth = self._spelled_out(loop.body, state, scope, inside, NOTHING)
+            if depth.constant is None:
+                raise Inapplicable("a loop of layers holds another")
+            drawing.bands.append(Band(level + 1, level + depth * count, inside, count))
+            # Whether a weight is 0 must not depend on who reads it, so the state is plain units.
+            level += depth * count
+            state = self.inputs(len(loop.names), level)
+        return dict(zip(loop.names, state)), level - 1
+
+    def _count(self, loop: Loop, scope: Scope, least: int) -> Sum:
+        count = self.space.formula(loop.count, scope)
+        if not self.space.is_whole(count):
+            raise Rejected(f"the count {loop.count} is not shown to be a whole number")
+        self.space.require(count - (least if count.constant is None else 0), "the loop may be short")
+        return count
+
+    def _index(self, first: Sum, last: Sum) -> Sum:
+        return self.space.declare(Symbol(lows=closed(first), highs=closed(last), fixed=True, whole=True))
+
+    def _loop(self, loop: Loop, arguments: Sequence[Sum], scope: Scope, drawing: Drawing) -> list[Sum]:
+        space, maker, size = self.space, object(), len(loop.names)
+        count, state = self._count(loop, scope, _PEELED + 2), list(arguments[:size])
+        if loop.body.layers is not None:
+            raise Rejected("a loop of layers belongs to a network whose layers are spelled out")
+
+        def step(state: Sequence[Sum], index: Sum, drawing: Drawing) -> list[Sum]:
+            given = [*state, *arguments[size:]]
+            return self.block(loop.body, given, {**scope, loop.index: index}, drawing, maker)
+
+        is_short, levels = count.constant is not None and count.constant < _PEELED + 2, []
+        for index in range(1, 1 + (int(count.constant or 0) if is_short else _PEELED)):
+            state = step(state, Sum.of(index), drawing)
+            levels.append([self.level([form]) for form in state])
+        if is_short:
+            return state
+        paces = [b - a for (a, _), (b, _) in zip(*levels)]
+
+        def expected(index: Sum) -> list[tuple[Sum, bool]]:
+            return [(first + pace * (index - 1), exact) for (first, exact), pace in zip(levels[0], paces)]
+
+        def unknown(index: Sum) -> list[Sum]:
+            return [self.node(Node(NOTHING, last, exact, opaque=True)) for last, exact in expected(index)]
+
+        # The levels of the state, by induction.
+        k = self._index(Sum.of(2), count)
+        any_state = unknown(k - 1)
+        after = step(any_state, k, Drawing())
+        for form, (last, exact) in zip(after, expected(k)):
+            found, is_exact = self.level([form])
+            if not space.vanishes(found - last) or (exact and not is_exact):
+                raise Inapplicable("the depth of the loop does not grow evenly")
+        own = [name for each in any_state for name in each.names]
+        sums = [form.names & set(own) == {name} and self.terms(form)[name] == UNITY for form, name in zip(after, own)]
+
+        def real_step(index: Sum, drawing: Drawing) -> list[Sum]:
+            """Its outputs; of a running sum, what is added to it."""
+            before = step(unknown(index - 2), index - 1, Drawing())
+            held = unknown(index - 1)
+            given = [h if is_sum else b for b, h, is_sum in zip(before, held, sums)]
+            return [a - h if is_sum else a for a, h, is_sum in zip(step(given, index, drawing), held, sums)]
+
+        k, inside, older = self._index(Sum.of(_PEELED + 1), count - 1), Drawing(), set(self.nodes)
+        added, ends = real_step(k, inside), real_step(count, drawing)
+        forms = [*added, *(reader.form for reader in (*inside.readers, *inside.lasting))]
+        if any(node.opaque for form in forms for node in self.read(form).values()):
+            self.limit("the state of a loop is neither new units nor a running sum of them")
+            return step(unknown(count - 1), count, Drawing())
+        span = {name: (Sum.of(_PEELED + 1), count - 1) for name in k.names}
+        self._band(inside, drawing, older, span, self.highest(paces))
+        return [
+            start + self._spread(more, older, span) + end if is_sum else end
+            for start, more, end, is_sum in zip(state, added, ends, sums)
+        ]
+
+    def _band(
+        self, inside: Drawing, drawing: Drawing, older: set[str], span: Mapping[str, tuple[Sum, Sum]], pace: Sum
+    ) -> None:
+        """The steps lie one after another, and what they read from before the loop is carried once."""
+        ((k, (first, last)),) = span.items()
+        if not (levels := [*inside.units, *(end for band in inside.bands for end in band[:2])]):
+            return
+        top, copies = self.highest(levels), last - first + 1
+        bottom, end = top - pace + 1, top.replaced(k, last)
+        if top.derivative(k) != pace or not all(self.space.holds(level - bottom) for level in levels):
+            self.limit("the steps of a loop share layers")
+        for readers in (inside.readers, inside.lasting):
+            for place, (form, level, times) in enumerate(readers):
+                old = Sum.total(c * Sum.symbol(n) for n, c in self.terms(form).items() if n in older)
+                readers[place] = Reader(form - old, level, times)
+                drawing.lasting += [Reader(old, end, times * copies)] if old else []
+                if k in self.space.sources(old) and len(self.read(old)) > 1:
+                    self.limit("each step of a loop reads another mixture of what came before it")
+                if not all(self.space.holds(n.first - bottom + 1) for n in self.read(form - old).values()):
+                    self.limit("the steps of a loop share layers")
+        drawing.bands.append(Band(bottom.replaced(k, first), end, inside, copies))
+
+    def _spread(self, added: Sum, older: set[str], span: Mapping[str, tuple[Sum, Sum]]) -> Sum:
+        """What all the steps between add to a running sum."""
+        ((k, (first, last)),) = span.items()
+        terms, total = self.terms(added), NOTHING
+        if len({node.last for node in self.read(added).values()}) > 1 or terms.keys() & {"", *older}:
+            self.limit("a running sum adds several weights up", "largest_parameter")
+        for name, c in terms.items():
+            node = self.nodes.get(name)
+            if node is None or name in older:  # their weights add up, to what is not known
+                unknown = self.space.declare(Symbol(fixed=True))
+                total += unknown * (UNITY if node is None else Sum.symbol(name))
+                continue
+            copies = node.copies * (last - first + ONE)
+            spread = Node(node.first.replaced(k, first), node.last.replaced(k, last), False, node.maker, copies=copies)
+            total += c * self.node(spread)
+        return total
+
+
+def variables_known(formulas: Sequence[Formula], known: Scope) -> bool:
+    return all(variables_of(each) <= known.keys() for each in formulas)

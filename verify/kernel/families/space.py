@@ -1,0 +1,260 @@
+"""Formulas as sums. What is not a sum of powers becomes a symbol with a range, once it is shown to
+be defined."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import reduce
+from typing import Any
+
+from gmpy2 import mpq
+
+from verify.kernel.algebra import Algebra
+from verify.kernel.balls import BALLS, INFINITY, ball, enclose_call, ends, precision
+from verify.kernel.errors import Inapplicable, InputError, Rejected
+from verify.kernel.families.bounds import Bounds
+from verify.kernel.families.sums import NOTHING, UNITY, Sum, exponential, inverted
+from verify.kernel.families.symbols import End, Symbol, closed
+from verify.kernel.formula import ONE, ZERO, Formula, rational_value
+from verify.kernel.functions import FUNCTIONS
+from verify.kernel.intervals import Interval, product, weighted
+from verify.kernel.parser import parse_formula
+
+_BITS = 96
+
+
+def _finite(interval: Interval) -> dict[str, tuple[End, ...]]:
+    lows, highs = (closed(end) if isinstance(end, mpq) else () for end in interval)
+    return {"lows": lows, "highs": highs}
+
+
+class Space(Bounds, Algebra[Sum]):
+    def rational(self, value: mpq) -> Sum:
+        return Sum.of(value)
+
+    def apply(self, op: str, args: Sequence[Sum]) -> Sum:
+        self.tick()
+        constants = [value for arg in args if (value := arg.constant) is not None]
+        if len(constants) == len(args):
+            try:
+                if (value := rational_value(op, constants)) is not None:
+                    return Sum.of(value)
+            except InputError as error:
+                raise Inapplicable(str(error)) from None
+        match op:
+            case "+":
+                return Sum.total(args)
+            case "neg":
+                return -args[0]
+            case "*":
+                return self.reduced(reduce(Sum.__mul__, args))
+            case "/":
+                return args[0] * self.inverse(args[1])
+            case "^":
+                return self.power(*args)
+            case "max":
+                return reduce(lambda a, b: b + self.relu(a - b), args)
+            case "min":
+                return reduce(lambda a, b: a - self.relu(a - b), args)
+            case "pi" | "e":
+                return self._enclosed(op)
+        if op not in FUNCTIONS:
+            raise Inapplicable(f"{op} of a parameter is not supported")
+        return self.function(op, args[0])
+
+    def where(self, args: Sequence[Formula], values: Mapping[str, Sum]) -> Sum:
+        taken = self.function("heaviside", self.formula(args[0], values)).constant
+        return super().where(args, values) if taken is None else self.formula(args[2 - int(taken)], values)
+
+    def require(self, f: Sum, failure: str, *, strict: bool = False) -> None:
+        if not self.holds(f, strict=strict):
+            self.doubt(f)
+            raise Rejected(failure)
+
+    def _atom(self, op: str, *arguments: Sum, **facts: Any) -> Sum:
+        if (key := (op, *arguments)) not in self.atoms:
+            varying = list(filter(self.varies, self.names_in(arguments)))
+            noise = bool(varying) and all(self.symbols[name].noise for name in varying)
+            symbol = Symbol(op=op, arguments=arguments, fixed=not varying, noise=noise, **facts)
+            self.atoms[key] = self.declare(symbol)
+        return self.atoms[key]
+
+    def relu(self, z: Sum) -> Sum:
+        if sign := self.sign(z):
+            return z if sign > 0 else NOTHING
+        self.doubt(z)
+        name = self.latest(z.names)
+        lead = max(term for term in z.terms if any(factor[0] == name for factor in term))
+        positive = tuple(
+            factor
+            for factor in lead
+            if factor[0] != name and self._is_parameter(factor[0])
+            if not factor[1] or self.holds(Sum.symbol(factor[0]), strict=True)
+        )
+        c = z.terms[lead]
+        unit = self._atom("relu", z * Sum({inverted(positive): 1 / c}))
+        return unit * Sum({positive: abs(c)}) + (z if c < 0 else NOTHING)
+
+    def _is_parameter(self, name: str) -> bool:
+        return self.symbols[name].fixed and not self.symbols[name].op
+
+    def inverse(self, w: Sum) -> Sum:
+        if not (sign := self.sign(w, strict=True)):
+            self.doubt(w)
+            raise Rejected(f"{self.formula_of(w)} is not shown to stay away from 0")
+        if len(w.terms) == 1 and all(map(self._is_parameter, w.names)):
+            ((term, c),) = w.terms.items()
+            return Sum({inverted(term): 1 / c})
+        scale, w = (w * sign).normalised()
+        known = () if self.is_fixed(w) else (self.above(w), self.below(w))
+        low, high = [
+            self.inverse(end) if end is not None and self.holds(end, strict=True) else None
+            for end in known
+        ] or (None, None)
+        lows = (*closed(low), End(NOTHING, open=True))
+        return self._atom("/", UNITY, w, lows=lows, highs=closed(high)) * (sign / scale)
+
+    def function(self, op: str, z: Sum) -> Sum:
+        entry = FUNCTIONS[op]
+        if op == "relu":
+            return self.relu(z)
+        if op == "heaviside":
+            if self.holds(z) or self.holds(-z, strict=True):
+                return Sum.of(int(self.holds(z)))
+            self.doubt(z)
+            return self._atom(op, z, lows=closed(0), highs=closed(1), whole=True)
+        if op == "floor":
+            lows = (End(z - 1, open=True),)
+            return z if self.is_whole(z) else self._atom(op, z, lows=lows, highs=closed(z), whole=True)
+        if op == "sqrt":
+            self.require(z, f"sqrt({self.formula_of(z)}) is not shown to be defined")
+            if (root := None if z.constant is None else entry.exact(z.constant)) is not None:
+                return Sum.of(root)
+        elif entry.meaning:
+            return self.formula(parse_formula(entry.meaning, ["z"]), {"z": z})
+        elif entry.inside is not None:
+            for margin in [z] if op == "log" else [UNITY - z, z + 1] if op == "asin" else [-UNITY]:
+                self.require(margin, f"{op} is not shown to be defined", strict=op == "log")
+        return self._enclosed(op, z)
+
+    def _enclosed(self, op: str, *arguments: Sum) -> Sum:
+        """With the range that balls give it."""
+        if (op, *arguments) in self.atoms:
+            return self.atoms[op, *arguments]
+        entry = FUNCTIONS.get(op)
+        low, high = (ZERO, INFINITY) if op == "sqrt" else entry.values if entry else (ZERO, INFINITY)
+        with precision(_BITS), suppress(InputError):
+            if entry is None:
+                low, high = ends(enclose_call(op, []))
+            else:
+                a, b = self.extent(arguments[0])
+                rising = entry.rising or op == "sqrt"
+                if rising and isinstance(b, mpq):
+                    high = min(high, ends(enclose_call(op, [b]))[1])
+                if rising and isinstance(a, mpq):
+                    low = max(low, ends(enclose_call(op, [a]))[0])
+                elif isinstance(a, mpq) and isinstance(b, mpq):
+                    least, most = ends(enclose_call(op, [ball(a).union(ball(b))]))
+                    low, high = max(low, least), min(high, most)
+        self.notes.trusts.add(BALLS)
+        return self._atom(op, *arguments, **_finite((low, high)))
+
+    def _secant(self, op: str) -> Sum:
+        slopes: Interval = (ZERO, ONE)
+        if op != "relu":
+            scratch, entry = self.copy(), FUNCTIONS[op]
+            slopes = (-INFINITY, INFINITY)
+            if entry.derivative:
+                z = scratch.declare(Symbol())
+                values = {"z": z, "y": scratch.function(op, z)}
+                slopes = scratch.extent(scratch.formula(parse_formula(entry.derivative, values), values))
+        return self.declare(Symbol(**_finite(slopes)))  # type: ignore[arg-type]
+
+    def power(self, base: Sum, exponent: Sum) -> Sum:
+        if (number := exponent.constant) is not None:
+            if number < 0:
+                return self.inverse(self.power(base, -exponent))
+            if number.denominator == 2:
+                return self.reduced(self.function("sqrt", base) ** int(2 * number))
+            if number.denominator == 1:
+                return self.reduced(base ** int(number))
+        elif self.is_fixed(exponent) and all(self.symbols[n].whole for n in exponent.names):
+            if (value := base.constant) is not None and value > 0:
+                with suppress(Inapplicable):
+                    return exponential(value, exponent)
+            if self.is_whole(exponent):
+                return self._whole_power(base, exponent)
+            if self.is_whole(exponent * 2):
+                return self.function("sqrt", self.power(base, exponent * 2))
+        self.require(base, f"a power of {self.formula_of(base)} may not be defined", strict=True)
+        return self.function("exp", exponent * self.function("log", base))
+
+    def _whole_power(self, base: Sum, exponent: Sum) -> Sum:
+        """A product of powers whose exponents are single terms less their least values, so that
+        x^(k + 1) = x * x^k is plain, and nothing is divided by x."""
+        if base.names and len(base.terms) == 1 and (c := abs(next(iter(base.terms.values())))) != 1:
+            return self.power(Sum.of(c), exponent) * self._whole_power(base * (1 / c), exponent)
+        result, rest = UNITY, exponent.terms.get((), ZERO)
+        for term, times in exponent.terms.items():
+            if term:
+                least = self.extent(Sum({term: ONE}))[0]
+                if not isinstance(least, mpq):
+                    raise Inapplicable("an exponent has no least value")
+                start = self.atoms.setdefault(("start", term), Sum.of(math.ceil(least)))
+                atom = self._natural_power(base, Sum({term: ONE}) - start)
+                result *= self.power(atom, Sum.of(times))
+                rest += times * (start.constant or ZERO)
+        return result * self.power(base, Sum.of(rest))
+
+    def _natural_power(self, base: Sum, exponent: Sum) -> Sum:
+        low, high = self.extent(base)
+        size, lows, highs = max(-low, high), closed(0) if low >= 0 else (), closed()
+        if isinstance(size, mpq) and size > 0:
+            with suppress(Inapplicable):
+                highs = closed(exponential(size, exponent))
+        if not highs and size <= 1:
+            highs = closed(1)
+        if low > 0:
+            lows = closed(1) if low >= 1 else (End(NOTHING, open=True),)
+        lows = lows or tuple(End(-end.value) for end in highs)
+        return self._atom("^", base, exponent, lows=lows, highs=highs)
+
+    def extent(self, f: Sum) -> Interval:
+        """Rational bounds over all points and all values of the parameters."""
+        low, high = self.below(f), self.above(f)
+        return (
+            -INFINITY if low is None else self._termwise(low)[0],
+            INFINITY if high is None else self._termwise(high)[1],
+        )
+
+    def _termwise(self, f: Sum) -> Interval:
+        return weighted(
+            (c, reduce(product, (self._factor(*factor) for factor in term), (ONE, ONE)))
+            for term, c in f.terms.items()
+        )
+
+    def _factor(self, name: str, power: int, base: mpq | int) -> Interval:
+        symbol = self.symbols[name]
+        low = max((self._termwise(end.value)[0] for end in symbol.lows), default=-INFINITY)
+        high = min((self._termwise(end.value)[1] for end in symbol.highs), default=INFINITY)
+        if symbol.op in ("relu", "abs"):
+            low, high = ZERO, max(map(abs, self._termwise(symbol.arguments[0])))
+        if power < 0 and not low >= 0:
+            return -INFINITY, INFINITY
+        each = (low, high)
+        if power < 0:
+            each = (1 / high if isinstance(high, mpq) and high else ZERO, 1 / low if low else INFINITY)
+        result = reduce(product, [each] * abs(power), (ONE, ONE))
+        if base == 1:
+            return result
+        least, most = (
+            (rational_value("^", [mpq(base), mpq(rounded(end))]) or ONE)
+            if isinstance(end, mpq) and abs(end) < 2**10
+            else default
+            for (end, rounded), default in zip(
+                ((low, math.floor), (high, math.ceil))[:: 1 if base > 1 else -1], (ZERO, INFINITY)
+            )
+        )
+        return product(result, (least, most))

@@ -1,0 +1,1 @@
+"""Finds proofs for all values of the parameters, and values at which a theorem fails."""

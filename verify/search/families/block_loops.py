@@ -1,0 +1,197 @@
+"""Invariants of loops of blocks: ranges that a step keeps, the ideal state in closed form, and the
+solution of the recurrence e' <= L*e + delta for the distance from it."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+
+from gmpy2 import mpq
+
+from verify.kernel.errors import Inapplicable, Rejected
+from verify.kernel.families.family import Oracle
+from verify.kernel.families.sums import NOTHING, UNITY, Sum
+from verify.kernel.families.symbols import Symbol, closed
+from verify.kernel.formula import ONE
+from verify.search.families.sketch import Draft, Sketch
+
+_MOST_TERMS = 60
+
+
+def solved(sketch: Sketch, factor: Sum, added: Sum, start: Sum) -> Sum:
+    """s(k), where s(0) = start and s(k + 1) = factor*s(k) + added(k), a sum of c * k^p * b^k."""
+    space, k, (name,), particular = sketch.space, sketch.k, sketch.k.names, NOTHING
+    if name in space.sources(factor):
+        raise Inapplicable("the factor of a recurrence changes from step to step")
+    for _ in range(_MOST_TERMS):
+        if not added:
+            return particular + space.power(factor, k) * (start - sketch.at(particular, NOTHING))
+        power = max(added.factors_of(name))[0]
+        term = next(t for t in added.terms if max(Sum({t: ONE}).factors_of(name))[0] == power)
+        plain, ratio = Sum({term: added.terms[term]}) * Sum({((name, -power, 1),) * bool(power): ONE}), UNITY
+        for each, times, base in term:
+            symbol = space.symbols[each]
+            if symbol.op == "^" and symbol.arguments[1] == k:
+                ratio *= symbol.arguments[0] ** times
+            elif each != name and name in space.sources(Sum.symbol(each)):
+                raise Inapplicable("a recurrence has no closed form")
+            ratio *= mpq(base) if each == name else ONE
+        if space.vanishes(ratio - factor):
+            particular += plain * k ** (power + 1) * space.inverse(ratio) * mpq(1, power + 1)
+            added -= plain * ((k + 1) ** (power + 1) - k ** (power + 1)) * mpq(1, power + 1)
+        else:
+            share = plain * space.inverse(ratio - factor)
+            particular += share * k**power
+            added -= plain * k**power + share * ratio * ((k + 1) ** power - k**power)
+    raise Inapplicable("a recurrence has too many terms")
+
+
+def _symbols(sketch: Sketch, drafts: Sequence[Draft]) -> dict[str, Sum]:
+    values: dict[str, Sum] = {}
+    for draft in drafts:
+        values[draft.name] = sketch.ranged(draft, values)
+    return values
+
+
+def _candidates(sketch: Sketch, draft: Draft) -> tuple[list[Sum], list[Sum]]:
+    """Ends that hold at the entry, the tightest first."""
+    space, entry, run = sketch.space, sketch.actual_entry(draft), sketch.visit.run
+    pool = [*map(Sum.of, (0, 1, -1, 2, -2)), *filter(None, (space.below(entry), space.above(entry)))]
+    for use in sketch.visit.loop.body.uses():
+        with suppress(KeyError):
+            ends = (end for pair in use.box for end in pair) if isinstance(use, Oracle) else ()
+            pool += [space.formula(end, run.scope) for end in ends if end is not None]
+    found: tuple[list[Sum], list[Sum]] = ([], [])
+    for side, sign in zip(found, (1, -1)):
+        for end in dict.fromkeys(pool):
+            if space.holds((entry - end) * sign):
+                side.insert(sum(space.holds((each - end) * sign) for each in side), end)
+    return found
+
+
+def _fixed_ends(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> None:
+    """Adds the ends at which a contraction would stay."""
+    space = sketch.space
+    size = space.declare(Symbol(lows=closed(0), fixed=True))
+    values = _symbols(sketch, before)
+    values[draft.name] = space.declare(Symbol(lows=closed(-size), highs=closed(size)))
+    image, entry = sketch.images(values)[draft.name], sketch.actual_entry(draft)
+    reach = _magnitude(sketch, image).coefficients(min(size.names))
+    if len(reach) <= 2 and not sketch.k.names & space.sources(*reach):
+        limit = reach[0] * space.inverse(UNITY - Sum.total(reach[1:]))
+        for ends, sign in ((draft.lows, -1), (draft.highs, 1)):
+            ends += [limit * sign] if space.holds(limit - entry * sign) else []
+
+
+def keep_ranges(sketch: Sketch, drafts: Sequence[Draft], before: Sequence[Draft]) -> None:
+    """Drops the ends that a step breaks, until the rest hold together."""
+    space, is_changed = sketch.space, True
+    while is_changed:
+        images, is_changed = sketch.images(_symbols(sketch, [*before, *drafts])), False
+        for draft in drafts:
+            for ends, sign in ((draft.lows, 1), (draft.highs, -1)):
+                while ends and not space.holds((images[draft.name] - ends[0]) * sign):
+                    is_changed = bool(ends.pop(0)) or True
+                    if ends:
+                        break
+    for draft in drafts:
+        del draft.lows[1:], draft.highs[1:]
+
+
+def _magnitude(sketch: Sketch, f: Sum) -> Sum:
+    ends = [sketch.space.below(f), sketch.space.below(-f)]
+    if ends[0] is None or ends[1] is None:
+        raise Inapplicable("the error of a step has no bound")
+    return -sketch.space.least([ends[0], ends[1]])
+
+
+def _ideal(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> Sum:
+    space, values = sketch.space, _symbols(sketch, [*before, draft])
+    (name,), image = values[draft.name].names, sketch.images(values)[draft.name]
+    *lower, top = space.parts(image).ideal.coefficients(name)
+    known = {min(each.names) for each in sketch.scope().values() if each.names} - {d.key for d in sketch.drafts}
+
+    def is_known(f: Sum) -> bool:
+        return {n for n in space.sources(f) if not space.symbols[n].op} <= known
+
+    if len(lower) > 1 and not any(lower) and is_known(top):  # s' = c*s^d
+        degree = space.power(Sum.of(len(lower)), sketch.k)
+        if top == UNITY or len(lower) == 2:
+            return space.power(top * draft.entry, degree) * space.inverse(top)
+    added, factor = (lower[0], top) if lower else (top, NOTHING)
+    if len(lower) > 1 or not is_known(factor):
+        raise Inapplicable("the ideal state has no closed form")
+    # What has no closed form is left to the gap.
+    added = Sum({t: c for t, c in added.terms.items() if is_known(Sum({t: c}))})
+    return solved(sketch, factor, added, draft.entry)
+
+
+def gaps(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> Iterator[tuple[Sum, Sum]]:
+    """Ends for the distance from `draft.near`, the tightest first."""
+    space = sketch.space
+    size = space.declare(Symbol(lows=closed(0), fixed=True))
+    draft.gap = (-size, size)
+    images = sketch.images(_symbols(sketch, [*before, draft]))
+    after = {d.key: images[d.name] for d in before} | {min(sketch.k.names): sketch.k + 1}
+    error = images[draft.name] - sketch.composed(draft.near or NOTHING, after)
+    ideal, errors = space.parts(error)
+    rest = NOTHING if space.vanishes(ideal) else _magnitude(sketch, ideal)
+    steps = [space.least_error([(f, e * sign) for f, e in errors]) for sign in (1, -1)]
+    if steps[0] is None or steps[1] is None:
+        raise Inapplicable("the error of a step has no bound")
+    added, *factors = (rest - space.least([steps[0], steps[1]])).coefficients(min(size.names))
+    if len(factors) > 1:
+        raise Inapplicable("the error grows faster than by a factor")
+    factor = Sum.total(factors)
+    if sketch.k.names & space.sources(factor):
+        factor = Sum.of(max(map(_finite, space.extent(factor))))
+    try:
+        most = solved(sketch, factor, added, NOTHING) if factor else added
+    except Rejected:  # the factor may be 1
+        most = sketch.k * added * (space.power(factor, sketch.k) if space.holds(factor - 1) else UNITY)
+    yield from dict.fromkeys([(NOTHING, most), (-most, NOTHING), (-most, most)])
+
+
+def _finite(end: mpq | float) -> mpq:
+    if isinstance(end, float):
+        raise Inapplicable("the factor of a recurrence has no bound")
+    return mpq(math.ceil(end * 2**20), 2**20) if end.denominator > 2**20 else end
+
+
+def _in_order(sketch: Sketch, drafts: Sequence[Draft]) -> list[Draft]:
+    """Each after those that its step reads, as far as that can be."""
+    images = sketch.images({})
+
+    def reads(draft: Draft) -> int:
+        return len(sketch.space.sources(sketch.space.exact(images[draft.name])) & {d.key for d in drafts} | {draft.key})
+
+    return sorted(drafts, key=reads)
+
+
+def _with_gap(sketch: Sketch, draft: Draft, before: Sequence[Draft], pool: tuple[list[Sum], list[Sum]], twin: Sum | None) -> None:
+    """Where no range is kept by itself, one is assumed, which the gap then has to bear out."""
+    kept = draft.lows, draft.highs
+    assumed = [([a], [b]) for a in pool[0] for b in pool[1] if a == -b or (a in kept[0] or b in kept[1])]
+    for draft.lows, draft.highs in (kept, *assumed):
+        with suppress(Rejected):
+            draft.near, draft.gap = None, (NOTHING, NOTHING)
+            draft.near = _ideal(sketch, draft, before) if twin is None else twin
+            for draft.gap in list(gaps(sketch, draft, before)):
+                if sketch.is_kept([*before, draft]):
+                    return
+    draft.lows, draft.highs, draft.near, draft.gap = *kept, None, (NOTHING, NOTHING)
+
+
+def find_blocks(sketch: Sketch, drafts: Sequence[Draft], before: Sequence[Draft], twins: Mapping[str, Sum]) -> list[Draft]:
+    """`drafts`, in the order in which their facts are to be read. `twins` holds the ideal of those
+    that run beside it."""
+    drafts, pools = _in_order(sketch, drafts) if drafts else [], {}
+    for draft in drafts:
+        pools[draft.name] = lows, highs = _candidates(sketch, draft)
+        draft.lows, draft.highs = list(lows), list(highs)
+        with suppress(Rejected):
+            _fixed_ends(sketch, draft, before)
+    if drafts:
+        keep_ranges(sketch, drafts, before)
+    for place, draft in enumerate(drafts):
+        _with_gap(sketch, draft, [*before, *drafts[:place]], pools[draft.name], twins.get(draft.name))
+    return list(drafts)

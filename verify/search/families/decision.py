@@ -1,0 +1,88 @@
+"""Decides a theorem: a proof for all values, or a member that breaks it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+from gmpy2 import mpq
+
+from verify.kernel.errors import InputError, OutOfTime, Rejected
+from verify.kernel.families.case import Case
+from verify.kernel.families.document import read_theorem, write_theorem
+from verify.kernel.families.family import Theorem
+from verify.kernel.formula import ONE, ZERO
+from verify.kernel.verdict import Verdict
+from verify.search.attempt import ticker
+from verify.search.families.proofs import find_proof
+from verify.search.families.samples import Values, samples, theorem_with, with_adversary
+from verify.search.families.splitting import Effort
+from verify.search.options import Options
+
+# Decides a theorem that has no parameter and no any_network left.
+Judge = Callable[[Theorem, Options], Verdict]
+
+# A share of the error that is allowed, and the slope of the error outside the box.
+_ADVERSARIES = ((ONE, ZERO), (-ONE, ZERO), (ONE, mpq(1000)), (-ONE, mpq(-1000)))
+_FIRST_MEMBERS, _SECONDS_A_MEMBER, _SECONDS_TO_REFUTE = 6, 4.0, 20.0
+
+
+def label_of(values: Values) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in values.items())
+
+
+class _Members:
+    def __init__(self, theorem: Theorem, judge: Judge, options: Options) -> None:
+        self._theorem, self._judge, self._options = theorem, judge, replace(options, sharpen=False)
+        self._tried: list[Values] = []
+        self.held: list[Values] = []
+
+    def _choices(self, values: Values) -> Iterator[tuple[list[str], Theorem]]:
+        member, place = theorem_with(self._theorem, values), [label_of(values)] * bool(values)
+        if not member.oracles:
+            yield place, member
+        for share, outside in _ADVERSARIES if member.oracles else ():
+            how = f"each any_network as far {'above' if share > 0 else 'below'} its formula as it may be"
+            how += ", and steep outside its box" * bool(outside)
+            yield [*place, f"with {how}"], with_adversary(member, share, outside)
+
+    def refutation(self, candidates: Iterator[Values]) -> Verdict | None:
+        end = min(self._options.deadline, Options.within(_SECONDS_TO_REFUTE).deadline)
+        for values in candidates:
+            if Options.within(0).deadline > end:
+                break
+            if values in self._tried:
+                continue
+            self._tried.append(values)
+            statuses = set()
+            with suppress(InputError):  # too large, or outside the ranges
+                for place, member in self._choices(values):
+                    deadline = min(self._options.deadline, Options.within(_SECONDS_A_MEMBER).deadline)
+                    verdict = self._judge(member, replace(self._options, deadline=deadline))
+                    if verdict.status == "refuted":
+                        preface = f"{'at ' * bool(values)}{', '.join(place)}"
+                        return replace(verdict, statement=f"{preface}, {verdict.statement}")
+                    statuses.add(verdict.status)
+            self.held += [values] * (statuses == {"proved"} and not self._theorem.oracles)
+        return None
+
+
+def decide_theorem(theorem: Theorem, judge: Judge, options: Options) -> Verdict:
+    """A quick try comes first, since the inequality that fails in it tells which members to look at."""
+    members, reason = _Members(theorem, judge, options), "the time limit was reached"
+    read_theorem(write_theorem(theorem))  # so that a fault in it is the user's error, not a reason
+    with suppress(OutOfTime):
+        for effort, most in ((Effort(splits=150, halvings=0), _FIRST_MEMBERS), (Effort(2000, 40), None)):
+            try:
+                return find_proof(theorem, effort, options)
+            except Rejected as failure:
+                reason = str(failure)
+            case = Case.whole(theorem, ticker(options.deadline))
+            first = islice(samples(case.space, case.symbols), most)
+            suspects = effort.suspects[::-1][:_FIRST_MEMBERS]
+            verdict = members.refutation(iter([*islice(first, 2), *suspects, *first]))
+            if verdict is not None:
+                return verdict
+    held = "; ".join(map(label_of, members.held[:8]))
+    reason += f"; it is proved for {held}" if held else ""
+    return Verdict(status="undecided", statement=str(theorem), method="induction", reason=reason)

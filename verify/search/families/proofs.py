@@ -1,0 +1,105 @@
+"""Finds the steps that prove a theorem, case by case."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from verify.kernel.errors import Inapplicable, Rejected
+from verify.kernel.families.case import ANY_SIGN, Case, Cell, Invariants
+from verify.kernel.families.extrema import enclose_cell, supremum_norm
+from verify.kernel.families.family import Error, Size, Theorem
+from verify.kernel.families.integrals import count_cell, integrate_cell
+from verify.kernel.families.members import problem_of
+from verify.kernel.families.rule import certified, possible_signs
+from verify.kernel.families.space import Space
+from verify.kernel.fields import Json
+from verify.kernel.formula import variables_of
+from verify.kernel.functions import INFINITY
+from verify.kernel.verdict import RELATIONS, Goal, Verdict
+from verify.search.attempt import Attempt, ticker
+from verify.search.families.invariants import Finder
+from verify.search.families.splitting import CaseSplitter, Effort, Splitter
+from verify.search.families.witnesses import find_witness
+from verify.search.options import Options
+from verify.search.solve import settle
+
+# Each returns steps, and raises Rejected if the case is not for it or it gives up.
+Engine = Callable[[Case, Effort, Options], list[Json]]
+
+
+def _on_cells(
+    case: Case, effort: Effort, rule: str, check: Callable[[Case, Cell, Invariants], object], *, is_solid: bool
+) -> Json:
+    finder, trees = Finder(effort), []
+    for piece in case.error.domain:
+        space, inputs = case.start(piece, is_solid=is_solid)
+
+        def leaf(cell: Space, inputs: dict = inputs) -> None:  # type: ignore[type-arg]
+            check(case, Cell(cell, inputs), finder)
+
+        trees.append(Splitter(inputs, {**case.scope, **inputs}, effort).grow(space, leaf))
+    return {"rule": rule, **finder.written(), "cells": trees}
+
+
+def _require(case: Case, steps: list[Json], known: frozenset[int] = ANY_SIGN) -> list[Json]:
+    theorem = case.theorem
+    if not known & possible_signs(case, steps) <= RELATIONS[theorem.relation]:
+        found = [line for line in case.outline if "\n" not in line][-1:]
+        raise Rejected("; ".join([*found, f"it is not shown to be {theorem.relation} {theorem.bound}"]))
+    return steps
+
+
+def by_formulas(case: Case, effort: Effort, options: Options) -> list[Json]:
+    subject, relation = case.theorem.subject, case.theorem.relation
+    if not isinstance(subject, Error):
+        return _require(case, [{"rule": "size" if isinstance(subject, Size) else "compare"}])
+    if subject.norm == "pieces":
+        return _require(case, [_on_cells(case, effort, "count", count_cell, is_solid=True)])
+    if subject.measure.p != INFINITY:
+        return _require(case, [_on_cells(case, effort, "integrate", integrate_cell, is_solid=False)])
+    norm, strict = supremum_norm(case), relation in ("<", ">", "!=")
+
+    def from_above() -> Json:
+        check = partial(enclose_cell, strict=strict)
+        step = _on_cells(case, effort, "enclose", check, is_solid=1 in norm.orders)
+        return step | ({"strict": True} if strict else {})
+
+    from_below = partial(find_witness, case, effort, strict=strict)
+    if relation == "==":
+        return [from_above(), from_below()]
+    if relation == "!=":
+        try:
+            return [from_above()]
+        except Rejected:
+            return [from_below()]
+    return [from_above() if (relation[0] == "<") != norm.is_infimum else from_below()]
+
+
+def by_weights(case: Case, effort: Effort, options: Options) -> list[Json]:
+    """Where the case has one member, the engines for single networks take it."""
+    problem, bound = problem_of(case), case.space.formula_of(case.bound(case.space))
+    goal = Goal() if variables_of(bound) else Goal(case.theorem.relation, bound)  # type: ignore[arg-type]
+    attempt = Attempt(problem, goal, replace(options, sharpen=False))
+    settle(attempt)
+    return _require(case, [{"rule": "member", "steps": [e.step for e in attempt.ledger.entries]}])
+
+
+ENGINES: list[Engine] = [by_formulas, by_weights]
+
+
+def _steps(case: Case, effort: Effort, options: Options, space: Space) -> list[Json]:
+    failures: list[Rejected] = []
+    for engine in ENGINES:
+        try:
+            return engine(replace(case, space=space.copy(), outline={}), effort, options)
+        except Rejected as failure:
+            failures.append(failure)
+    raise next((each for each in failures if not isinstance(each, Inapplicable)), failures[0])
+
+
+def find_proof(theorem: Theorem, effort: Effort, options: Options) -> Verdict:
+    """Raises `Rejected`, with the reason, if there is none within this effort."""
+    case = Case.whole(theorem, tick := ticker(options.deadline))
+    splitter = CaseSplitter(case.symbols, case.symbols, effort)
+    steps = splitter.grow(case.space, partial(_steps, case, effort, options))
+    return certified(theorem, steps, tick)  # type: ignore[arg-type]

@@ -1,0 +1,170 @@
+"""Values of the parameters, and the theorem at such values."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from itertools import product
+
+from gmpy2 import mpq
+
+from verify.kernel.errors import InputError
+from verify.kernel.families.family import Block, Error, Line, Oracle, Parameter, Size, Theorem, Unit, Use
+from verify.kernel.families.members import block_with, ends_with, error_with, formula_with
+from verify.kernel.families.space import Space
+from verify.kernel.families.sums import Sum
+from verify.kernel.formula import ONE, ZERO, Call, Formula, Variable, call, variables_of
+from verify.kernel.reals import compare, enclose_real
+
+Values = dict[str, mpq]
+Range = tuple[mpq | None, mpq | None, bool, bool]  # its ends, and whether each is left out
+Share = mpq | int  # from 0 to 1, or how far past the one finite end
+
+# Where in its range each real parameter is tried, and how far above its least value each whole one.
+_SHARES = (ZERO, ONE, mpq(1, 2), mpq(3, 7), mpq(1, 64), mpq(63, 64), mpq(1, 2**20), 1 - mpq(1, 2**20))
+_STEPS = (0, 1, 2, 3, 4, 6, 8, 16, 32, 64, 128)
+
+
+def _inward(end: Formula | None, side: int) -> mpq | None:
+    if end is None or isinstance(end, mpq):
+        return end
+    if isinstance(end, Variable) or variables_of(end):
+        raise InputError(f"{end} has no value")
+    return enclose_real(end, 30)[1 - side]
+
+
+def range_at(parameter: Parameter, values: Mapping[str, mpq]) -> Range:
+    ends = ends_with((parameter.low, parameter.high), values)
+    low, high = (_inward(end, side) for side, end in enumerate(ends))
+    return low, high, parameter.open in ("low", "both"), parameter.open in ("high", "both")
+
+
+def _range_in(space: Space, name: str, values: Values) -> Range:
+    symbol, found = space.symbols[name], []
+    for side, ends in enumerate((symbol.lows, symbol.highs)):
+        known = ((_inward(formula_with(space.formula_of(v), values), side), o) for v, o in ends)
+        ordered = sorted(((x * (1 - 2 * side), o) for x, o in known if x is not None), reverse=True)
+        found.append((ordered[0][0] * (1 - 2 * side), ordered[0][1]) if ordered else (None, False))
+    return found[0][0], found[1][0], found[0][1], found[1][1]
+
+
+def value_in(span: Range, share: mpq, step: int | None) -> mpq | None:
+    """`step` is for a whole parameter. None if the range is empty."""
+    low, high, without_low, without_high = span
+    if step is not None:
+        least = None if low is None else math.floor(low) + 1 if without_low else math.ceil(low)
+        most = None if high is None else math.ceil(high) - 1 if without_high else math.floor(high)
+        if least is None or most is None:
+            return mpq(least + step if least is not None else (most or 0) - step)
+        return mpq(most if share == 1 else min(least + step, most)) if least <= most else None
+    share = mpq(1, 2**10) if share == 0 and without_low else share
+    if low is not None and high is not None:
+        share = 1 - mpq(1, 2**10) if share == 1 and without_high else share
+        is_empty = low > high or (low == high and (without_low or without_high))
+        return None if is_empty else low + share * (high - low)
+    distance = mpq(1000) if share == 1 else share / (1 - share)
+    if low is not None:
+        return low + distance
+    return distance - 2 if high is None else high - distance - int(without_high and not distance)
+
+
+def _patterns(kinds: Sequence[bool]) -> Iterator[list[tuple[mpq, int]]]:
+    """Small values and corners first, then ones that are far out."""
+    reals = [place for place, whole in enumerate(kinds) if not whole]
+    wholes = [place for place, whole in enumerate(kinds) if whole]
+    mixes = [[share] * len(reals) for share in _SHARES[: 8 if reals else 1]]
+    if len(reals) > 1:
+        mixes[2:2] = [[mpq((place + shift) % 2) for place in range(len(reals))] for shift in (0, 1)]
+        mixes += [list(each) for each in product(_SHARES[:3], repeat=len(reals))] if len(reals) < 4 else []
+    pairs = sorted(product(range(len(_STEPS)), range(len(mixes))), key=lambda p: (2 * p[0] + p[1], p))
+    for level, mix in pairs:
+        for lone in (None, *wholes[: 3 * (len(wholes) > 1)]):
+            shares = dict(zip(reals, mixes[mix]))
+            far = mpq(level == len(_STEPS) - 1)
+            yield [(shares.get(i, far), _STEPS[level] * (lone in (None, i))) for i in range(len(kinds))]
+
+
+def samples(space: Space, symbols: Mapping[str, Sum]) -> Iterator[Values]:
+    """Points of a case, each once."""
+    kinds, seen = [space.symbols[name].whole for name in symbols], set()
+    for pattern in _patterns(kinds):
+        values: Values = {}
+        with suppress(InputError):
+            for name, whole, (share, step) in zip(symbols, kinds, pattern):
+                span = _range_in(space, name, values)
+                if (value := value_in(span, share, step if whole else None)) is None:
+                    break
+                values[name] = value
+            else:
+                if (key := tuple(values.values())) not in seen:
+                    seen.add(key)
+                    yield values
+
+
+def typical(space: Space, symbols: Mapping[str, Sum], step: int) -> Values | None:
+    """A point of a case at which little holds by accident."""
+    values: Values = {}
+    for place, name in enumerate(symbols):
+        whole, share = space.symbols[name].whole, mpq(Fraction(3 + place % 3 + step, 11 + step))
+        value = value_in(_range_in(space, name, values), share, step + place % 2 if whole else None)
+        if value is None:
+            return None
+        values[name] = value
+    return values
+
+
+def _require_in_range(parameter: Parameter, value: Formula) -> None:
+    if parameter.whole and not (isinstance(value, mpq) and value.denominator == 1):
+        raise InputError(f"{parameter.name} must be a whole number, not {value}")
+    for end, sign, side in ((parameter.low, 1, "low"), (parameter.high, -1, "high")):
+        if end is not None and (isinstance(end, Variable) or variables_of(end)):
+            raise InputError(f"give {', '.join(sorted(variables_of(end)))} a value too: {parameter}")
+        allowed = (sign,) if parameter.open in (side, "both") else (sign, 0)
+        if end is not None and compare(value, end) not in allowed:  # type: ignore[arg-type]
+            raise InputError(f"the statement is about {parameter}, not {value}")
+
+
+def theorem_with(theorem: Theorem, values: Mapping[str, Formula]) -> Theorem:
+    """With values for some of its parameters."""
+    parameters, subject = [], theorem.subject
+    for each in theorem.parameters:
+        low, high = ends_with((each.low, each.high), values)
+        if each.name in values:
+            _require_in_range(each._replace(low=low, high=high), values[each.name])
+        else:
+            parameters.append(each._replace(low=low, high=high))
+    if isinstance(subject, Error):
+        subject = error_with(subject, values)
+    elif isinstance(subject, Size):
+        subject = subject._replace(network=block_with(subject.network, values))
+    else:
+        subject = formula_with(subject, values)
+    return Theorem(tuple(parameters), subject, theorem.relation, formula_with(theorem.bound, values))
+
+
+def with_adversary(theorem: Theorem, share: mpq, outside: mpq = ZERO) -> Theorem:
+    """Each any_network errs by `share` of what it may, and outside its box by `outside` times the
+    distance from it."""
+
+    def chosen(line: Line) -> Line:
+        if isinstance(line, Unit):
+            return line
+        if not isinstance(line, Oracle):
+            return replace(line, body=within(line.body))
+        excesses = [
+            Call("+", (call("*", mpq(sign), Variable(x)), call("*", mpq(-sign), end)))
+            for x, ends in zip(line.body.inputs, line.box)
+            for end, sign in zip(ends, (-1, 1))
+            if end is not None and outside
+        ]
+        error = call("+", call("*", share, line.within), *(call("*", outside, call("relu", e)) for e in excesses))
+        outputs = tuple(call("+", ideal, error) for ideal in line.body.outputs)
+        return Use(line.names, line.arguments, line.body._replace(outputs=outputs))
+
+    def within(block: Block) -> Block:
+        return block._replace(lines=tuple(map(chosen, block.lines)))
+
+    if not isinstance(error := theorem.subject, Error):
+        return theorem
+    return theorem._replace(subject=error._replace(network=within(error.network), target=within(error.target)))

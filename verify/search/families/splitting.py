@@ -1,0 +1,184 @@
+"""Grows a tree of splits until a check passes on every leaf, led by the signs that were in doubt."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+
+from gmpy2 import mpq
+
+from verify.kernel.errors import Inapplicable, InputError, Rejected
+from verify.kernel.families.cells import Scope, split
+from verify.kernel.families.members import formula_with
+from verify.kernel.families.space import Space
+from verify.kernel.families.sums import Sum
+from verify.kernel.fields import Json
+from verify.kernel.formula import ZERO, Variable, substitute
+from verify.kernel.reals import compare
+from verify.search.families.samples import Values, samples
+
+_DEEPEST, _SAMPLES = 90, 12
+Doubts = Sequence[tuple[Space, Sum]]
+
+
+@dataclass
+class Effort:
+    """How many more splits may be made, and how often a real range may be halved on one path."""
+
+    splits: int
+    halvings: int
+    suspects: list[Values] = field(default_factory=list)  # where a needed inequality is false
+
+
+def written(space: Space, value: Sum, scope: Scope) -> str:
+    """In the names that `scope` has for the symbols."""
+    names = {min(v.names): Variable(k) for k, v in scope.items() if v.names and v == Sum.symbol(min(v.names))}
+    if unknown := {n for n in space.sources(value) if not space.symbols[n].op} - names.keys():
+        raise Inapplicable(f"{min(unknown)} has no name here")
+    return str(substitute(space.formula_of(value), names))
+
+
+def roots(space: Space, f: Sum, names: set[str]) -> Iterator[tuple[str, Sum, int]]:
+    """Where f changes its sign in its last symbol, with the sign after that. Before it come the
+    points at which that place leaves the range of the symbol."""
+    if not f.names or space.sign(f, strict=True) or (name := space.latest(f.names)) not in names:
+        return
+    symbol, x = space.symbols[name], Sum.symbol(name)
+    with suppress(Rejected):
+        coefficients = (f * x ** -min(0, min(f.factors_of(name))[0])).coefficients(name)
+        while not coefficients[0] and len(coefficients) > 2:
+            del coefficients[0]
+        if len(coefficients) != 2:
+            return
+        if not (sign := space.sign(coefficients[1], strict=True)):
+            yield from (each for each in roots(space, coefficients[1], names) if not space.sign(coefficients[1]))
+            return
+        root = -coefficients[0] * space.inverse(coefficients[1])
+        margins = [*(root - e.value for e in symbol.lows), *(e.value - root for e in symbol.highs)]
+        if any(root == end.value and end.open for end in (*symbol.lows, *symbol.highs)):
+            return
+        for margin in margins:
+            if not space.sign(margin):
+                space.doubt(margin)
+                yield from roots(space, margin, names)
+        if not any(space.holds(-margin, strict=True) for margin in margins) and not space.vanishes(x - root):
+            yield name, root, sign
+
+
+class Splitter:
+    """`names` may be split, at formulas in `scope`."""
+
+    def __init__(self, names: Scope, scope: Scope, effort: Effort) -> None:
+        self.names, self.scope, self.effort = names, scope, effort
+        self._own = {name: key for key, value in names.items() for name in value.names}
+
+    def grow(self, space: Space, check: Callable[[Space], object], path: Sequence[Json] = ()) -> object:
+        doubts = space.notes.doubts
+        mark = len(doubts)
+        try:
+            leaf = check(space.copy())
+        except Rejected:
+            if len(path) == _DEEPEST or self.effort.splits <= 0:
+                raise
+            if (node := self._choose(space, doubts[mark:], path)) is None:
+                raise
+        else:
+            del doubts[mark:]
+            return leaf
+        self.effort.splits -= 1
+        parts = [self.grow(part, check, [*path, node]) for part in split(space, node, self.names, self.scope)]
+        del doubts[mark:]
+        return self._joined(node, parts)
+
+    def _joined(self, node: Json, parts: list[object]) -> object:
+        return {**node, "parts": parts}
+
+    def _node(self, space: Space, name: str, point: Sum, sign: int = 1) -> Json:
+        node = {"split": self._own[name], "at": [written(space, point, self.scope)]}
+        return node if sign > 0 else {**node, "closed": "high"}
+
+    def _at_roots(self, space: Space, f: Sum, path: Sequence[Json]) -> Json | None:
+        for name, root, sign in roots(space, f, set(self._own)):
+            if space.symbols[name].whole and not space.is_whole(root):
+                if root.constant is None:
+                    continue
+                root = Sum.of((math.ceil if sign > 0 else math.floor)(root.constant))
+            is_plain = space.holds((Sum.symbol(name) - root) * sign)
+            with suppress(Inapplicable):
+                if not is_plain and (node := self._node(space, name, root, sign)) not in path:
+                    return node
+        return None
+
+    def _choose(self, space: Space, doubts: Doubts, path: Sequence[Json]) -> Json | None:
+        for where, f in doubts:
+            with suppress(Rejected):
+                if node := self._at_roots(where, where.parts(f).ideal, path):
+                    return node
+        if not doubts:
+            return None
+        where, f = doubts[-1]
+        return self._halved(space, where.sources(where.parts(f).ideal), path)
+
+    def _halved(self, space: Space, names: set[str], path: Sequence[Json]) -> Json | None:
+        def times(name: str) -> int:
+            return sum(node["split"] == self._own[name] for node in path)
+
+        for name in sorted(names & self._own.keys(), key=lambda n: (times(n), space.symbols[n].rank)):
+            symbol, x = space.symbols[name], Sum.symbol(name)
+            if space.pinned(x) != x or (not symbol.whole and times(name) >= self.effort.halvings):
+                continue
+            low, high = (ends[0].value if ends else None for ends in (symbol.lows, symbol.highs))
+            reach = 2 ** times(name)
+            if symbol.whole and low is not None:
+                width = None if high is None else (high - low).constant
+                point = low + (reach if width is None else math.floor((width + 1) / 2))
+            elif low is not None and high is not None:
+                point = (low + high) * mpq(1, 2)
+            else:
+                point = low + reach if low is not None else Sum.of(0) if high is None else high - reach
+            with suppress(Inapplicable):
+                return self._node(space, name, point)
+        return None
+
+
+class CaseSplitter(Splitter):
+    """Of the parameters. A leaf is a list of steps."""
+
+    def _joined(self, node: Json, parts: list[object]) -> object:
+        return [{"rule": "cases", **node, "parts": parts}]
+
+    def _choose(self, space: Space, doubts: Doubts, path: Sequence[Json]) -> Json | None:
+        fixed = []
+        for place, (where, f) in enumerate(reversed(doubts)):
+            with suppress(Rejected):
+                low = f if where.is_fixed(f) else where.below(f) if place < 2 else None
+                if low is not None and not where.holds(low, strict=True):
+                    fixed.append((where, low))
+        if not fixed:
+            return None
+        is_false = self._note_suspects(space, *fixed[0])
+        for where, f in fixed:
+            node = self._at_roots(where, f, path)
+            node = node or next(filter(None, (self._at_roots(where, z, path) for z in _kinks(where, f))), None)
+            if node is not None:
+                return node
+        for where, f in fixed:
+            names = {n for n in where.sources(f) if not is_false or where.symbols[n].whole}
+            names |= {n for each in list(names) for n in where.names_in(where.symbols[each].sums)}
+            if node := self._halved(space, names, path):
+                return node
+        return None
+
+    def _note_suspects(self, space: Space, where: Space, f: Sum) -> bool:
+        for values in islice(samples(space, self.names), _SAMPLES):
+            with suppress(InputError, KeyError):
+                if compare(formula_with(where.formula_of(f), values), ZERO) == -1:  # type: ignore[arg-type]
+                    self.effort.suspects.append(values)
+                    return True
+        return False
+
+
+def _kinks(space: Space, f: Sum) -> list[Sum]:
+    symbols = (space.symbols[name] for name in sorted(space.sources(f)))
+    return [symbol.arguments[0] for symbol in symbols if symbol.op in ("relu", "heaviside")]
