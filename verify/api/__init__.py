@@ -23,6 +23,7 @@ from verify.api.measures.floats import (
 from verify.api.measures.grids import good_region
 from verify.api.measures.integrals import FeatureSpan, gram_matrix, inner_product, integral
 from verify.api.measures.lattice import lattice_count, lattice_points
+from verify.api.measures.lemmas import any_network
 from verify.api.measures.quantities import (
     Quantity,
     derivative_error,
@@ -52,6 +53,7 @@ from verify.api.networks.builder import (
 )
 from verify.api.networks.derivative import derivative
 from verify.api.networks.layers import layer
+from verify.api.networks.loops import repeat
 from verify.api.networks.network import Network
 from verify.api.networks.operations import add, compose, pad, stack
 from verify.api.networks.repeated import Repeated
@@ -66,6 +68,7 @@ from verify.api.networks.shallow import (
 from verify.api.networks.sign_sums import SignSum
 from verify.api.notation.domains import Box, Domain, Polytope, Reals
 from verify.api.notation.numbers import Number, sympy_formula
+from verify.api.notation.parameters import Real, Whole
 from verify.api.statements.claims import Claim, claim, construction, theorem, uncheckable
 from verify.api.statements.exact import Exact, exact
 from verify.api.statements.results import Result, result
@@ -98,6 +101,7 @@ __all__ = [
     "Points",
     "Polytope",
     "Quantity",
+    "Real",
     "Reals",
     "Repeated",
     "Result",
@@ -106,10 +110,12 @@ __all__ = [
     "Undecided",
     "Verdict",
     "VnnlibExport",
+    "Whole",
     "activate",
     "activation",
     "add",
     "all_of",
+    "any_network",
     "bits_needed",
     "block",
     "claim",
@@ -164,6 +170,7 @@ __all__ = [
     "rebalance",
     "reduce_units",
     "relu",
+    "repeat",
     "result",
     "round_weights",
     "shallow",

@@ -1,16 +1,19 @@
 """Statements for all values of a parameter, whose bounds are formulas rather than numbers."""
 
 import re
-import time
 from contextlib import suppress
 from typing import NamedTuple
 
+from gmpy2 import mpq
+
 from verify.audit.records import Part
-from verify.kernel.errors import InputError, OutOfTime
-from verify.kernel.induction.inequalities import decide_for_all
+from verify.kernel.errors import InputError, OutOfTime, Rejected
+from verify.kernel.families import family
 from verify.kernel.parser import parse_formula
 from verify.kernel.verdict import RELATIONS
-from verify.search.attempt import ticker
+from verify.search.families.proofs import find_proof
+from verify.search.families.splitting import Effort
+from verify.search.options import Options
 
 _RANGE = r"(\w+) >= (-?\d+)"
 _STATEMENT = re.compile(
@@ -43,9 +46,9 @@ def implies(new: Theorem, old: Theorem) -> bool:
     if old.relation == "!=" or new.relation[0] not in ("=", old.relation[0]):
         return False
     relation = old.relation[0] + "=" if as_strict else old.relation
-    with suppress(InputError, OutOfTime):
+    with suppress(InputError, OutOfTime, Rejected):
         left, right = (parse_formula(each.bound, list(old.least)) for each in (new, old))
-        return bool(
-            decide_for_all(left, relation, right, old.least, ticker(time.monotonic() + _SECONDS))
-        )
+        ranges = tuple(family.Parameter(n, whole=True, low=mpq(k)) for n, k in old.least.items())
+        comparison = family.Theorem(ranges, left, relation, right)
+        return bool(find_proof(comparison, Effort(2000, 0), Options.within(_SECONDS)))
     return False

@@ -8,6 +8,7 @@ from gmpy2 import mpq
 from verify.kernel import limits
 from verify.kernel.balls import BALLS, INFINITY, Extended
 from verify.kernel.errors import InputError, Rejected, located
+from verify.kernel.families.rule import check_document
 from verify.kernel.fields import (
     Json,
     choice,
@@ -135,14 +136,14 @@ def check_certificate(document: object, tick: Callable[[], None] = lambda: None)
     """Replay a certificate. Raises `Rejected` unless it shows all that it states."""
     if isinstance(document, dict):
         require_format(document.get("format", FORMAT), FORMAT)  # before fields that may be newer
-        if "family" in document:
-            from verify.kernel.induction.document import check_document
-
+        if "parameters" in document:
             return check_document(document, tick)
         if "property" in document:
             from verify.kernel.properties import check_property_document
 
             return check_property_document(document, tick)
+        if "family" in document:
+            raise Rejected("a family of format 1 has to be migrated")
     problem, goal, stated, lower, upper = read_statement(document)
     steps = items(cast(Json, document).get("proof", []), "proof")
     verdict = replay_steps(problem, goal, steps, tick)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gmpy2 import mpq
 
-from verify.kernel.errors import InputError, quoted
+from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.fields import Json, fields, items, rational, real, text
 from verify.kernel.formula import ZERO, Real
 from verify.kernel.parser import NAME
@@ -137,9 +137,9 @@ def describe_part(variables: Sequence[str], part: Part, gaps: Sequence[Strips] =
     return ", ".join(conditions)
 
 
-def read_end(value: object, place: str, *, upper: bool) -> Real | None:
-    if isinstance(value, str):
-        word = value.strip().lower().replace("\N{MINUS SIGN}", "-")
+def is_infinite(value: object, *, upper: bool) -> bool:
+    if isinstance(value, str | float):
+        word = str(value).strip().lower().replace("\N{MINUS SIGN}", "-")
         if word.removeprefix("-" if word.startswith("-") else "+").lstrip() in (
             "inf",
             "infinity",
@@ -147,7 +147,14 @@ def read_end(value: object, place: str, *, upper: bool) -> Real | None:
             "\N{INFINITY}",
         ):
             if word.startswith("-") == upper:
-                raise InputError(f"{place}: the domain is empty: it cannot end at {word} there")
+                raise InputError(f"the domain is empty: it cannot end at {word} there")
+            return True
+    return False
+
+
+def read_end(value: object, place: str, *, upper: bool) -> Real | None:
+    with located(place):
+        if is_infinite(value, upper=upper):
             return None
     return real(value, place)
 

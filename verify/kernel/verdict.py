@@ -79,9 +79,10 @@ class Verdict(Displayed):
     reason: str = ""
     scope: Literal["instances", "all"] = "instances"
     for_all: tuple[str, ...] = ()  # the parameters for all values of which it is proved
+    fails_at: tuple[tuple[str, str], ...] = ()  # the values of them that refute a theorem
     details: str = ""  # a digest of what `statement` leaves out, such as a list of points
     outline: tuple[str, ...] = ()  # the tree of a composed or inductive proof
-    document: Json | None = None  # the certificate of a proof by induction
+    document: Json | None = None  # the certificate of a proof for all parameters
     problem: Problem | None = None
     steps: tuple[Json, ...] = ()
     parts: tuple[Verdict, ...] = ()
@@ -211,6 +212,11 @@ def decide(ledger: Ledger, goal: Goal, reason: str = "") -> Verdict:
         problem=problem,
         steps=tuple(entry.step for entry in entries),
     )
+
+
+def regardless_of(verdict: Verdict, parameters: tuple[str, ...]) -> Verdict:
+    """For a statement that was made with symbols for the parameters, and has none of them."""
+    return replace(verdict, scope="all", for_all=parameters) if verdict else verdict
 
 
 def conjunction(parts: Sequence[Verdict]) -> Verdict:

@@ -3,10 +3,21 @@
 Where those no longer fit, a new proof of the stored statement is sought, and checked as any other.
 """
 
-from verify.kernel.certificate import FORMAT, read_statement
-from verify.kernel.fields import Json
-from verify.kernel.verdict import Goal
+from gmpy2 import mpq
+
+from verify.kernel.certificate import FORMAT, read_problem, read_statement
+from verify.kernel.errors import Rejected
+from verify.kernel.families.family import Block, Error, Parameter, Piece, Theorem
+from verify.kernel.families.members import outputs_of
+from verify.kernel.fields import Json, choice, fields, text
+from verify.kernel.graph import Graph
+from verify.kernel.network_file import read_network
+from verify.kernel.parser import parse_formula
+from verify.kernel.verdict import RELATIONS, Goal
 from verify.search.attempt import Attempt
+from verify.search.families.layered import read_layered
+from verify.search.families.proofs import find_proof
+from verify.search.families.splitting import Effort
 from verify.search.options import DEFAULT_TIMEOUT, Options
 from verify.search.solve import settle
 
@@ -14,6 +25,8 @@ _CHANGED_RULES = ("taylor", "blocks", "lattice", "branch")
 
 
 def is_outdated(document: Json) -> bool:
+    if "family" in document:
+        return bool(document.get("format") == 1)
     pending = [document.get("proof")] if document["format"] == 1 and "lower" in document else []
     while pending:
         if isinstance(entry := pending.pop(), dict):
@@ -25,7 +38,36 @@ def is_outdated(document: Json) -> bool:
     return False
 
 
+def _theorem_of(document: Json) -> Theorem:
+    top = fields(document, "certificate", "format family network claim verdict", "proof generator")
+    claim = fields(top["claim"], "claim", "target domain norm relation bound", "output")
+    choice(top["verdict"], "verdict", ("proved",))
+    layered = read_layered(top["family"])
+    problem = read_problem(read_network(top["network"]), claim)
+    names, least = problem.region.variables, {layered.parameter: mpq(layered.least)}
+    if not isinstance(problem.target, tuple) or len(names) != layered.inputs:
+        raise Rejected("the family needs the inputs of the domain, and formulas as its targets")
+    state = [f"{layered.parameter}{layered.index}{j}" for j in range(len(layered.block[-1].bias))]
+    network, graph = layered.program(state, names), Graph(len(names))
+    if outputs_of(graph, network, graph.inputs, least, graph.tick) != graph.network(
+        problem.network, graph.inputs
+    ):
+        raise Rejected("the network is not the family's least member")
+    pieces = tuple(
+        Piece(tuple(tuple(span) for span in spans), cuts) for spans, cuts in problem.region.parts
+    )  # type: ignore[misc]
+    error = Error(network, Block(names, (), problem.target), pieces, problem.norm, problem.output)
+    bound = parse_formula(text(claim["bound"], "claim.bound"), least)
+    parameter = Parameter(layered.parameter, whole=True, low=mpq(layered.least))
+    return Theorem(
+        (parameter,), error, choice(claim["relation"], "claim.relation", RELATIONS), bound
+    )
+
+
 def with_new_proof(document: Json) -> Json:
+    if "family" in document:
+        effort, options = Effort(splits=2000, halvings=0), Options.within(DEFAULT_TIMEOUT)
+        return find_proof(_theorem_of(document), effort, options).document or {}
     problem, goal, _, lower, upper = read_statement(document)
     options = Options.within(DEFAULT_TIMEOUT, sharpen=False)
     attempt = Attempt(problem, goal, options)

@@ -21,7 +21,7 @@ def _is_excluded(entry: Entry, settings: tuple[str, ...]) -> bool:
         return False
     with entry.family.running(entry.id):
         unfiltered = replace(claim, where=None).instances(overrides_for(claim, settings))
-        return not any(claim.where(**parameters) for parameters in unfiltered)
+        return not any(claim.admits(parameters) for parameters in unfiltered)
 
 
 def narrow(targets: Sequence[str], settings: tuple[str, ...]) -> Narrowed:

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from inspect import isroutine
 from typing import Any, NoReturn, Protocol, cast, runtime_checkable
 
+from verify.api.measures.families import (
+    as_replayed,
+    family_error,
+    is_of_family,
+    is_varying,
+    of_every_value,
+)
 from verify.api.networks.builder import Expression, as_expression
 from verify.api.networks.network import Network, to_network
-from verify.api.networks.repeated import Repeated
 from verify.api.networks.targets import to_target
 from verify.api.notation.domains import Domain, to_domain
 from verify.api.notation.names import require_one_order
@@ -27,12 +32,10 @@ from verify.api.statements.statement import (
     prove,
 )
 from verify.formats.arguments import require_one_output
-from verify.kernel.certificate import read_problem, write_problem
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.formula import Call, Formula, Real
 from verify.kernel.functions import INFINITY
 from verify.kernel.network import Net
-from verify.kernel.network_file import read_network, write_network
 from verify.kernel.norms import sobolev_name
 from verify.kernel.problem import Problem
 from verify.kernel.region import read_end
@@ -70,6 +73,13 @@ class AnyQuantity(Comparable, ABC):
 class Quantity(AnyQuantity):
     problem: Problem
 
+    def _compared(self, relation: str, bound: object) -> Statement:
+        with located("bound"):
+            is_general = is_varying(bound)
+        if is_general:
+            return of_every_value(self.problem)._compared(relation, bound)
+        return super()._compared(relation, bound)
+
     def _against(self, relation: str, bound: Real | None) -> Statement:
         return Comparison(self.problem, relation, bound)
 
@@ -94,19 +104,6 @@ def _target(
     return (formula,) * (outputs if formula == 0 else 1)
 
 
-def _as_replayed(problem: Problem) -> Problem:
-    """The problem that its certificate will give back. Rounding in balls follows the shape of a
-    formula, which arithmetic or SymPy may have built otherwise than the parser does."""
-    net = problem.network
-    if net.is_rational and isinstance(problem.target, Net) and problem.target.is_rational:
-        return problem
-    with suppress(InputError):  # too large for a certificate, but not for a proof
-        if not net.is_rational:
-            net = replace(read_network(write_network(net)), origin=net.origin, source=net.source)
-        return read_problem(net, write_problem(problem))
-    return problem
-
-
 @runtime_checkable
 class MeasuresItself(Protocol):
     """A domain that is no union of polyhedra, such as a ball or a finite set."""
@@ -119,13 +116,10 @@ def measure(
 ) -> Quantity:
     if isinstance(on, MeasuresItself):
         return cast(Quantity, on.measure(norm, network, target, output))
-    if isinstance(network, Repeated):
-        return cast(
-            Quantity,
-            network.quantity(measure(norm, network.least_member, target, on, output).problem),
-        )
     network, on = to_network(network), to_domain(on)
     output = None if output is None else to_whole(output, "output", 0)
+    if is_of_family(network, target, on):
+        return cast(Quantity, family_error(norm, network, target, on, output))
     by_name = network.names and set(network.names) == set(on.variables)
     region = on.ordered(network.names).region if by_name else on.region
     require_one_order(network.names, region.variables)
@@ -137,7 +131,7 @@ def measure(
         goal = _target(target, network, region.variables, outputs)
     problem = Problem(network.net, goal, region, norm, output)
     require_one_output(problem, "output=")
-    return Quantity(_as_replayed(problem))
+    return Quantity(as_replayed(problem))
 
 
 class Measure(Protocol):

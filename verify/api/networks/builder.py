@@ -2,23 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import count, starmap
 from numbers import Number as AnyNumber
 from typing import Any, ClassVar, TypeAlias
-from weakref import WeakValueDictionary
+from weakref import WeakSet, WeakValueDictionary
 
 from gmpy2 import mpq
 
 from verify.api.networks.layers import of_formula, to_activation
 from verify.api.notation.names import split_names
-from verify.api.notation.numbers import Number, to_formula, to_real
+from verify.api.notation.numbers import Number, to_formula, to_weight
 from verify.kernel import limits
 from verify.kernel.algebra import Algebra
 from verify.kernel.errors import InputError, TooLarge, located, quoted
-from verify.kernel.formula import ONE, ZERO, Call, Real, Variable, call, may_be_undefined
+from verify.kernel.families.family import Use
+from verify.kernel.formula import (
+    ONE,
+    ZERO,
+    Call,
+    Real,
+    Variable,
+    call,
+    may_be_undefined,
+    variables_of,
+)
 from verify.kernel.network import ACTIVATIONS, RELU, Activation, Net, Row, argument_names
 from verify.kernel.reals import simplified
 
@@ -74,6 +86,23 @@ class Port(Node):
     """An output of an application. It is no unit itself: it stands for that output's value."""
 
     application: Application = field(repr=False)
+    index: int
+
+
+@dataclass(eq=False)
+class Invocation:
+    """A loop, a family or an any_network at some arguments. It has no units to lay out."""
+
+    line: Use
+    arguments: tuple[Expression, ...]
+    alive: ClassVar[WeakSet[Invocation]] = WeakSet()
+
+
+@dataclass(eq=False)
+class Called(Node):
+    """An output of an invocation."""
+
+    application: Invocation = field(repr=False)
     index: int
 
 
@@ -155,7 +184,7 @@ class Expression:
             if self.terms:
                 return unit(_gate("/"), self, divisor)
             return unit(Activation.of(Call("/", (ONE, _Z))), divisor) * self.offset
-        return self * simplified(call("/", ONE, divisor.offset))
+        return self * _number("/", ONE, divisor.offset)
 
     def __rtruediv__(self, other: Number) -> Expression:
         return as_expression(other) / self
@@ -163,7 +192,7 @@ class Expression:
     def __pow__(self, exponent: Expression | Number) -> Expression:
         exponent = as_expression(exponent)
         if not (self.terms or exponent.terms):
-            return Expression({}, simplified(call("^", self.offset, exponent.offset)))
+            return Expression({}, _number("^", self.offset, exponent.offset))
         if self.terms and exponent.terms:
             return unit(_gate("^"), self, exponent)
         if exponent.terms:
@@ -204,10 +233,15 @@ class Expression:
         return weighted_sum([(ONE, Expression(rest, self.offset)), *opened])
 
 
+def _number(op: str, *args: Real) -> Real:
+    value = call(op, *args)
+    return value if variables_of(value) else simplified(value)
+
+
 def as_expression(value: Expression | Number) -> Expression:
     if isinstance(value, list | tuple):
         raise InputError(f"expected one value, found {quoted(value)}; unpack it, as in (x,) = ...")
-    return value if isinstance(value, Expression) else Expression({}, to_real(value))
+    return value if isinstance(value, Expression) else Expression({}, to_weight(value))
 
 
 def weighted_sum(parts: Iterable[tuple[Real, Expression]], offset: Real = ZERO) -> Expression:
@@ -231,6 +265,19 @@ def inputs(*names: str) -> tuple[Expression, ...]:
 _shared: WeakValueDictionary[object, Any] = WeakValueDictionary()
 
 
+_maker = ContextVar("maker", default=-1)
+
+
+@contextmanager
+def own_units() -> Iterator[None]:
+    """Equal units are one unit only if both are made inside this, or both outside."""
+    token = _maker.set(next(_serials))
+    try:
+        yield
+    finally:
+        _maker.reset(token)
+
+
 def _key(value: Expression) -> object:
     return frozenset((node.serial, c) for node, c in value.terms.items()), value.offset
 
@@ -240,7 +287,7 @@ def _gate(op: str, arguments: int = 2) -> Activation:
 
 
 def unit(activation: Activation, *arguments: Expression) -> Expression:
-    key = (activation, *map(_key, arguments))
+    key = (_maker.get(), activation, *map(_key, arguments))
     if (node := _shared.get(key)) is None:
         level = max(argument.level for argument in arguments) + 1
         node = _shared[key] = Unit(level, activation, arguments)
@@ -255,7 +302,7 @@ def activate(name: str, value: Expression | Number, *, slope: Number | None = No
 def activation(formula: object) -> Callable[[Expression | Number], Expression]:
     """From a formula in z, a function that makes one unit."""
     with located("activation"):
-        kind = of_formula(to_formula(formula, ["z"]))
+        kind = of_formula(to_formula(formula, ["z"], varying=True))
     return lambda value: unit(kind, as_expression(value))
 
 
@@ -311,11 +358,22 @@ def _application(net: Net, arguments: Sequence[Expression]) -> Application:
 
 def apply_network(net: Net, arguments: Sequence[Expression]) -> list[Expression]:
     """The outputs of `net` at `arguments`. Its layers start after the last argument is ready."""
-    key = (id(net), *map(_key, arguments))
+    key = (_maker.get(), id(net), *map(_key, arguments))
     if (use := _shared.get(key)) is None:
         use = _shared[key] = _application(net, arguments)
     ports = (Port(use.level, use, index) for index in range(net.outputs))
     return [Expression({_shared.setdefault((id(use), p.index), p): ONE}) for p in ports]
+
+
+def invoke(line: Use, arguments: Sequence[Expression]) -> list[Expression]:
+    """The outputs of a line of a family, whose own names and arguments are left open."""
+    key = (_maker.get(), id(line.body), *map(_key, arguments))
+    if (use := _shared.get(key)) is None:
+        use = _shared[key] = Invocation(line, tuple(arguments))
+        Invocation.alive.add(use)
+    level = max(argument.level for argument in arguments) + 1
+    outputs = (Called(level, use, index) for index in range(len(line.body.outputs)))
+    return [Expression({_shared.setdefault((id(use), c.index), c): ONE}) for c in outputs]
 
 
 class Units(Algebra[Expression]):

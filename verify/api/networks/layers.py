@@ -3,7 +3,15 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from verify.api.notation.numbers import Number, to_list, to_point, to_real, to_reals, to_whole
+from verify.api.notation.numbers import (
+    Number,
+    to_list,
+    to_point,
+    to_real,
+    to_reals,
+    to_weight,
+    to_whole,
+)
 from verify.kernel.errors import InputError, located
 from verify.kernel.formula import ZERO, Formula, Real
 from verify.kernel.network import ACTIVATIONS, Activation, Layer, Row
@@ -37,7 +45,7 @@ def to_activation(name: str | None, slope: Number | None) -> Activation:
         return Activation(name)
     if slope is None:
         raise InputError("leaky_relu needs a slope")
-    return Activation(name, to_real(slope))
+    return Activation(name, to_weight(slope))
 
 
 def _is_leaky(name: str) -> bool:

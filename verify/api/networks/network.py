@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence, Sized
+from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import replace
+from functools import cached_property, wraps
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from gmpy2 import mpq
 
 from verify.api.networks.blueprints import applied_networks, origin_of
-from verify.api.networks.builder import Expression, Input, apply_network, as_expression
+from verify.api.networks.builder import Expression, Input, apply_network, as_expression, invoke
+from verify.api.networks.families import OfEveryMember, parameters_beside
 from verify.api.networks.layers import WrittenLayer
 from verify.api.networks.layout import lay_out
+from verify.api.networks.members import net_of
+from verify.api.networks.programs import Names, is_family, to_block
 from verify.api.notation.names import split_names
 from verify.api.notation.numbers import Number, to_list, to_reals, to_whole
 from verify.api.statements.exact import (
@@ -27,10 +31,12 @@ from verify.api.statements.exact import (
     magnitude,
 )
 from verify.api.statements.provenance import Provenance
+from verify.api.statements.statement import Statement
 from verify.formats.networks import load_network, save_network, way_in
 from verify.kernel.balls import Extended
 from verify.kernel.display import Displayed
 from verify.kernel.errors import InputError, TooLarge, quoted
+from verify.kernel.families.family import Block, Parameter, Size, Theorem, Use
 from verify.kernel.floats.program import derived_from
 from verify.kernel.formula import ZERO, Call, Real, call
 from verify.kernel.network import Layer, Net
@@ -40,13 +46,34 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 _MOST_TERMS, _MOST_LEVELS = 10**6, 200
+T = TypeVar("T")
+
+
+def _size(measure: Callable[[Network], T]) -> Callable[[Network], T]:
+    """Of a family, it is a quantity to compare with a formula."""
+
+    @wraps(measure)
+    def size(network: Network) -> T:
+        if network.program is None:
+            return measure(network)
+        return network._of_every_member(network.program, measure.__name__)  # type: ignore[no-any-return]
+
+    return size
 
 
 class Network(Displayed):
     """An exact, immutable, fully connected network: `Network([x, y], [relu(x - y) + y])`."""
 
-    net: Net
     names: tuple[str, ...] = ()  # empty if the inputs have no names
+    program: Block | None = None  # of a family, which has no `net`
+    parameters: tuple[Parameter, ...] = ()  # of a family that is not a theorem's
+
+    @cached_property
+    def net(self) -> Net:
+        raise InputError(
+            "this is a family of networks, of which errors and sizes can be stated; "
+            "for anything else take one member, as with --set"
+        )
 
     def __init__(
         self, inputs: Iterable[Expression], outputs: Iterable[Expression | Number]
@@ -57,13 +84,22 @@ class Network(Displayed):
         values = [as_expression(value) for value in to_list(outputs, "outputs")]
         if len(set(nodes)) < len(nodes) or not values:
             raise InputError("a network needs distinct inputs and at least one output")
+        names = tuple(node.name for node in nodes)
+        self.names = names if len(set(names)) == len(names) else ()
+        if is_family(values):
+            self.program = to_block(dict(zip(nodes, map(Names().like, names))), values)[0]
+            return
         self.net = lay_out(nodes, values)
         applied = applied_networks(values)
         origin, source = origin_of(nodes, values, applied), derived_from(*applied)
         if origin is not None or source is not None:
             self.net = replace(self.net, origin=origin, source=source)
-        names = tuple(node.name for node in nodes)
-        self.names = names if len(set(names)) == len(names) else ()
+
+    @staticmethod
+    def of_program(program: Block, names: tuple[str, ...] = ()) -> Network:
+        network = Network.__new__(Network)
+        network.program, network.names = program, names
+        return network
 
     @classmethod
     def of(cls, net: Net, names: tuple[str, ...] = ()) -> Network:
@@ -108,6 +144,8 @@ class Network(Displayed):
         return outputs[0] if len(outputs) == 1 else outputs
 
     def __repr__(self) -> str:
+        if self.program is not None:
+            return f"<Family of networks: {self.inputs} input(s), {self.outputs} output(s)>"
         sizes = f"depth {self.depth}, width {self.width}"
         return f"<Network: {self.inputs} input(s), {self.outputs} output(s), {sizes}>"
 
@@ -126,12 +164,25 @@ class Network(Displayed):
 
     def _checked(self, point: Sequence[Any]) -> Sequence[Any]:
         given = to_list(point, "one value for each input")
-        if len(given) != self.net.inputs:
-            raise InputError(f"the network has {self.net.inputs} input(s), not {len(given)}")
+        if len(given) != (size := len(self.program.inputs) if self.program else self.net.inputs):
+            raise InputError(f"the network has {size} input(s), not {len(given)}")
         return point if isinstance(point, Sized) else given
 
     def apply(self, arguments: Sequence[Expression | Number]) -> list[Expression]:
-        return apply_network(self.net, list(map(as_expression, self._checked(arguments))))
+        values = list(map(as_expression, self._checked(arguments)))
+        if self.parameters:
+            raise InputError(f"call the family with its {self.parameters[0].name} first")
+        if self.program is None:
+            return apply_network(self.net, values)
+        return invoke(Use((), (), self.program), values)
+
+    def _of_every_member(self, program: Block, kind: str) -> Any:
+        def of_member(theorem: Theorem) -> Statement:
+            member = Network.of(net_of(theorem.blocks[0], {}))
+            statement: Statement = getattr(member, kind)._compared(theorem.relation, theorem.bound)
+            return statement
+
+        return OfEveryMember(parameters_beside(self.parameters), Size(program, kind), of_member)
 
     def evaluate(self, point: Sequence[Number]) -> Numbers[Exact]:
         """Every output at `point`, exactly; as a formula where it is irrational."""
@@ -160,11 +211,11 @@ class Network(Displayed):
 
     @property
     def inputs(self) -> Count:
-        return count(self.net.inputs, "inputs")
+        return count(len(self.program.inputs) if self.program else self.net.inputs, "inputs")
 
     @property
     def outputs(self) -> Count:
-        return count(self.net.outputs, "outputs")
+        return count(len(self.program.outputs) if self.program else self.net.outputs, "outputs")
 
     @property
     def kinds(self) -> tuple[str, ...]:
@@ -177,20 +228,24 @@ class Network(Displayed):
         return Numbers(count(len(layer.rows), "layer width") for layer in self.net.hidden)
 
     @property
+    @_size
     def depth(self) -> Count:
         """The number of hidden layers."""
         return count(len(self.net.hidden), "depth")
 
     @property
+    @_size
     def width(self) -> Count:
         """The size of the largest hidden layer."""
         return count(max((len(layer.rows) for layer in self.net.hidden), default=0), "width")
 
     @property
+    @_size
     def units(self) -> Count:
         return count(sum(len(layer.rows) for layer in self.net.hidden), "hidden units")
 
     @property
+    @_size
     def nonzero_parameters(self) -> Count:
         # An irrational weight can be 0 without looking it, as sqrt(2) - sqrt(2) is.
         return count(
@@ -198,6 +253,7 @@ class Network(Displayed):
         )
 
     @property
+    @_size
     def largest_parameter(self) -> Exact:
         """The largest absolute value of a weight or bias."""
         return from_real(largest(list(map(magnitude, self.net.parameters()))), "largest parameter")

@@ -1,39 +1,34 @@
-"""Families of networks given as data, so that a statement can be proved for all their members."""
+"""A family of networks written as layers of formulas."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
+from gmpy2 import mpq
+
 from verify.api.networks.layers import WrittenLayer
+from verify.api.networks.loops import hints_from
+from verify.api.networks.members import net_of
 from verify.api.networks.network import Network
-from verify.api.notation.domains import comparisons
 from verify.api.notation.names import split_names
 from verify.api.notation.numbers import to_formula, to_list
-from verify.api.statements.statement import Comparable, Comparison, Statement
-from verify.api.statements.symbols import value_at
-from verify.kernel.errors import Inapplicable, InputError, OutOfTime, Rejected, located, quoted
+from verify.api.notation.parameters import Setting, setting, within
+from verify.api.statements.symbols import Symbolic
+from verify.kernel.errors import Inapplicable, InputError, located, quoted
+from verify.kernel.families.case import declare_parameters
+from verify.kernel.families.family import Block, Loop, Parameter
+from verify.kernel.families.members import block_with
 from verify.kernel.fields import choice
-from verify.kernel.formula import ZERO, Formula, call, variables_of
-from verify.kernel.induction.document import certified
-from verify.kernel.induction.rule import Theorem
-from verify.kernel.induction.scheme import HOMOGENEOUS, Scheme, Template
-from verify.kernel.induction.series import expand, monomial
-from verify.kernel.induction.sizes import decide_size
+from verify.kernel.formula import ZERO, Formula, Variable, call, substitute, variables_of
 from verify.kernel.parser import NAME, parse_formula
-from verify.kernel.problem import Problem
-from verify.kernel.verdict import Verdict
-from verify.search.attempt import ticker
-from verify.search.invariants import Invariant, find_induction
-from verify.search.options import Options
+from verify.search.families.layered import HOMOGENEOUS, Layered, Template
 
 _RANGE = re.compile(rf"\s*({NAME.pattern})\s*=\s*(-?[0-9]{{1,9}})\s*\.\.(.+)")
-_MEMBERS_TRIED = (0, 1, 2, 3, 4, 6, 8, 16, 32, 64, 128)  # beyond the least, if induction fails
-_SECONDS_TO_REFUTE = 10.0
 
 
 def _template(given: Sequence[Any], names: Sequence[str]) -> Template:
@@ -45,7 +40,7 @@ def _template(given: Sequence[Any], names: Sequence[str]) -> Template:
         raise InputError(f"expected a tuple (weights, bias, activation), found {quoted(given)}")
 
     def formulas(entries: Iterable[object], of: str) -> tuple[Formula, ...]:
-        return tuple(to_formula(entry, names) for entry in to_list(entries, of))
+        return tuple(to_formula(entry, names, varying=True) for entry in to_list(entries, of))
 
     defaults: list[Any] = [None, None, "relu"]
     weights, bias, activation = list(given) + defaults[len(given) :]
@@ -59,31 +54,32 @@ def _template(given: Sequence[Any], names: Sequence[str]) -> Template:
     return Template(rows, biases, tuple(choice(kind, "activation", HOMOGENEOUS) for kind in kinds))
 
 
-def _difference(a: Formula, b: Formula) -> Formula:
-    return a if b == 0 else call("neg", b) if a == 0 else call("+", a, call("neg", b))
-
-
 def _range(over: str) -> tuple[str, int, str, int]:
     if isinstance(over, str) and (match := _RANGE.fullmatch(over)):
         end = parse_formula(match[3], NAME.findall(match[3]))
-        for parameter in variables_of(end):
+        if len(names := variables_of(end)) == 1:
+            space, symbols = declare_parameters(
+                [Parameter(min(names), whole=True, low=None)], lambda: None
+            )
             try:
-                terms = expand(end)
+                offset = (space.formula(end, symbols) - symbols[min(names)]).constant
             except Inapplicable:
-                break
-            offset = terms.pop((), ZERO)
-            if terms == monomial(parameter) and offset % 1 == 0:
-                return match[1], int(match[2]), parameter, int(offset)
+                offset = None
+            if offset is not None and offset % 1 == 0:
+                return match[1], int(match[2]), min(names), int(offset)
     raise InputError(f'over: expected a range such as "k = 2..m+1", found {quoted(over)}')
 
 
-class Repeated:
+class Repeated(Network):
     """The networks `first`, then `block` for each index in the range `over`, then `last`.
 
     A layer is (weights, bias, activation), where the bias may be None and the activation is "relu"
     if left out. Entries may be formulas in the parameter and, in the block, in the index. `state`
-    names the outputs of the block, for invariants. Call the family to get a member.
+    names the outputs of the block, for invariants. Call the family with a number to get a member,
+    or with a formula in a theorem's parameters to use it there.
     """
+
+    program: Block
 
     def __init__(
         self,
@@ -103,21 +99,35 @@ class Repeated:
             with located(name):
                 written = to_list(layers, "layers")
                 sections.append(tuple(_template(each, (index, parameter)) for each in written))
-        self.scheme = Scheme(
-            sections[0], sections[1], sections[2], index, start, parameter, offset, int(least)
-        )
-        size = len(self.scheme.block[-1].bias)
-        names = split_names([state]) or tuple(f"s{unit}" for unit in range(1, size + 1))
-        if len({*names} - {index}) != size:
+        self.layered = Layered(*sections, index, start, parameter, offset, int(least))  # type: ignore[call-arg, arg-type]
+        size = len(self.layered.block[-1].bias)
+        self._state = split_names([state]) or tuple(f"s{unit}" for unit in range(1, size + 1))
+        if len({*self._state} - {index, parameter}) != size:
             raise InputError(
                 f"state needs {size} different names, one for each output of the block"
             )
-        self.invariant = Invariant(names)
+        self.program = self.layered.program(self._state)
+        self.parameters = (Parameter(parameter, whole=True, low=mpq(int(least))),)
 
-    def __call__(self, value: int) -> Network:
+    def __call__(self, value: Any) -> Network:  # type: ignore[override]
+        (name, _, least, *_), program = self.parameters[0], self.program
+        if isinstance(value, Symbolic):
+            space, symbols = declare_parameters(value.parameters, lambda: None)
+            if not variables_of(value.formula) <= symbols.keys() & setting().values.keys() or not (
+                space.holds(space.formula(call("+", value.formula, -least), symbols))  # type: ignore[operator]
+            ):
+                raise InputError(
+                    f"{name} must be at least {least}, which {value} is not shown to be"
+                )
+            return Network.of_program(block_with(program, {name: value.formula}))
         if not isinstance(value, int | Integral):
-            raise InputError(f"{self.scheme.parameter} must be a whole number, not {value}")
-        return Network.of(self.scheme.network(int(value)))
+            raise InputError(f"{name} must be a whole number, not {value}")
+        if int(value) < self.layered.least:
+            raise InputError(f"{name} must be at least {least}, not {value}")
+        program = block_with(program, {name: mpq(int(value))})
+        if setting().parameters:
+            return Network.of_program(program)
+        return Network.of(net_of(program, {}))
 
     def with_invariant(self, *inequalities: str, target: str | None = None) -> Repeated:
         """The same family, with what holds of the outputs of the block with a given index.
@@ -125,121 +135,17 @@ class Repeated:
         `inequalities` are linear in those outputs; `target` is a polynomial in them that equals the
         target. What is left out is searched for, and what is given is checked like anything else.
         """
-        names, twin = (*self.invariant.state, self.scheme.index), copy(self)
-        with located("invariant"):
-            gaps = tuple(
-                _difference(larger, smaller)
-                for each in inequalities
-                for larger, smaller in comparisons(each, names)
-            )
-            identity = None if target is None else to_formula(target, names)
-        twin.invariant = Invariant(self.invariant.state, gaps or None, identity)
+        index, before, twin = self.layered.index, mpq(self.layered.start - 1), copy(self)
+        names = (*self._state, index, self.layered.parameter)
+        with located("invariant"), within(Setting()):
+            hints = hints_from(inequalities, names)
+            kept = None if target is None else to_formula(target, names)
+        first = {name: Variable(f"{name}_0") for name in self._state} | {index: ZERO}
+        shift = {index: call("+", Variable(index), before)}
+        hints = tuple((substitute(formula, shift), is_zero) for formula, is_zero in hints)
+        if kept is not None:
+            kept = substitute(kept, shift)
+            hints += ((call("+", kept, call("neg", substitute(kept, first))), True),)
+        lines = (replace(e, hints=hints) if isinstance(e, Loop) else e for e in self.program.lines)
+        twin.program = self.program._replace(lines=tuple(lines))
         return twin
-
-    @property
-    def least_member(self) -> Network:
-        return self(self.scheme.least)
-
-    def quantity(self, problem: Problem) -> Comparable:
-        """`problem`, which is posed for the least member, for every member."""
-
-        def member(network: Network, relation: str, bound: Any) -> Statement:
-            return Comparison(replace(problem, network=network.net), relation, bound)
-
-        def general(relation: str, bound: Formula, tick: Callable[[], None]) -> Verdict:
-            theorem = Theorem(self.scheme, problem, relation, bound)
-            step = find_induction(theorem, self.invariant, tick)
-            try:
-                return certified(theorem, step, tick)
-            except Rejected as error:
-                if isinstance(error, Inapplicable) or self.invariant.inequalities is not None:
-                    raise
-                raise Rejected(f"{error}; with_invariant(...) can give a stronger one") from None
-
-        return _OfEveryMember(self, str(problem), member, general)
-
-    def _size(self, measure: str) -> Comparable:
-        def member(network: Network, relation: str, bound: Any) -> Statement:
-            statement: Statement = getattr(network, measure)._compared(relation, bound)
-            return statement
-
-        def general(relation: str, bound: Formula, tick: Callable[[], None]) -> Verdict:
-            return decide_size(self.scheme, measure, relation, bound, tick)
-
-        return _OfEveryMember(self, measure.replace("_", " "), member, general)
-
-    @property
-    def depth(self) -> Comparable:
-        return self._size("depth")
-
-    @property
-    def width(self) -> Comparable:
-        return self._size("width")
-
-    @property
-    def units(self) -> Comparable:
-        return self._size("units")
-
-    @property
-    def nonzero_parameters(self) -> Comparable:
-        return self._size("nonzero_parameters")
-
-    @property
-    def largest_parameter(self) -> Comparable:
-        return self._size("largest_parameter")
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class _OfEveryMember(Comparable):
-    family: Repeated
-    label: str
-    member: Callable[[Network, str, Any], Statement]
-    general: Callable[[str, Formula, Callable[[], None]], Verdict]
-
-    def __repr__(self) -> str:
-        return f"{self.label}, for every {self.family.scheme.parameter}"
-
-    def _compared(self, relation: str, bound: object) -> Statement:
-        with located("bound"):
-            return _ForEveryMember(
-                self, relation, to_formula(bound, [self.family.scheme.parameter])
-            )
-
-
-@dataclass(eq=False, repr=False)
-class _ForEveryMember(Statement):
-    quantity: _OfEveryMember
-    relation: str
-    bound: Formula
-
-    def at(self, **parameters: int) -> Statement:
-        family = self.quantity.family
-        bound = value_at(self.bound, [family.scheme.parameter], parameters)
-        return self.quantity.member(family(*parameters.values()), self.relation, bound)
-
-    def decide(self, options: Options) -> Verdict:
-        name, least = self.quantity.family.scheme.parameter, self.quantity.family.scheme.least
-        try:
-            verdict = self.quantity.general(self.relation, self.bound, ticker(options.deadline))
-        except (Rejected, OutOfTime) as failure:
-            text = f"{self.quantity.label} {self.relation} {self.bound}"
-            text += f" for all whole {name} >= {least}"
-            reason = str(failure) or "the time limit was reached"
-            verdict = Verdict(status="undecided", statement=text, method="induction", reason=reason)
-        if verdict.status != "undecided":
-            return verdict
-        deadline = min(options.deadline, Options.within(_SECONDS_TO_REFUTE).deadline)
-        held = []
-        for value in (least + more for more in _MEMBERS_TRIED):
-            member = self.at(**{name: value}).decide(replace(options, deadline=deadline))
-            if member.status == "refuted":
-                return replace(
-                    member,
-                    statement=f"at {name} = {value}, {member.statement}",
-                    reason=verdict.reason,
-                )
-            if member.status == "undecided":
-                break
-            held.append(str(value))
-        found = f"; it is proved for {name} = {', '.join(held)}" if held else ""
-        return replace(verdict, reason=verdict.reason + found)

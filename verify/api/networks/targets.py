@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from verify.api.networks.builder import Expression, Input, Node, Unit
 from verify.api.networks.layout import lay_out
+from verify.api.networks.programs import nodes_behind
 from verify.kernel.errors import InputError
 from verify.kernel.formula import ONE, Formula, Variable, call, substitute
 from verify.kernel.network import RELU_DERIVATIVE, Net, argument_names
@@ -13,16 +14,6 @@ _MOST_TERMS, _MOST_LEVELS = 2000, 12
 
 class _TooLong(Exception):
     pass
-
-
-def _inputs_of(values: Sequence[Expression]) -> set[Input]:
-    seen: set[Node] = set()
-    pending = list(values)
-    while pending:
-        for node in pending.pop().through_ports().terms.keys() - seen:
-            seen.add(node)
-            pending += node.arguments if isinstance(node, Unit) else ()
-    return {node for node in seen if isinstance(node, Input)}
 
 
 def _written(values: Sequence[Expression], names: dict[Node, str]) -> tuple[Formula, ...]:
@@ -50,22 +41,27 @@ def _written(values: Sequence[Expression], names: dict[Node, str]) -> tuple[Form
     return tuple(map(of_sum, values))
 
 
-def to_target(
+def input_nodes(
     values: Sequence[Expression], own: Sequence[str], variables: Sequence[str]
-) -> tuple[Formula, ...] | Net:
-    """Formulas in `variables` or, if those would be long, a network.
-
-    An input goes by its name: among the measured network's `own`, or else among `variables`.
-    """
+) -> list[Node]:
+    """An input goes by its name: among the measured network's `own`, or else among `variables`."""
     places = {name: place for names in (variables, own) for place, name in enumerate(names)}
     nodes: list[Node] = [Input(0, name) for name in variables]
     read: dict[int, Input] = {}
-    for node in sorted(_inputs_of(values), key=lambda node: node.serial):
+    for node in (each for each in nodes_behind(values) if isinstance(each, Input)):
         if node.name not in places:
             raise InputError(f"it uses {node.name}, which the domain does not name")
         if read.setdefault(places[node.name], node) is not node:
             raise InputError(f"it uses two different inputs for {variables[places[node.name]]}")
         nodes[places[node.name]] = node
+    return nodes
+
+
+def to_target(
+    values: Sequence[Expression], own: Sequence[str], variables: Sequence[str]
+) -> tuple[Formula, ...] | Net:
+    """Formulas in `variables` or, if those would be long, a network."""
+    nodes = input_nodes(values, own, variables)
     try:
         return _written(values, dict(zip(nodes, variables)))
     except _TooLong:

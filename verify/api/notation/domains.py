@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -10,13 +9,13 @@ from functools import cached_property
 from gmpy2 import mpq
 
 from verify.api.notation.names import split_names
-from verify.api.notation.numbers import to_point, to_real
+from verify.api.notation.numbers import to_point, to_weight
 from verify.kernel.errors import Inapplicable, InputError, located, quoted
-from verify.kernel.formula import ONE, ZERO, Formula, Real
+from verify.kernel.formula import ONE, ZERO, Call, Formula, Real, variables_of
 from verify.kernel.graph import Graph
 from verify.kernel.parser import parse_formula
 from verify.kernel.piecewise.polytope import cell_of
-from verify.kernel.region import Part, Region, Span, read_end
+from verify.kernel.region import Part, Region, Span, describe_part, is_infinite
 
 _RELATION = re.compile(r"(<=|>=|==?|\N{LESS-THAN OR EQUAL TO}|\N{GREATER-THAN OR EQUAL TO}|<|>)")
 _DIRECTIONS = {
@@ -33,10 +32,30 @@ class Domain:
     """A closed, non-empty set of inputs. `a | b` is the union."""
 
     def __init__(self, region: Region) -> None:
-        self.variables, self._parts, self.region = region.variables, region.parts, region
+        self.variables, self.parts, self.region = region.variables, region.parts, region
+
+    def _hold(self, variables: tuple[str, ...], parts: tuple[Part, ...]) -> Domain:
+        self.variables, self.parts = variables, parts
+        if not self.is_varying:
+            self.region = Region(variables, parts)
+        return self
+
+    @property
+    def is_varying(self) -> bool:
+        """Whether an end depends on a parameter."""
+        ends = (end for part in self.parts for span in part.spans for end in span)
+        return any(isinstance(end, Call) and variables_of(end) for end in ends)
+
+    @cached_property
+    def region(self) -> Region:
+        if self.is_varying:
+            raise InputError(
+                "a domain that depends on a parameter serves only for errors of networks"
+            )
+        return Region(self.variables, self.parts)
 
     def __repr__(self) -> str:
-        return str(self.region)
+        return " or ".join(describe_part(self.variables, part) for part in self.parts)
 
     def __bool__(self) -> bool:
         # `a or b` would be `a` alone.
@@ -66,16 +85,18 @@ class Domain:
                 tuple(spans[i] for i in order),
                 tuple((cut[0], *(cut[1 + i] for i in order)) for cut in cuts),
             )
-            for spans, cuts in self.region.parts
+            for spans, cuts in self.parts
         )
-        return Domain(Region(tuple(names), parts))
+        return Domain.__new__(Domain)._hold(tuple(names), parts)
 
     def where(self, *conditions: str) -> Domain:
         """The points that also meet linear `conditions`, such as "x + y <= 1" or "y == 0"."""
         cuts = tuple(cut for each in conditions for cut in _cuts(each, self.variables))
-        parts = (Part(part.spans, part.cuts + cuts) for part in self.region.parts)
+        parts = (Part(part.spans, part.cuts + cuts) for part in self.parts)
         with located(f"where {', '.join(conditions)}"):
-            return Domain(Region(self.variables, tuple(filter(_may_have_points, parts))))
+            return Domain.__new__(Domain)._hold(
+                self.variables, tuple(filter(_may_have_points, parts))
+            )
 
 
 class _Union(Domain):
@@ -83,11 +104,7 @@ class _Union(Domain):
 
     def __init__(self, first: Domain, second: Domain) -> None:
         self.variables = first.variables
-        self._parts = first._parts + second.ordered(first.variables)._parts
-
-    @cached_property
-    def region(self) -> Region:  # type: ignore[override]
-        return Region(self.variables, self._parts)
+        self.parts = first.parts + second.ordered(first.variables).parts
 
 
 def to_domain(given: object, place: str = "on") -> Domain:
@@ -129,10 +146,8 @@ def _cuts(condition: str, variables: tuple[str, ...]) -> Iterator[tuple[mpq, ...
 
 
 def _end(value: object, name: str, *, upper: bool) -> Real | None:
-    if isinstance(value, str) or (isinstance(value, float) and math.isinf(value)):
-        return read_end(str(value), name, upper=upper)
     with located(name):
-        return to_real(value)
+        return None if is_infinite(value, upper=upper) else to_weight(value)
 
 
 class Box(Domain):
@@ -145,7 +160,7 @@ class Box(Domain):
             if len(ends) != 2:
                 raise InputError(f"{name}: expected (low, high), found {quoted(given)}")
             spans.append(Span(_end(ends[0], name, upper=False), _end(ends[1], name, upper=True)))
-        super().__init__(Region(tuple(ranges), (Part(tuple(spans)),)))
+        self._hold(tuple(ranges), (Part(tuple(spans)),))
 
 
 class Reals(Domain):

@@ -10,11 +10,12 @@ from typing import Any, Protocol, TypeAlias, TypeVar, cast
 
 from gmpy2 import mpq
 
+from verify.api.notation.parameters import setting
 from verify.api.notation.texts import require_as_meant
 from verify.kernel.errors import InputError, located, quoted
-from verify.kernel.formula import ZERO, Call, Formula, Real, Variable
+from verify.kernel.formula import ZERO, Call, Formula, Real, Variable, substitute, variables_of
 from verify.kernel.parser import parse_formula
-from verify.kernel.reals import compare
+from verify.kernel.reals import compare, simplified
 
 T = TypeVar("T")
 
@@ -33,9 +34,34 @@ def to_real(value: object) -> Real:
     return cast(Real, to_formula(value, ()))
 
 
-def to_formula(value: object, variables: Collection[str]) -> Formula:
+def to_weight(value: object) -> Real:
+    """As `to_real`, but in a theorem it may be a formula in the parameters."""
+    if type(value) is int or type(value) is Fraction:
+        return mpq(value)
+    formula = to_formula(value, (), varying=True)
+    return Call("+", (formula,)) if isinstance(formula, Variable) else formula
+
+
+def to_formula(value: object, variables: Collection[str], *, varying: bool = False) -> Formula:
+    """Only if `varying` may it depend on the parameters of the theorem that is being stated."""
     if type(value) is mpq:
         return value
+    named = {name: meaning for name, meaning in setting().values.items() if name not in variables}
+    if isinstance(formula := getattr(value, "formula", None), mpq | Call | Variable):
+        if unknown := variables_of(formula) - {*named, *variables}:
+            raise InputError(f"{min(unknown)} is a symbol, but no parameter of a @theorem here")
+    elif named and isinstance(value, str):
+        require_as_meant(value)
+        formula = substitute(parse_formula(value, [*variables, *named]), named)
+        formula = formula if variables_of(formula) else simplified(cast(Real, formula))
+    else:
+        formula = _to_formula(value, variables)
+    if named and not varying and (used := variables_of(formula) & named.keys()):
+        raise InputError(f"a number is needed here, but {min(used)} stands for all its values")
+    return formula
+
+
+def _to_formula(value: object, variables: Collection[str]) -> Formula:
     if isinstance(value, str | Decimal):
         require_as_meant(str(value))
         return parse_formula(str(value), variables)
@@ -62,12 +88,14 @@ def to_formula(value: object, variables: Collection[str]) -> Formula:
 def _with_exact_operands(formula: Call | Variable, variables: Collection[str]) -> Formula:
     """`cube.parity` and `verdict.exact` are bare formulas, whose +, - and * take any operand."""
     if isinstance(formula, Variable):
-        if not variables:
+        if not variables and formula.name not in setting().values:
             raise InputError(f"expected a constant, found a formula in {formula.name}")
         return formula
     if formula.op not in ("+", "*", "neg"):
         return formula
-    return Call(formula.op, tuple(to_formula(operand, variables) for operand in formula.args))
+    return Call(
+        formula.op, tuple(to_formula(operand, variables, varying=True) for operand in formula.args)
+    )
 
 
 def to_whole(value: object, name: str, least: int) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice, product
 from numbers import Integral
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, overload
@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_args, overload
 from verify.api.statements.idioms import place_of_result
 from verify.api.statements.results import Coverage, Covers, Result, coverage_of
 from verify.api.statements.statement import Statement, Statements, as_statement, is_reported
+from verify.api.statements.tracing import Ranges, flattened, ranges_among, traced
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.verdict import Status
 
@@ -37,6 +38,7 @@ class Claim:
     erratum: ErratumKind | None
     corrected: str
     general: bool = False  # the sweep is over free parameters of the statement: see `theorem`
+    ranges: Ranges = field(default_factory=dict)  # the parameters that stand for all their values
 
     @property
     def name(self) -> str:
@@ -55,9 +57,14 @@ class Claim:
         """With those that reach the function through **kwargs, as under a plain decorator."""
         listed = () if self.general else inspect.signature(self.function).parameters.values()
         named = [p.name for p in listed if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-        return list(dict.fromkeys(chain(named, *self.cases, self.sweep)))
+        entries = ({name: self.ranges.get(name)} for name in chain(named, self.ranges))
+        return list(dict.fromkeys(chain(*map(flattened, entries), *self.cases, self.sweep)))
 
     def __call__(self, *args: Any, **parameters: Any) -> Any:
+        if self.ranges:
+            given = inspect.signature(self.function).bind_partial(*args).arguments | parameters
+            lists = {name: given.pop(name) for name in self.ranges.keys() & given.keys()}
+            return self.statement(given | flattened(lists))
         made = self.function(*args, **parameters)
         return Statements.of(made) if isinstance(made, Iterator | list | tuple) else made
 
@@ -66,13 +73,23 @@ class Claim:
 
     def statement(self, parameters: Parameters | None) -> Statement:
         """The statement at `parameters`; with None, that of a theorem for all their values."""
-        made = self.function(**({} if self.general else parameters or {}))
-        statement = as_statement(made, lambda: place_of_result(self.function))
+
+        def stated(**arguments: Any) -> Statement:
+            return as_statement(self.function(**arguments), lambda: place_of_result(self.function))
+
+        given = parameters or {}
+        fixed = {k: v for k, v in given.items() if self.general or k in flattened(self.ranges)}
+        listed = {name: value for name, value in given.items() if name not in fixed}
+        statement = traced(stated, self.ranges, listed) if self.ranges else stated(**listed)
         if self.expected == "refuted" and is_reported(statement):
             raise InputError(
                 "a bare True or False shows no counterexample; compare with exact(...)"
             )
-        return statement.at(**parameters) if self.general and parameters else statement
+        return statement.at(**fixed) if fixed else statement
+
+    def admits(self, parameters: Parameters) -> bool:
+        listed = {k: v for k, v in parameters.items() if k not in flattened(self.ranges)}
+        return self.where is None or bool(self.where(**listed))
 
     def instances(self, overrides: Mapping[str, tuple[Any, ...]] | None = None) -> list[Parameters]:
         """Every combination of values, with `overrides` in place of the declared ones."""
@@ -88,7 +105,7 @@ class Claim:
             for case in cases
             for values in product(*sweep.values())
         )
-        chosen = [each for each in combinations if self.where is None or self.where(**each)]
+        chosen = [each for each in combinations if self.admits(each)]
         if not chosen:
             raise InputError(f"{self.name}: the sweep is empty, so nothing would be checked")
         return [{name: each[name] for name in names if name in each} for each in chosen]
@@ -155,7 +172,10 @@ def claim(
         raise InputError(f"erratum must be one of: {', '.join(get_args(ErratumKind))}")
     if not (isinstance(source, str) and isinstance(corrected, str)):
         raise InputError("source and corrected are text")
-    coverage = coverage_of(covers, source)
+    coverage, ranges = coverage_of(covers, source), ranges_among(sweep)
+    if ranges and not general:
+        raise InputError(f"{min(ranges)} has a range, so this is a @theorem and not a @claim")
+    sweep = {name: values for name, values in sweep.items() if name not in ranges}
 
     def declare(function: Callable[..., object]) -> Claim:
         if not callable(function):
@@ -167,18 +187,19 @@ def claim(
         declared = Claim(
             function=function,
             sweep={name: _values(values) for name, values in sweep.items()},
-            cases=_cases(cases, sweep),
+            cases=_cases(cases, [*sweep, *ranges]),
             where=where,
             expected=expected,
             source=source,
             coverage=coverage,
             erratum=erratum,
             corrected=corrected,
-            general=general,
+            general=general and not ranges,
+            ranges=ranges,
         )
         with located(declared.name):
             for case in declared.cases:
-                check_arguments(function, [] if general else [*case, *sweep])
+                check_arguments(function, [] if declared.general else [*case, *sweep, *ranges])
                 if where is not None:
                     with located("where"):
                         check_arguments(where, [*case, *sweep])
@@ -194,9 +215,10 @@ def theorem(function: Callable[..., object], /) -> Claim: ...
 @overload
 def theorem(**options: Any) -> Callable[[Callable[..., object]], Claim]: ...
 def theorem(function: Callable[..., object] | None = None, /, **options: Any) -> Any:
-    """As `claim`, for a function of no arguments whose statement has free parameters.
+    """As `claim`, but proved for all values of the parameters that are given as `Whole` or `Real`.
 
-    The statement is proved for all their values, and once more from the weights at each swept one.
+    With no such range, the function takes no arguments, and its statement has free parameters of
+    its own. It is proved for all their values, and once more from the weights at each swept one.
     """
     declare = claim(general=True, **options)
     return declare if function is None else declare(function)

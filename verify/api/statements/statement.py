@@ -107,6 +107,10 @@ class Statement(ABC):
         """The statement with values for its free parameters."""
         raise InputError(f"the statement has no free parameter {', '.join(parameters)}")
 
+    def changed(self, change: Callable[[Statement], Statement]) -> Statement:
+        """With `change` applied to each single comparison in it."""
+        return change(self)
+
     def trusting(self, theorem: str) -> Statement:
         """The same statement, with a cited `theorem` listed among what its verdict trusts."""
         if not isinstance(theorem, str):
@@ -209,6 +213,9 @@ class _Conjunction(Statement):
     def at(self, **parameters: int) -> Statement:
         return _Conjunction([part.at(**parameters) for part in self.parts])
 
+    def changed(self, change: Callable[[Statement], Statement]) -> Statement:
+        return _Conjunction([part.changed(change) for part in self.parts])
+
 
 @dataclass(eq=False, repr=False)
 class _Trusting(Statement):
@@ -220,6 +227,9 @@ class _Trusting(Statement):
 
     def at(self, **parameters: int) -> Statement:
         return _Trusting(self.statement.at(**parameters), self.theorem)
+
+    def changed(self, change: Callable[[Statement], Statement]) -> Statement:
+        return _Trusting(self.statement.changed(change), self.theorem)
 
 
 @dataclass(eq=False, repr=False)

@@ -1,16 +1,21 @@
-"""Whole-number symbols, for inequalities that hold for all of their values."""
+"""Symbols for parameters, and statements that hold for all of their values."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from numbers import Integral
-from typing import Any, cast
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from numbers import Integral, Number
+from typing import Any, NoReturn, cast
 
 from gmpy2 import mpq
 
 from verify.api.notation.names import split_names
-from verify.api.notation.numbers import to_formula
+from verify.api.notation.numbers import to_formula, to_real
+from verify.api.notation.parameters import setting
+from verify.api.statements.exact import Exact
+from verify.api.statements.provenance import MEASURE, Provenance, provenance_of
 from verify.api.statements.statement import (
     Comparable,
     NumberComparison,
@@ -18,60 +23,160 @@ from verify.api.statements.statement import (
     Undecided,
     prove,
 )
-from verify.kernel.errors import InputError, OutOfTime
-from verify.kernel.formula import Formula, Real, Variable, call, substitute
-from verify.kernel.induction.inequalities import decide_for_all
-from verify.kernel.reals import simplified
+from verify.kernel.errors import InputError, located
+from verify.kernel.families.family import Error, Parameter, Size, Theorem
+from verify.kernel.formula import Call, Formula, Real, Variable, call
 from verify.kernel.verdict import Verdict
-from verify.search.attempt import ticker
 from verify.search.options import Options
 
 _OPPOSITES = {"<=": ">", "<": ">=", ">=": "<", ">": "<=", "==": "!=", "!=": "=="}
 
 
-def value_at(formula: Formula, names: Sequence[str], parameters: Mapping[str, int]) -> Real:
-    whole = all(isinstance(value, int | Integral) for value in parameters.values())
-    if set(parameters) != set(names) or not whole:
-        raise InputError(f"the statement needs a whole number for each of: {', '.join(names)}")
-    values = {name: mpq(int(value)) for name, value in parameters.items()}
-    return simplified(cast(Real, substitute(formula, values)))
+def refuse_to_steer(what: str) -> NoReturn:
+    raise InputError(
+        f"a parameter stands for all its values, so it cannot be {what}; "
+        "loop with repeat(step, state, times=...), and state cases as theorems of their own"
+    )
+
+
+def joined(*lists: Sequence[Parameter]) -> tuple[Parameter, ...]:
+    known: dict[str, Parameter] = {}
+    for each in (parameter for parameters in lists for parameter in parameters):
+        if known.setdefault(each.name, each) != each:
+            raise InputError("two symbols have the same name but different ranges")
+    return tuple(known.values())
+
+
+@dataclass(eq=False, repr=False)
+class General(Statement):
+    """`concrete` makes the statement of the theorem once it has no parameter or any_network left."""
+
+    theorem: Theorem
+    concrete: Callable[[Theorem], Statement]
+    provenance: Provenance = MEASURE
+
+    @property
+    def relation(self) -> str:
+        return self.theorem.relation
+
+    def decide(self, options: Options) -> Verdict:
+        from verify.search.families.decision import decide_theorem
+
+        verdict = decide_theorem(self.theorem, lambda t, o: self.concrete(t).decide(o), options)
+        return verdict if self.provenance is MEASURE else self.provenance.noted_in(verdict)
+
+    def at(self, **parameters: Any) -> Statement:
+        from verify.search.families.samples import theorem_with
+
+        names = [each.name for each in self.theorem.parameters]
+        if unknown := parameters.keys() - set(names):
+            raise InputError(f"{min(unknown)} is none of the parameters: {', '.join(names)}")
+        values = {}
+        for name, value in parameters.items():
+            with located(name):
+                values[name] = to_real(value)
+        theorem = theorem_with(self.theorem, values)
+        if theorem.parameters or theorem.oracles:
+            return General(theorem, self.concrete, self.provenance)
+        return self.concrete(theorem)
+
+    def _holds(self) -> bool:
+        """`if k == 100:` must not quietly take one branch for all k."""
+        is_formula = not isinstance(self.theorem.subject, Error | Size)
+        if setting().parameters and (is_formula or not prove(self._alone())):
+            refuse_to_steer("compared in an if, while, min or max")
+        if not is_formula:
+            return super()._holds()
+        if verdict := prove(self._alone()):
+            return True
+        opposite = self.theorem._replace(relation=_OPPOSITES[self.relation])
+        if prove(General(opposite, self.concrete)._alone()):
+            return False
+        raise Undecided(f"neither always nor never true; {verdict!r}")
+
+
+def _of_numbers(theorem: Theorem) -> Statement:
+    value = cast(Real, theorem.subject)
+    return NumberComparison(str(value), value, theorem.relation, theorem.bound)
 
 
 def _operator(build: Callable[[Formula, Formula], Formula]) -> Callable[[Symbolic, Any], Symbolic]:
     def method(self: Symbolic, other: Any) -> Symbolic:
-        formula, least = self.joined(other)
-        return Symbolic(build(self.formula, formula), least)
+        if not isinstance(other, Symbolic | Number | Exact | str | Call) and not hasattr(
+            other, "is_number"
+        ):
+            return NotImplemented  # type: ignore[no-any-return]
+        if (frame := sys._getframe(1)).f_code is Fraction.__pow__.__code__:
+            other = frame.f_locals["a"]  # a Fraction hands itself over as a float
+        formula, parameters = self.beside(other)
+        origin = self.provenance.joined(provenance_of(other))
+        return Symbolic(build(self.formula, formula), parameters, origin)
 
     return method
 
 
+def _floor(a: Formula, b: Formula) -> Formula:
+    return call("floor", call("/", a, b))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Symbolic(Comparable):
-    formula: Formula
-    least: Mapping[str, int]
+    """A formula in parameters. Its arithmetic is exact, and its comparisons are statements."""
 
-    def joined(self, other: object) -> tuple[Formula, Mapping[str, int]]:
-        if not isinstance(other, Symbolic):
-            return to_formula(other, self.least), self.least
-        if any(self.least.get(name, least) != least for name, least in other.least.items()):
-            raise InputError("two symbols have the same name but different ranges")
-        return other.formula, {**self.least, **other.least}
+    formula: Formula
+    parameters: tuple[Parameter, ...]
+    provenance: Provenance = MEASURE
+    __array_ufunc__ = None  # so that NumPy scalars defer to the operators below
+
+    def beside(self, other: object) -> tuple[Formula, tuple[Parameter, ...]]:
+        if isinstance(other, Symbolic):
+            return other.formula, joined(self.parameters, other.parameters)
+        return to_formula(
+            other, [each.name for each in self.parameters], varying=True
+        ), self.parameters
 
     def _compared(self, relation: str, bound: object) -> Statement:
-        return _ForAll(self.formula, relation, *self.joined(bound))
+        if isinstance(bound, Comparable) and not isinstance(bound, Symbolic | Exact):
+            return NotImplemented  # type: ignore[no-any-return]
+        formula, parameters = self.beside(bound)
+        theorem = Theorem(joined(setting().parameters, parameters), self.formula, relation, formula)
+        return General(theorem, _of_numbers, self.provenance.joined(provenance_of(bound)))
 
     def __repr__(self) -> str:
-        return str(self.formula)
+        """In brackets, so that it stays one operand inside the text of a formula."""
+        return str(self.formula) if isinstance(self.formula, Variable) else f"({self.formula})"
 
     def __bool__(self) -> bool:
-        raise InputError("a symbol stands for all its values, so it cannot steer Python")
+        refuse_to_steer("a truth value")
+
+    def __index__(self) -> int:
+        refuse_to_steer("a Python int, as in range(...) or a list's index")
+
+    def __float__(self) -> float:
+        refuse_to_steer('a float; write a function of it as a formula, such as "sqrt(M)"')
+
+    def __hash__(self) -> int:
+        refuse_to_steer("a key, as of a dict or a cache")
+
+    def _applied(self, op: str) -> Symbolic:
+        return replace(self, formula=call(op, self.formula))
+
+    def __pos__(self) -> Symbolic:
+        return self
 
     def __neg__(self) -> Symbolic:
-        return Symbolic(call("neg", self.formula), self.least)
+        return self._applied("neg")
 
     def __abs__(self) -> Symbolic:
-        return Symbolic(call("abs", self.formula), self.least)
+        return self._applied("abs")
 
+    def __floor__(self) -> Symbolic:
+        return self._applied("floor")
+
+    def __ceil__(self) -> Symbolic:
+        return self._applied("ceil")
+
+    __int__ = __index__
     __add__ = _operator(lambda a, b: call("+", a, b))
     __radd__ = _operator(lambda a, b: call("+", b, a))
     __sub__ = _operator(lambda a, b: call("+", a, call("neg", b)))
@@ -80,47 +185,11 @@ class Symbolic(Comparable):
     __rmul__ = _operator(lambda a, b: call("*", b, a))
     __truediv__ = _operator(lambda a, b: call("/", a, b))
     __rtruediv__ = _operator(lambda a, b: call("/", b, a))
+    __floordiv__ = _operator(_floor)
+    __rfloordiv__ = _operator(lambda a, b: _floor(b, a))
+    __mod__ = _operator(lambda a, b: call("+", a, call("neg", call("*", b, _floor(a, b)))))
     __pow__ = _operator(lambda a, b: call("^", a, b))
     __rpow__ = _operator(lambda a, b: call("^", b, a))
-
-
-@dataclass(eq=False, repr=False)
-class _ForAll(Statement):
-    left: Formula
-    relation: str
-    right: Formula
-    least: Mapping[str, int]
-
-    def decide(self, options: Options) -> Verdict:
-        try:
-            return decide_for_all(
-                self.left, self.relation, self.right, self.least, ticker(options.deadline)
-            )
-        except OutOfTime:
-            text = f"{self.left} {self.relation} {self.right}"
-            return Verdict(
-                status="undecided",
-                statement=text,
-                method="none",
-                reason="the time limit was reached",
-            )
-
-    def at(self, **parameters: int) -> Statement:
-        left, right = (value_at(f, list(self.least), parameters) for f in (self.left, self.right))
-        for name, least in self.least.items():
-            if parameters[name] < least:
-                raise InputError(
-                    f"the statement is about {name} >= {least}, not {parameters[name]}"
-                )
-        return NumberComparison(str(self.left), left, self.relation, right)
-
-    def __bool__(self) -> bool:
-        # `if k == 100:` must not quietly take one branch for all k.
-        if verdict := prove(self):
-            return True
-        if prove(_ForAll(self.left, _OPPOSITES[self.relation], self.right, self.least)):
-            return False
-        raise Undecided(f"neither always nor never true; {verdict!r}")
 
 
 def for_all(*names: str, least: int | Sequence[int] = 0) -> tuple[Symbolic, ...]:
@@ -133,4 +202,7 @@ def for_all(*names: str, least: int | Sequence[int] = 0) -> tuple[Symbolic, ...]
         isinstance(start, int | Integral) for start in starts
     ):
         raise InputError("least must be a whole number, or one for each name")
-    return tuple(Symbolic(Variable(x), {x: int(start)}) for x, start in zip(variables, starts))
+    return tuple(
+        Symbolic(Variable(name), (Parameter(name, whole=True, low=mpq(int(start))),))
+        for name, start in zip(variables, starts)
+    )

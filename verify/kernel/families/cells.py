@@ -41,13 +41,17 @@ def split(space: Space, node: Json, names: Scope, scope: Scope) -> list[Space]:
     ]
 
 
-def branches(space: Space, node: object, names: Scope, scope: Scope) -> Sequence[tuple[Space, object]]:
+def branches(
+    space: Space, node: object, names: Scope, scope: Scope
+) -> Sequence[tuple[Space, object]]:
     written = fields(node, "cells", "split at parts", "closed rule")
     parts = split(space, written, names, scope)
     return list(zip(parts, items(written["parts"], "parts", len(parts))))
 
 
-def leaves(space: Space, tree: object, names: Scope, scope: Scope, depth: int = 0) -> Iterator[Space]:
+def leaves(
+    space: Space, tree: object, names: Scope, scope: Scope, depth: int = 0
+) -> Iterator[Space]:
     """`names` are the symbols that may be split, and `scope` what the points may be formulas in."""
     space.tick()
     if tree is None:

@@ -76,7 +76,12 @@ def write_theorem(theorem: Theorem) -> Json:
         "generator": "netproof",
         "format": FORMAT,
         "parameters": [
-            {"name": p.name, "whole": p.whole, "range": _write_ends((p.low, p.high)), "open": p.open}
+            {
+                "name": p.name,
+                "whole": p.whole,
+                "range": _write_ends((p.low, p.high)),
+                "open": p.open,
+            }
             for p in parameters
         ],
         "claim": {**claim, "relation": relation, "bound": str(bound)},
@@ -104,7 +109,11 @@ def _ends(value: object, names: Sequence[str]) -> Ends:
 def _new_names(values: object, taken: Sequence[str]) -> tuple[str, ...]:
     names = tuple(text(name, "name") for name in items(values, "names"))
     for place, name in enumerate(names):
-        if not NAME.fullmatch(name) or name[0] == "_" or name in ("pi", "inf", *taken, *names[:place]):
+        if (
+            not NAME.fullmatch(name)
+            or name[0] == "_"
+            or name in ("pi", "inf", *taken, *names[:place])
+        ):
             raise InputError(f"{quoted(name)} is no name, or names two things")
     return names
 
@@ -121,13 +130,17 @@ def _read_line(document: object, around: _Around, own: Sequence[str]) -> Line:
     if isinstance(document, dict) and "be" in document:
         (name,) = _new_names([fields(document, "line", "let be at")["let"]], taken)
         arguments = _formulas(document["at"], name, names)
-        return Unit(name, _formula(document["be"], name, [*fixed, *slots(len(arguments))]), arguments)
+        return Unit(
+            name, _formula(document["be"], name, [*fixed, *slots(len(arguments))]), arguments
+        )
     extra = {"index": " index times", "any": " any box within"}
     more = next((v for k, v in extra.items() if isinstance(document, dict) and k in document), "")
     line = fields(document, "line", "let at body" + more)
     own, arguments = _new_names(line["let"], taken), _formulas(line["at"], "at", names)
     index = _new_names([line["index"]], around.parameters) if "index" in line else ()
-    body = _read_block(line["body"], _Around(around.parameters, [*around.indices, *index], around.depth + 1))
+    body = _read_block(
+        line["body"], _Around(around.parameters, [*around.indices, *index], around.depth + 1)
+    )
     if len(arguments) != len(body.inputs) or len(own) != len(body.outputs):
         raise InputError("a line needs an argument for each input, and a name for each output")
     if index:
@@ -176,7 +189,13 @@ def _read_error(claim: Json, network: Block, names: Sequence[str]) -> Error:
         pieces.append(Piece(box, tuple(tuple(rational(c, "cuts") for c in cut) for cut in cuts)))
     last = len(network.outputs) - 1
     output = integer(claim["output"], "output", 0, last) if "output" in claim else None
-    error = Error(network, _read_block(target, _Around(names)), tuple(pieces), text(claim["norm"], "norm"), output)
+    error = Error(
+        network,
+        _read_block(target, _Around(names)),
+        tuple(pieces),
+        text(claim["norm"], "norm"),
+        output,
+    )
     norm_named(error.norm)
     if not pieces or not domain["variables"] == list(network.inputs) == list(error.target.inputs):
         raise InputError("the network, the target and the domain need the same inputs")
@@ -186,17 +205,25 @@ def _read_error(claim: Json, network: Block, names: Sequence[str]) -> Error:
 
 
 def read_theorem(document: object) -> Theorem:
-    top = fields(document, "certificate", "format parameters claim", "network verdict proof generator")
+    top = fields(
+        document, "certificate", "format parameters claim", "network verdict proof generator"
+    )
     parameters, names = [], list[str]()
     for entry in items(top["parameters"], "parameters"):
         given = fields(entry, "parameter", "name whole range open")
         (name,), ends = _new_names([given["name"]], names), _ends(given["range"], names)
-        parameters.append(Parameter(name, given["whole"] is True, *ends, choice(given["open"], "open", OPEN)))
+        parameters.append(
+            Parameter(name, given["whole"] is True, *ends, choice(given["open"], "open", OPEN))
+        )
         names.append(name)
-    claim = fields(top["claim"], "claim", "relation bound", "formula size target domain norm output")
+    claim = fields(
+        top["claim"], "claim", "relation bound", "formula size target domain norm output"
+    )
     subject: Error | Size | Formula
     if "network" not in top:
-        subject = _formula(fields(claim, "claim", "formula relation bound")["formula"], "claim", names)
+        subject = _formula(
+            fields(claim, "claim", "formula relation bound")["formula"], "claim", names
+        )
     else:
         with located("network"):
             network = _read_block(top["network"], _Around(names))
@@ -206,4 +233,6 @@ def read_theorem(document: object) -> Theorem:
         else:
             subject = _read_error(claim, network, names)
     relation = choice(claim["relation"], "claim.relation", RELATIONS)
-    return Theorem(tuple(parameters), subject, relation, _formula(claim["bound"], "claim.bound", names))
+    return Theorem(
+        tuple(parameters), subject, relation, _formula(claim["bound"], "claim.bound", names)
+    )

@@ -18,7 +18,9 @@ from verify.kernel.norms import Norm
 def supremum_norm(case: Case) -> Norm:
     norm = case.error.measure
     if norm.p != INFINITY or not norm.orders or max(norm.orders) > 1:
-        raise Inapplicable(f"the rule is for suprema of errors and slopes, not for {case.error.norm}")
+        raise Inapplicable(
+            f"the rule is for suprema of errors and slopes, not for {case.error.norm}"
+        )
     if 1 in norm.orders:
         case.require_continuous()
     if norm.euclidean and len(case.error.domain) > 1:
@@ -52,7 +54,9 @@ def enclose_cell(case: Case, cell: Cell, invariants: Invariants, *, strict: bool
     point = [x if 1 in norm.orders else space.pinned(x) for x in inputs.values()]
     for residual in case.residuals(space, point, invariants):
         sides = [(residual, "the error")] if 0 in norm.orders else []
-        slopes = [Slopes(space, name, names).of(residual) for name in sorted(names) if 1 in norm.orders]
+        slopes = [
+            Slopes(space, name, names).of(residual) for name in sorted(names) if 1 in norm.orders
+        ]
         if norm.euclidean and len(slopes) > 1:
             space.require(bound, "the bound may be negative")
             require(Sum.total(s * s for s in slopes), bound * bound, "the square of the slope")
@@ -65,7 +69,11 @@ def enclose_cell(case: Case, cell: Cell, invariants: Invariants, *, strict: bool
 
 def check_enclose(case: Case, step: Json) -> frozenset[int]:
     fields(step, "enclose", "rule cells", "invariants strict")
-    norm, invariants, strict = supremum_norm(case), given_invariants(step), step.get("strict") is True
+    norm, invariants, strict = (
+        supremum_norm(case),
+        given_invariants(step),
+        step.get("strict") is True,
+    )
     for cell in case.cells(step, is_solid=1 in norm.orders):
         enclose_cell(case, cell, invariants, strict=strict)
     return _possible(norm, -1, strict=strict)
@@ -115,7 +123,9 @@ def attain(case: Case, step: Json, invariants: Invariants) -> frozenset[int]:
         space.require(length, "the segment may be a single point", strict=True)
         share = space.declare(Symbol(lows=closed(0), highs=closed(1)))
         (name,), excesses = share.names, []
-        for residual in case.residuals(space, [a + m * share for a, m in zip(point, moves)], invariants):
+        for residual in case.residuals(
+            space, [a + m * share for a, m in zip(point, moves)], invariants
+        ):
             along = space.exact(residual)
             if set(filter(space.varies, along.names)) <= {name}:
                 slope = along.derivative(name).replaced(name, NOTHING)

@@ -43,7 +43,9 @@ def _onto(space: Space, f: Sum, name: str) -> tuple[str, Orbit, int] | None:
             for sign in (1, -1):
                 if all(space.vanishes(a - b) for a, b in zip(ends, orbit.span[::sign])):
                     return others[0], orbit, sign
-    raise Rejected("on a cell, the error is no polynomial in the input and one sawtooth that fills it")
+    raise Rejected(
+        "on a cell, the error is no polynomial in the input and one sawtooth that fills it"
+    )
 
 
 def _between(f: Sum, name: str, low: Sum, high: Sum) -> Sum:
@@ -57,7 +59,9 @@ def _integral(space: Space, f: Sum, names: Sequence[str]) -> Sum:
         (a, b), (low, high) = _ends(space, name)[::sign], map(Sum.of, orbit.span)
         scale, t = (b - a) * (1 / (orbit.span[1] - orbit.span[0])), Sum.symbol(name)
         powers = enumerate(f.replaced(name, a + (t - low) * scale).coefficients(end))
-        moved = Sum.total((density_after(space, orbit, c, name) if j else c) * t**j for j, c in powers)
+        moved = Sum.total(
+            (density_after(space, orbit, c, name) if j else c) * t**j for j, c in powers
+        )
         return _between(moved, name, low, high) * scale * sign
     for place, name in reversed(list(enumerate(names))) if f else ():
         if not set(filter(space.varies, f.names)) <= set(names[: place + 1]):
@@ -72,7 +76,9 @@ def _without_directions(space: Space, f: Sum) -> Sum:
     """Where all branches are equally steep, the direction of an orbit's end is 1 or -1."""
     for name in sorted(f.names):
         if isinstance(origin := space.symbols[name].origin, Direction) and origin.orbit.is_uniform:
-            f = Sum.total(c * Sum.symbol(name) ** (j % 2) for j, c in enumerate(f.coefficients(name)))
+            f = Sum.total(
+                c * Sum.symbol(name) ** (j % 2) for j, c in enumerate(f.coefficients(name))
+            )
     return f
 
 
@@ -138,13 +144,17 @@ def count_cell(case: Case, cell: Cell, invariants: Invariants) -> Pieces:
     if len(residuals) > 1:
         raise Inapplicable("pieces for all parameters need one output")
     f, symbol = space.exact(residuals[0]), space.symbols[name]
-    has_length = all(space.holds(b.value - a.value, strict=True) for a in symbol.lows for b in symbol.highs)
+    has_length = all(
+        space.holds(b.value - a.value, strict=True) for a in symbol.lows for b in symbol.highs
+    )
     slope, found = f.derivative(name), _onto(space, f, name)
     bend, count, is_sharp = slope.derivative(name), UNITY, has_length
     if found is not None:
         end, orbit, _ = found
         rise = f.derivative(end)
-        pace = space.power(Sum.of(orbit.steepest), orbit.count) * space.exact(orbit.start).derivative(name)
+        pace = space.power(Sum.of(orbit.steepest), orbit.count) * space.exact(
+            orbit.start
+        ).derivative(name)
         if name in rise.names or (end in rise.names and not orbit.is_uniform):
             raise Rejected("the error is not shown to be piecewise linear")
         bend += rise.derivative(end) * pace * pace

@@ -77,7 +77,10 @@ class Layers:
     def terms(self, form: Sum) -> dict[str, Sum]:
         """By node, and the constant by the empty name."""
         groups = form.grouped(self.space.varies)
-        if any(len(key) > 1 or (key and (key[0][1] != 1 or key[0][0] not in self.nodes)) for key in groups):
+        if any(
+            len(key) > 1 or (key and (key[0][1] != 1 or key[0][0] not in self.nodes))
+            for key in groups
+        ):
             raise Rejected("a unit reads what is not an affine form")
         return {key[0][0] if key else "": c for key, c in groups.items()}
 
@@ -104,7 +107,9 @@ class Layers:
 
     def _is_never_zero(self, form: Sum) -> bool:
         nodes, constant = self.read(form), self.terms(form).get("", NOTHING)
-        if not any(node.opaque for node in nodes.values()) and self.space.sign(constant, strict=True):
+        if not any(node.opaque for node in nodes.values()) and self.space.sign(
+            constant, strict=True
+        ):
             return True
         return any(self.survives(form, name) for name in nodes)
 
@@ -113,23 +118,34 @@ class Layers:
         return (
             nodes[name].exact
             and self.space.sign(self.terms(form)[name], strict=True) is not None
-            and all(self._differ(nodes[name], node) for other, node in nodes.items() if other != name)
+            and all(
+                self._differ(nodes[name], node) for other, node in nodes.items() if other != name
+            )
         )
 
     def level(self, forms: Sequence[Sum]) -> tuple[Sum, bool]:
         """The last layer that the forms can read, and whether they do in every member."""
         nodes = [(form, name, node) for form in forms for name, node in self.read(form).items()]
         top = self.highest([node.last for _, _, node in nodes])
-        return top, any(self.space.vanishes(n.last - top) and self.survives(f, name) for f, name, n in nodes)
+        return top, any(
+            self.space.vanishes(n.last - top) and self.survives(f, name) for f, name, n in nodes
+        )
 
-    def limit(self, reason: str, kinds: str = "width units nonzero_parameters largest_parameter") -> None:
+    def limit(
+        self, reason: str, kinds: str = "width units nonzero_parameters largest_parameter"
+    ) -> None:
         self.limits = dict.fromkeys(kinds.split(), reason) | self.limits
 
     def inputs(self, count: int, level: Sum = NOTHING) -> list[Sum]:
         return [self.node(Node(level, level, maker=object())) for _ in range(count)]
 
     def block(
-        self, block: Block, given: Sequence[Sum], scope: Scope, drawing: Drawing, maker: object = None
+        self,
+        block: Block,
+        given: Sequence[Sum],
+        scope: Scope,
+        drawing: Drawing,
+        maker: object = None,
     ) -> list[Sum]:
         space, values = self.space, {**scope, **dict(zip(block.inputs, given))}
         for line in block.lines:
@@ -143,7 +159,9 @@ class Layers:
                 values |= dict(zip(line.names, run(line, arguments, scope, drawing)))  # type: ignore[arg-type]
         return [space.formula(each, values) for each in block.outputs]
 
-    def _unit(self, kind: Formula, arguments: Sequence[Sum], drawing: Drawing, maker: object) -> Sum:
+    def _unit(
+        self, kind: Formula, arguments: Sequence[Sum], drawing: Drawing, maker: object
+    ) -> Sum:
         before, exact = self.level(arguments)
         if not exact:
             self.limit("a weight may vanish, which would move a unit to an earlier layer")
@@ -163,11 +181,15 @@ class Layers:
         drawing.bands.append(Band(start + 1, start + depth, inside, UNITY))
         given = {name: argument for x, argument in zip(inputs, arguments) for name in x.names}
         for reader in (*inside.readers, *inside.lasting):
-            form = Sum.total(c * given[name] for name, c in self.terms(reader.form).items() if name in given)
+            form = Sum.total(
+                c * given[name] for name, c in self.terms(reader.form).items() if name in given
+            )
             drawing.readers.append(Reader(form, start + 1))
         port = Node(start + depth, start + depth, exact and is_exact, use.body, use.body, arguments)
         port = replace(port, maker=Use)  # the builder may share equal applications
-        return [self.node(replace(port, exact=port.exact and self._reads_something(o))) for o in outputs]
+        return [
+            self.node(replace(port, exact=port.exact and self._reads_something(o))) for o in outputs
+        ]
 
     def _reads_something(self, form: Sum) -> bool:
         return any(self.survives(form, name) for name in self.read(form))
@@ -226,13 +248,19 @@ class Layers:
         count = self.space.formula(loop.count, scope)
         if not self.space.is_whole(count):
             raise Rejected(f"the count {loop.count} is not shown to be a whole number")
-        self.space.require(count - (least if count.constant is None else 0), "the loop may be short")
+        self.space.require(
+            count - (least if count.constant is None else 0), "the loop may be short"
+        )
         return count
 
     def _index(self, first: Sum, last: Sum) -> Sum:
-        return self.space.declare(Symbol(lows=closed(first), highs=closed(last), fixed=True, whole=True))
+        return self.space.declare(
+            Symbol(lows=closed(first), highs=closed(last), fixed=True, whole=True)
+        )
 
-    def _loop(self, loop: Loop, arguments: Sequence[Sum], scope: Scope, drawing: Drawing) -> list[Sum]:
+    def _loop(
+        self, loop: Loop, arguments: Sequence[Sum], scope: Scope, drawing: Drawing
+    ) -> list[Sum]:
         space, maker, size = self.space, object(), len(loop.names)
         count, state = self._count(loop, scope, _PEELED + 2), list(arguments[:size])
         if loop.body.layers is not None:
@@ -251,10 +279,16 @@ class Layers:
         paces = [b - a for (a, _), (b, _) in zip(*levels)]
 
         def expected(index: Sum) -> list[tuple[Sum, bool]]:
-            return [(first + pace * (index - 1), exact) for (first, exact), pace in zip(levels[0], paces)]
+            return [
+                (first + pace * (index - 1), exact)
+                for (first, exact), pace in zip(levels[0], paces)
+            ]
 
         def unknown(index: Sum) -> list[Sum]:
-            return [self.node(Node(NOTHING, last, exact, opaque=True)) for last, exact in expected(index)]
+            return [
+                self.node(Node(NOTHING, last, exact, opaque=True))
+                for last, exact in expected(index)
+            ]
 
         # The levels of the state, by induction.
         k = self._index(Sum.of(2), count)
@@ -265,14 +299,20 @@ class Layers:
             if not space.vanishes(found - last) or (exact and not is_exact):
                 raise Inapplicable("the depth of the loop does not grow evenly")
         own = [name for each in any_state for name in each.names]
-        sums = [form.names & set(own) == {name} and self.terms(form)[name] == UNITY for form, name in zip(after, own)]
+        sums = [
+            form.names & set(own) == {name} and self.terms(form)[name] == UNITY
+            for form, name in zip(after, own)
+        ]
 
         def real_step(index: Sum, drawing: Drawing) -> list[Sum]:
             """Its outputs; of a running sum, what is added to it."""
             before = step(unknown(index - 2), index - 1, Drawing())
             held = unknown(index - 1)
             given = [h if is_sum else b for b, h, is_sum in zip(before, held, sums)]
-            return [a - h if is_sum else a for a, h, is_sum in zip(step(given, index, drawing), held, sums)]
+            return [
+                a - h if is_sum else a
+                for a, h, is_sum in zip(step(given, index, drawing), held, sums)
+            ]
 
         k, inside, older = self._index(Sum.of(_PEELED + 1), count - 1), Drawing(), set(self.nodes)
         added, ends = real_step(k, inside), real_step(count, drawing)
@@ -288,7 +328,12 @@ class Layers:
         ]
 
     def _band(
-        self, inside: Drawing, drawing: Drawing, older: set[str], span: Mapping[str, tuple[Sum, Sum]], pace: Sum
+        self,
+        inside: Drawing,
+        drawing: Drawing,
+        older: set[str],
+        span: Mapping[str, tuple[Sum, Sum]],
+        pace: Sum,
     ) -> None:
         """The steps lie one after another, and what they read from before the loop is carried once."""
         ((k, (first, last)),) = span.items()
@@ -296,16 +341,22 @@ class Layers:
             return
         top, copies = self.highest(levels), last - first + 1
         bottom, end = top - pace + 1, top.replaced(k, last)
-        if top.derivative(k) != pace or not all(self.space.holds(level - bottom) for level in levels):
+        if top.derivative(k) != pace or not all(
+            self.space.holds(level - bottom) for level in levels
+        ):
             self.limit("the steps of a loop share layers")
         for readers in (inside.readers, inside.lasting):
             for place, (form, level, times) in enumerate(readers):
-                old = Sum.total(c * Sum.symbol(n) for n, c in self.terms(form).items() if n in older)
+                old = Sum.total(
+                    c * Sum.symbol(n) for n, c in self.terms(form).items() if n in older
+                )
                 readers[place] = Reader(form - old, level, times)
                 drawing.lasting += [Reader(old, end, times * copies)] if old else []
                 if k in self.space.sources(old) and len(self.read(old)) > 1:
                     self.limit("each step of a loop reads another mixture of what came before it")
-                if not all(self.space.holds(n.first - bottom + 1) for n in self.read(form - old).values()):
+                if not all(
+                    self.space.holds(n.first - bottom + 1) for n in self.read(form - old).values()
+                ):
                     self.limit("the steps of a loop share layers")
         drawing.bands.append(Band(bottom.replaced(k, first), end, inside, copies))
 
@@ -313,7 +364,10 @@ class Layers:
         """What all the steps between add to a running sum."""
         ((k, (first, last)),) = span.items()
         terms, total = self.terms(added), NOTHING
-        if len({node.last for node in self.read(added).values()}) > 1 or terms.keys() & {"", *older}:
+        if len({node.last for node in self.read(added).values()}) > 1 or terms.keys() & {
+            "",
+            *older,
+        }:
             self.limit("a running sum adds several weights up", "largest_parameter")
         for name, c in terms.items():
             node = self.nodes.get(name)
@@ -322,7 +376,13 @@ class Layers:
                 total += unknown * (UNITY if node is None else Sum.symbol(name))
                 continue
             copies = node.copies * (last - first + ONE)
-            spread = Node(node.first.replaced(k, first), node.last.replaced(k, last), False, node.maker, copies=copies)
+            spread = Node(
+                node.first.replaced(k, first),
+                node.last.replaced(k, last),
+                False,
+                node.maker,
+                copies=copies,
+            )
             total += c * self.node(spread)
         return total
 

@@ -90,7 +90,9 @@ def outputs_of(
         if isinstance(line, Loop):
             for index in steps_of(line, values):
                 inner = {**values, line.index: mpq(index)}
-                arguments[: len(line.names)] = outputs_of(algebra, line.body, arguments, inner, tick)
+                arguments[: len(line.names)] = outputs_of(
+                    algebra, line.body, arguments, inner, tick
+                )
         else:
             arguments = outputs_of(algebra, line.body, arguments, values, tick)
         known |= dict(zip(line.names, arguments))

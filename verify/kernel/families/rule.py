@@ -65,7 +65,9 @@ def _methods(steps: list[Json]) -> list[str]:
     for step in steps:
         found += [_INDUCTION] if step.get("invariants") else []
         found += [RULES[step["rule"]][1]]
-        found += [m for part in step["parts"] for m in _methods(part)] if step["rule"] == "cases" else []
+        found += (
+            [m for part in step["parts"] for m in _methods(part)] if step["rule"] == "cases" else []
+        )
     return list(dict.fromkeys(filter(None, found)))
 
 
@@ -96,4 +98,5 @@ def check_document(document: Json, tick: Tick) -> Verdict:
 
 def certified(theorem: Theorem, steps: list[Json], tick: Tick) -> Verdict:
     """The verdict of replaying the certificate that these make."""
-    return check_document({**write_theorem(theorem), "verdict": "proved", "proof": steps}, tick)
+    verdict = check_document({**write_theorem(theorem), "verdict": "proved", "proof": steps}, tick)
+    return replace(verdict, statement=str(theorem))

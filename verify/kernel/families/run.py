@@ -108,7 +108,9 @@ class Run:
         for name, x, ends in zip(oracle.body.inputs, arguments, oracle.box):
             for end, sign, word in zip(ends, (1, -1), ("least", "most")):
                 if end is not None:
-                    failure = f"{name} is not shown to be at {word} {end} where {oracle.label} is used"
+                    failure = (
+                        f"{name} is not shown to be at {word} {end} where {oracle.label} is used"
+                    )
                     self.require((x - space.formula(end, self.scope)) * sign, failure)
         within = space.formula(oracle.within, self.scope)
         self.require(within, f"the distance {oracle.within} may be negative")
@@ -164,7 +166,9 @@ class Visit:
         scope = {**self.run.scope, self.loop.index: index, **dict(zip(self.loop.state, state))}
         return {each.name: read_value(space, each.of, scope) for each in coordinates}
 
-    def scope_at(self, space: Space, coordinates: Sequence[Coordinate], index: Sum) -> dict[str, Sum]:
+    def scope_at(
+        self, space: Space, coordinates: Sequence[Coordinate], index: Sum
+    ) -> dict[str, Sum]:
         """What an invariant may name, besides its coordinates."""
         entry = self.values(space, coordinates, self.entry, NOTHING)
         carried = zip(self.loop.body.inputs[len(self.entry) :], self.carried)
@@ -178,13 +182,17 @@ class Visit:
         run, space = stage.run, stage.run.space
         scope = self.scope_at(space, coordinates, stage.index)
         for each, value in zip(coordinates, stage.coordinates.values()):
-            facts = [(value, end, 1) for end in each.lows] + [(value, end, -1) for end in each.highs]
+            facts = [(value, end, 1) for end in each.lows] + [
+                (value, end, -1) for end in each.highs
+            ]
             if each.near is not None:
                 gap = value - read_value(space, each.near, scope)
                 facts += [(gap, end, sign) for end, sign in zip(each.gap, (1, -1))]
             for f, end, sign in facts:
                 subject = each.of if f is value else f"{each.of} - ({each.near})"
-                failure = f"{what} fails: {subject} {'>=' if sign > 0 else '<='} {end} does not follow"
+                failure = (
+                    f"{what} fails: {subject} {'>=' if sign > 0 else '<='} {end} does not follow"
+                )
                 run.require((f - read_value(space, end, scope)) * sign, failure)
             scope[each.name] = value
 
@@ -200,15 +208,21 @@ class Visit:
         state = [space.declare(Symbol()) for _ in self.entry]
         unknown = [name for each in state for name in each.names]
         for each in coordinates:
-            lows, highs = (closed(*(read_value(space, e, scope) for e in ends)) for ends in each[2:4])
+            lows, highs = (
+                closed(*(read_value(space, e, scope) for e in ends)) for ends in each[2:4]
+            )
             symbol = Symbol(lows=lows, highs=highs)
             if each.near is not None:
                 low, high = (read_value(space, end, scope) for end in each.gap)
                 error = Symbol(lows=closed(low), highs=closed(high), noise=True)
                 near = read_value(space, each.near, scope)
-                symbol = replace(symbol, meaning=near + (low if low == high else space.declare(error)))
+                symbol = replace(
+                    symbol, meaning=near + (low if low == high else space.declare(error))
+                )
             if teeth and each.name in teeth and each.near is None:
-                value = _end_of(space, Orbit(teeth[each.name], scope[each.name + ENTRY], index), symbol)
+                value = _end_of(
+                    space, Orbit(teeth[each.name], scope[each.name + ENTRY], index), symbol
+                )
             else:
                 value = space.declare(symbol, each.name)
             scope[each.name] = values[each.name] = value
@@ -223,7 +237,9 @@ class Visit:
     def before_step(self, coordinates: Sequence[Coordinate]) -> Stage:
         space = self.run.space.copy()
         steps = Symbol(lows=closed(0), highs=closed(self.count - 1), fixed=True, whole=True)
-        return self.stage(replace(self.run, space=space), coordinates, space.declare(steps, self.loop.index))
+        return self.stage(
+            replace(self.run, space=space), coordinates, space.declare(steps, self.loop.index)
+        )
 
     def after_step(self, before: Stage, coordinates: Sequence[Coordinate], cell: Space) -> Stage:
         run, index = replace(before.run, space=cell), before.index + 1

@@ -216,7 +216,10 @@ class Signs(Symbols):
         start, *rest = composed(coefficients, low.value, high.value - low.value)
         order = len(rest)
         bernstein = [
-            start + Sum.total(rest[j] * mpq(math.comb(i, j + 1), math.comb(order, j + 1)) for j in range(i))
+            start
+            + Sum.total(
+                rest[j] * mpq(math.comb(i, j + 1), math.comb(order, j + 1)) for j in range(i)
+            )
             for i in range(order + 1)
         ]
         ends = [value for value, end in ((start, low), (bernstein[-1], high)) if not end.open]

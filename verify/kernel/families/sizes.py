@@ -49,9 +49,17 @@ class _Counter:
         for reader in (*drawing.readers, *drawing.lasting):
             if form := self._skipping(reader):
                 nodes = self.layers.read(form)
-                key = Sum.symbol(min(nodes)) if len(nodes) == 1 else form * (1 / form.terms[max(form.terms)])
-                last = self.layers.highest([reader.level - 1, *([found[key].last] if key in found else [])])
-                found[key] = _Carried(form, self._lowest([n.first for n in nodes.values()]) + 1, last)
+                key = (
+                    Sum.symbol(min(nodes))
+                    if len(nodes) == 1
+                    else form * (1 / form.terms[max(form.terms)])
+                )
+                last = self.layers.highest(
+                    [reader.level - 1, *([found[key].last] if key in found else [])]
+                )
+                found[key] = _Carried(
+                    form, self._lowest([n.first for n in nodes.values()]) + 1, last
+                )
         # Where sums meet, the builder may carry their terms singly, and goes on so further down.
         sums = list(found.values())
         for _ in sums:
@@ -59,7 +67,8 @@ class _Counter:
                 starts = [
                     other.first
                     for other in sums
-                    if self._size(other.form) != UNITY and self._may_meet(other.first, other.last, each.first)
+                    if self._size(other.form) != UNITY
+                    and self._may_meet(other.first, other.last, each.first)
                 ]
                 sums[place] = each._replace(first=self._lowest([each.first, *starts]))
         return sums
@@ -70,7 +79,10 @@ class _Counter:
         spans += [(first, last, 2) for _, first, last in self.carried(drawing)]
         spans += [(b.first, b.last, max(self.widths(b.inside))) for b in drawing.bands]
         starts = {first for first, _, _ in spans}
-        return [0, *(sum(n for a, b, n in spans if self._may_meet(a, b, level)) for level in starts)]
+        return [
+            0,
+            *(sum(n for a, b, n in spans if self._may_meet(a, b, level)) for level in starts),
+        ]
 
     def _length(self, carried: _Carried) -> Sum:
         return -self._lowest([NOTHING, carried.first - carried.last - 1])
@@ -115,7 +127,10 @@ class _Counter:
 
 
 def _largest(case: Case, weights: Sequence[Sum], *, is_exact: bool) -> frozenset[int]:
-    bound, candidates = case.bound(case.space), {w * s for w in (NOTHING, *weights) for s in (1, -1)}
+    bound, candidates = (
+        case.bound(case.space),
+        {w * s for w in (NOTHING, *weights) for s in (1, -1)},
+    )
     above = frozenset().union(*(case.signs(low=None, high=w - bound) for w in candidates))
     if not is_exact:
         return above

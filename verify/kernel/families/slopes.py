@@ -27,7 +27,9 @@ class Slopes:
         space = self._space
         space.tick()
         names = sorted(filter(space.varies, f.names))
-        return space.reduced(Sum.total(f.derivative(name) * self._of_symbol(name) for name in names))
+        return space.reduced(
+            Sum.total(f.derivative(name) * self._of_symbol(name) for name in names)
+        )
 
     def _of_symbol(self, name: str) -> Sum:
         if name not in self._known:

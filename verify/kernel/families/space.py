@@ -66,7 +66,11 @@ class Space(Bounds, Algebra[Sum]):
 
     def where(self, args: Sequence[Formula], values: Mapping[str, Sum]) -> Sum:
         taken = self.function("heaviside", self.formula(args[0], values)).constant
-        return super().where(args, values) if taken is None else self.formula(args[2 - int(taken)], values)
+        return (
+            super().where(args, values)
+            if taken is None
+            else self.formula(args[2 - int(taken)], values)
+        )
 
     def require(self, f: Sum, failure: str, *, strict: bool = False) -> None:
         if not self.holds(f, strict=strict):
@@ -127,7 +131,9 @@ class Space(Bounds, Algebra[Sum]):
             return self._atom(op, z, lows=closed(0), highs=closed(1), whole=True)
         if op == "floor":
             lows = (End(z - 1, open=True),)
-            return z if self.is_whole(z) else self._atom(op, z, lows=lows, highs=closed(z), whole=True)
+            return (
+                z if self.is_whole(z) else self._atom(op, z, lows=lows, highs=closed(z), whole=True)
+            )
         if op == "sqrt":
             self.require(z, f"sqrt({self.formula_of(z)}) is not shown to be defined")
             if (root := None if z.constant is None else entry.exact(z.constant)) is not None:
@@ -144,7 +150,9 @@ class Space(Bounds, Algebra[Sum]):
         if (op, *arguments) in self.atoms:
             return self.atoms[op, *arguments]
         entry = FUNCTIONS.get(op)
-        low, high = (ZERO, INFINITY) if op == "sqrt" else entry.values if entry else (ZERO, INFINITY)
+        low, high = (
+            (ZERO, INFINITY) if op == "sqrt" else entry.values if entry else (ZERO, INFINITY)
+        )
         with precision(_BITS), suppress(InputError):
             if entry is None:
                 low, high = ends(enclose_call(op, []))
@@ -169,7 +177,9 @@ class Space(Bounds, Algebra[Sum]):
             if entry.derivative:
                 z = scratch.declare(Symbol())
                 values = {"z": z, "y": scratch.function(op, z)}
-                slopes = scratch.extent(scratch.formula(parse_formula(entry.derivative, values), values))
+                slopes = scratch.extent(
+                    scratch.formula(parse_formula(entry.derivative, values), values)
+                )
         return self.declare(Symbol(**_finite(slopes)))  # type: ignore[arg-type]
 
     def power(self, base: Sum, exponent: Sum) -> Sum:
@@ -245,7 +255,10 @@ class Space(Bounds, Algebra[Sum]):
             return -INFINITY, INFINITY
         each = (low, high)
         if power < 0:
-            each = (1 / high if isinstance(high, mpq) and high else ZERO, 1 / low if low else INFINITY)
+            each = (
+                1 / high if isinstance(high, mpq) and high else ZERO,
+                1 / low if low else INFINITY,
+            )
         result = reduce(product, [each] * abs(power), (ONE, ONE))
         if base == 1:
             return result

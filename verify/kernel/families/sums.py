@@ -108,7 +108,9 @@ class Sum:
         size = sum(map(bits, mine.values())) * len(theirs)
         if size + sum(map(bits, theirs.values())) * len(mine) > 8 * limits.NUMBER_BITS:
             raise Inapplicable("a coefficient is too large")
-        return Sum.collected((joined(a, b), c * d) for a, c in mine.items() for b, d in theirs.items())
+        return Sum.collected(
+            (joined(a, b), c * d) for a, c in mine.items() for b, d in theirs.items()
+        )
 
     def __pow__(self, exponent: int) -> Sum:
         if not 0 <= exponent <= limits.POLYNOMIAL_DEGREE:

@@ -143,7 +143,11 @@ class Symbols:
             if power:
                 yield x if power == 1 else call("^", x, mpq(power))
             if base != 1:
-                yield call("^", mpq(base), x) if base > 1 else call("^", 1 / mpq(base), call("neg", x))
+                yield (
+                    call("^", mpq(base), x)
+                    if base > 1
+                    else call("^", 1 / mpq(base), call("neg", x))
+                )
 
         terms: list[Formula] = []
         for term, c in sorted(value.terms.items(), key=lambda pair: (pair[1] < 0, pair[0])):

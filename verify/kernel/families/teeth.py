@@ -142,7 +142,8 @@ def density_after(space: Space, orbit: Orbit, density: Sum, name: str) -> Sum:
     def step(q: Sum) -> Sum:
         space.tick()
         return Sum.total(
-            q.replaced(name, (t - b.shift) * (1 / b.slope)) * (1 / abs(b.slope)) for b in orbit.tooth
+            q.replaced(name, (t - b.shift) * (1 / b.slope)) * (1 / abs(b.slope))
+            for b in orbit.tooth
         )
 
     if (first := step(density)) == density:

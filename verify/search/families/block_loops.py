@@ -27,7 +27,10 @@ def solved(sketch: Sketch, factor: Sum, added: Sum, start: Sum) -> Sum:
             return particular + space.power(factor, k) * (start - sketch.at(particular, NOTHING))
         power = max(added.factors_of(name))[0]
         term = next(t for t in added.terms if max(Sum({t: ONE}).factors_of(name))[0] == power)
-        plain, ratio = Sum({term: added.terms[term]}) * Sum({((name, -power, 1),) * bool(power): ONE}), UNITY
+        plain, ratio = (
+            Sum({term: added.terms[term]}) * Sum({((name, -power, 1),) * bool(power): ONE}),
+            UNITY,
+        )
         for each, times, base in term:
             symbol = space.symbols[each]
             if symbol.op == "^" and symbol.arguments[1] == k:
@@ -55,7 +58,10 @@ def _symbols(sketch: Sketch, drafts: Sequence[Draft]) -> dict[str, Sum]:
 def _candidates(sketch: Sketch, draft: Draft) -> tuple[list[Sum], list[Sum]]:
     """Ends that hold at the entry, the tightest first."""
     space, entry, run = sketch.space, sketch.actual_entry(draft), sketch.visit.run
-    pool = [*map(Sum.of, (0, 1, -1, 2, -2)), *filter(None, (space.below(entry), space.above(entry)))]
+    pool = [
+        *map(Sum.of, (0, 1, -1, 2, -2)),
+        *filter(None, (space.below(entry), space.above(entry))),
+    ]
     for use in sketch.visit.loop.body.uses():
         with suppress(KeyError):
             ends = (end for pair in use.box for end in pair) if isinstance(use, Oracle) else ()
@@ -108,7 +114,9 @@ def _ideal(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> Sum:
     space, values = sketch.space, _symbols(sketch, [*before, draft])
     (name,), image = values[draft.name].names, sketch.images(values)[draft.name]
     *lower, top = space.parts(image).ideal.coefficients(name)
-    known = {min(each.names) for each in sketch.scope().values() if each.names} - {d.key for d in sketch.drafts}
+    known = {min(each.names) for each in sketch.scope().values() if each.names} - {
+        d.key for d in sketch.drafts
+    }
 
     def is_known(f: Sum) -> bool:
         return {n for n in space.sources(f) if not space.symbols[n].op} <= known
@@ -147,7 +155,9 @@ def gaps(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> Iterator[tupl
     try:
         most = solved(sketch, factor, added, NOTHING) if factor else added
     except Rejected:  # the factor may be 1
-        most = sketch.k * added * (space.power(factor, sketch.k) if space.holds(factor - 1) else UNITY)
+        most = (
+            sketch.k * added * (space.power(factor, sketch.k) if space.holds(factor - 1) else UNITY)
+        )
     yield from dict.fromkeys([(NOTHING, most), (-most, NOTHING), (-most, most)])
 
 
@@ -162,15 +172,26 @@ def _in_order(sketch: Sketch, drafts: Sequence[Draft]) -> list[Draft]:
     images = sketch.images({})
 
     def reads(draft: Draft) -> int:
-        return len(sketch.space.sources(sketch.space.exact(images[draft.name])) & {d.key for d in drafts} | {draft.key})
+        return len(
+            sketch.space.sources(sketch.space.exact(images[draft.name])) & {d.key for d in drafts}
+            | {draft.key}
+        )
 
     return sorted(drafts, key=reads)
 
 
-def _with_gap(sketch: Sketch, draft: Draft, before: Sequence[Draft], pool: tuple[list[Sum], list[Sum]], twin: Sum | None) -> None:
+def _with_gap(
+    sketch: Sketch,
+    draft: Draft,
+    before: Sequence[Draft],
+    pool: tuple[list[Sum], list[Sum]],
+    twin: Sum | None,
+) -> None:
     """Where no range is kept by itself, one is assumed, which the gap then has to bear out."""
     kept = draft.lows, draft.highs
-    assumed = [([a], [b]) for a in pool[0] for b in pool[1] if a == -b or (a in kept[0] or b in kept[1])]
+    assumed = [
+        ([a], [b]) for a in pool[0] for b in pool[1] if a == -b or (a in kept[0] or b in kept[1])
+    ]
     for draft.lows, draft.highs in (kept, *assumed):
         with suppress(Rejected):
             draft.near, draft.gap = None, (NOTHING, NOTHING)
@@ -181,7 +202,9 @@ def _with_gap(sketch: Sketch, draft: Draft, before: Sequence[Draft], pool: tuple
     draft.lows, draft.highs, draft.near, draft.gap = *kept, None, (NOTHING, NOTHING)
 
 
-def find_blocks(sketch: Sketch, drafts: Sequence[Draft], before: Sequence[Draft], twins: Mapping[str, Sum]) -> list[Draft]:
+def find_blocks(
+    sketch: Sketch, drafts: Sequence[Draft], before: Sequence[Draft], twins: Mapping[str, Sum]
+) -> list[Draft]:
     """`drafts`, in the order in which their facts are to be read. `twins` holds the ideal of those
     that run beside it."""
     drafts, pools = _in_order(sketch, drafts) if drafts else [], {}
@@ -193,5 +216,7 @@ def find_blocks(sketch: Sketch, drafts: Sequence[Draft], before: Sequence[Draft]
     if drafts:
         keep_ranges(sketch, drafts, before)
     for place, draft in enumerate(drafts):
-        _with_gap(sketch, draft, [*before, *drafts[:place]], pools[draft.name], twins.get(draft.name))
+        _with_gap(
+            sketch, draft, [*before, *drafts[:place]], pools[draft.name], twins.get(draft.name)
+        )
     return list(drafts)

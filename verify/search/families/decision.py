@@ -10,12 +10,12 @@ from gmpy2 import mpq
 from verify.kernel.errors import InputError, OutOfTime, Rejected
 from verify.kernel.families.case import Case
 from verify.kernel.families.document import read_theorem, write_theorem
-from verify.kernel.families.family import Theorem
+from verify.kernel.families.family import Error, Theorem
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.verdict import Verdict
 from verify.search.attempt import ticker
 from verify.search.families.proofs import find_proof
-from verify.search.families.samples import Values, samples, theorem_with, with_adversary
+from verify.search.families.samples import Values, label_of, samples, theorem_with, with_adversary
 from verify.search.families.splitting import Effort
 from verify.search.options import Options
 
@@ -25,10 +25,6 @@ Judge = Callable[[Theorem, Options], Verdict]
 # A share of the error that is allowed, and the slope of the error outside the box.
 _ADVERSARIES = ((ONE, ZERO), (-ONE, ZERO), (ONE, mpq(1000)), (-ONE, mpq(-1000)))
 _FIRST_MEMBERS, _SECONDS_A_MEMBER, _SECONDS_TO_REFUTE = 6, 4.0, 20.0
-
-
-def label_of(values: Values) -> str:
-    return ", ".join(f"{name} = {value}" for name, value in values.items())
 
 
 class _Members:
@@ -46,6 +42,19 @@ class _Members:
             how += ", and steep outside its box" * bool(outside)
             yield [*place, f"with {how}"], with_adversary(member, share, outside)
 
+    def _refuted(self, verdict: Verdict, values: Values, place: str) -> Verdict:
+        verdict = replace(verdict, fails_at=tuple((name, str(x)) for name, x in values.items()))
+        if isinstance(self._theorem.subject, Error):
+            return replace(verdict, statement=f"{'at ' * bool(values)}{place}, {verdict.statement}")
+        return replace(
+            verdict,
+            statement=str(self._theorem),
+            witness=tuple(values.values()),
+            variables=tuple(values),
+            relation=None,
+            bound=None,
+        )
+
     def refutation(self, candidates: Iterator[Values]) -> Verdict | None:
         end = min(self._options.deadline, Options.within(_SECONDS_TO_REFUTE).deadline)
         for values in candidates:
@@ -57,11 +66,12 @@ class _Members:
             statuses = set()
             with suppress(InputError):  # too large, or outside the ranges
                 for place, member in self._choices(values):
-                    deadline = min(self._options.deadline, Options.within(_SECONDS_A_MEMBER).deadline)
+                    deadline = min(
+                        self._options.deadline, Options.within(_SECONDS_A_MEMBER).deadline
+                    )
                     verdict = self._judge(member, replace(self._options, deadline=deadline))
                     if verdict.status == "refuted":
-                        preface = f"{'at ' * bool(values)}{', '.join(place)}"
-                        return replace(verdict, statement=f"{preface}, {verdict.statement}")
+                        return self._refuted(verdict, values, ", ".join(place))
                     statuses.add(verdict.status)
             self.held += [values] * (statuses == {"proved"} and not self._theorem.oracles)
         return None
@@ -72,7 +82,10 @@ def decide_theorem(theorem: Theorem, judge: Judge, options: Options) -> Verdict:
     members, reason = _Members(theorem, judge, options), "the time limit was reached"
     read_theorem(write_theorem(theorem))  # so that a fault in it is the user's error, not a reason
     with suppress(OutOfTime):
-        for effort, most in ((Effort(splits=150, halvings=0), _FIRST_MEMBERS), (Effort(2000, 40), None)):
+        for effort, most in (
+            (Effort(splits=150, halvings=0), _FIRST_MEMBERS),
+            (Effort(2000, 40), None),
+        ):
             try:
                 return find_proof(theorem, effort, options)
             except Rejected as failure:

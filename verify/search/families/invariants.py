@@ -27,18 +27,30 @@ def _hinted(sketch: Sketch, drafts: Sequence[Draft]) -> None:
         f = space.formula(formula, scope)
         draft = next((d for d in reversed(drafts) if d.key in space.sources(f)), None)
         rest, *slope = [] if draft is None else f.coefficients(draft.key) or [NOTHING]
-        if draft is None or len(slope) != 1 or draft.key in space.sources(rest) or not space.is_fixed(*slope):
-            raise Rejected(f"the invariant {formula} is not linear in the last part of the state that it names")
+        if (
+            draft is None
+            or len(slope) != 1
+            or draft.key in space.sources(rest)
+            or not space.is_fixed(*slope)
+        ):
+            raise Rejected(
+                f"the invariant {formula} is not linear in the last part of the state that it names"
+            )
         side = 0 if is_zero else space.sign(slope[0]) or 0
         given.setdefault((draft.name, side), []).append(-rest * space.inverse(slope[0]))
     for draft in drafts:
         lows, highs = (given.get((draft.name, side), []) for side in (1, -1))
-        pairs = [(a, b) for a in lows for b in highs if not space.is_fixed(a) and space.is_fixed(b - a)]
+        pairs = [
+            (a, b) for a in lows for b in highs if not space.is_fixed(a) and space.is_fixed(b - a)
+        ]
         if (draft.name, 0) in given:
             draft.near, draft.gap = given[draft.name, 0][0], (NOTHING, NOTHING)
         elif pairs:
             low, high = pairs[0]
-            draft.near, draft.gap = (low + high) * mpq(1, 2), ((low - high) * mpq(1, 2), (high - low) * mpq(1, 2))
+            draft.near, draft.gap = (
+                (low + high) * mpq(1, 2),
+                ((low - high) * mpq(1, 2), (high - low) * mpq(1, 2)),
+            )
             lows, highs = [a for a in lows if a != low], [b for b in highs if b != high]
         draft.lows, draft.highs = lows or draft.lows, highs or draft.highs
 
@@ -46,7 +58,11 @@ def _hinted(sketch: Sketch, drafts: Sequence[Draft]) -> None:
 def _useful(sketch: Sketch, drafts: Sequence[Draft]) -> list[Draft]:
     facts = {d.name: [*d.lows, *d.highs, *d.gap, *filter(None, [d.near])] for d in drafts}
     read = sketch.space.sources(*(fact for each in facts.values() for fact in each))
-    return [d for d in drafts if d.lows or d.highs or d.near is not None or {d.key, *d.entry.names} & read]
+    return [
+        d
+        for d in drafts
+        if d.lows or d.highs or d.near is not None or {d.key, *d.entry.names} & read
+    ]
 
 
 class Finder:
@@ -65,7 +81,9 @@ class Finder:
             return None
         if path not in self.found:
             coordinates = self._coordinates(visit)
-            self.found[path] = Invariant(coordinates, self._cells(visit, coordinates) if self.checks else None)
+            self.found[path] = Invariant(
+                coordinates, self._cells(visit, coordinates) if self.checks else None
+            )
         return self.found[path]
 
     def _coordinates(self, visit: Visit) -> list[Coordinate]:
@@ -74,8 +92,13 @@ class Finder:
         unread = sketch.drafts[: len(sketch.unread)]
         drafts = [*(d for d in sketch.drafts if d.name in teeth), *find_sums(sketch, teeth)]
         rest = [d for d in sketch.drafts if all(d is not each for each in drafts)]
-        if visit.loop.body.layers is not None:  # of a whole layer, the later ones read what the block does
-            drafts, rest = [*unread, *drafts], [d for d in rest if all(d is not each for each in unread)]
+        if (
+            visit.loop.body.layers is not None
+        ):  # of a whole layer, the later ones read what the block does
+            drafts, rest = (
+                [*unread, *drafts],
+                [d for d in rest if all(d is not each for each in unread)],
+            )
         with suppress(Rejected):
             rest = find_blocks(sketch, rest, drafts, {})
         drafts += rest
@@ -89,4 +112,6 @@ class Finder:
             visit.check_step(before, coordinates, cell)
 
         visit.check_base(coordinates)
-        return Splitter(*visit.splits(before, coordinates), self.effort).grow(before.run.space, check)
+        return Splitter(*visit.splits(before, coordinates), self.effort).grow(
+            before.run.space, check
+        )

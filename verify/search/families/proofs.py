@@ -28,7 +28,12 @@ Engine = Callable[[Case, Effort, Options], list[Json]]
 
 
 def _on_cells(
-    case: Case, effort: Effort, rule: str, check: Callable[[Case, Cell, Invariants], object], *, is_solid: bool
+    case: Case,
+    effort: Effort,
+    rule: str,
+    check: Callable[[Case, Cell, Invariants], object],
+    *,
+    is_solid: bool,
 ) -> Json:
     finder, trees = Finder(effort), []
     for piece in case.error.domain:
@@ -45,7 +50,9 @@ def _require(case: Case, steps: list[Json], known: frozenset[int] = ANY_SIGN) ->
     theorem = case.theorem
     if not known & possible_signs(case, steps) <= RELATIONS[theorem.relation]:
         found = [line for line in case.outline if "\n" not in line][-1:]
-        raise Rejected("; ".join([*found, f"it is not shown to be {theorem.relation} {theorem.bound}"]))
+        raise Rejected(
+            "; ".join([*found, f"it is not shown to be {theorem.relation} {theorem.bound}"])
+        )
     return steps
 
 
@@ -56,7 +63,9 @@ def by_formulas(case: Case, effort: Effort, options: Options) -> list[Json]:
     if subject.norm == "pieces":
         return _require(case, [_on_cells(case, effort, "count", count_cell, is_solid=True)])
     if subject.measure.p != INFINITY:
-        return _require(case, [_on_cells(case, effort, "integrate", integrate_cell, is_solid=False)])
+        return _require(
+            case, [_on_cells(case, effort, "integrate", integrate_cell, is_solid=False)]
+        )
     norm, strict = supremum_norm(case), relation in ("<", ">", "!=")
 
     def from_above() -> Json:

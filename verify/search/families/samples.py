@@ -5,12 +5,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from itertools import product
+from itertools import islice, product
 
 from gmpy2 import mpq
 
 from verify.kernel.errors import InputError
-from verify.kernel.families.family import Block, Error, Line, Oracle, Parameter, Size, Theorem, Unit, Use
+from verify.kernel.families.case import declare_parameters
+from verify.kernel.families.family import (
+    Block,
+    Ends,
+    Error,
+    Line,
+    Oracle,
+    Parameter,
+    Size,
+    Theorem,
+    Unit,
+    Use,
+)
 from verify.kernel.families.members import block_with, ends_with, error_with, formula_with
 from verify.kernel.families.space import Space
 from verify.kernel.families.sums import Sum
@@ -22,7 +34,16 @@ Range = tuple[mpq | None, mpq | None, bool, bool]  # its ends, and whether each 
 Share = mpq | int  # from 0 to 1, or how far past the one finite end
 
 # Where in its range each real parameter is tried, and how far above its least value each whole one.
-_SHARES = (ZERO, ONE, mpq(1, 2), mpq(3, 7), mpq(1, 64), mpq(63, 64), mpq(1, 2**20), 1 - mpq(1, 2**20))
+_SHARES = (
+    ZERO,
+    ONE,
+    mpq(1, 2),
+    mpq(3, 7),
+    mpq(1, 64),
+    mpq(63, 64),
+    mpq(1, 2**20),
+    1 - mpq(1, 2**20),
+)
 _STEPS = (0, 1, 2, 3, 4, 6, 8, 16, 32, 64, 128)
 
 
@@ -34,9 +55,16 @@ def _inward(end: Formula | None, side: int) -> mpq | None:
     return enclose_real(end, 30)[1 - side]
 
 
+def label_of(values: Values) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in values.items())
+
+
+def rational_ends(ends: Ends) -> tuple[mpq | None, mpq | None]:
+    return _inward(ends[0], 0), _inward(ends[1], 1)
+
+
 def range_at(parameter: Parameter, values: Mapping[str, mpq]) -> Range:
-    ends = ends_with((parameter.low, parameter.high), values)
-    low, high = (_inward(end, side) for side, end in enumerate(ends))
+    low, high = rational_ends(ends_with((parameter.low, parameter.high), values))
     return low, high, parameter.open in ("low", "both"), parameter.open in ("high", "both")
 
 
@@ -76,13 +104,21 @@ def _patterns(kinds: Sequence[bool]) -> Iterator[list[tuple[mpq, int]]]:
     mixes = [[share] * len(reals) for share in _SHARES[: 8 if reals else 1]]
     if len(reals) > 1:
         mixes[2:2] = [[mpq((place + shift) % 2) for place in range(len(reals))] for shift in (0, 1)]
-        mixes += [list(each) for each in product(_SHARES[:3], repeat=len(reals))] if len(reals) < 4 else []
-    pairs = sorted(product(range(len(_STEPS)), range(len(mixes))), key=lambda p: (2 * p[0] + p[1], p))
+        mixes += (
+            [list(each) for each in product(_SHARES[:3], repeat=len(reals))]
+            if len(reals) < 4
+            else []
+        )
+    pairs = sorted(
+        product(range(len(_STEPS)), range(len(mixes))), key=lambda p: (2 * p[0] + p[1], p)
+    )
     for level, mix in pairs:
         for lone in (None, *wholes[: 3 * (len(wholes) > 1)]):
             shares = dict(zip(reals, mixes[mix]))
             far = mpq(level == len(_STEPS) - 1)
-            yield [(shares.get(i, far), _STEPS[level] * (lone in (None, i))) for i in range(len(kinds))]
+            yield [
+                (shares.get(i, far), _STEPS[level] * (lone in (None, i))) for i in range(len(kinds))
+            ]
 
 
 def samples(space: Space, symbols: Mapping[str, Sum]) -> Iterator[Values]:
@@ -114,12 +150,21 @@ def typical(space: Space, symbols: Mapping[str, Sum], step: int) -> Values | Non
     return values
 
 
+def spot_checks(parameters: Sequence[Parameter]) -> Iterator[Values]:
+    """The first corner, and two points inside."""
+    space, symbols = declare_parameters(parameters, lambda: None)
+    yield from islice(samples(space, symbols), 1)
+    yield from filter(None, (typical(space, symbols, step) for step in (1, 4)))
+
+
 def _require_in_range(parameter: Parameter, value: Formula) -> None:
     if parameter.whole and not (isinstance(value, mpq) and value.denominator == 1):
         raise InputError(f"{parameter.name} must be a whole number, not {value}")
     for end, sign, side in ((parameter.low, 1, "low"), (parameter.high, -1, "high")):
         if end is not None and (isinstance(end, Variable) or variables_of(end)):
-            raise InputError(f"give {', '.join(sorted(variables_of(end)))} a value too: {parameter}")
+            raise InputError(
+                f"give {', '.join(sorted(variables_of(end)))} a value too: {parameter}"
+            )
         allowed = (sign,) if parameter.open in (side, "both") else (sign, 0)
         if end is not None and compare(value, end) not in allowed:  # type: ignore[arg-type]
             raise InputError(f"the statement is about {parameter}, not {value}")
@@ -140,7 +185,9 @@ def theorem_with(theorem: Theorem, values: Mapping[str, Formula]) -> Theorem:
         subject = subject._replace(network=block_with(subject.network, values))
     else:
         subject = formula_with(subject, values)
-    return Theorem(tuple(parameters), subject, theorem.relation, formula_with(theorem.bound, values))
+    return Theorem(
+        tuple(parameters), subject, theorem.relation, formula_with(theorem.bound, values)
+    )
 
 
 def with_adversary(theorem: Theorem, share: mpq, outside: mpq = ZERO) -> Theorem:
@@ -158,7 +205,11 @@ def with_adversary(theorem: Theorem, share: mpq, outside: mpq = ZERO) -> Theorem
             for end, sign in zip(ends, (-1, 1))
             if end is not None and outside
         ]
-        error = call("+", call("*", share, line.within), *(call("*", outside, call("relu", e)) for e in excesses))
+        error = call(
+            "+",
+            call("*", share, line.within),
+            *(call("*", outside, call("relu", e)) for e in excesses),
+        )
         outputs = tuple(call("+", ideal, error) for ideal in line.body.outputs)
         return Use(line.names, line.arguments, line.body._replace(outputs=outputs))
 
@@ -167,4 +218,6 @@ def with_adversary(theorem: Theorem, share: mpq, outside: mpq = ZERO) -> Theorem
 
     if not isinstance(error := theorem.subject, Error):
         return theorem
-    return theorem._replace(subject=error._replace(network=within(error.network), target=within(error.target)))
+    return theorem._replace(
+        subject=error._replace(network=within(error.network), target=within(error.target))
+    )

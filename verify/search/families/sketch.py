@@ -55,11 +55,15 @@ class Sketch:
 
     def standing_for(self, value: Sum) -> Sum:
         space = self.space
-        return space.declare(Symbol(lows=closed(space.below(value)), highs=closed(space.above(value))))
+        return space.declare(
+            Symbol(lows=closed(space.below(value)), highs=closed(space.above(value)))
+        )
 
     def _step(self, state: Sequence[Sum]) -> list[Sum]:
         run, loop = self.visit.run, self.visit.loop
-        inner = Trusting(self.space, {**run.scope, loop.index: self.k + 1}, self._invariants, run.path)
+        inner = Trusting(
+            self.space, {**run.scope, loop.index: self.k + 1}, self._invariants, run.path
+        )
         return inner.block(loop.body, [*state, *self.carried])
 
     def _read_forms(self) -> list[Sum]:
@@ -72,7 +76,9 @@ class Sketch:
             for part in f.grouped(lambda name: name not in self._keys).values()
         ]
         if any(space.symbols[name].meaning is not None for name in space.sources(*images)) or any(
-            sum(power for name, power, _ in term if name in self._keys) > 1 for f in images for term in f.terms
+            sum(power for name, power, _ in term if name in self._keys) > 1
+            for f in images
+            for term in f.terms
         ):
             return self._state
         reduced, rank = fmpq_mat(rows).rref() if rows else (None, 0)
@@ -115,7 +121,10 @@ class Sketch:
             key: values.get(draft.name, draft.symbol) * self.space.inverse(draft.scale)
             for key, draft in self._by_pivot.items()
         }
-        return [plain[key] - self.composed(self._solved[key] - x, plain) for key, x in zip(self._keys, self._state)]
+        return [
+            plain[key] - self.composed(self._solved[key] - x, plain)
+            for key, x in zip(self._keys, self._state)
+        ]
 
     def images(self, values: Mapping[str, Sum]) -> dict[str, Sum]:
         state = self._step(self.state(values))
@@ -123,7 +132,10 @@ class Sketch:
 
     def scope(self) -> dict[str, Sum]:
         loop = self.visit.loop
-        names = {**self.visit.run.scope, **dict(zip(loop.body.inputs[len(loop.names) :], self.carried))}
+        names = {
+            **self.visit.run.scope,
+            **dict(zip(loop.body.inputs[len(loop.names) :], self.carried)),
+        }
         names |= {draft.name + ENTRY: draft.entry for draft in self.drafts}
         return {**names, loop.index: self.k, **{draft.name: draft.symbol for draft in self.drafts}}
 
@@ -133,7 +145,11 @@ class Sketch:
         def text(value: Sum) -> str:
             return written(self.space, value, scope)
 
-        of_state = {**self.visit.run.scope, loop.index: self.k, **dict(zip(loop.state, self._state))}
+        of_state = {
+            **self.visit.run.scope,
+            loop.index: self.k,
+            **dict(zip(loop.state, self._state)),
+        }
         return [
             Coordinate(
                 each.name,

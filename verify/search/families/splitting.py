@@ -33,7 +33,11 @@ class Effort:
 
 def written(space: Space, value: Sum, scope: Scope) -> str:
     """In the names that `scope` has for the symbols."""
-    names = {min(v.names): Variable(k) for k, v in scope.items() if v.names and v == Sum.symbol(min(v.names))}
+    names = {
+        min(v.names): Variable(k)
+        for k, v in scope.items()
+        if v.names and v == Sum.symbol(min(v.names))
+    }
     if unknown := {n for n in space.sources(value) if not space.symbols[n].op} - names.keys():
         raise Inapplicable(f"{min(unknown)} has no name here")
     return str(substitute(space.formula_of(value), names))
@@ -52,7 +56,11 @@ def roots(space: Space, f: Sum, names: set[str]) -> Iterator[tuple[str, Sum, int
         if len(coefficients) != 2:
             return
         if not (sign := space.sign(coefficients[1], strict=True)):
-            yield from (each for each in roots(space, coefficients[1], names) if not space.sign(coefficients[1]))
+            yield from (
+                each
+                for each in roots(space, coefficients[1], names)
+                if not space.sign(coefficients[1])
+            )
             return
         root = -coefficients[0] * space.inverse(coefficients[1])
         margins = [*(root - e.value for e in symbol.lows), *(e.value - root for e in symbol.highs)]
@@ -62,7 +70,9 @@ def roots(space: Space, f: Sum, names: set[str]) -> Iterator[tuple[str, Sum, int
             if not space.sign(margin):
                 space.doubt(margin)
                 yield from roots(space, margin, names)
-        if not any(space.holds(-margin, strict=True) for margin in margins) and not space.vanishes(x - root):
+        if not any(space.holds(-margin, strict=True) for margin in margins) and not space.vanishes(
+            x - root
+        ):
             yield name, root, sign
 
 
@@ -73,7 +83,9 @@ class Splitter:
         self.names, self.scope, self.effort = names, scope, effort
         self._own = {name: key for key, value in names.items() for name in value.names}
 
-    def grow(self, space: Space, check: Callable[[Space], object], path: Sequence[Json] = ()) -> object:
+    def grow(
+        self, space: Space, check: Callable[[Space], object], path: Sequence[Json] = ()
+    ) -> object:
         doubts = space.notes.doubts
         mark = len(doubts)
         try:
@@ -87,7 +99,10 @@ class Splitter:
             del doubts[mark:]
             return leaf
         self.effort.splits -= 1
-        parts = [self.grow(part, check, [*path, node]) for part in split(space, node, self.names, self.scope)]
+        parts = [
+            self.grow(part, check, [*path, node])
+            for part in split(space, node, self.names, self.scope)
+        ]
         del doubts[mark:]
         return self._joined(node, parts)
 
@@ -124,7 +139,9 @@ class Splitter:
         def times(name: str) -> int:
             return sum(node["split"] == self._own[name] for node in path)
 
-        for name in sorted(names & self._own.keys(), key=lambda n: (times(n), space.symbols[n].rank)):
+        for name in sorted(
+            names & self._own.keys(), key=lambda n: (times(n), space.symbols[n].rank)
+        ):
             symbol, x = space.symbols[name], Sum.symbol(name)
             if space.pinned(x) != x or (not symbol.whole and times(name) >= self.effort.halvings):
                 continue
@@ -136,7 +153,9 @@ class Splitter:
             elif low is not None and high is not None:
                 point = (low + high) * mpq(1, 2)
             else:
-                point = low + reach if low is not None else Sum.of(0) if high is None else high - reach
+                point = (
+                    low + reach if low is not None else Sum.of(0) if high is None else high - reach
+                )
             with suppress(Inapplicable):
                 return self._node(space, name, point)
         return None
@@ -160,7 +179,9 @@ class CaseSplitter(Splitter):
         is_false = self._note_suspects(space, *fixed[0])
         for where, f in fixed:
             node = self._at_roots(where, f, path)
-            node = node or next(filter(None, (self._at_roots(where, z, path) for z in _kinks(where, f))), None)
+            node = node or next(
+                filter(None, (self._at_roots(where, z, path) for z in _kinks(where, f))), None
+            )
             if node is not None:
                 return node
         for where, f in fixed:

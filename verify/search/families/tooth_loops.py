@@ -30,7 +30,10 @@ def _scale(sketch: Sketch, draft: Draft, image: Sum) -> Sum | None:
     """What makes the first kink a number, if it moves with the index or the parameters."""
     space = sketch.space
     for name in sorted(space.sources(image), key=lambda each: space.symbols[each].rank):
-        if space.symbols[name].op == "relu" and draft.key in (z := space.symbols[name].arguments[0]).names:
+        if (
+            space.symbols[name].op == "relu"
+            and draft.key in (z := space.symbols[name].arguments[0]).names
+        ):
             with suppress(Rejected):
                 shift, slope = z.coefficients(draft.key)[:2]
                 if len((kink := shift * space.inverse(slope)).terms) == 1 and space.is_fixed(kink):
@@ -87,7 +90,11 @@ def _as_at_entry(sketch: Sketch, f: Sum, free: set[str]) -> Sum:
     """With each ReLU that reads more than teeth on the side on which it starts."""
     space, start = sketch.space, {d.key: sketch.actual_entry(d) for d in sketch.drafts}
     start |= {min(sketch.k.names): NOTHING}
-    while relus := [n for n in f.names if space.symbols[n].op == "relu" and not _variables(space, Sum.symbol(n)) <= free]:
+    while relus := [
+        n
+        for n in f.names
+        if space.symbols[n].op == "relu" and not _variables(space, Sum.symbol(n)) <= free
+    ]:
         (z,) = space.symbols[name := space.latest(relus)].arguments
         if not (sign := space.sign(sketch.composed(z, start))):
             break
@@ -105,16 +112,31 @@ def _feeds(sketch: Sketch, added: Sum, teeth: list[Draft]) -> Iterator[tuple[Dra
     for weight, part in added.grouped(lambda name: not sketch.space.varies(name)).items():
         by_tooth: dict[str, Sum] = {}
         for term, c in part.terms.items():
-            key = min(_variables(sketch.space, Sum({term: c})) or _variables(sketch.space, part) or [teeth[0].key])
+            key = min(
+                _variables(sketch.space, Sum({term: c}))
+                or _variables(sketch.space, part)
+                or [teeth[0].key]
+            )
             by_tooth[key] = by_tooth.get(key, NOTHING) + Sum({term: c})
-        yield from ((draft, weight, by_tooth[draft.key]) for draft in teeth if draft.key in by_tooth)
+        yield from (
+            (draft, weight, by_tooth[draft.key]) for draft in teeth if draft.key in by_tooth
+        )
 
 
 def _potentials(sketch: Sketch, draft: Draft, image: Sum, teeth: Mapping[str, Tooth]) -> bool:
     """For s' = a*s + w(k)*r(t) with w(k + 1) = a*b*w(k): (s + w(k)*p(t)/a) / a^k never rises."""
-    space, (k,), drivers = sketch.space, sketch.k.names, [d for d in sketch.drafts if d.name in teeth]
+    space, (k,), drivers = (
+        sketch.space,
+        sketch.k.names,
+        [d for d in sketch.drafts if d.name in teeth],
+    )
     added, *rest = image.coefficients(draft.key)
-    if len(rest) != 1 or not (a := rest[0].constant) or a < 0 or not _variables(space, added) <= {d.key for d in drivers}:
+    if (
+        len(rest) != 1
+        or not (a := rest[0].constant)
+        or a < 0
+        or not _variables(space, added) <= {d.key for d in drivers}
+    ):
         return False
     growth, feeds = space.power(Sum.of(a), sketch.k), list(_feeds(sketch, added, drivers))
     near, gaps, ends = growth * draft.entry, [NOTHING, NOTHING], ([], [])  # type: ignore[var-annotated]
@@ -125,11 +147,15 @@ def _potentials(sketch: Sketch, draft: Draft, image: Sum, teeth: Mapping[str, To
             return False
         b, start, sign = base / a, growth * sketch.at(w, NOTHING), space.sign(w)
         if (exact := polynomial_potential(g, r, b)) is not None:
-            near += Sum.total((start * tooth.entry**j - w * tooth.symbol**j) * c for j, c in enumerate(exact))
+            near += Sum.total(
+                (start * tooth.entry**j - w * tooth.symbol**j) * c for j, c in enumerate(exact)
+            )
         elif b >= 1 or not sign:
             return False
         for side, turn in ((0, -sign), (1, sign)) if sign and b < 1 else ():
-            turned = tuple(each._replace(slope=each.slope * turn, shift=each.shift * turn) for each in r)
+            turned = tuple(
+                each._replace(slope=each.slope * turn, shift=each.shift * turn) for each in r
+            )
             if exact is None:
                 p = piecewise_potential(g, turned, b)
                 most = max(each.at(t) for each in p for t in each[:2])
@@ -151,6 +177,8 @@ def find_sums(sketch: Sketch, teeth: Mapping[str, Tooth]) -> list[Draft]:
     for draft in sketch.drafts:
         if draft.name not in teeth and draft.key in space.sources(images[draft.name]):
             with suppress(Rejected):
-                if _potentials(sketch, draft, _as_at_entry(sketch, images[draft.name], free), teeth):
+                if _potentials(
+                    sketch, draft, _as_at_entry(sketch, images[draft.name], free), teeth
+                ):
                     found.append(draft)
     return found

@@ -29,16 +29,22 @@ from verify.search.families.samples import Values, typical, with_adversary
 from verify.search.families.splitting import Effort, roots
 
 _MOST_POINTS, _MOST_CHECKS, _BITS = 2500, 12, 512
-_SHARES = sorted({mpq(j, q) for q in (3, 4, 5, 6, 8) for j in range(1, q)}, key=lambda s: s.denominator)
+_SHARES = sorted(
+    {mpq(j, q) for q in (3, 4, 5, 6, 8) for j in range(1, q)}, key=lambda s: s.denominator
+)
 _MULTIPLES = tuple(map(mpq, ("1/2", "1/4", 1, "1/8", 2, "1/16", "1/3", 4)))
 _SLACK = mpq(1, 2**100)
 
 
-def residuals_at(error: Error, point: Sequence[Real], tick: Tick) -> list[tuple[Extended, Extended]]:
+def residuals_at(
+    error: Error, point: Sequence[Real], tick: Tick
+) -> list[tuple[Extended, Extended]]:
     """Enclosures, for an error without parameters."""
     with precision(_BITS):
         at = list(map(VALUES.constant, point))
-        outputs, targets = (outputs_of(VALUES, b, at, {}, tick) for b in (error.network, error.target))
+        outputs, targets = (
+            outputs_of(VALUES, b, at, {}, tick) for b in (error.network, error.target)
+        )
         chosen = outputs if error.output is None else [outputs[error.output]]
         return [ends(VALUES.apply("+", [a, -b])) for a, b in zip(chosen, targets)]
 
@@ -65,7 +71,9 @@ class _Member:
         tick, norm = self._case.space.tick, self._error.measure
         here = residuals_at(self._error, start, tick)
         if towards is None:
-            return any(max(a * s, b * s) >= self._bound - _SLACK for a, b in here for s in norm.signs)
+            return any(
+                max(a * s, b * s) >= self._bound - _SLACK for a, b in here for s in norm.signs
+            )
         moves = [(b - a) * _SLACK for a, b in zip(start, end)]
         there = residuals_at(self._error, [a + move for a, move in zip(start, moves)], tick)
         length = sum((move * move for move in moves if isinstance(move, mpq)), ZERO)
@@ -79,25 +87,42 @@ def _survey(case: Case, piece: Piece, effort: Effort) -> tuple[Space, list[list[
     names, mark = [min(x.names) for x in inputs.values()], len(space.notes.doubts)
     with suppress(Rejected):
         case.residuals(space, list(inputs.values()), Finder(effort))
-    anchors = {name: [e.value for e in (*space.symbols[name].lows, *space.symbols[name].highs)] for name in names}
+    anchors = {
+        name: [e.value for e in (*space.symbols[name].lows, *space.symbols[name].highs)]
+        for name in names
+    }
     for where, f in space.notes.doubts[mark:]:
         for name, root, _ in roots(space, f, set(names)) if where is space else ():
             anchors[name].append(root)
     del space.notes.doubts[mark:]
     orbits = [s.origin for s in space.symbols.values() if isinstance(s.origin, Orbit)]
-    scales = [space.power(Sum.of(1 / each.steepest), each.count) for each in orbits if each.steepest]
-    fixed = [list(dict.fromkeys(filter(space.is_fixed, each))) or [NOTHING] for each in anchors.values()]
+    scales = [
+        space.power(Sum.of(1 / each.steepest), each.count) for each in orbits if each.steepest
+    ]
+    fixed = [
+        list(dict.fromkeys(filter(space.is_fixed, each))) or [NOTHING] for each in anchors.values()
+    ]
     return space, fixed, list(dict.fromkeys(scales))
 
 
 def _width(space: Space, anchors: Sequence[Sum]) -> Sum:
-    return anchors[1] - anchors[0] if len(anchors) > 1 and space.sign(anchors[1] - anchors[0]) else UNITY
+    return (
+        anchors[1] - anchors[0]
+        if len(anchors) > 1 and space.sign(anchors[1] - anchors[0])
+        else UNITY
+    )
 
 
 def _places(space: Space, anchors: Sequence[Sum], scales: Sequence[Sum]) -> list[Sum]:
     width = _width(space, anchors)
     plain = [*anchors, *((a + b) * mpq(1, 2) for a, b in product(anchors, anchors))]
-    near = (a + width * scale * (c * sign) for c in _MULTIPLES for scale in scales for a in plain for sign in (1, -1))
+    near = (
+        a + width * scale * (c * sign)
+        for c in _MULTIPLES
+        for scale in scales
+        for a in plain
+        for sign in (1, -1)
+    )
     return list(dict.fromkeys(chain(plain, near, (anchors[0] + width * s for s in _SHARES))))
 
 
@@ -108,24 +133,38 @@ def _points(places: Sequence[Sequence[Formula]]) -> Iterator[tuple[Formula, ...]
         yield tuple(each[min(j, len(each) - 1)] for each in places)
     for j in range(longest):
         for axis, each in enumerate(places):
-            yield from product(*(each[j : j + 1] if i == axis else p[:3] for i, p in enumerate(places)))
+            yield from product(
+                *(each[j : j + 1] if i == axis else p[:3] for i, p in enumerate(places))
+            )
     yield from product(*places)
 
 
-def _candidates(case: Case, piece: Piece, effort: Effort) -> Iterator[tuple[Sequence[Formula], Sequence[Formula] | None]]:
+def _candidates(
+    case: Case, piece: Piece, effort: Effort
+) -> Iterator[tuple[Sequence[Formula], Sequence[Formula] | None]]:
     norm, (space, anchors, scales) = case.error.measure, _survey(case, piece, effort)
     places = [{space.formula_of(x): x for x in _places(space, each, scales)} for each in anchors]
     size, seen = len(places), set()
     axes = [tuple(sign * (i == j) for j in range(size)) for i in range(size) for sign in (1, -1)]
     axes += list(product((1, -1), repeat=size)) if norm.euclidean and 1 < size < 4 else []
-    spans = [[_width(space, each) * scale * mpq(1, 16) for each in anchors] for scale in scales or [UNITY]]
-    spans += [[(a - b) * mpq(1, 2)] for a, b in product(anchors[0], anchors[0]) if size == 1 and space.holds(a - b)]
+    spans = [
+        [_width(space, each) * scale * mpq(1, 16) for each in anchors]
+        for scale in scales or [UNITY]
+    ]
+    spans += [
+        [(a - b) * mpq(1, 2)]
+        for a, b in product(anchors[0], anchors[0])
+        if size == 1 and space.holds(a - b)
+    ]
     for point in _points([list(each) for each in places]):
         if point not in seen:
             seen.add(point)
             yield from [(point, None)] * (0 in norm.orders)
             for axis, span in product(axes, spans) if 1 in norm.orders else ():
-                moved = (known[x] + step * turn for known, x, step, turn in zip(places, point, span, axis))
+                moved = (
+                    known[x] + step * turn
+                    for known, x, step, turn in zip(places, point, span, axis)
+                )
                 yield point, [space.formula_of(x) for x in moved]
 
 
@@ -133,7 +172,9 @@ def find_witness(case: Case, effort: Effort, *, strict: bool) -> Json:
     supremum_norm(case)
     tried = (typical(case.space, case.symbols, step) for step in (2, 3))
     members = [_Member(case, values) for values in tried if values is not None]
-    candidates = chain.from_iterable(_candidates(case, piece, effort) for piece in case.error.domain)
+    candidates = chain.from_iterable(
+        _candidates(case, piece, effort) for piece in case.error.domain
+    )
     failure, checks = Rejected("no point was found that reaches the bound for all parameters"), 0
     for point, towards in islice(candidates, _MOST_POINTS):
         with suppress(InputError):

@@ -1,1 +1,0 @@
-"""Proofs for all values of a whole-number parameter."""
