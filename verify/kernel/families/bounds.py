@@ -109,20 +109,30 @@ class Bounds(Signs):
         return Sum({term: lead}), shape * (1 / lead)
 
     def least_error(self, errors: Sequence[tuple[Sum, Sum]]) -> Sum | None:
-        least = []
+        """Where signs are not known, each error is taken about its middle. The middles may cancel."""
+        total = middles = NOTHING
         for factor, error in errors:
-            if factor == UNITY:
-                least.append(self.below(error))
+            low, high = self.below(error), self.above(error)
+            if factor == UNITY and low is not None:
+                total += low
                 continue
-            first, second = ((self.below(f), self.above(f)) for f in (factor, error))
-            products = [None if a is None or b is None else a * b for a in first for b in second]
-            known = [each for each in products if each is not None]
-            least.append(self.least(known) if len(known) == 4 else None)
-        return None if None in least else Sum.total(each for each in least if each is not None)
+            least, most = self.below(factor), self.above(factor)
+            if low is None or high is None or least is None or most is None:
+                return None
+            if len(
+                corners := self._lowest([least * low, least * high, most * low, most * high])
+            ) == 1 and (low == -high or self.holds(least) or self.holds(-most)):
+                total += corners[0]
+            else:
+                total += self.least([least, -most]) * (high - low) * mpq(1, 2)
+                middles += factor * (low + high) * mpq(1, 2)
+        return None if (rest := self.below(middles)) is None else total + rest
 
     def _opened(self, f: Sum) -> Sum | None:
+        """An error with no factor stays, since its range may depend on what the ideal reads."""
         ideal, errors = self.parts(f)
-        return None if (error := self.least_error(errors)) is None else ideal + error
+        least = self.least_error([pair for pair in errors if pair[0] != UNITY])
+        return None if least is None else ideal + least + dict(errors).get(UNITY, NOTHING)
 
     def below(self, f: Sum) -> Sum | None:
         """A sum in the parameters that is at most f everywhere; None if none was found."""
@@ -164,13 +174,16 @@ class Bounds(Signs):
             self.doubt(first - second)
         return second if sign == -1 else first
 
-    def least(self, values: Sequence[Sum]) -> Sum:
-        """A sum that is at most each of these, which are in the parameters."""
+    def _lowest(self, values: Sequence[Sum]) -> list[Sum]:
         kept: list[Sum] = []
         for value in dict.fromkeys(values):
             if not any(self.holds(value - each) for each in kept):
                 kept = [*(each for each in kept if not self.holds(each - value)), value]
-        if len(kept) == 1:
+        return kept
+
+    def least(self, values: Sequence[Sum]) -> Sum:
+        """A sum that is at most each of these, which are in the parameters."""
+        if len(kept := self._lowest(values)) == 1:
             return kept[0]
         self.doubt(kept[0] - kept[1])
         terms = []
@@ -184,6 +197,8 @@ class Bounds(Signs):
         """Of a term in the parameters, as one term."""
         if sign := self.sign(x):
             return x * sign
+        if len(factors := next(iter(x.terms))) > 1:
+            return reduce(Sum.__mul__, (self._magnitude(Sum({(each,): ONE})) for each in factors))
         if ("abs", x) not in self.atoms:
             if ("relu", x) not in self.atoms:
                 self.atoms["relu", x] = self.declare(Symbol(op="relu", arguments=(x,), fixed=True))

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.families.cells import Scope, leaves
 from verify.kernel.families.family import Error, Parameter, Piece, Theorem, may_jump
-from verify.kernel.families.run import Invariant, Run, Visit, read_invariant
+from verify.kernel.families.invariant import Invariant, read_invariant
+from verify.kernel.families.run import Run, Visit
 from verify.kernel.families.space import Space
 from verify.kernel.families.sums import Sum
 from verify.kernel.families.symbols import End, Symbol, Tick
@@ -71,6 +72,22 @@ class Case:
         if not isinstance(self.theorem.subject, Error):
             raise Inapplicable("the rule is for errors of networks")
         return self.theorem.subject
+
+    def note(self, finding: str) -> None:
+        """A line of the outline, with the case that it is about."""
+        space, ranges = self.space, []
+        for name, value in self.scope.items() if self.nesting else ():
+            symbol = space.symbols[name]
+            low, high = (
+                space.formula_of(ends[0].value) if ends else None
+                for ends in (symbol.lows, symbol.highs)
+            )
+            each = Parameter(name, symbol.whole, low, high)
+            if value != self.symbols[name]:
+                ranges.append(f"{name} = {space.formula_of(value)}")
+            elif all(str(each) != str(p._replace(open="none")) for p in self.theorem.parameters):
+                ranges.append(str(each))
+        self.outline[f"for {', '.join(ranges)}: {finding}" if ranges else finding] = None
 
     def bound(self, space: Space) -> Sum:
         return space.formula(self.theorem.bound, self.scope)

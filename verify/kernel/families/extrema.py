@@ -133,7 +133,7 @@ def attain(case: Case, step: Json, invariants: Invariants) -> frozenset[int]:
     if not any(space.holds(excess, strict=strict) for excess in excesses):
         space.doubt(*excesses)
         raise Rejected("the witness is not shown to reach the bound")
-    case.outline[f"reached at ({', '.join(step['point'])})"] = None
+    case.note(f"reached at ({', '.join(step['point'])})")
     return _possible(norm, 1, strict=strict)
 
 

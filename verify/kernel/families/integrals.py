@@ -118,7 +118,7 @@ def check_integrate(case: Case, step: Json) -> frozenset[int]:
     fields(step, "integrate", "rule cells", "invariants")
     p, invariants = whole_exponent(case), given_invariants(step)
     total = Sum.total(integrate_cell(case, cell, invariants) for cell in case.cells(step))
-    case.outline[f"the integral of |error|^{p} is {case.space.formula_of(total)}"] = None
+    case.note(f"the integral of |error|^{p} is {case.space.formula_of(total)}")
     bound = case.bound(case.space)
     case.space.require(bound, "the bound may be negative")
     excess = case.space.reduced(total - bound**p)
@@ -184,6 +184,6 @@ def check_count(case: Case, step: Json) -> frozenset[int]:
     invariants, cells = given_invariants(step), case.cells(step, is_solid=True)
     least, most = _count(case.space, (count_cell(case, cell, invariants) for cell in cells))
     shown = dict.fromkeys(str(case.space.formula_of(each)) for each in (least, most))
-    case.outline[f"there are {' to '.join(shown)} pieces"] = None
+    case.note(f"there are {' to '.join(shown)} pieces")
     bound = case.bound(case.space)
     return case.signs(low=least - bound, high=most - bound)

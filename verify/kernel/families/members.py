@@ -139,5 +139,5 @@ def check_member(case: Case, step: Json) -> frozenset[int]:
     fields(step, "member", "rule steps")
     problem = problem_of(case)
     ledger = Ledger(problem, case.space.tick).lemma(problem, step["steps"])
-    case.outline["\n".join(ledger.outline)] = None
+    case.note("\n".join(ledger.outline))
     return signs_by(case, ledger)

@@ -9,63 +9,13 @@ from typing import NamedTuple
 from verify.kernel.errors import Rejected
 from verify.kernel.families.cells import Scope, leaves, read_value
 from verify.kernel.families.family import Block, Loop, Oracle, Unit, slots
+from verify.kernel.families.invariant import ENTRY, Coordinate, Invariant
 from verify.kernel.families.space import Space
 from verify.kernel.families.sums import NOTHING, Sum
 from verify.kernel.families.symbols import Symbol, closed
 from verify.kernel.families.teeth import Orbit, Tooth, follow, tooth_of
-from verify.kernel.fields import Json, fields, items, text
 
-ENTRY = "_0"  # after a coordinate's name: its value before the first step
 MOST_UNROLLED = 256
-
-
-class Coordinate(NamedTuple):
-    """A linear form `of` the state after k steps, at least each of `lows` and at most each of
-    `highs`. If it is `near` a formula, it exceeds that by between the two ends of `gap`."""
-
-    name: str
-    of: str
-    lows: Sequence[str] = ()
-    highs: Sequence[str] = ()
-    near: str | None = None
-    gap: Sequence[str] = ("0", "0")
-
-    def written(self) -> Json:
-        defaults = self._field_defaults
-        pairs = ((k, tuple(v) if isinstance(v, list) else v) for k, v in self._asdict().items())
-        return {k: list(v) if isinstance(v, tuple) else v for k, v in pairs if v != defaults.get(k)}
-
-    def __str__(self) -> str:
-        facts = [*(f">= {end}" for end in self.lows), *(f"<= {end}" for end in self.highs)]
-        if self.near is not None:
-            slack = "" if tuple(self.gap) == ("0", "0") else f" + [{', '.join(self.gap)}]"
-            facts.insert(0, f"= {self.near}{slack}")
-        named = self.name if self.name == self.of else f"{self.name} := {self.of}"
-        return f"{named} {', '.join(facts)}".rstrip()
-
-
-class Invariant(NamedTuple):
-    coordinates: Sequence[Coordinate]
-    cells: object = None  # on which one step is checked
-
-    def written(self) -> Json:
-        return {"coordinates": [each.written() for each in self.coordinates], "cells": self.cells}
-
-
-def read_invariant(document: object) -> Invariant:
-    top, coordinates = fields(document, "invariant", "coordinates cells"), []
-    for entry in items(top["coordinates"], "coordinates"):
-        given = fields(entry, "coordinate", "name of", "lows highs near gap")
-        lists = {
-            key: [text(each, key) for each in items(value, key, 2 if key == "gap" else None)]
-            for key, value in given.items()
-            if key in ("lows", "highs", "gap")
-        }
-        texts = {key: text(value, key) for key, value in given.items() if key not in lists}
-        coordinates.append(Coordinate(**texts, **lists))  # type: ignore[arg-type]
-    if len({name + end for name, *_ in coordinates for end in ("", ENTRY)}) < 2 * len(coordinates):
-        raise Rejected("the coordinates of an invariant need different names")
-    return Invariant(coordinates, top["cells"])
 
 
 @dataclass(frozen=True)
@@ -120,10 +70,10 @@ class Run:
 
 
 class Stage(NamedTuple):
-    """The state after `index` steps, of which only the invariant is known."""
+    """The state after some steps. `scope` has what an invariant may name, but for its coordinates."""
 
     run: Run
-    index: Sum
+    scope: Scope
     coordinates: dict[str, Sum]
     state: list[Sum]
 
@@ -151,8 +101,11 @@ class Visit:
         if (invariant := run.invariant(self)) is not None:
             teeth = self.check(invariant)
             lines = [f"invariant of the loop over {self.loop.index}, by induction"]
-            run.outline["\n  ".join([*lines, *map(str, invariant.coordinates)])] = None
-            return self.stage(run, invariant.coordinates, self.count, teeth).state
+            run.outline[
+                "\n  ".join([*lines, *(x for each in invariant.coordinates for x in each.lines())])
+            ] = None
+            scope = self._scope(self._entry(space, invariant.coordinates), self.count)
+            return self._stage(run, invariant.coordinates, scope, teeth).state
         if (count := self.count.constant) is None or count > MOST_UNROLLED:
             raise Rejected(f"the loop {run.path} has no invariant")
         state = list(self.entry)
@@ -160,100 +113,90 @@ class Visit:
             state = self.step(replace(run, path=f"{run.path}[{index}]"), state, Sum.of(index))
         return state
 
-    def values(
+    def _values(
         self, space: Space, coordinates: Sequence[Coordinate], state: Sequence[Sum], index: Sum
     ) -> dict[str, Sum]:
         scope = {**self.run.scope, self.loop.index: index, **dict(zip(self.loop.state, state))}
         return {each.name: read_value(space, each.of, scope) for each in coordinates}
 
-    def scope_at(
-        self, space: Space, coordinates: Sequence[Coordinate], index: Sum
-    ) -> dict[str, Sum]:
-        """What an invariant may name, besides its coordinates."""
-        entry = self.values(space, coordinates, self.entry, NOTHING)
+    def _scope(self, entry: Mapping[str, Sum], index: Sum) -> Scope:
         carried = zip(self.loop.body.inputs[len(self.entry) :], self.carried)
         known = {**self.run.scope, **dict(carried), self.loop.index: index}
         if not known.keys().isdisjoint(entry):
             raise Rejected("a coordinate has the name of a parameter or of another input")
         return {**{name + ENTRY: value for name, value in entry.items()}, **known}
 
+    def _entry(self, space: Space, coordinates: Sequence[Coordinate]) -> dict[str, Sum]:
+        return self._values(space, coordinates, self.entry, NOTHING)
+
     def require(self, stage: Stage, coordinates: Sequence[Coordinate], what: str) -> None:
         """That the invariant holds of `stage.state`."""
-        run, space = stage.run, stage.run.space
-        scope = self.scope_at(space, coordinates, stage.index)
+        run, space, scope = stage.run, stage.run.space, dict(stage.scope)
         for each, value in zip(coordinates, stage.coordinates.values()):
-            facts = [(value, end, 1) for end in each.lows] + [
-                (value, end, -1) for end in each.highs
-            ]
+            for ends, sign, relation in ((each.lows, 1, ">="), (each.highs, -1, "<=")):
+                for end in ends:
+                    margin = (value - read_value(space, end, scope)) * sign
+                    if not space.holds_by_ranges(margin):
+                        run.require(
+                            margin, f"{what} fails: {each.of} {relation} {end} does not follow"
+                        )
             if each.near is not None:
                 gap = value - read_value(space, each.near, scope)
-                facts += [(gap, end, sign) for end, sign in zip(each.gap, (1, -1))]
-            for f, end, sign in facts:
-                subject = each.of if f is value else f"{each.of} - ({each.near})"
-                failure = (
-                    f"{what} fails: {subject} {'>=' if sign > 0 else '<='} {end} does not follow"
-                )
-                run.require((f - read_value(space, end, scope)) * sign, failure)
+                for end, sign in zip(each.gap, (1, -1)):
+                    margin = (gap - read_value(space, end, scope)) * sign
+                    run.require(margin, f"{what} fails: {each.closeness} does not follow")
             scope[each.name] = value
 
-    def stage(
-        self,
-        run: Run,
-        coordinates: Sequence[Coordinate],
-        index: Sum,
-        teeth: Mapping[str, Tooth] | None = None,
+    def _stage(
+        self, run: Run, coordinates: Sequence[Coordinate], known: Scope, teeth: Mapping[str, Tooth]
     ) -> Stage:
-        space = run.space
-        scope, values = self.scope_at(space, coordinates, index), {}
+        """A state of which only the invariant is known."""
+        space, index, values = run.space, known[self.loop.index], dict[str, Sum]()
         state = [space.declare(Symbol()) for _ in self.entry]
         unknown = [name for each in state for name in each.names]
         for each in coordinates:
-            lows, highs = (
-                closed(*(read_value(space, e, scope) for e in ends)) for ends in each[2:4]
-            )
-            symbol = Symbol(lows=lows, highs=highs)
-            if each.near is not None:
-                low, high = (read_value(space, end, scope) for end in each.gap)
-                error = Symbol(lows=closed(low), highs=closed(high), noise=True)
-                near = read_value(space, each.near, scope)
-                symbol = replace(
-                    symbol, meaning=near + (low if low == high else space.declare(error))
-                )
-            if teeth and each.name in teeth and each.near is None:
-                value = _end_of(
-                    space, Orbit(teeth[each.name], scope[each.name + ENTRY], index), symbol
-                )
+            symbol = each.symbol(space, {**known, **values})
+            if each.name in teeth and each.near is None:
+                orbit = Orbit(teeth[each.name], known[each.name + ENTRY], index)
+                values[each.name] = _end_of(space, orbit, symbol)
             else:
-                value = space.declare(symbol, each.name)
-            scope[each.name] = values[each.name] = value
-            form = self.values(space, [each], state, index)[each.name]
+                values[each.name] = space.declare(symbol, each.name)
+            form = self._values(space, [each], state, index)[each.name]
             if name := next((name for name in unknown if name in form.names), None):
                 if len(coefficients := form.coefficients(name)) != 2:
                     raise Rejected(f"{each.of} is not linear in the state")
-                solved = (value - coefficients[0]) * space.inverse(coefficients[1])
+                solved = (values[each.name] - coefficients[0]) * space.inverse(coefficients[1])
                 state = [x.replaced(name, solved) for x in state]
-        return Stage(run, index, values, state)
+        return Stage(run, known, values, state)
 
     def before_step(self, coordinates: Sequence[Coordinate]) -> Stage:
+        """Each entry value has a symbol of its own here, so that it is looked into only if need be."""
         space = self.run.space.copy()
         steps = Symbol(lows=closed(0), highs=closed(self.count - 1), fixed=True, whole=True)
-        return self.stage(
-            replace(self.run, space=space), coordinates, space.declare(steps, self.loop.index)
+        index = space.declare(steps, self.loop.index)
+        entry = {
+            name: x if space.is_fixed(x) else space.declare(Symbol(lows=closed(x), highs=closed(x)))
+            for name, x in self._entry(space, coordinates).items()
+        }
+        return self._stage(
+            replace(self.run, space=space), coordinates, self._scope(entry, index), {}
         )
 
     def after_step(self, before: Stage, coordinates: Sequence[Coordinate], cell: Space) -> Stage:
-        run, index = replace(before.run, space=cell), before.index + 1
+        run, index = replace(before.run, space=cell), before.scope[self.loop.index] + 1
         state = self.step(run, before.state, index)
-        return Stage(run, index, self.values(cell, coordinates, state, index), state)
+        values = self._values(cell, coordinates, state, index)
+        return Stage(run, {**before.scope, self.loop.index: index}, values, state)
 
-    def splits(self, before: Stage, coordinates: Sequence[Coordinate]) -> tuple[Scope, Scope]:
+    def splits(self, before: Stage) -> tuple[Scope, Scope]:
         """What the cells of a step may split, and what their points may name."""
-        names = {**before.coordinates, self.loop.index: before.index}
-        return names, {**self.scope_at(before.run.space, coordinates, before.index), **names}
+        names = {**before.coordinates, self.loop.index: before.scope[self.loop.index]}
+        return names, {**before.scope, **names}
 
     def check_base(self, coordinates: Sequence[Coordinate]) -> None:
-        values = self.values(self.run.space, coordinates, self.entry, NOTHING)
-        self.require(Stage(self.run, NOTHING, values, list(self.entry)), coordinates, "the base")
+        entry = self._entry(self.run.space, coordinates)
+        start = Stage(self.run, self._scope(entry, NOTHING), entry, list(self.entry))
+        self.require(start, coordinates, "the base")
 
     def check_step(self, before: Stage, coordinates: Sequence[Coordinate], cell: Space) -> None:
         what = f"the step from {self.loop.index} to {self.loop.index} + 1"
@@ -264,7 +207,7 @@ class Visit:
         coordinates = invariant.coordinates
         self.check_base(coordinates)
         before = self.before_step(coordinates)
-        for cell in leaves(before.run.space, invariant.cells, *self.splits(before, coordinates)):
+        for cell in leaves(before.run.space, invariant.cells, *self.splits(before)):
             self.check_step(before, coordinates, cell)
         if any(isinstance(line, Loop | Oracle) for line in self.loop.body.uses()):
             return {}

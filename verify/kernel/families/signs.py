@@ -13,8 +13,9 @@ from typing import NamedTuple, TypeVar
 from gmpy2 import mpq
 
 from verify.kernel.balls import BALLS
+from verify.kernel.families.probes import Probes
 from verify.kernel.families.sums import NOTHING, UNITY, Sum
-from verify.kernel.families.symbols import End, Symbols
+from verify.kernel.families.symbols import End
 from verify.kernel.formula import ONE
 from verify.kernel.piecewise.pieces import polynomial_range
 from verify.kernel.piecewise.polytope import cell_of
@@ -43,7 +44,7 @@ def composed(coefficients: Sequence[Sum], start: Sum, step: Sum) -> list[Sum]:
     return [c * step**j for j, c in enumerate(result)]
 
 
-class Signs(Symbols):
+class Signs(Probes):
     _fuel = 0
     _opening = True  # whether a symbol may be replaced by its meaning
 
@@ -79,6 +80,10 @@ class Signs(Symbols):
         if (key := (f, strict)) not in self._known:
             self._known[key] = self._with(_FUEL, lambda: self._holds(f, strict=strict))
         return bool(self._known[key])
+
+    def holds_by_ranges(self, f: Sum) -> bool:
+        """A quick try, in which no meaning is looked into."""
+        return self._with(_FUEL_FOR_RANGES, lambda: self._holds(f), opening=False)
 
     def sign(self, f: Sum, *, strict: bool = False) -> int | None:
         return next((s for s in (1, -1) if self.holds(f * s, strict=strict)), None)
@@ -124,12 +129,15 @@ class Signs(Symbols):
         def by_ranges() -> bool:
             return self._holds_without(f, self.latest(f.names), strict=strict)
 
+        def by_meanings() -> bool:
+            return (less := self._opened(f)) is not None and self._holds(less, strict=strict)
+
         def work() -> bool:
+            if self.is_negative_somewhere(f):
+                return False
             if not (self._opening and any(map(self._can_open, f.names))):
                 return by_ranges()
-            if (less := self._opened(f)) is not None and self._holds(less, strict=strict):
-                return True
-            return self._after_opening(f, by_ranges)
+            return by_meanings() or self._after_opening(f, by_ranges)
 
         return self._once(("holds", f, strict), work, False)
 
@@ -192,12 +200,15 @@ class Signs(Symbols):
             (z,) = symbol.arguments
             yield Option([f.replaced(name, self.atoms["relu", z] * 2 - z)])
             return
+        if (value := self.pinned(Sum.symbol(name))) != Sum.symbol(name):
+            yield Option([f.replaced(name, value)])
+            return
         coefficients = f.coefficients(name)
         if len(coefficients) == 2:
             for ends, slope in ((symbol.lows, coefficients[1]), (symbol.highs, -coefficients[1])):
                 if self._holds(slope):
-                    for end in ends:
-                        value = f.replaced(name, end.value)
+                    values = [(f.replaced(name, end.value), end) for end in ends]
+                    for value, end in sorted(values, key=lambda pair: len(pair[0].names)):
                         yield Option([value], [value + slope] if end.open else None)
                     if not ends and self._holds(-slope):
                         yield Option(coefficients[:1])

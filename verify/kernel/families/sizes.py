@@ -163,5 +163,5 @@ def check_size(case: Case, step: Json) -> frozenset[int]:
         high = Sum.of(max(counter.widths(drawing))) if kind == "width" else counter.units(drawing)
         low = high if is_exact else None
     relation, bound = "=" if low == high else "<=", case.bound(space)
-    case.outline[f"{size} {relation} {space.formula_of(high)}"] = None
+    case.note(f"{size} {relation} {space.formula_of(high)}")
     return case.signs(low=None if low is None else low - bound, high=high - bound)

@@ -14,7 +14,7 @@ from verify.kernel.formula import ONE, ZERO, bits, rational_value
 Factor: TypeAlias = tuple[str, int, mpq | int]  # name^power * base^name, with a positive base
 Term: TypeAlias = tuple[Factor, ...]  # sorted by name, and without factors that are 1
 
-_BASE_BITS = 1024
+_BASE_BITS, _FEW_TERMS = 1024, 64
 
 
 def joined(first: Term, second: Term) -> Term:
@@ -32,6 +32,10 @@ def joined(first: Term, second: Term) -> Term:
         if power == 0 and base == 1:
             del merged[name]
     return tuple(sorted(merged.values()))
+
+
+def _size(*sums: dict[Term, mpq]) -> int:
+    return max(bits(c) for terms in sums for c in terms.values())
 
 
 def inverted(term: Term) -> Term:
@@ -103,10 +107,9 @@ class Sum:
     def __mul__(self, other: Sum | mpq | int) -> Sum:
         mine, theirs = self.terms, Sum.of(other).terms
         # Checked first, since a long product of long numbers would run for minutes with no tick.
-        if len(mine) * len(theirs) > limits.POLYNOMIAL_TERMS:
+        if (terms := len(mine) * len(theirs)) > limits.POLYNOMIAL_TERMS:
             raise Inapplicable("a formula has too many terms")
-        size = sum(map(bits, mine.values())) * len(theirs)
-        if size + sum(map(bits, theirs.values())) * len(mine) > 8 * limits.NUMBER_BITS:
+        if terms > _FEW_TERMS and terms * _size(mine, theirs) > 16 * limits.NUMBER_BITS:
             raise Inapplicable("a coefficient is too large")
         return Sum.collected(
             (joined(a, b), c * d) for a, c in mine.items() for b, d in theirs.items()
@@ -115,8 +118,10 @@ class Sum:
     def __pow__(self, exponent: int) -> Sum:
         if not 0 <= exponent <= limits.POLYNOMIAL_DEGREE:
             raise Inapplicable("a power is negative or too large")
-        result = Sum.of(1)
-        for _ in range(exponent):
+        if self and exponent * _size(self.terms) > limits.NUMBER_BITS:
+            raise Inapplicable("a coefficient is too large")
+        result = self if exponent else UNITY
+        for _ in range(exponent - 1):
             result *= self
         return result
 

@@ -11,7 +11,7 @@ from gmpy2 import mpq
 
 from verify.kernel.balls import RATIONALS
 from verify.kernel.errors import Rejected
-from verify.kernel.families.sums import Sum
+from verify.kernel.families.sums import Factor, Sum
 from verify.kernel.formula import ZERO, Formula, Variable, call
 
 Tick = Callable[[], None]
@@ -149,8 +149,12 @@ class Symbols:
                     else call("^", 1 / mpq(base), call("neg", x))
                 )
 
+        def place(each: Factor) -> tuple[object, ...]:
+            return self.symbols[each[0]].rank, each[1:]
+
         terms: list[Formula] = []
-        for term, c in sorted(value.terms.items(), key=lambda pair: (pair[1] < 0, pair[0])):
+        ordered = [(sorted(term, key=place), c) for term, c in value.terms.items()]
+        for term, c in sorted(ordered, key=lambda t: (t[1] < 0, not t[0], list(map(place, t[0])))):
             factors: Sequence[Formula] = [f for each in term for f in factor(*each)]
             factors = factors if factors and abs(c) == 1 else [abs(c), *factors]
             product = factors[0] if len(factors) == 1 else call("*", *factors)

@@ -6,7 +6,8 @@ from contextlib import suppress
 from gmpy2 import mpq
 
 from verify.kernel.errors import Rejected
-from verify.kernel.families.run import ENTRY, MOST_UNROLLED, Coordinate, Invariant, Visit
+from verify.kernel.families.invariant import ENTRY, Coordinate, Invariant
+from verify.kernel.families.run import MOST_UNROLLED, Visit
 from verify.kernel.families.space import Space
 from verify.kernel.families.sums import NOTHING, Sum
 from verify.kernel.fields import Json
@@ -112,6 +113,4 @@ class Finder:
             visit.check_step(before, coordinates, cell)
 
         visit.check_base(coordinates)
-        return Splitter(*visit.splits(before, coordinates), self.effort).grow(
-            before.run.space, check
-        )
+        return Splitter(*visit.splits(before), self.effort).grow(before.run.space, check)

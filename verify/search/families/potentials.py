@@ -107,14 +107,15 @@ def piecewise_potential(g: Tooth, r: Tooth, b: mpq) -> Tooth:
         return (Branch(g[0].low, g[-1].high, ZERO, value),)
 
     crude = max(value_of(r, t) for t in _points(r)) / (1 - b)
-    for start in (max(_periodic_values(g, r, b), default=crude), crude):
+    best = max(_periodic_values(g, r, b), default=crude)
+    for start in (best, crude):
         p = constant(start)
         for _ in range(_IMPROVEMENTS):
             stepped = _stepped(g, r, b, p)
             if len(stepped) > _MOST_PIECES:
                 break
             is_potential = all(value_of(stepped, t) <= value_of(p, t) for t in _points(p, stepped))
-            if is_potential and start != crude:
+            if is_potential and start == best:
                 return p
             p = _least(p, stepped)
     return p

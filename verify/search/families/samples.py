@@ -91,7 +91,7 @@ def value_in(span: Range, share: mpq, step: int | None) -> mpq | None:
         share = 1 - mpq(1, 2**10) if share == 1 and without_high else share
         is_empty = low > high or (low == high and (without_low or without_high))
         return None if is_empty else low + share * (high - low)
-    distance = mpq(1000) if share == 1 else share / (1 - share)
+    distance = mpq(2) if share == 1 else share / (1 - share)
     if low is not None:
         return low + distance
     return distance - 2 if high is None else high - distance - int(without_high and not distance)

@@ -8,7 +8,8 @@ from flint import fmpq_mat
 from verify.kernel.balls import from_fmpq, to_fmpq
 from verify.kernel.errors import Rejected
 from verify.kernel.families.case import Invariants
-from verify.kernel.families.run import ENTRY, Coordinate, Run, Visit
+from verify.kernel.families.invariant import ENTRY, Coordinate
+from verify.kernel.families.run import Run, Visit
 from verify.kernel.families.space import Space
 from verify.kernel.families.sums import NOTHING, UNITY, Sum
 from verify.kernel.families.symbols import Notes, Symbol, closed
@@ -54,10 +55,7 @@ class Sketch:
         self.drafts = self._drafts()
 
     def standing_for(self, value: Sum) -> Sum:
-        space = self.space
-        return space.declare(
-            Symbol(lows=closed(space.below(value)), highs=closed(space.above(value)))
-        )
+        return self.space.declare(Symbol(lows=closed(value), highs=closed(value)))
 
     def _step(self, state: Sequence[Sum]) -> list[Sum]:
         run, loop = self.visit.run, self.visit.loop
@@ -175,7 +173,7 @@ class Sketch:
             visit.require(after._replace(run=replace(outer, space=cell)), coordinates, "the step")
 
         try:
-            Splitter(*visit.splits(before, coordinates), Effort(8, 0)).grow(before.run.space, check)
+            Splitter(*visit.splits(before), Effort(8, 0)).grow(before.run.space, check)
         except Rejected:
             return False
         return True

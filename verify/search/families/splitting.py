@@ -14,7 +14,7 @@ from verify.kernel.families.members import formula_with
 from verify.kernel.families.space import Space
 from verify.kernel.families.sums import Sum
 from verify.kernel.fields import Json
-from verify.kernel.formula import ZERO, Variable, substitute
+from verify.kernel.formula import ZERO, Variable, substitute, variables_of
 from verify.kernel.reals import compare
 from verify.search.families.samples import Values, samples
 
@@ -193,8 +193,9 @@ class CaseSplitter(Splitter):
 
     def _note_suspects(self, space: Space, where: Space, f: Sum) -> bool:
         for values in islice(samples(space, self.names), _SAMPLES):
-            with suppress(InputError, KeyError):
-                if compare(formula_with(where.formula_of(f), values), ZERO) == -1:  # type: ignore[arg-type]
+            with suppress(InputError):
+                value = formula_with(where.formula_of(f), values)
+                if not variables_of(value) and compare(value, ZERO) == -1:  # type: ignore[arg-type]
                     self.effort.suspects.append(values)
                     return True
         return False
