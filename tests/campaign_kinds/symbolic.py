@@ -11,22 +11,21 @@ from campaign_kinds.judging import RELATIONS, STATEMENTS_PER_TRIAL, Wrong, judge
 from campaign_kinds.measuring import SECONDS, SECONDS_ALONE, limit
 from campaign_kinds.parts import box, claim_of, domain_of, small
 
-from verify import Repeated, exact, for_all, prove
-from verify.kernel.certificate import check_certificate, read_problem
+from verify import Box, Repeated, exact, for_all, max_error, min_error, prove, sup_error
+from verify.kernel.certificate import check_certificate
 from verify.kernel.errors import InputError, OutOfTime, Rejected
-from verify.kernel.induction.document import certified
-from verify.kernel.induction.rule import Theorem
-from verify.kernel.induction.scheme import write_scheme
-from verify.kernel.parser import parse_constant, parse_formula
+from verify.kernel.parser import parse_constant
 from verify.kernel.verdict import Verdict
-from verify.search.invariants import find_induction
+from verify.search.families.proofs import find_proof
+from verify.search.families.splitting import Effort
+from verify.search.options import Options
 
 _MEMBERS = 4  # checked directly; a family that does not fold is followed much further
 _MEMBERS_UNFOLDED = 12
 
 
 def member(family, m):
-    """From a certificate's "family" object."""
+    """From the layers of a `Repeated` family."""
 
     def layer(template, **values):
         def numbers(row):
@@ -94,16 +93,25 @@ def _require_holds(values, relation, bound):
         judge_status("proved", relation, str(oracles.number(bound, m=m)), truth)
 
 
-def _by_induction(family, theorem):
-    tick = limit()
+def _written(layered):
+    def layer(template):
+        weights = [list(map(str, row)) for row in template.weights]
+        bias = list(map(str, template.bias))
+        return {"weights": weights, "bias": bias, "activation": list(template.activations)}
+
+    fields = vars(layered).items()
+    return {k: list(map(layer, v)) if isinstance(v, tuple) else v for k, v in fields}
+
+
+def by_proof_alone(theorem):
     try:
-        return certified(theorem, find_induction(theorem, family.invariant, tick), tick)
+        return find_proof(theorem, Effort(splits=30, halvings=2), Options.within(SECONDS))
     except (Rejected, OutOfTime):
         return Verdict(status="undecided", statement=str(theorem), method="none")
 
 
-def _replay_damaged(trial, rng, document, claim, values):
-    document, part = dict(document), rng.choice(("proof", "proof", "family", "bound", "target"))
+def _replay_damaged(trial, rng, document, written, claim, values):
+    document, part = dict(document), rng.choice(("proof", "proof", "bound", "target"))
     trial.counts["check", "damaged proofs", "count"] += 1
     if part == "bound":
         factor = rng.choice(("999999/1000000", "1/2", "(99/100)^m"))
@@ -111,18 +119,13 @@ def _replay_damaged(trial, rng, document, claim, values):
         document["claim"] = document["claim"] | {"bound": bound}
     elif part == "target":
         claim = claim | {"target": [f"{claim['target'][0]} + ({small(rng) / 64})*x"]}
-        document["claim"] = document["claim"] | claim
-    elif part == "proof":
-        document["proof"] = damage.altered(rng, document["proof"])
+        document["claim"] = document["claim"] | {"target": claim["target"]}
     else:
-        section = rng.choice(("first", "block", "last"))
-        family = document["family"]
-        family = family | {section: damage.reweighted(rng, {"layers": family[section]})["layers"]}
-        document |= {"family": family, "network": member(family, family["least"])}
+        document["proof"] = damage.altered(rng, document["proof"])
     with suppress(Rejected, InputError, OutOfTime):
         check_certificate(document, limit(SECONDS_ALONE))
-        if part in ("family", "target"):
-            values = _values(document["family"], claim, len(values))
+        if part == "target":
+            values = _values(written, claim, len(values))
         _require_holds(values, document["claim"]["relation"], document["claim"]["bound"])
         trial.counts["check", "damaged proofs that still hold", "count"] += 1
 
@@ -151,8 +154,10 @@ def _size(trial, rng, family, written):
 
 def induction(trial, rng):
     family, claim, rate, count = _family(rng)
-    written = write_scheme(family.scheme)
-    values, problem = _values(written, claim, count), read_problem(family.least_member.net, claim)
+    written = _written(family.layered)
+    values, (span,) = _values(written, claim, count), claim["domain"]["parts"][0]["box"]
+    measure = {"sup": sup_error, "max": max_error, "min": min_error}[claim["norm"]]
+    error = measure(family, claim["target"], on=Box(x=span))
     sign = -1 if claim["norm"] == "min" else 1
     # The sharpest bound of this rate on the first two members; later ones may well break it.
     sharp = max(sign * truth.low / Fraction(rate) ** m for m, truth in list(values.items())[:2])
@@ -160,16 +165,16 @@ def induction(trial, rng):
         margin = rng.choice((0, 0, Fraction(-1, 10**20), Fraction(1, 10**20), 1, 4))
         bound = f"({sign * (sharp + margin * (abs(sharp) or 1))})*({rate})^m"
         relation = "<>"[sign < 0] + rng.choice(("=", "=", "=", ""))
-        theorem = Theorem(family.scheme, problem, relation, parse_formula(bound, "m"))
+        theorem = RELATIONS[relation](error, bound).theorem
         with trial.watching(f"{theorem} for {written}"):
-            if verdict := trial.decided(lambda t=theorem: _by_induction(family, t), forced=True):
+            if verdict := trial.decided(lambda t=theorem: by_proof_alone(t), forced=True):
                 _require_holds(values, relation, bound)
                 document = json.loads(json.dumps(verdict.document))
                 if not check_certificate(document):
                     raise Wrong("the certificate does not replay")
                 trial.counts["check", "certificates replayed", "count"] += 1
                 for _ in range(3):
-                    _replay_damaged(trial, rng, document, claim, values)
+                    _replay_damaged(trial, rng, document, written, claim, values)
     with trial.watching(f"a size of {written}"):
         _size(trial, rng, family, written)
 

@@ -227,9 +227,10 @@ def _dropped(block):
 def test_a_fault_in_a_repeated_block_refutes_the_theorem(monkeypatch, family, data, theorem, edit):
     module = FAMILIES[family].module
     faulty = copy(getattr(module, data))
-    faulty.scheme = replace(faulty.scheme, block=tuple(map(edit, faulty.scheme.block)))
+    layered = replace(faulty.layered, block=tuple(map(edit, faulty.layered.block)))
+    faulty.program = layered.program([f"s{j}" for j in range(len(layered.block[-1].bias))])
     monkeypatch.setattr(module, data, faulty)
     verdicts = map(prove, conjuncts(getattr(module, theorem).statement(None)))
     verdict = next(each for each in verdicts if each.status != "proved")
     assert verdict.status == "refuted"
-    assert judge_extremum(verdict, SITE[: faulty.scheme.inputs])
+    assert judge_extremum(verdict, SITE[: layered.inputs])

@@ -9,7 +9,7 @@ from gmpy2 import mpq
 from verify.api import Network, Statement, Undecided
 from verify.api.exchange import VNNLIB_STATEMENTS, export_onnx, export_vnnlib, is_safety_property
 from verify.api.statements.claims import check_arguments
-from verify.api.statements.statement import conjuncts
+from verify.api.statements.statement import Comparison, conjuncts
 from verify.cli.common import Progress, print_lines, set_option, timeout_option
 from verify.formats.arguments import parse_settings
 from verify.formats.files import require_writable
@@ -26,7 +26,7 @@ from verify.suite.exit_codes import (
     AS_EXPECTED,
     OPEN,
 )
-from verify.suite.loading import locate, select
+from verify.suite.loading import Entry, locate, select
 from verify.suite.tasks import overrides_for
 
 
@@ -34,8 +34,35 @@ def _refuse(reason: str) -> Network:
     raise TooLarge(f"the network is too large: {reason}")
 
 
+def _member_of(entry: Entry, settings: tuple[str, ...]) -> Network:
+    """The first network whose error a theorem states."""
+    family, _, claim = entry
+    values = overrides_for(claim, settings)
+    if unknown := parse_settings(settings).keys() - set(claim.parameter_names):
+        raise InputError(f"--set {min(unknown)}: the theorem has no such parameter")
+    with family.running(entry.id):
+        instance, *others = claim.instances(values)
+        if others or instance.keys() != set(claim.parameter_names):
+            raise InputError(
+                f"--set: give one value for each of {', '.join(claim.parameter_names)}"
+            )
+        stated = (
+            each for each in conjuncts(claim.statement(instance)) if isinstance(each, Comparison)
+        )
+        if (first := next(stated, None)) is None:
+            raise InputError("it states no error of a network without an any_network")
+    return Network.of(first.problem.network)
+
+
 def _build_network(target: str, settings: tuple[str, ...]) -> Network:
     families, member = locate(target)
+    for family in families:
+        if (
+            member in family.claims
+            and member not in family.constructions
+            and family.claims[member].ranges
+        ):
+            return _member_of(Entry(family, member, family.claims[member]), settings)
     known = {name: (f, build) for f in families for name, build in f.constructions.items()}
     if (member or next(iter(known), "")) not in known:
         hint = f"known: {', '.join(known)}" if known else "mark one with @construction"

@@ -22,6 +22,7 @@ from verify.kernel.problem import Problem
 from verify.kernel.reals import compare
 from verify.kernel.verdict import Goal, Verdict, conjunction
 from verify.kernel.witness import describe_point, enclose_largest_side, witness_step
+from verify.search.families.attack import attack_theorem, theorem_to_attack
 from verify.search.points import points_in
 from verify.search.sampling import RationalPoint
 
@@ -113,6 +114,10 @@ def attack(verdicts: Sequence[Verdict]) -> list[Verdict]:
         for j, leaf in enumerate(parts)
         if leaf.problem is not None and leaf.problem.is_extremum
     }
+    theorems = [theorem_to_attack(leaf) for parts in leaves for leaf in parts]
+    with _without_source_constants():
+        for theorem in filter(None, theorems):
+            attack_theorem(theorem, _find)
     if not targets:
         return list(verdicts)
     results = list(verdicts)

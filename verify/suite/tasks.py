@@ -144,18 +144,22 @@ def _instance(
     documents = map(write_certificate, leaves) if terms.certify else ()
     certificates = tuple(json_bytes(document) for document in documents if document is not None)
     weights = () if terms.questions is None else tuple(scales.weights(v.problem) for v in leaves)
-    return Instance(parameter_texts(parameters), verdict.slim(), certificates, weights)
+    texts = parameter_texts(parameters) | ({} if parameters is None else dict(verdict.fails_at))
+    return Instance(texts, verdict.slim(), certificates, weights)
 
 
 def _attacked(verdicts: list[Verdict], cache: ProofCache | None, deadline: float) -> list[Verdict]:
-    leaves = (leaf for verdict in verdicts for leaf in verdict.parts or (verdict,))
+    leaves = [leaf for verdict in verdicts for leaf in verdict.parts or (verdict,)]
     targets = [leaf for leaf in leaves if leaf.problem is not None and leaf.problem.is_extremum]
-    if not targets or (cache is not None and cache.has_withstood(targets)):
+    has_theorem = any(
+        leaf.document is not None and "parameters" in leaf.document for leaf in leaves
+    )
+    if not has_theorem and (not targets or (cache is not None and cache.has_withstood(targets))):
         return verdicts  # and Hypothesis need not be loaded
     from verify.search.attack import attack
 
     results = supervised(partial(attack, verdicts), lambda: deadline, lambda reason: [])
-    if cache is not None and results == verdicts:
+    if targets and cache is not None and results == verdicts:
         cache.note_withstood(targets)
     return results or verdicts
 

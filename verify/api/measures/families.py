@@ -121,6 +121,8 @@ def _of_member(theorem: Theorem) -> Statement:
 
 def of_every_value(problem: Problem) -> OfEveryMember:
     """For a bound that depends on the parameters, where nothing else does."""
+    if problem.region.strips:
+        raise InputError("on a domain with strips, a bound cannot depend on a parameter")
     target = Network.of(problem.target) if isinstance(problem.target, Net) else problem.target
     network = Network.of(problem.network)
     return family_error(problem.norm, network, target, Domain(problem.region), problem.output)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NoReturn
 
 from verify.api.notation.numbers import to_formula
 from verify.api.notation.parameters import setting
@@ -41,6 +42,10 @@ class OfEveryMember(Comparable):
                 formula, parameters = to_formula(bound, names, varying=True), self.parameters
         theorem = Theorem(parameters, self.subject, relation, formula)
         return General(theorem, self.concrete, provenance_of(bound))
+
+    @property
+    def problem(self) -> NoReturn:
+        raise InputError("this needs a single network, and not a family; take one member of it")
 
     def _no_number(self, *_: object) -> Statement:
         raise InputError(

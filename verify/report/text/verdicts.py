@@ -35,6 +35,7 @@ def verdict_json(verdict: Verdict) -> Json:
     extras = {
         "exact": None if verdict.lower == verdict.upper else verdict.exact and str(verdict.exact),
         "simple_witness": _texts(verdict.simple_witness),
+        "fails_at": dict(verdict.fails_at),
         "reason": verdict.reason,
         "outline": list(verdict.outline),
         "parts": list(map(verdict_json, verdict.parts)),

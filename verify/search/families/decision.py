@@ -92,7 +92,9 @@ def decide_theorem(theorem: Theorem, judge: Judge, options: Options) -> Verdict:
                 reason = str(failure)
             case = Case.whole(theorem, ticker(options.deadline))
             first = islice(samples(case.space, case.symbols), most)
-            suspects = effort.suspects[::-1][:_FIRST_MEMBERS]
+            suspects = list({label_of(v): v for v in effort.suspects[::-1]}.values())[
+                :_FIRST_MEMBERS
+            ]
             verdict = members.refutation(iter([*islice(first, 2), *suspects, *first]))
             if verdict is not None:
                 return verdict

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from verify.kernel.errors import Inapplicable, Rejected
+from verify.kernel.errors import Inapplicable, Rejected, TooLarge
 from verify.kernel.families.case import ANY_SIGN, Case, Cell, Invariants
 from verify.kernel.families.extrema import enclose_cell, supremum_norm
 from verify.kernel.families.family import Error, Size, Theorem
@@ -17,8 +17,9 @@ from verify.kernel.formula import variables_of
 from verify.kernel.functions import INFINITY
 from verify.kernel.verdict import RELATIONS, Goal, Verdict
 from verify.search.attempt import Attempt, ticker
+from verify.search.families.cases import CaseSplitter
 from verify.search.families.invariants import Finder
-from verify.search.families.splitting import CaseSplitter, Effort, Splitter
+from verify.search.families.splitting import Effort, Splitter
 from verify.search.families.witnesses import find_witness
 from verify.search.options import Options
 from verify.search.solve import settle
@@ -110,5 +111,9 @@ def find_proof(theorem: Theorem, effort: Effort, options: Options) -> Verdict:
     """Raises `Rejected`, with the reason, if there is none within this effort."""
     case = Case.whole(theorem, tick := ticker(options.deadline))
     splitter = CaseSplitter(case.symbols, case.symbols, effort)
-    steps = splitter.grow(case.space, partial(_steps, case, effort, options))
+    splitter.cheap = not theorem.blocks
+    try:
+        steps = splitter.grow(case.space, partial(_steps, case, effort, options))
+    except TooLarge as error:
+        raise Inapplicable(str(error)) from None
     return certified(theorem, steps, tick)  # type: ignore[arg-type]

@@ -77,6 +77,15 @@ def _range_in(space: Space, name: str, values: Values) -> Range:
     return found[0][0], found[1][0], found[0][1], found[1][1]
 
 
+def is_in(space: Space, values: Values) -> bool:
+    def has(span: Range, x: mpq) -> bool:
+        low, high, without_low, without_high = span
+        above = low is None or x > low or (x == low and not without_low)
+        return above and (high is None or x < high or (x == high and not without_high))
+
+    return all(has(_range_in(space, name, values), x) for name, x in values.items())
+
+
 def value_in(span: Range, share: mpq, step: int | None) -> mpq | None:
     """`step` is for a whole parameter. None if the range is empty."""
     low, high, without_low, without_high = span

@@ -4,21 +4,19 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import combinations
 
 from gmpy2 import mpq
 
-from verify.kernel.errors import Inapplicable, InputError, Rejected
+from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.families.cells import Scope, split
-from verify.kernel.families.members import formula_with
 from verify.kernel.families.space import Space
 from verify.kernel.families.sums import Sum
 from verify.kernel.fields import Json
-from verify.kernel.formula import ZERO, Variable, substitute, variables_of
-from verify.kernel.reals import compare
-from verify.search.families.samples import Values, samples
+from verify.kernel.formula import Variable, substitute
+from verify.search.families.samples import Values
 
-_DEEPEST, _SAMPLES = 90, 12
+_DEEPEST = 90
 Doubts = Sequence[tuple[Space, Sum]]
 
 
@@ -139,6 +137,10 @@ class Splitter:
         def times(name: str) -> int:
             return sum(node["split"] == self._own[name] for node in path)
 
+        endless = [n for n in self._own if n in names and space.symbols[n].whole]
+        for first, second in combinations(endless, 2) if self.effort.halvings else ():
+            if space.sign(Sum.symbol(second) - Sum.symbol(first)) is None:
+                return self._node(space, second, Sum.symbol(first))
         for name in sorted(
             names & self._own.keys(), key=lambda n: (times(n), space.symbols[n].rank)
         ):
@@ -159,48 +161,3 @@ class Splitter:
             with suppress(Inapplicable):
                 return self._node(space, name, point)
         return None
-
-
-class CaseSplitter(Splitter):
-    """Of the parameters. A leaf is a list of steps."""
-
-    def _joined(self, node: Json, parts: list[object]) -> object:
-        return [{"rule": "cases", **node, "parts": parts}]
-
-    def _choose(self, space: Space, doubts: Doubts, path: Sequence[Json]) -> Json | None:
-        fixed = []
-        for place, (where, f) in enumerate(reversed(doubts)):
-            with suppress(Rejected):
-                low = f if where.is_fixed(f) else where.below(f) if place < 2 else None
-                if low is not None and not where.holds(low, strict=True):
-                    fixed.append((where, low))
-        if not fixed:
-            return None
-        is_false = self._note_suspects(space, *fixed[0])
-        for where, f in fixed:
-            node = self._at_roots(where, f, path)
-            node = node or next(
-                filter(None, (self._at_roots(where, z, path) for z in _kinks(where, f))), None
-            )
-            if node is not None:
-                return node
-        for where, f in fixed:
-            names = {n for n in where.sources(f) if not is_false or where.symbols[n].whole}
-            names |= {n for each in list(names) for n in where.names_in(where.symbols[each].sums)}
-            if node := self._halved(space, names, path):
-                return node
-        return None
-
-    def _note_suspects(self, space: Space, where: Space, f: Sum) -> bool:
-        for values in islice(samples(space, self.names), _SAMPLES):
-            with suppress(InputError):
-                value = formula_with(where.formula_of(f), values)
-                if not variables_of(value) and compare(value, ZERO) == -1:  # type: ignore[arg-type]
-                    self.effort.suspects.append(values)
-                    return True
-        return False
-
-
-def _kinks(space: Space, f: Sum) -> list[Sum]:
-    symbols = (space.symbols[name] for name in sorted(space.sources(f)))
-    return [symbol.arguments[0] for symbol in symbols if symbol.op in ("relu", "heaviside")]

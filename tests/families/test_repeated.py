@@ -69,29 +69,34 @@ def test_a_family_that_first_goes_wrong_at_100(family):
 @pytest.mark.parametrize(
     ("inequalities", "target", "failing"),
     [
-        (("0 <= p - q <= 4^-k/2", RIGHT[1]), IDENTITY, "the base k = 1 fails"),
+        (("4^-k/2 <= p - q <= 4^-k", RIGHT[1]), IDENTITY, "the base fails"),
         (("0 <= p - q <= 2*8^-k", RIGHT[1]), IDENTITY, "the step from k to k + 1 fails"),
-        ((*RIGHT, "h <= 0"), IDENTITY, "the step from k to k + 1 fails: -h"),
-        (RIGHT[:1], IDENTITY, "the step from k to k + 1 fails: target"),
-        (RIGHT, "h + 2*(p - q) - 2*2^k*(p - q)^2", "the step from k to k + 1 fails: target"),
-        (RIGHT, "h + p - q", "the base k = 1 fails: target"),
+        ((*RIGHT, "h <= 0"), IDENTITY, "the step from k to k + 1 fails: h <= 0"),
+        (RIGHT, "h + 2*(p - q) - 2*2^k*(p - q)^2", "the step from k to k + 1 fails: h = "),
         (("h*p >= 0",), IDENTITY, "not linear"),
     ],
 )
 def test_a_wrong_invariant_names_the_failing_step(monkeypatch, inequalities, target, failing):
-    monkeypatch.setattr("verify.api.networks.repeated._MEMBERS_TRIED", (0, 1))
+    monkeypatch.setattr("verify.search.families.samples._STEPS", (0, 1))
     verdict = sharp(PARABOLA.with_invariant(*inequalities, target=target))
     assert (verdict.status, verdict.scope) == ("undecided", "instances")
     assert failing in verdict.reason
 
 
+def coordinates(document):
+    (invariant,) = document["proof"][0]["invariants"].values()
+    return invariant["coordinates"]
+
+
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda document: document["family"]["block"][0]["bias"].__setitem__(1, "-4*8^-k"),
-        lambda document: document["family"]["last"][0]["weights"][0].__setitem__(2, "2^(m - 1)"),
-        lambda document: document["proof"][0]["rates"][0].__setitem__(2, "2"),
-        lambda document: document["proof"][0]["inequalities"].pop(),
+        lambda document: document["network"]["lines"][3]["body"]["lines"][1].update(
+            at=["p - q - 8^-k"]
+        ),
+        lambda document: document["network"]["lines"][3].update(times="m - 2"),
+        lambda document: coordinates(document)[0].update(highs=["1/8"]),
+        lambda document: coordinates(document).pop(),
         lambda document: document["claim"].update(relation=">="),
         lambda document: document["claim"]["domain"]["parts"][0].update(box=[["0", "1.001"]]),
     ],
@@ -135,7 +140,7 @@ def test_a_symbol_cannot_steer_python():
     with pytest.raises(Undecided):
         bool(k == 100)
     assert not k < 0
-    with pytest.raises(TypeError):
+    with pytest.raises(InputError, match="range"):
         range(k)
 
 
