@@ -88,7 +88,7 @@ def trial_forgetting_to_return(random):
         (lambda: sup_error(DEEP, 0.5 * CUBE.parity, on=CUBE), "already rounded"),
         (lambda: equal(DEEP, FIRST, on=Box(y=0, x=1)), "different orders"),
         (lambda: kink_count(CHAIN, on=UNIT), "one network"),
-        (lambda: prove(CHAIN.depth), "depth, for every m"),
+        (lambda: prove(CHAIN.depth), "from member to member"),
         (lambda: Repeated(block=[], last=[], over=range(3)), "expected a range"),
         (lambda: exact("pi").enclose("many"), "digits"),
         (lambda: bool(claim(lambda: PEAK <= 0)), "call it"),

@@ -58,8 +58,11 @@ def test_a_tighter_bound_is_rejected(document):
 
 def test_a_changed_weight_is_rejected(document):
     layers = document["network"]["layers"]
-    layers[-1]["weights"][0][0] = "-3/2"
-    layers[0]["bias"][0] = "1/7"
+    if "parameters" in document:
+        document["network"]["lines"][0]["at"][0] += " + 1/7"
+    else:
+        layers[-1]["weights"][0][0] = "-3/2"
+        layers[0]["bias"][0] = "1/7"
     with pytest.raises(Rejected):
         check_certificate(document)
 

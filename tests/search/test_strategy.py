@@ -10,9 +10,9 @@ from verify import (
     Network,
     Repeated,
     block,
+    derivative_variation,
     inputs,
     l1_error,
-    lipschitz,
     minimum,
     prove,
     relu,
@@ -202,11 +202,13 @@ def test_a_family_that_induction_cannot_settle_lists_the_members_that_hold():
         over="k = 1..m-1",
         last=[([[2, -4]], None, "identity")],
     )
-    verdict = prove(lipschitz(sawtooth, on=UNIT) <= "2^m")
-    assert verdict.status == "undecided" and "it is proved for m = 1, 2, 3" in verdict.reason
+    verdict = prove(derivative_variation(sawtooth, on=UNIT) <= "2*4^m")
+    assert (
+        verdict.status == "undecided" and "it is proved for m = 1; m = 2; m = 3" in verdict.reason
+    )
 
 
-def test_a_sum_that_converges_asks_for_an_invariant_and_is_proved_with_one():
+def test_a_sum_that_converges_is_proved_with_or_without_an_invariant():
     halving = Repeated(
         first=[([[1]], [0])],
         block=[([["1/2"]], ["1/2"])],
@@ -214,7 +216,7 @@ def test_a_sum_that_converges_asks_for_an_invariant_and_is_proved_with_one():
         last=[([[1]], None, "identity")],
         state="p",
     )
-    assert "with_invariant" in prove(sup_error(halving, 1, on=UNIT) <= "2^-m").reason
+    assert prove(sup_error(halving, 1, on=UNIT) <= "2^-m").scope == "all"
     helped = halving.with_invariant("0 <= 1 - p <= 2^-k")
     assert prove(sup_error(helped, 1, on=UNIT) <= "2^-m").scope == "all"
     assert prove(sup_error(helped, 1, on=UNIT) < "2^-m").status == "refuted"

@@ -54,8 +54,9 @@ def _theorem_of(document: Json) -> Theorem:
     ):
         raise Rejected("the network is not the family's least member")
     pieces = tuple(
-        Piece(tuple(tuple(span) for span in spans), cuts) for spans, cuts in problem.region.parts
-    )  # type: ignore[misc]
+        Piece(tuple((low, high) for low, high in spans), cuts)
+        for spans, cuts in problem.region.parts
+    )
     error = Error(network, Block(names, (), problem.target), pieces, problem.norm, problem.output)
     bound = parse_formula(text(claim["bound"], "claim.bound"), least)
     parameter = Parameter(layered.parameter, whole=True, low=mpq(layered.least))

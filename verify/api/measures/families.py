@@ -23,7 +23,7 @@ from verify.kernel.certificate import read_problem, write_problem
 from verify.kernel.errors import InputError, located
 from verify.kernel.families.family import Block, Error, Piece, Theorem, Unit
 from verify.kernel.families.members import region_of
-from verify.kernel.formula import Call, Formula, Real, substitute, variables_of
+from verify.kernel.formula import ZERO, Call, Formula, Real, substitute, variables_of
 from verify.kernel.network import Net
 from verify.kernel.network_file import read_network, write_network
 from verify.kernel.problem import Problem
@@ -108,7 +108,7 @@ def _target(target: object, network: Network, names: Sequence[str], outputs: int
         return _block(target, names)
     given: Sequence[Any] = target if isinstance(target, list | tuple) else [target]
     block = formulas_of(given, network.names, names, [each.name for each in network.parameters])
-    is_zero = given is not target and block.outputs == (0,)
+    is_zero = given is not target and block.outputs == (ZERO,)
     return block._replace(outputs=block.outputs * outputs) if is_zero else block
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import count
+from typing import cast
 
 from verify.api.measures.families import formulas_of
 from verify.api.measures.quantities import sup_error
@@ -13,7 +14,7 @@ from verify.api.notation.numbers import to_formula
 from verify.api.statements.statement import Statement
 from verify.kernel.errors import InputError, located
 from verify.kernel.families.family import Oracle
-from verify.kernel.formula import ONE, ZERO, Formula, variables_of
+from verify.kernel.formula import ONE, ZERO, Formula, Real, variables_of
 from verify.kernel.reals import compare
 
 _labels = count()
@@ -26,7 +27,8 @@ class AnyNetwork(Network):
     within: Formula
 
     def met_by(self, network: Network) -> Statement:
-        """The statement that `network`, which may be a family, is one of those that this stands for."""
+        """The statement that `network`, which may be a family, is one of those that this stands
+        for."""
         return sup_error(network, list(map(_Written, self.formulas)), on=self.on) <= _Written(
             self.within
         )
@@ -48,7 +50,7 @@ def any_network(formula: object, *, on: Domain, within: object) -> AnyNetwork:
             raise InputError("expected a short formula, or one for each output")
     with located("within"):
         distance = to_formula(within, (), varying=True)
-        if not variables_of(distance) and compare(distance, ZERO) not in (0, 1):  # type: ignore[arg-type]
+        if not variables_of(distance) and compare(cast(Real, distance), ZERO) == -1:
             raise InputError("it must not be negative")
     box = tuple((low, high) for low, high in on.parts[0].spans)
     oracle = Oracle((), (), body, f"f{next(_labels)}", box, distance)

@@ -70,7 +70,7 @@ def _traced(
         given = [Expression({node: ONE}) for node in nodes]
         after = _stepped(step, Symbolic(Variable(index), outer.parameters), given)
         body, carried = to_block(nodes, after, since=min(node.serial for node in nodes))
-    # An invariant has the step's own names, and may name an input that is the first value of a state.
+    # An invariant has the step's own names, and may name an input that starts the state.
     meant = dict(zip(wishes, (index, *own))) | {
         f"{w}_0": f"{name}_0" for w, name in zip(wishes[1:], own)
     }
@@ -102,7 +102,7 @@ def repeat(
     """
     if not callable(step) or isinstance(state, Expression):
         raise InputError(
-            f"expected repeat(step, (first, values), times=...), found {quoted(step)}, {quoted(state)}"
+            f"expected repeat(step, (first, values), times=...), found {quoted((step, state))}"
         )
     values = list(map(as_expression, to_list(state, "first values")))
     conditions = [invariant] if isinstance(invariant, str) else to_list(invariant, "conditions")

@@ -46,7 +46,7 @@ def _factors(formula: Formula) -> Iterator[Formula]:
 
 def _term(*factors: Formula) -> Formula:
     """A product, with its rational factors as one."""
-    scale, rest = ONE, []
+    scale, rest = ONE, list[Formula]()
     for factor in (each for given in factors for each in _factors(given)):
         scale, rest = (
             (scale * factor, rest) if isinstance(factor, mpq) else (scale, [*rest, factor])

@@ -49,7 +49,8 @@ def joined(*lists: Sequence[Parameter]) -> tuple[Parameter, ...]:
 
 @dataclass(eq=False, repr=False)
 class General(Statement):
-    """`concrete` makes the statement of the theorem once it has no parameter or any_network left."""
+    """`concrete` makes the statement of the theorem once it has no parameter or any_network
+    left."""
 
     theorem: Theorem
     concrete: Callable[[Theorem], Statement]

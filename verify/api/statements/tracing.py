@@ -1,12 +1,12 @@
-"""A theorem's function is called once with symbols. Since Python could tell those from numbers, it is
-called with a few numbers too, and must then state just what the symbols' statements do there."""
+"""A theorem's function is called once with symbols. Since Python could tell those from numbers, it
+is called with a few numbers too, and must then state just what the symbols' statements do there."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 from verify.api.notation.numbers import to_formula, to_real
 from verify.api.notation.parameters import Real, Setting, Whole, within
@@ -23,6 +23,7 @@ from verify.search.options import Options
 
 Range = Whole | Real
 Ranges = Mapping[str, Range | tuple[Range, ...]]
+_TURNED = str.maketrans("<>", "><")
 _RESERVED = ("z", "z2", "slope", "pi", "inf")
 
 
@@ -114,8 +115,8 @@ def _is_same(first: Statement, second: Statement) -> bool:
         )
     if isinstance(a, NumberComparison) and isinstance(b, NumberComparison):
         # A number on the left of a symbol has its comparison turned round.
-        sides = [(a.value, b.value, a.bound, b.bound, a.relation)]
-        sides.append((a.value, b.bound, a.bound, b.value, a.relation.translate({60: 62, 62: 60})))
+        sides: list[tuple[Any, ...]] = [(a.value, b.value, a.bound, b.bound, a.relation)]
+        sides.append((a.value, b.bound, a.bound, b.value, a.relation.translate(_TURNED)))
         return any(
             r == b.relation and _is_equal(p, q) and _is_equal(s, t) for p, q, s, t, r in sides
         )
@@ -181,7 +182,10 @@ def traced(
         label = ", ".join(f"{name} = {value}" for name, value in values.items())
         try:
             with located(f"at {label}"):
-                members, plain = _parts(statement.at(**values)), _parts(stated(values, ()))
+                members, plain = (
+                    _parts(statement.at(**cast(Any, values))),
+                    _parts(stated(values, ())),
+                )
                 is_same = len(members) == len(plain) and all(map(_is_same, members, plain))
         except TooLarge:
             continue

@@ -109,7 +109,8 @@ class Bounds(Signs):
         return Sum({term: lead}), shape * (1 / lead)
 
     def least_error(self, errors: Sequence[tuple[Sum, Sum]]) -> Sum | None:
-        """Where signs are not known, each error is taken about its middle. The middles may cancel."""
+        """Where signs are not known, each error is taken about its middle. The middles may
+        cancel."""
         total = middles = NOTHING
         for factor, error in errors:
             low, high = self.below(error), self.above(error)

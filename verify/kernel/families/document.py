@@ -85,7 +85,7 @@ def write_theorem(theorem: Theorem) -> Json:
             for p in parameters
         ],
         "claim": {**claim, "relation": relation, "bound": str(bound)},
-        **{"network": write_block(block) for block in theorem.blocks[:1]},
+        **({"network": write_block(theorem.blocks[0])} if theorem.blocks else {}),
     }
 
 

@@ -177,7 +177,8 @@ class Size(NamedTuple):
 
 
 class Theorem(NamedTuple):
-    """`subject relation bound`, for all values of the parameters and every choice of the oracles."""
+    """`subject relation bound`, for all values of the parameters and every choice of the
+    oracles."""
 
     parameters: tuple[Parameter, ...]
     subject: Error | Size | Formula

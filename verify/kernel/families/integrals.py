@@ -30,8 +30,8 @@ def _ends(space: Space, name: str) -> tuple[Sum, Sum]:
 
 
 def _onto(space: Space, f: Sum, name: str) -> tuple[str, Orbit, int] | None:
-    """The orbit whose end f reads, if any. Its start must run once through its whole interval as the
-    input runs through the cell; the sign tells whether upwards."""
+    """The orbit whose end f reads, if any. Its start must run once through its whole interval as
+    the input runs through the cell; the sign tells whether upwards."""
     others = sorted(set(filter(space.varies, f.names)) - {name})
     if not others:
         return None
@@ -152,13 +152,13 @@ def count_cell(case: Case, cell: Cell, invariants: Invariants) -> Pieces:
     if found is not None:
         end, orbit, _ = found
         rise = f.derivative(end)
-        pace = space.power(Sum.of(orbit.steepest), orbit.count) * space.exact(
+        pace = space.power(Sum.of(orbit.steepest), orbit.steps) * space.exact(
             orbit.start
         ).derivative(name)
         if name in rise.names or (end in rise.names and not orbit.is_uniform):
             raise Rejected("the error is not shown to be piecewise linear")
         bend += rise.derivative(end) * pace * pace
-        count = space.power(Sum.of(len(orbit.tooth)), orbit.count)
+        count = space.power(Sum.of(len(orbit.tooth)), orbit.steps)
         is_sharp &= all(space.sign(rise.replaced(end, Sum.of(t)), strict=True) for t in orbit.span)
     if not space.vanishes(bend):
         raise Rejected("the error is not shown to be piecewise linear")

@@ -59,13 +59,17 @@ class Coordinate(NamedTuple):
 class Invariant(NamedTuple):
     coordinates: Sequence[Coordinate]
     cells: object = None  # on which one step is checked
+    last: bool = False  # whether it stops before the last step, which is then run as it is
 
     def written(self) -> Json:
-        return {"coordinates": [each.written() for each in self.coordinates], "cells": self.cells}
+        coordinates = [each.written() for each in self.coordinates]
+        return {"coordinates": coordinates, "cells": self.cells} | (
+            {"last": True} if self.last else {}
+        )
 
 
 def read_invariant(document: object) -> Invariant:
-    top, coordinates = fields(document, "invariant", "coordinates cells"), []
+    top, coordinates = fields(document, "invariant", "coordinates cells", "last"), []
     for entry in items(top["coordinates"], "coordinates"):
         given = fields(entry, "coordinate", "name of", "lows highs near gap")
         lists = {
@@ -77,4 +81,4 @@ def read_invariant(document: object) -> Invariant:
         coordinates.append(Coordinate(**texts, **lists))  # type: ignore[arg-type]
     if len({name + end for name, *_ in coordinates for end in ("", ENTRY)}) < 2 * len(coordinates):
         raise Rejected("the coordinates of an invariant need different names")
-    return Invariant(coordinates, top["cells"])
+    return Invariant(coordinates, top["cells"], top.get("last") is True)

@@ -335,7 +335,8 @@ class Layers:
         span: Mapping[str, tuple[Sum, Sum]],
         pace: Sum,
     ) -> None:
-        """The steps lie one after another, and what they read from before the loop is carried once."""
+        """The steps lie one after another, and what they read from before the loop is carried
+        once."""
         ((k, (first, last)),) = span.items()
         if not (levels := [*inside.units, *(end for band in inside.bands for end in band[:2])]):
             return

@@ -1,4 +1,5 @@
-"""One member of a family, and the rule `member`, which hands it to the rules for single networks."""
+"""One member of a family, and the rule `member`, which hands it to the rules for single
+networks."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

@@ -1,6 +1,8 @@
 """A few points that respect all that is known of the symbols. No rule can show that a sum is at
-least 0 if it is negative at one of them, so they save a search that would fail. They prove nothing."""
+least 0 if it is negative at one of them, so they save a search that would fail. They prove
+nothing."""
 
+import math
 from contextlib import suppress
 
 from gmpy2 import mpq
@@ -56,7 +58,7 @@ class Probes(Symbols):
         else:
             share = _PATTERNS[probe][symbol.rank[1] % len(_PATTERNS[probe])]
             x = _between(low, high, share, is_near_zero=symbol.noise)
-            x = mpq(round(x)) if symbol.whole else x
+            x = mpq(math.floor(x + ONE / 2)) if symbol.whole else x
         ends = zip((*symbol.lows, *symbol.highs), (*lows, *highs))
         if x is None or any(end.open and x == value for end, value in ends):
             return None

@@ -1,4 +1,5 @@
-"""The gate for theorems. Each step rules out signs of subject - bound, until the relation is left."""
+"""The gate for theorems. Each step rules out signs of subject - bound, until the relation is
+left."""
 
 from collections.abc import Callable
 from dataclasses import replace

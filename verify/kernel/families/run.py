@@ -1,4 +1,5 @@
-"""Runs a family on symbols. A loop is replaced by its invariant, once that is proved by induction."""
+"""Runs a family on symbols. A loop is replaced by its invariant, once that is proved by
+induction."""
 
 from __future__ import annotations
 
@@ -20,8 +21,8 @@ MOST_UNROLLED = 256
 
 @dataclass(frozen=True)
 class Run:
-    """`scope` holds the parameters and the indices. `invariant` gives that of a loop, if it has one;
-    without one, the loop must have a fixed count, and is unrolled."""
+    """`scope` holds the parameters and the indices. `invariant` gives that of a loop, if it has
+    one; without one, the loop must have a fixed count, and is unrolled."""
 
     space: Space
     scope: Scope
@@ -70,7 +71,8 @@ class Run:
 
 
 class Stage(NamedTuple):
-    """The state after some steps. `scope` has what an invariant may name, but for its coordinates."""
+    """The state after some steps. `scope` has what an invariant may name, but for its
+    coordinates."""
 
     run: Run
     scope: Scope
@@ -104,8 +106,10 @@ class Visit:
             run.outline[
                 "\n  ".join([*lines, *(x for each in invariant.coordinates for x in each.lines())])
             ] = None
-            scope = self._scope(self._entry(space, invariant.coordinates), self.count)
-            return self._stage(run, invariant.coordinates, scope, teeth).state
+            run.require(steps := self.count - int(invariant.last), "the loop may have no step")
+            scope = self._scope(self._entry(space, invariant.coordinates), steps)
+            state = self._stage(run, invariant.coordinates, scope, teeth).state
+            return self.step(run, state, self.count) if invariant.last else state
         if (count := self.count.constant) is None or count > MOST_UNROLLED:
             raise Rejected(f"the loop {run.path} has no invariant")
         state = list(self.entry)
@@ -170,7 +174,8 @@ class Visit:
         return Stage(run, known, values, state)
 
     def before_step(self, coordinates: Sequence[Coordinate]) -> Stage:
-        """Each entry value has a symbol of its own here, so that it is looked into only if need be."""
+        """Each entry value has a symbol of its own here, so that it is looked into only if need
+        be."""
         space = self.run.space.copy()
         steps = Symbol(lows=closed(0), highs=closed(self.count - 1), fixed=True, whole=True)
         index = space.declare(steps, self.loop.index)
@@ -203,7 +208,8 @@ class Visit:
         self.require(self.after_step(before, coordinates, cell), coordinates, what)
 
     def check(self, invariant: Invariant) -> dict[str, Tooth]:
-        """Proves the invariant. Returns the coordinates whose next value is a tooth of their own."""
+        """Proves the invariant. Returns the coordinates whose next value is a tooth of their
+        own."""
         coordinates = invariant.coordinates
         self.check_base(coordinates)
         before = self.before_step(coordinates)

@@ -14,9 +14,9 @@ from gmpy2 import mpq
 
 from verify.kernel.balls import BALLS
 from verify.kernel.families.probes import Probes
-from verify.kernel.families.sums import NOTHING, UNITY, Sum
+from verify.kernel.families.sums import Sum
 from verify.kernel.families.symbols import End
-from verify.kernel.formula import ONE
+from verify.kernel.formula import ONE, ZERO
 from verify.kernel.piecewise.pieces import polynomial_range
 from verify.kernel.piecewise.polytope import cell_of
 from verify.kernel.region import Part, Span
@@ -176,7 +176,8 @@ class Signs(Probes):
         )
 
     def _by_induction(self, f: Sum, name: str, start: Sum, step: int, *, strict: bool) -> bool:
-        """f(start) >= 0 and f(n + step) >= b * f(n) give f >= 0. The least base b removes a term."""
+        """f(start) >= 0 and f(n + step) >= b * f(n) give f >= 0. The least base b removes a
+        term."""
         if any(base != 1 for _, base in f.factors_of(name)) and not all(
             [factor[1:] for factor in term] in ([], [(1, 1)]) for term in start.terms
         ):
@@ -268,7 +269,7 @@ class Signs(Probes):
             yield Option([rest + rise if sign > 0 else rest])
         elif self._holds(slope):
             shares = {-rest.terms[term] / c for term, c in rise.terms.items() if term in rest.terms}
-            for share in (NOTHING, UNITY, *sorted(s for s in shares if 0 < s < 1)[:2]):
+            for share in (ZERO, ONE, *sorted(s for s in shares if 0 < s < 1)[:2]):
                 yield Option([rest + rise * share])
         else:
             yield Option([rest, rest + rise])

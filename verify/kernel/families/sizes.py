@@ -1,7 +1,7 @@
 """The rule `size`: depth, width and the other sizes of every member.
 
-What skips a layer is carried through it by at most two units for each sum that is read later, so for
-a network that the builder lays out, all sizes but the depth are bounded from above only.
+What skips a layer is carried through it by at most two units for each sum that is read later, so
+for a network that the builder lays out, all sizes but the depth are bounded from above only.
 """
 
 from collections.abc import Iterator, Sequence

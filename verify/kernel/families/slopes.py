@@ -48,7 +48,7 @@ class Slopes:
             return self.of(symbol.meaning)
         if isinstance(orbit, Orbit):
             signed = Symbol(lows=closed(-1), highs=closed(1), noise=True, origin=Direction(orbit))
-            steepest = space.power(Sum.of(orbit.steepest), orbit.count)
+            steepest = space.power(Sum.of(orbit.steepest), orbit.steps)
             return self._factor(value, signed) * steepest * self.of(orbit.start)
         if symbol.op == "/":
             return -value * value * self.of(symbol.arguments[1])

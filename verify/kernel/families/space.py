@@ -4,7 +4,7 @@ be defined."""
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
 from typing import Any
@@ -18,11 +18,33 @@ from verify.kernel.families.bounds import Bounds
 from verify.kernel.families.sums import NOTHING, UNITY, Sum, exponential, inverted
 from verify.kernel.families.symbols import End, Symbol, closed
 from verify.kernel.formula import ONE, ZERO, Formula, rational_value
-from verify.kernel.functions import FUNCTIONS
-from verify.kernel.intervals import Interval, product, weighted
+from verify.kernel.functions import FUNCTIONS, Extended
+from verify.kernel.intervals import Interval, magnitude, product, weighted
 from verify.kernel.parser import parse_formula
 
-_BITS = 96
+_BITS, _LARGEST_EXPONENT = 96, 2**10
+
+
+def _product(factors: Iterable[Interval]) -> Interval:
+    result: Interval = (ONE, ONE)
+    for factor in factors:
+        result = product(result, factor)
+    return result
+
+
+def _reciprocal(x: Extended) -> Extended:
+    return INFINITY if x == 0 else ZERO if isinstance(x, float) else 1 / x
+
+
+def _exponentials(base: mpq, low: Extended, high: Extended) -> Interval:
+    """base^n for whole n between the ends."""
+    if base <= 1:
+        return (ONE, ONE) if base == 1 else _exponentials(1 / base, -high, -low)
+    least, most = (isinstance(x, mpq) and abs(x) < _LARGEST_EXPONENT for x in (low, high))
+    return (
+        base ** int(low // 1) if least else ZERO,
+        base ** -int(-high // 1) if most else INFINITY,
+    )
 
 
 def _finite(interval: Interval) -> dict[str, tuple[End, ...]]:
@@ -212,7 +234,7 @@ class Space(Bounds, Algebra[Sum]):
                 least = self.extent(Sum({term: ONE}))[0]
                 if not isinstance(least, mpq):
                     raise Inapplicable("an exponent has no least value")
-                start = self.atoms.setdefault(("start", term), Sum.of(math.ceil(least)))
+                start = self.atoms.setdefault(("start", term), Sum.of(mpq(math.ceil(least))))
                 atom = self._natural_power(base, Sum({term: ONE}) - start)
                 result *= self.power(atom, Sum.of(times))
                 rest += times * (start.constant or ZERO)
@@ -241,8 +263,7 @@ class Space(Bounds, Algebra[Sum]):
 
     def _termwise(self, f: Sum) -> Interval:
         return weighted(
-            (c, reduce(product, (self._factor(*factor) for factor in term), (ONE, ONE)))
-            for term, c in f.terms.items()
+            (c, _product(self._factor(*factor) for factor in term)) for term, c in f.terms.items()
         )
 
     def _factor(self, name: str, power: int, base: mpq | int) -> Interval:
@@ -250,24 +271,8 @@ class Space(Bounds, Algebra[Sum]):
         low = max((self._termwise(end.value)[0] for end in symbol.lows), default=-INFINITY)
         high = min((self._termwise(end.value)[1] for end in symbol.highs), default=INFINITY)
         if symbol.op in ("relu", "abs"):
-            low, high = ZERO, max(map(abs, self._termwise(symbol.arguments[0])))
+            low, high = ZERO, magnitude(*self._termwise(symbol.arguments[0]))[1]
         if power < 0 and not low >= 0:
             return -INFINITY, INFINITY
-        each = (low, high)
-        if power < 0:
-            each = (
-                1 / high if isinstance(high, mpq) and high else ZERO,
-                1 / low if low else INFINITY,
-            )
-        result = reduce(product, [each] * abs(power), (ONE, ONE))
-        if base == 1:
-            return result
-        least, most = (
-            (rational_value("^", [mpq(base), mpq(rounded(end))]) or ONE)
-            if isinstance(end, mpq) and abs(end) < 2**10
-            else default
-            for (end, rounded), default in zip(
-                ((low, math.floor), (high, math.ceil))[:: 1 if base > 1 else -1], (ZERO, INFINITY)
-            )
-        )
-        return product(result, (least, most))
+        each = (_reciprocal(high), _reciprocal(low)) if power < 0 else (low, high)
+        return _product([*[each] * abs(power), _exponentials(mpq(base), low, high)])

@@ -1,4 +1,5 @@
-"""Symbols, each between ends that are sums in earlier ones. Together they describe a set of points."""
+"""Symbols, each between ends that are sums in earlier ones. Together they describe a set of
+points."""
 
 from __future__ import annotations
 

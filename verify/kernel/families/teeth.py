@@ -32,11 +32,11 @@ Tooth: TypeAlias = tuple[Branch, ...]
 
 
 class Orbit(NamedTuple):
-    """Where `count` steps of `tooth` take `start`."""
+    """Where so many `steps` of `tooth` take `start`."""
 
     tooth: Tooth
     start: Sum
-    count: Sum
+    steps: Sum
 
     @property
     def steepest(self) -> mpq:
@@ -148,7 +148,7 @@ def density_after(space: Space, orbit: Orbit, density: Sum, name: str) -> Sum:
 
     if (first := step(density)) == density:
         return density
-    space.require(orbit.count - 1, "the loop may have no step")
+    space.require(orbit.steps - 1, "the loop may have no step")
     degrees = range(len(density.coefficients(name)))
     rates = {sum((1 / (abs(b.slope) * b.slope**d) for b in orbit.tooth), ZERO) for d in degrees}
     result, rest = NOTHING, first
@@ -158,7 +158,7 @@ def density_after(space: Space, orbit: Orbit, density: Sum, name: str) -> Sum:
             part = step(part) - part * other
         part *= 1 / prod((rate - other for other in others), start=ONE)
         if part and step(part) == part * rate:
-            result, rest = result + part * space.power(Sum.of(rate), orbit.count - 1), rest - part
+            result, rest = result + part * space.power(Sum.of(rate), orbit.steps - 1), rest - part
     if rest:
         raise Inapplicable("the moments of the tooth are not sums of exponentials")
     return result

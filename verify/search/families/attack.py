@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from random import Random
-from typing import Any
+from typing import Any, cast
 
 from gmpy2 import mpq
 
@@ -85,8 +85,8 @@ def _breaks(member: Theorem, part: int, shares: list[mpq]) -> str:
         if region.contains(moved := [x + _STEP * (i == axis) for i, x in enumerate(point)]):
             there = residuals_at(error, moved, lambda: None)
             sides += [max(c - b, a - d) / _STEP for (a, b), (c, d) in zip(here, there)]
-    limit = -bound if norm.is_infimum else bound  # type: ignore[operator]
-    if any(isinstance(side, mpq) and compare(side, limit) == 1 for side in sides):
+    limit = cast(Real, bound) * mpq(-1 if norm.is_infimum else 1)
+    if any(compare(side, limit) == 1 for side in sides):
         return label_of(dict(zip(region.variables, point)))  # type: ignore[arg-type]
     return ""
 

@@ -2,7 +2,7 @@
 solution of the recurrence e' <= L*e + delta for the distance from it."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from gmpy2 import mpq
@@ -133,7 +133,7 @@ def _ideal(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> Sum:
     return solved(sketch, factor, added, draft.entry)
 
 
-def gaps(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> Iterator[tuple[Sum, Sum]]:
+def gaps(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> list[tuple[Sum, Sum]]:
     """Ends for the distance from `draft.near`, the tightest first."""
     space = sketch.space
     size = space.declare(Symbol(lows=closed(0), fixed=True))
@@ -158,7 +158,7 @@ def gaps(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> Iterator[tupl
         most = (
             sketch.k * added * (space.power(factor, sketch.k) if space.holds(factor - 1) else UNITY)
         )
-    yield from dict.fromkeys([(NOTHING, most), (-most, NOTHING), (-most, most)])
+    return list(dict.fromkeys([(NOTHING, most), (-most, NOTHING), (-most, most)]))
 
 
 def _finite(end: mpq | float) -> mpq:
@@ -196,7 +196,8 @@ def _with_gap(
         with suppress(Rejected):
             draft.near, draft.gap = None, (NOTHING, NOTHING)
             draft.near = _ideal(sketch, draft, before) if twin is None else twin
-            for draft.gap in list(gaps(sketch, draft, before)):
+            for gap in gaps(sketch, draft, before):
+                draft.gap = gap
                 if sketch.is_kept([*before, draft]):
                     return
     draft.lows, draft.highs, draft.near, draft.gap = *kept, None, (NOTHING, NOTHING)

@@ -30,7 +30,8 @@ def _is_negative(formula: Formula, values: Values) -> bool:
 
 
 class CaseSplitter(Splitter):
-    """A leaf is a list of steps. If its checks are `cheap`, whole ranges are split without a reason."""
+    """A leaf is a list of steps. If its checks are `cheap`, whole ranges are split without a
+    reason."""
 
     cheap = False
 

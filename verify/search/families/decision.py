@@ -38,7 +38,8 @@ class _Members:
         if not member.oracles:
             yield place, member
         for share, outside in _ADVERSARIES if member.oracles else ():
-            how = f"each any_network as far {'above' if share > 0 else 'below'} its formula as it may be"
+            side = "above" if share > 0 else "below"
+            how = f"each any_network as far {side} its formula as it may be"
             how += ", and steep outside its box" * bool(outside)
             yield [*place, f"with {how}"], with_adversary(member, share, outside)
 
@@ -78,7 +79,8 @@ class _Members:
 
 
 def decide_theorem(theorem: Theorem, judge: Judge, options: Options) -> Verdict:
-    """A quick try comes first, since the inequality that fails in it tells which members to look at."""
+    """A quick try comes first, since the inequality that fails in it tells which members to look
+    at."""
     members, reason = _Members(theorem, judge, options), "the time limit was reached"
     read_theorem(write_theorem(theorem))  # so that a fault in it is the user's error, not a reason
     with suppress(OutOfTime):

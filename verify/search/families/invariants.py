@@ -67,10 +67,12 @@ def _useful(sketch: Sketch, drafts: Sequence[Draft]) -> list[Draft]:
 
 
 class Finder:
-    """Called by a run for each loop. With `unrolls`, loops of a fixed count are left as they are."""
+    """Called by a run for each loop. With `unrolls`, loops of a fixed count are left as they
+    are."""
 
     def __init__(self, effort: Effort, *, unrolls: bool = False, checks: bool = True) -> None:
         self.effort, self.unrolls, self.checks = effort, unrolls, checks
+        self.peels, self.has_unread = False, False  # of a state, the parts that no step reads
         self.found: dict[str, Invariant] = {}
 
     def written(self) -> Json:
@@ -83,13 +85,14 @@ class Finder:
         if path not in self.found:
             coordinates = self._coordinates(visit)
             self.found[path] = Invariant(
-                coordinates, self._cells(visit, coordinates) if self.checks else None
+                coordinates, self._cells(visit, coordinates) if self.checks else None, self.peels
             )
         return self.found[path]
 
     def _coordinates(self, visit: Visit) -> list[Coordinate]:
         sketch = Sketch(visit, Finder(self.effort, unrolls=self.unrolls, checks=False))
         teeth = find_teeth(sketch)
+        self.has_unread |= bool(sketch.unread)
         unread = sketch.drafts[: len(sketch.unread)]
         drafts = [*(d for d in sketch.drafts if d.name in teeth), *find_sums(sketch, teeth)]
         rest = [d for d in sketch.drafts if all(d is not each for each in drafts)]

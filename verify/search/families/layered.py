@@ -1,4 +1,5 @@
-"""A family as dense layers of formulas: first ones, a block for each k = start..m + offset, last ones.
+"""A family as dense layers of formulas: first ones, a block for each k = start..m + offset, last
+ones.
 
 `Repeated` is written so, and so were the families in certificates of format 1.
 """

@@ -1,7 +1,7 @@
 """Sums along the orbit of a tooth g: r(t) + b * r(g(t)) + b^2 * r(g(g(t))) + ...
 
-A potential is a function p with r + b * p(g) <= p. It bounds every partial sum, and with equality it
-gives each exactly.
+A potential is a function p with r + b * p(g) <= p. It bounds every partial sum, and with equality
+it gives each exactly.
 """
 
 from collections.abc import Callable, Iterator

@@ -1,13 +1,14 @@
 """Finds the steps that prove a theorem, case by case."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from verify.kernel.errors import Inapplicable, Rejected, TooLarge
 from verify.kernel.families.case import ANY_SIGN, Case, Cell, Invariants
 from verify.kernel.families.extrema import enclose_cell, supremum_norm
-from verify.kernel.families.family import Error, Size, Theorem
+from verify.kernel.families.family import Error, Piece, Size, Theorem
 from verify.kernel.families.integrals import count_cell, integrate_cell
 from verify.kernel.families.members import problem_of
 from verify.kernel.families.rule import certified, possible_signs
@@ -36,15 +37,26 @@ def _on_cells(
     *,
     is_solid: bool,
 ) -> Json:
-    finder, trees = Finder(effort), []
-    for piece in case.error.domain:
+    def tree(piece: Piece, finder: Finder) -> object:
         space, inputs = case.start(piece, is_solid=is_solid)
 
-        def leaf(cell: Space, inputs: dict = inputs) -> None:  # type: ignore[type-arg]
+        def leaf(cell: Space) -> None:
             check(case, Cell(cell, inputs), finder)
 
-        trees.append(Splitter(inputs, {**case.scope, **inputs}, effort).grow(space, leaf))
-    return {"rule": rule, **finder.written(), "cells": trees}
+        return Splitter(inputs, {**case.scope, **inputs}, effort).grow(space, leaf)
+
+    def step(finder: Finder) -> Json:
+        trees = [tree(piece, finder) for piece in case.error.domain]
+        return {"rule": rule, **finder.written(), "cells": trees}
+
+    try:
+        return step(first := Finder(effort))
+    except Rejected:
+        (second := Finder(effort)).peels = True
+        with suppress(Rejected):
+            if first.has_unread:
+                return step(second)
+        raise
 
 
 def _require(case: Case, steps: list[Json], known: frozenset[int] = ANY_SIGN) -> list[Json]:

@@ -174,7 +174,7 @@ def _require_in_range(parameter: Parameter, value: Formula) -> None:
             raise InputError(
                 f"give {', '.join(sorted(variables_of(end)))} a value too: {parameter}"
             )
-        allowed = (sign,) if parameter.open in (side, "both") else (sign, 0)
+        allowed: set[int | None] = {sign} if parameter.open in (side, "both") else {sign, 0}
         if end is not None and compare(value, end) not in allowed:  # type: ignore[arg-type]
             raise InputError(f"the statement is about {parameter}, not {value}")
 

@@ -24,8 +24,8 @@ class Trusting(Run):
 
 @dataclass
 class Draft:
-    """A coordinate, which is `scale` times a `form` of the state, with what is thought to hold of it.
-    `symbol` has no range. The facts are in the symbols of the other drafts, and in `entry`."""
+    """A coordinate, which is `scale` times a `form` of the state, with what is thought to hold of
+    it. `symbol` has no range. The facts are in the symbols of the other drafts, and in `entry`."""
 
     name: str
     form: Sum
@@ -43,7 +43,8 @@ class Draft:
 
 
 class Sketch:
-    """The index k counts the steps that are done. Entries and carried values are symbols of their own."""
+    """The index k counts the steps that are done. Entries and carried values are symbols of their
+    own."""
 
     def __init__(self, visit: Visit, invariants: Invariants) -> None:
         self.visit, self.space, self._invariants = visit, visit.run.space.copy(), invariants
@@ -161,7 +162,8 @@ class Sketch:
         ]
 
     def is_kept(self, drafts: Sequence[Draft]) -> bool:
-        """Whether a step keeps these facts, supposing that its blocks are used within their ranges."""
+        """Whether a step keeps these facts, supposing that its blocks are used within their
+        ranges."""
         outer, coordinates = self.visit.run, self.coordinates(drafts)
         space = outer.space.copy()
         space.notes = Notes()

@@ -1,4 +1,5 @@
-"""Grows a tree of splits until a check passes on every leaf, led by the signs that were in doubt."""
+"""Grows a tree of splits until a check passes on every leaf, led by the signs that were in
+doubt."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -116,7 +117,7 @@ class Splitter:
             if space.symbols[name].whole and not space.is_whole(root):
                 if root.constant is None:
                     continue
-                root = Sum.of((math.ceil if sign > 0 else math.floor)(root.constant))
+                root = Sum.of(int((math.ceil if sign > 0 else math.floor)(root.constant)))
             is_plain = space.holds((Sum.symbol(name) - root) * sign)
             with suppress(Inapplicable):
                 if not is_plain and (node := self._node(space, name, root, sign)) not in path:
@@ -151,7 +152,7 @@ class Splitter:
             reach = 2 ** times(name)
             if symbol.whole and low is not None:
                 width = None if high is None else (high - low).constant
-                point = low + (reach if width is None else math.floor((width + 1) / 2))
+                point = low + (reach if width is None else int(width + 1) // 2)
             elif low is not None and high is not None:
                 point = (low + high) * mpq(1, 2)
             else:

@@ -1,4 +1,5 @@
-"""Invariants of loops of teeth: a range for each tooth, and potentials for the sums that they feed."""
+"""Invariants of loops of teeth: a range for each tooth, and potentials for the sums that they
+feed."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -54,7 +55,8 @@ def _kept_intervals(g: Tooth, more: list[mpq]) -> Iterator[tuple[mpq, mpq, bool]
 
 
 def _interval(sketch: Sketch, draft: Draft, g: Tooth) -> tuple[mpq, mpq] | None:
-    """One that is mapped onto itself is what the author had in mind, unless the entry plainly leaves it."""
+    """One that is mapped onto itself is what the author had in mind, unless the entry plainly
+    leaves it."""
     space, entry = sketch.space, sketch.actual_entry(draft)
     extent = [end for end in space.extent(entry) if isinstance(end, mpq)]
     is_plain = not any(space.symbols[n].op or space.symbols[n].meaning for n in entry.names)
@@ -65,7 +67,7 @@ def _interval(sketch: Sketch, draft: Draft, g: Tooth) -> tuple[mpq, mpq] | None:
         return is_onto and (holds or not is_plain), holds, a - b
 
     best = max(_kept_intervals(g, extent), key=merit, default=None)
-    return None if best is None or not any(merit(best)[:2]) and not best[2] else best[:2]
+    return None if best is None or (not any(merit(best)[:2]) and not best[2]) else best[:2]
 
 
 def find_teeth(sketch: Sketch) -> dict[str, Tooth]:

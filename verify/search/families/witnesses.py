@@ -10,7 +10,7 @@ from itertools import chain, islice, product
 
 from gmpy2 import mpq
 
-from verify.kernel.balls import ends, precision
+from verify.kernel.balls import Value, ends, precision
 from verify.kernel.errors import InputError, Rejected
 from verify.kernel.evaluate import VALUES
 from verify.kernel.families.case import Case
@@ -23,7 +23,6 @@ from verify.kernel.families.symbols import Tick
 from verify.kernel.families.teeth import Orbit
 from verify.kernel.fields import Json
 from verify.kernel.formula import ZERO, Formula, Real
-from verify.kernel.functions import Extended
 from verify.search.families.invariants import Finder
 from verify.search.families.samples import Values, typical, with_adversary
 from verify.search.families.splitting import Effort, roots
@@ -32,13 +31,18 @@ _MOST_POINTS, _MOST_CHECKS, _BITS = 2500, 12, 512
 _SHARES = sorted(
     {mpq(j, q) for q in (3, 4, 5, 6, 8) for j in range(1, q)}, key=lambda s: s.denominator
 )
-_MULTIPLES = tuple(map(mpq, ("1/2", "1/4", 1, "1/8", 2, "1/16", "1/3", 4)))
+_MULTIPLES = tuple(map(mpq, ("1/2", "1/4", "1", "1/8", "2", "1/16", "1/3", "4")))
 _SLACK = mpq(1, 2**100)
 
 
-def residuals_at(
-    error: Error, point: Sequence[Real], tick: Tick
-) -> list[tuple[Extended, Extended]]:
+def _finite(value: Value) -> tuple[mpq, mpq]:
+    low, high = ends(value)
+    if isinstance(low, float) or isinstance(high, float):
+        raise InputError("the value is not defined")
+    return low, high
+
+
+def residuals_at(error: Error, point: Sequence[Real], tick: Tick) -> list[tuple[mpq, mpq]]:
     """Enclosures, for an error without parameters."""
     with precision(_BITS):
         at = list(map(VALUES.constant, point))
@@ -46,7 +50,7 @@ def residuals_at(
             outputs_of(VALUES, b, at, {}, tick) for b in (error.network, error.target)
         )
         chosen = outputs if error.output is None else [outputs[error.output]]
-        return [ends(VALUES.apply("+", [a, -b])) for a, b in zip(chosen, targets)]
+        return [_finite(VALUES.apply("+", [a, -b])) for a, b in zip(chosen, targets)]
 
 
 class _Member:
@@ -56,7 +60,7 @@ class _Member:
         self._error = error_with(subject if isinstance(subject, Error) else case.error, values)
         self._region, self._known = region_of(self._error), dict[Formula, Real]()
         with precision(_BITS):
-            bound = ends(VALUES.constant(self._value(case.theorem.bound)))[0]
+            bound = _finite(VALUES.constant(self._value(case.theorem.bound)))[0]
         self._bound = -bound if case.error.measure.is_infimum else bound
 
     def _value(self, formula: Formula) -> Real:
@@ -97,7 +101,7 @@ def _survey(case: Case, piece: Piece, effort: Effort) -> tuple[Space, list[list[
     del space.notes.doubts[mark:]
     orbits = [s.origin for s in space.symbols.values() if isinstance(s.origin, Orbit)]
     scales = [
-        space.power(Sum.of(1 / each.steepest), each.count) for each in orbits if each.steepest
+        space.power(Sum.of(1 / each.steepest), each.steps) for each in orbits if each.steepest
     ]
     fixed = [
         list(dict.fromkeys(filter(space.is_fixed, each))) or [NOTHING] for each in anchors.values()
@@ -127,7 +131,8 @@ def _places(space: Space, anchors: Sequence[Sum], scales: Sequence[Sum]) -> list
 
 
 def _points(places: Sequence[Sequence[Formula]]) -> Iterator[tuple[Formula, ...]]:
-    """By the last place that they use; those on a diagonal, or with plain places but one, come first."""
+    """By the last place that they use; those on a diagonal, or with plain places but one, come
+    first."""
     longest = max(map(len, places))
     for j in range(longest):
         yield tuple(each[min(j, len(each) - 1)] for each in places)
