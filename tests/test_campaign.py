@@ -11,7 +11,7 @@ from campaign_kinds import parts, quantities
 from verify.kernel import verdict
 from verify.kernel.compose import propagation
 from verify.kernel.dense import maxima, zero_one
-from verify.kernel.families import signs
+from verify.kernel.families import bounds
 from verify.kernel.piecewise import extrema, fold, merging, moments, pieces, slopes, tallies
 
 METHODS = {
@@ -53,7 +53,7 @@ FAULTS = {
     "no jumps onto a face": ("jumps", pieces, "keep", lambda *_: None),
     "flat pieces": ("norms", slopes, "_partials", lambda *_: [{}]),
     "exact blocks": ("composed", propagation.Interval, "size", property(lambda _: 0)),
-    "unchecked conclusions": ("induction", signs.Signs, "_by_induction", lambda *_, **__: True),
+    "forgotten errors": ("induction", bounds.Bounds, "_opened", lambda s, f: s.parts(f).ideal),
     "corners of anything": ("comparators", zero_one._Cube, "_above", lambda *_: 0),
     "every form is beaten": ("sums_of_maxima", maxima.Maxima, "_is_below", lambda *_: True),
     "ties broken": ("linear", verdict, "RELATIONS", verdict.RELATIONS | {"<=": {-1}}),

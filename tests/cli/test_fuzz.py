@@ -232,7 +232,7 @@ def certificates():
     statements = {
         "blocks": sup_error(nested, f"{parabola}*(1 - {parabola})", on=line) <= 1,
         "median": sup_error(smoothed, "x", on=line) <= 1,
-        "induction": sup_error(teeth, parabola, on=line) <= "2^-m",
+        "enclose": sup_error(teeth, parabola, on=line) <= "2^-m",
     }
     return {rule: write_certificate(prove(each)) for rule, each in statements.items()} | {
         "witness": certificate_of(Network([x], [relu(x)]), "0", line, engine=by_intervals),
@@ -260,7 +260,7 @@ def limited(most):
     return tick
 
 
-@pytest.mark.parametrize("rule", [*RULES, "induction"])
+@pytest.mark.parametrize("rule", [*RULES, "enclose"])
 def test_a_damaged_certificate_is_replayed_or_refused(certificates, rule):
     document, rng, endings = certificates[rule], Random(rule), Counter()
     assert rule in [step["rule"] for step in document["proof"]]
