@@ -1,20 +1,23 @@
 """What all cells of one problem share: its graph, with the numbers in it as balls."""
 
 import heapq
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import cast
 
 from flint import arb, ctx
 
 from verify.kernel.balls import ball, enclose_constant
 from verify.kernel.derivatives import Derivatives
+from verify.kernel.errors import InputError
 from verify.kernel.formula import ONE
 from verify.kernel.frozen import frozen
 from verify.kernel.graph import Graph
 from verify.kernel.intervals import Interval
 from verify.kernel.nodes import CONSTANT, Constant, Form, Product, Source
-from verify.kernel.smooth.images import short_ends
+from verify.kernel.smooth.images import Unbounded, short_ends
 
 Weights = tuple[arb, tuple[tuple[int, arb], ...]]  # the constant term, and the others
 
@@ -100,17 +103,19 @@ class GraphCache:
         return self._cones[roots]
 
     def longest_product(self, index: int) -> int:
-        """The most factors of any product that this product is a part of."""
+        """The most factors of any product that this product is a part of, and no more than that."""
         if index not in self._lengths:
             self._lengths.update(self._product_lengths())
         return self._lengths[index]
 
     def _product_lengths(self) -> dict[int, int]:
         parts, lengths = dict[int, list[int]](), dict[int, int]()
+        readers = Counter(chain.from_iterable(map(set, self.graph.operands)))
         for index, node in enumerate(self.graph.nodes):
             if type(node) is Product:
+                sides = (node.left, node.right)
                 parts[index] = [
-                    max(f) if len(f) == 1 else CONSTANT for f in (node.left, node.right)
+                    max(f) if len(f) == readers[max(f)] == 1 else CONSTANT for f in sides
                 ]
                 lengths[index] = min(sum(lengths.get(part, 1) for part in parts[index]), 2**64)
         for index in reversed(parts):
@@ -141,7 +146,10 @@ class GraphCache:
         return self.is_affine(node) and any(1 <= term <= self.dimension for term in terms)
 
     def derivative(self, form: Form, node: int) -> Form:
-        """Along the input `node`, away from kinks and jumps."""
+        """Along the input `node`, away from kinks and jumps. It may raise `Unbounded`."""
         if node not in self._derivatives:
             self._derivatives[node] = Derivatives(self.graph, node - 1)
-        return dict(self._derivatives[node].of(form))
+        try:
+            return dict(self._derivatives[node].of(form))
+        except InputError:  # as of 0^z, whose derivative would have log(0)
+            raise Unbounded(node) from None

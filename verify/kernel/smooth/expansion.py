@@ -6,8 +6,9 @@ exponentials are kept as factors, so that the work grows only with the logarithm
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from types import MappingProxyType
 from typing import NamedTuple, cast
 
 from flint import arb, arb_poly
@@ -59,6 +60,7 @@ class Loss(NamedTuple):
     truncated: bool = False
     crossing: Crossing | None = None
     operands: tuple[Model, ...] = ()  # to first order, to tell across which input to split
+    result: arb | None = None  # the values of the model that the error is in
 
 
 class Notes(NamedTuple):
@@ -68,6 +70,7 @@ class Notes(NamedTuple):
     order: int
     losses: tuple[Loss, ...]
     failure: Unbounded | None
+    values: Mapping[int, arb]  # of each node, roughly
 
 
 class Expanded(NamedTuple):
@@ -107,10 +110,9 @@ def expand(
         expansion.run(cache.modelled(*defined, *(node for form in forms for node in form)))
         models = tuple(arb_poly(expansion.form(form)) for form in forms)
     except Unbounded as failure:
-        notes = Notes(limits, order, tuple(expansion.losses), failure.with_traceback(None))
-        return Expanded(None, (), notes)
+        return Expanded(None, (), expansion.notes(failure.with_traceback(None)))
     ranges = tuple(map(expansion.range_beside, forms, models))
-    return Expanded(models, ranges, Notes(limits, order, tuple(expansion.losses), None))
+    return Expanded(models, ranges, expansion.notes(None))
 
 
 def _is_coarse(model: Model, values: arb) -> bool:
@@ -128,9 +130,14 @@ class _Expansion:
         self._nodes: dict[int, Model] = {}
         self._ridges: dict[int, Ridge] = {}  # nodes whose models are not multiplied out
         self._factored: dict[int, _Factored] = {}
+        self._values: dict[int, arb] = {}
         self._forms: dict[int, Model] = {}  # by identity; the cache keeps them alive
         self._index = self._coefficients = 0  # the node in hand, and the memory in use
-        self.losses: list[Loss] = []
+        self._losses: list[Loss] = []
+
+    def notes(self, failure: Unbounded | None) -> Notes:
+        values = MappingProxyType(self._values)
+        return Notes(self._limits, self._order, tuple(self._losses), failure, values)
 
     def run(self, cone: Sequence[int]) -> None:
         tick = self._cache.tick
@@ -141,7 +148,9 @@ class _Expansion:
                 self._keep(index, model)
 
     def _keep(self, index: int, model: Model) -> Model:
-        self._nodes[index] = self._finite(model)
+        self._nodes[index], self._values[index] = model, span(model)
+        if not self._values[index].is_finite():
+            raise Unbounded(self._index)
         self._coefficients += len(model)
         if self._coefficients > _MOST_COEFFICIENTS:
             raise Rejected(f"the models of a cell may have {_MOST_COEFFICIENTS} coefficients")
@@ -207,7 +216,7 @@ class _Expansion:
             raise Unbounded(self._index)
         if low < high:
             error = spread(ball((high - low) / 2))
-            self.losses.append(Loss(self._index, error, False, crossing, operands))
+            self._losses.append(Loss(self._index, error, False, crossing, operands))
         return constant(low, high)
 
     def _or_flat(self, model: Model) -> Model:
@@ -225,8 +234,8 @@ class _Expansion:
         if values.is_finite() and not (is_bounded and ball(mpq(high - low)) < 2 * model[0].rad()):
             return self._space.trimmed(model)
         operands: tuple[Model, ...] = ()
-        while self.losses and self.losses[-1].node == self._index:
-            operands += self.losses.pop().operands
+        while self._losses and self._losses[-1].node == self._index:
+            operands += self._losses.pop().operands
         return self._flat((low, high), None, operands)
 
     # Nodes
@@ -253,20 +262,22 @@ class _Expansion:
                 return self._kink(node, z)
         return self._space.variable(index - 1, *cast("tuple[mpq, mpq]", self._limits[index].ends))
 
-    def _lose(self, error: arb, *operands: Model, truncated: bool) -> None:
+    def _lose(self, error: arb, result: Model, *operands: Model, truncated: bool) -> None:
         if not error.is_zero():
             space = self._space
             linear = [space.truncated(z, 1)[0] + 0 for z in operands] if space.dimension > 1 else []
-            self.losses.append(Loss(self._index, error, truncated, None, tuple(linear)))
+            self._losses.append(
+                Loss(self._index, error, truncated, None, tuple(linear), span(result))
+            )
 
     def _product(self, a: Model, b: Model) -> Model:
         model, error = self._space.product(a, b, self._order)
-        self._lose(error, a, b, truncated=True)
+        self._lose(error, model, a, b, truncated=True)
         return model
 
     def _composed(self, function: Analytic, z: Model, values: arb | None = None) -> Model:
         model, error, truncated = self._composer.composed(function, z, values)
-        self._lose(error, z, truncated=truncated)
+        self._lose(error, model, z, truncated=truncated)
         return model
 
     def _applied(self, node: Apply) -> Model | None:
@@ -294,9 +305,9 @@ class _Expansion:
             # The values of an affine argument are all taken, so intervals would add nothing.
             if self._sums_ridges and (found := self._composer.ridge(function, z)):
                 self._ridges[index] = self._finite(found[0][0]), found[0][1]
-                self._lose(found[1], z, truncated=True)
+                self._lose(found[1], found[0][0], z, truncated=True)
                 return None
-            model = self._composed(function, z, values)
+            model = self._composed(function, z)
             return model if span(model).is_finite() else self._or_flat(model)
         if values.rad() > 1 or not function.coefficient(values, 1).is_finite():
             with suppress(Unbounded):
@@ -324,7 +335,7 @@ class _Expansion:
         slope = (high / (high - low)).mid()
         gap = (-slope * low).union((1 - slope) * high).union(NO_ERROR)
         crossing = Crossing(node.argument, node.threshold, False, arb_poly(z))
-        self.losses.append(Loss(self._index, spread(gap.rad()), False, crossing))
+        self._losses.append(Loss(self._index, spread(gap.rad()), False, crossing))
         return z * slope + gap
 
     def _argument(self, form: Form, z: Model) -> Limit:
@@ -375,12 +386,13 @@ class _Expansion:
         """The plain models of the form's exponentials were not used, so their errors mislead."""
         unused = {node for form in forms for node, _ in self._cache.weights(form)[1]}
         unused &= self._factored.keys()
-        self.losses = [each for each in self.losses if each.truncated or each.node not in unused]
+        self._losses = [each for each in self._losses if each.truncated or each.node not in unused]
 
     def _from_factors(self, exponent: Model, factor: Model) -> Model | None:
         """None if the node is kept in factors, to be multiplied out when that is needed."""
         if span(factor).is_finite():
             self._factored[self._index] = _Factored(exponent, factor)
+            self._values[self._index] = exponent[0].mid().exp() * span(factor)
             return None
         return self._multiplied_out(_Factored(exponent, factor))
 
@@ -391,11 +403,11 @@ class _Expansion:
 
     def _of_factor(self, function: Analytic, form: Form) -> _Factored | None:
         """With `function` applied to the factor alone, if there is an exponential to take out."""
-        losses, found = len(self.losses), self._factors(form)
+        losses, found = len(self._losses), self._factors(form)
         if found and span(inner := self._composed(function, found.factor)).is_finite():
             self._supersede(form)
             return _Factored(found.exponent, inner)
-        del self.losses[losses:]
+        del self._losses[losses:]
         return None
 
     def _multiplied(self, left: Form, right: Form) -> Model | None:

@@ -10,13 +10,14 @@ from flint import arb, arb_poly, ctx
 from verify.kernel.smooth.models import UNIT, Model, Space, span, spread
 
 _DOWN, _UP = arb(-1), arb(1)
+_LONG = 2000  # coefficients, from which on a hopeless elimination costs too much to try
 
 
 def highest(space: Space, model: Model) -> tuple[arb, list[arb]]:
     """A ball that holds a number above every value, and a guess of where the largest one is."""
     plain = (model[0] + space.reach(model)).upper()
     places: dict[int, Model] = {}
-    progress = True
+    progress = len(model) < _LONG or not _is_mostly_curved(space, model)
     while progress:
         progress = False
         for axis in range(space.dimension):
@@ -27,6 +28,11 @@ def highest(space: Space, model: Model) -> tuple[arb, list[arb]]:
     for axis, place in reversed(places.items()):
         peak[axis] = clipped(space.value(place, peak).mid())
     return plain.min((model[0] + space.reach(model)).upper()), peak
+
+
+def _is_mostly_curved(space: Space, model: Model) -> bool:
+    quadratic, rest = space.truncated(model, 2)
+    return bool(rest.rad() > space.reach(quadratic))
 
 
 def highest_within(space: Space, model: Model, slacks: Sequence[Model]) -> tuple[arb, list[arb]]:

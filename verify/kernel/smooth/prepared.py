@@ -21,6 +21,7 @@ from verify.kernel.problem import Problem, Side
 from verify.kernel.reals import compare, enclose_at
 from verify.kernel.region import Part, Span
 from verify.kernel.smooth.cache import GraphCache
+from verify.kernel.smooth.images import Unbounded
 from verify.kernel.smooth.limits import EVERYTHING, Empty, Limit
 
 SMOOTH, ROUGH = GROUPS = (0, 1)
@@ -108,11 +109,14 @@ def prepare(ledger: Ledger) -> PreparedProblem:
     cuts = tuple(tuple(_cut(graph, cut) for cut in part.cuts) for part in problem.region.parts)
     named = len(graph.nodes)
 
-    wanted = [
-        (Side(output, side_sign), form, sign)
-        for output, residual in enumerate(residuals)
-        for side_sign, form, sign in _objectives(problem, cache, residual)
-    ]
+    try:
+        wanted = [
+            (Side(output, side_sign), form, sign)
+            for output, residual in enumerate(residuals)
+            for side_sign, form, sign in _objectives(problem, cache, residual)
+        ]
+    except Unbounded:
+        raise Inapplicable("a derivative has no value anywhere") from None
     has_kinks = problem.norm == "variation" and smoothness(graph, residuals) < 1
     slopes = [cache.derivative(residual, 1) for residual in residuals] if has_kinks else []
     forms = {id(form): form for form in (*(form for _, form, _ in wanted), *slopes)}

@@ -85,58 +85,54 @@ class Composer:
     """Applies functions to models, up to one order."""
 
     def __init__(self, space: Space, order: int) -> None:
-        self._space, self._order = space, order
+        self._space, self._order, self._small = space, order, arb(2) ** -(order + 1)
         self._latest: tuple[tuple[Analytic, arb, arb], arb_poly] | None = None
 
     def composed(self, function: Analytic, z: Model, values: arb | None = None) -> Composed:
         """The narrowest of the Taylor series, a secant and the range. `values` may hold the values
         of z more closely than its model does. Where one may have no image, nothing is finite."""
-        values = span(z) if values is None else values
+        space, order, own = self._space, self._order, span(z)
+        values = own if values is None else values
         if len(z) <= 1:
             return Composed(arb_poly([function.image(values)]))
-        centre = z[0].mid() if values.contains(z[0].mid()) else values.mid()
-        error, model = self._remainder(function, values, centre), None
-        if self._is_small(error):
-            model, error = self._taylor(function, z, values, centre, error)
-            if self._is_small(error) and self._order > 1:
-                return Composed(model, error, truncated=True)
+        centre, is_ridge = z[0].mid(), self._is_affine(z, own) and values.contains(own)
+        centre = centre if is_ridge or values.contains(centre) else values.mid()
+        error = self._remainder(function, values, centre)
+
+        def by_series() -> Composed:
+            if is_ridge:  # the remainder holds about every centre in the ball z[0], too
+                series = self._series(function, z[0])
+                return Composed(space.ridge(series, space.slopes(z)) + error, error, True)
+            model, dropped = space.substituted(self._series(function, centre), z - centre, order)
+            return Composed(model + error, error + dropped, True)
+
+        found = by_series() if self._is_small(error) else None
+        if found and order > 1 and (is_ridge or self._is_small(found.error)):
+            return found
+        least = (found.error if found else error).rad()
         image = function.image(values)
         rough = Composed(arb_poly([image]), spread(image.rad()))
-        if self._order == 1 or not error.rad() * 16 < image.rad():
+        if order == 1 or not least * 16 < image.rad():
             rough = _narrower(rough, _secant(function, z, values))
-        if not error.rad() < rough.model[0].rad():
-            return rough
-        if model is None:
-            model, error = self._taylor(function, z, values, centre, error)
-        return _narrower(rough, Composed(model, error, truncated=True))
+        return _narrower(rough, found or by_series()) if least < rough.model[0].rad() else rough
 
     def ridge(self, function: Analytic, z: Model) -> tuple[Ridge, arb] | None:
         """For an affine z on which the series does well: it, with its remainder, and that alone."""
-        error = self._remainder(function, span(z), z[0].mid())
-        if not (self._is_affine(z) and self._is_small(error)):
+        error = self._remainder(function, values := span(z), z[0].mid())
+        if not (self._is_affine(z, values) and self._is_small(error)):
             return None
         return (self._series(function, z[0]) + error, self._space.slopes(z)), error
 
     def _is_small(self, error: arb) -> bool:
-        return bool(error.rad() * 2 ** (self._order + 1) < 1)
+        return bool(error.rad() < self._small)
 
-    def _is_affine(self, z: Model) -> bool:
-        return len(z) <= 1 + self._space.dimension and bool(z[0].rad() * 2**20 < span(z).rad())
+    def _is_affine(self, z: Model, values: arb) -> bool:
+        return len(z) <= 1 + self._space.dimension and bool(z[0].rad() * 2**20 < values.rad())
 
     def _remainder(self, function: Analytic, values: arb, centre: arb) -> arb:
         """Lagrange's, for a centre among the values."""
         terms = self._order + 1
         return spread(function.coefficient(values, terms) * (values - centre).abs_upper() ** terms)
-
-    def _taylor(
-        self, function: Analytic, z: Model, values: arb, centre: arb, error: arb
-    ) -> tuple[Model, arb]:
-        space = self._space
-        if self._is_affine(z) and values.contains(span(z)):
-            # The remainder holds about every centre in the ball z[0], too.
-            return space.ridge(self._series(function, z[0]), space.slopes(z)) + error, error
-        model, dropped = space.substituted(self._series(function, centre), z - centre, self._order)
-        return model + error, error + dropped
 
     def _series(self, function: Analytic, centre: arb) -> arb_poly:
         # The units of a finite difference follow each other and share their bias.

@@ -21,7 +21,7 @@ def find_by_taylor_models(attempt: Attempt) -> None:
     prepared = attempt.ledger.shared(prepare)
     if prepared.partial:
         require_defined(attempt)  # where that fails, the search below could never succeed
-    bits, size, survey = first_precision(prepared, attempt.goal.digits)
+    bits, size, survey = first_precision(prepared, attempt.goal)
     kind = IntegralSearch if prepared.exponent is not None else SupremumSearch
     while True:
         with precision(bits):

@@ -95,8 +95,8 @@ class Refiner:
             return Move("model", group, number=self._usual[group])
         if notes.failure is not None:
             return self._after_failure(cell, group, notes, notes.failure.node)
-        error, gains = error_of(cell, group), self._survey.gains
-        weights = [gains.get(loss.node, 0) + log_size(loss.error) for loss in notes.losses]
+        error, gains = error_of(cell, group), self._survey.gains(group, notes.values)
+        weights = [_weight(loss, gains, notes) for loss in notes.losses]
         worst = max(weights, default=-math.inf)
         is_fresh = notes.limits is cell.limits
         if (is_fresh and worst < error - 16) or worst == -math.inf:
@@ -143,7 +143,7 @@ class Refiner:
         lines = dict[float, float]()
         for loss, excess in losses:
             if loss.crossing is None:
-                local = log_size(loss.error)
+                local = _share(loss)
                 rate = max(shrunk - local / terms, 0) if loss.truncated else 0
                 bits = excess - local if rate else excess
                 rate = math.floor(min(rate, 2**20) * 16) / 16
@@ -302,6 +302,21 @@ class Refiner:
         play = play if t == root else (1 - edge) / 2
         at = simplest(*(along(cell.box[node - 1], t + sign * play) for sign in (-1, 1)))
         return abs(t), Move("split", node, at)
+
+
+def _share(loss: Loss) -> float:
+    """The error, relative to the values of the model that it is in."""
+    error = log_size(loss.error)
+    return error if loss.result is None or error == math.inf else error - log_size(loss.result)
+
+
+def _weight(loss: Loss, gains: dict[int, float], notes: Notes) -> float:
+    values = notes.values.get(loss.node)
+    if loss.result is None or values is None or loss.result.rad() == values.rad():
+        weight = gains.get(loss.node, 0) + log_size(loss.error)
+    else:
+        weight = gains.get(loss.node, 0) + log_size(values) + _share(loss)
+    return -math.inf if math.isnan(weight) else min(weight, 2.0**41)
 
 
 def _places(kinks: Iterable[Loss]) -> Places:

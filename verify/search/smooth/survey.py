@@ -1,26 +1,27 @@
 """What the weights of a graph suggest before any cell is tried. Sizes are logarithms to base 2."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from flint import arb
 from gmpy2 import mpq
 
 from verify.kernel import limits
-from verify.kernel.balls import precision
+from verify.kernel.balls import enclose_constant, precision
 from verify.kernel.formula import ONE
 from verify.kernel.intervals import Interval
-from verify.kernel.nodes import Apply, Form, Product, Relu, Step, forms_of
+from verify.kernel.nodes import Apply, Form, Node, Product, Relu, Step, forms_of
 from verify.kernel.smooth.expansion import expand
 from verify.kernel.smooth.limits import Limit
 from verify.kernel.smooth.models import span
 from verify.kernel.smooth.prepared import GROUPS, PreparedProblem
+from verify.kernel.verdict import Goal
 from verify.search.sampling import inner_span
 from verify.search.smooth.numbers import along, log_size
 
 _POLES = {"tanh": math.pi / 2, "sigmoid": math.pi}  # their distance from the real line
-_SPARE_BITS = 64
+_SPARE_BITS, _TINY = 64, -40
 
 
 class Survey:
@@ -37,31 +38,68 @@ class Survey:
             for group in GROUPS
         ]
         self._inputs: dict[int, list[int]] = {}
+        self._logs: dict[int, tuple[float, list[tuple[int, float]]]] = {}
+        self._fixed_gains: dict[int, dict[int, float]] = {}  # of groups where no value counts
 
-    def _reads(self, index: int) -> list[Sequence[tuple[int, arb]]]:
-        node = self._nodes[index]
-        forms = (
+    def _forms(self, node: Node) -> tuple[Form, ...]:
+        return (
             (self._cache.alone(node.argument),) if isinstance(node, Relu | Step) else forms_of(node)
         )
-        return [self._cache.weights(form)[1] for form in forms]
 
-    @cached_property
-    def gains(self) -> dict[int, float]:
-        """How much an error at each node grows on its way out, if no function steepens it."""
-        gains: dict[int, arb] = {}
+    def _log_weights(self, form: Form) -> tuple[float, list[tuple[int, float]]]:
+        if id(form) not in self._logs:
+            offset, weights = self._cache.weights(form)
+            self._logs[id(form)] = log_size(offset), [(node, log_size(c)) for node, c in weights]
+        return self._logs[id(form)]
 
-        def spread(weights: Sequence[tuple[int, arb]], gain: arb) -> None:
-            for node, weight in weights:
-                gains[node] = gains.get(node, 0) + gain * abs(weight)
+    @property
+    def largest_weight(self) -> float:
+        """Of the last layer."""
+        forms = (form for quantity in self._prepared.quantities for form in quantity.groups)
+        return max((c for form in forms for _, c in self._log_weights(form)[1]), default=0)
+
+    def gains(self, group: int, values: Mapping[int, arb]) -> dict[int, float]:
+        """How much an error at each node grows on its way out, where the nodes have `values`."""
+        if group in self._fixed_gains:
+            return self._fixed_gains[group]
+        sizes: dict[int, float] = {}
+
+        def size(node: int) -> float:
+            if node not in sizes:
+                sizes[node] = log_size(values[node]) if node in values else 0
+            return sizes[node]
+
+        def size_of(form: Form) -> float:
+            offset, weights = self._log_weights(form)
+            return max([offset, *(weight + size(node) for node, weight in weights)])
+
+        gains: dict[int, float] = {}
+
+        def spread(form: Form, gain: float) -> None:
+            for node, weight in self._log_weights(form)[1]:
+                if gain + weight > gains.get(node, -math.inf):
+                    gains[node] = gain + weight
 
         for quantity in self._prepared.quantities:
-            for form in quantity.groups:
-                spread(self._cache.weights(form)[1], arb(1))
-        for index in sorted({*self.cones[0], *self.cones[1]}, reverse=True):
-            self._cache.tick()
-            for weights in self._reads(index):
-                spread(weights, gains.get(index, arb(1)))
-        return {node: log_size(gain) for node, gain in gains.items()}
+            spread(quantity.groups[group], 0)
+        last_input = self._prepared.dimension
+        for index in reversed(self.cones[group]):
+            operands = self._cache.graph.operands[index]
+            if index not in gains or max(operands, default=0) <= last_input:
+                continue
+            match node := self._nodes[index]:
+                case Product(_, left, right):
+                    spread(left, gains[index] + size_of(right))
+                    spread(right, gains[index] + size_of(left))
+                case Apply(_, "exp" | "log" | "^" as name, (z, *_)):
+                    rise = 0 if name == "log" else size(index)
+                    spread(z, gains[index] + rise - (0 if name == "exp" else size_of(z)))
+                case _:
+                    for form in self._forms(node):
+                        spread(form, gains[index])
+        if not sizes:
+            self._fixed_gains[group] = gains
+        return gains
 
     def nearest_pole(self, group: int) -> float:
         """The radius of a cell of width 1, in units of the first layer's nearest pole."""
@@ -77,10 +115,10 @@ class Survey:
         """The largest weight on each input."""
         steepness = dict.fromkeys(range(1, self._prepared.dimension + 1), -64.0)
         for index in (*self.cones[0], *self.cones[1]):
-            for weights in self._reads(index):
-                for source, weight in weights:
+            for form in self._forms(self._nodes[index]):
+                for source, weight in self._log_weights(form)[1]:
                     if source in steepness:
-                        steepness[source] = max(steepness[source], log_size(weight))
+                        steepness[source] = max(steepness[source], weight)
         return steepness
 
     def products(self, group: int) -> int:
@@ -104,32 +142,44 @@ class Survey:
         return self._inputs[index]
 
 
-def at_a_point(prepared: PreparedProblem, box: Sequence[Interval]) -> list[arb]:
-    """The quantities at a point of `box` that is unlikely to be special."""
-    point = (along(side, mpq(1 + 386 * i % 1009, 2719) + ONE / 5) for i, side in enumerate(box))
+def at_a_point(prepared: PreparedProblem, box: Sequence[Interval], share: mpq = ONE) -> list[arb]:
+    """The quantities at a point of `box` that is unlikely to be special, `share` of the way out."""
+    ts = (mpq(1 + 386 * axis % 1009, 2719) + ONE / 5 for axis in range(len(box)))
+    point = (along(side, min(t * share, 1 - t / 64)) for side, t in zip(box, ts))
     at = {node: Limit.closed(x, x) for node, x in enumerate(point, 1)}
     forms = [form for quantity in prepared.quantities for form in quantity.groups]
     models = expand(prepared.cache, forms, at, 1).models or ()
     return [span(smooth + rough) for smooth, rough in zip(models[::2], models[1::2])]
 
 
-def first_precision(prepared: PreparedProblem, digits: int) -> tuple[int, float, Survey]:
-    """Enough bits to outlast the cancellation at one point, and the size of the value there."""
+def first_precision(prepared: PreparedProblem, goal: Goal) -> tuple[int, float, Survey]:
+    """Enough bits to outlast the cancellation at one point, and the size of a typical value."""
     box = [inner_span(each) for each in prepared.problem.region.parts[0].spans]
-    wanted, survey = _SPARE_BITS + math.ceil(digits * math.log2(10)), Survey(prepared)
+    wanted, survey = _SPARE_BITS + math.ceil(goal.digits * math.log2(10)), Survey(prepared)
     with precision(_rounded(wanted)):
-        gain = max(survey.gains.values(), default=0)
+        gain = survey.largest_weight
+        least = -math.inf if goal.bound is None else log_size(enclose_constant(goal.bound)) - 8
+    least *= float(prepared.exponent or 1)
     first = bits = _rounded(wanted + (max(gain - 16, 0) if gain < math.inf else 0))
     while True:
         with precision(bits):
-            values = at_a_point(prepared, box)
-            size = max((log_size(value.abs_lower()) for value in values), default=-math.inf)
-            noise = max((log_size(value.rad()) for value in values), default=-math.inf)
+            size, noise = _sizes(at_a_point(prepared, box))
+            if size < _TINY and bits == first:
+                # A steep function may be flat at that point, and not near the middle or an end.
+                for share in (ONE / 64, ONE * 8, -ONE / 1024):
+                    size = max(size, _sizes(at_a_point(prepared, box, share))[0])
+        size = max(size, least) if least < math.inf else size
         if size > noise:
             return max(_rounded(max(bits + noise - size, 0) + wanted - 16), first), size, survey
         if noise == -math.inf or bits >= min(16 * first, limits.PRECISION_BITS):
             return first, 0, survey
         bits = _rounded(4 * bits)
+
+
+def _sizes(values: Sequence[arb]) -> tuple[float, float]:
+    """Of the values, and of their rounding errors."""
+    size = max((log_size(value.abs_lower()) for value in values), default=-math.inf)
+    return size, max((log_size(value.rad()) for value in values), default=-math.inf)
 
 
 def _rounded(bits: float) -> int:
