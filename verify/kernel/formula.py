@@ -97,6 +97,13 @@ def variables_of(formula: Formula) -> set[str]:
     return {formula.name} if isinstance(formula, Variable) else set()
 
 
+def has_variables(formula: Formula) -> bool:
+    """It stops at the first, so that asking at every level of a formula stays cheap."""
+    if isinstance(formula, Call):
+        return any(map(has_variables, formula.args))
+    return isinstance(formula, Variable)
+
+
 def uses(formula: Formula, op: str) -> bool:
     return isinstance(formula, Call) and (
         formula.op == op or any(uses(a, op) for a in formula.args)
@@ -105,7 +112,7 @@ def uses(formula: Formula, op: str) -> bool:
 
 def may_be_undefined(formula: Formula) -> bool:
     """False only if the formula has a value at every point. The parser checks constant parts."""
-    if not (isinstance(formula, Call) and variables_of(formula)):
+    if not (isinstance(formula, Call) and has_variables(formula)):
         return False
     last = formula.args[-1]
     if formula.op == "/":

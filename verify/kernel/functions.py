@@ -95,6 +95,12 @@ def _sigmoid_series(z: arb_series) -> arb_series:
     return 1 - (z.exp() + 1).inv() if z[0] < 0 else ((-z).exp() + 1).inv()
 
 
+def _tanh_series(z: arb_series) -> arb_series:
+    doubled = z + z  # a product with 2 would be one of two series
+    half = ((doubled if z[0] < 0 else -doubled).exp() + 1).inv()
+    return 1 - (half + half) if z[0] < 0 else half + half - 1
+
+
 def _heaviside(z: arb) -> Value:
     return ONE if z >= 0 else ZERO if z < 0 else arb(0).union(arb(1))
 
@@ -137,7 +143,7 @@ def _tanh_coefficient(z: arb, n: int) -> arb:
     sum of (-1)^k exp(-2kx), whose derivatives of order n fall at least by `ratio` from k to k + 1.
     """
     nearest = z.abs_lower()
-    if 2 * nearest > n + 1:
+    if nearest > n // 2 + 1:
         ratio = (-2 * nearest).exp() * 2**n
         return 2 * ratio / (1 - ratio) / arb.fac_ui(n)
     return (nearest * nearest + _POLE_SQUARED).rsqrt() ** (n - 1)
@@ -200,7 +206,7 @@ FUNCTIONS: dict[str, Function] = {
     "cosh": Function(_at_zero(ONE), arb.cosh, "(exp(z) + exp(-z))/2", onnx="Cosh"),
     "tanh": Function(
         _at_zero(ZERO), through_ends(arb.tanh), derivative="1 - y^2",
-        series=lambda z: 2 * _sigmoid_series(2 * z) - 1, coefficient=_tanh_coefficient,
+        series=_tanh_series, coefficient=_tanh_coefficient,
         values=_SIGNED, rising=True, parity=-1, onnx="Tanh"),
     "sigmoid": Function(
         _at_zero(ONE / 2), through_ends(_sigmoid), derivative="y - y^2", series=_sigmoid_series,

@@ -20,7 +20,16 @@ from gmpy2 import mpq
 from verify.kernel import limits
 from verify.kernel.algebra import Algebra
 from verify.kernel.errors import Inapplicable, TooLarge, located
-from verify.kernel.formula import ONE, ZERO, Call, Formula, Real, bits, rational_value, variables_of
+from verify.kernel.formula import (
+    ONE,
+    ZERO,
+    Call,
+    Formula,
+    Real,
+    bits,
+    has_variables,
+    rational_value,
+)
 from verify.kernel.functions import FUNCTIONS
 from verify.kernel.ledger import Ledger
 from verify.kernel.network import Activation, Layer, Net, Row
@@ -325,7 +334,7 @@ class Graph(Algebra[Form]):
         return {self._known[rest]: scale}
 
     def formula(self, formula: Formula, values: Mapping[str, Form]) -> Form:
-        if isinstance(formula, Call) and not variables_of(formula):
+        if isinstance(formula, Call) and not has_variables(formula):
             return self.constant(formula)
         return super().formula(formula, values)
 

@@ -4,6 +4,7 @@ import heapq
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from typing import cast
 
@@ -18,6 +19,7 @@ from verify.kernel.graph import Graph
 from verify.kernel.intervals import Interval
 from verify.kernel.nodes import CONSTANT, Constant, Form, Product, Source
 from verify.kernel.smooth.images import Unbounded, short_ends
+from verify.kernel.smooth.models import NO_ERROR
 
 Weights = tuple[arb, tuple[tuple[int, arb], ...]]  # the constant term, and the others
 
@@ -38,7 +40,7 @@ class GraphCache:
     _affine: dict[int, bool] = field(default_factory=dict)
     _derivatives: dict[int, Derivatives] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def dimension(self) -> int:
         return len(self.graph.inputs)
 
@@ -53,7 +55,8 @@ class GraphCache:
 
     def _multiplied_out(self, form: Form) -> Weights:
         total = {node: ball(c) for node, c in form.items()}
-        offset, queue = total.pop(CONSTANT, arb(0)), [-n for n in total if self.is_folded(n)]
+        offset, first = total.pop(CONSTANT, NO_ERROR), self.dimension + 1
+        queue = [-node for node in total if node >= first and self.is_folded(node)]
         heapq.heapify(queue)
         while queue:
             self.tick()

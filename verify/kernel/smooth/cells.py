@@ -102,7 +102,7 @@ class Cell:
     def box(self) -> tuple[Interval, ...]:
         return tuple(self.limits[node].ends for node in range(1, self.prepared.dimension + 1))
 
-    @property
+    @cached_property
     def is_bounded(self) -> bool:
         return all(isinstance(end, mpq) for side in self.box for end in side)
 
@@ -120,7 +120,7 @@ class Cell:
         return None if models is None else [model[0].rad() for model in models]
 
     def model(self, quantity: Quantity) -> Model | None:
-        smooth, rough = (group.models for group in self._known.groups)
+        (smooth, *_), (rough, *_) = self._known.groups
         if smooth is None or rough is None:
             return None
         return smooth[quantity.place] + rough[quantity.place]
@@ -255,7 +255,9 @@ class Cell:
         )
 
     def _may_have_points(self) -> bool:
-        return not any(highest(self._space, slack)[0] < 0 for slack in self.slacks())
+        return not self._known.groups[ROUGH].limited or not any(
+            highest(self._space, slack)[0] < 0 for slack in self.slacks()
+        )
 
     # Bounds
 
@@ -281,11 +283,12 @@ class Cell:
         return known.bounds
 
     def _highest(self, objective: Objective) -> tuple[Extended, Peak]:
-        model, peak, sign = self.model(objective.quantity), None, mpq(objective.sign)
+        model, peak = self.model(objective.quantity), None
         try:
-            upper = intervals.scale(sign, self._values(objective.quantity))[1]
+            low, high = self._values(objective.quantity)
         except Empty:
             return -INFINITY, None
+        upper = high if objective.sign > 0 else -low
         if model is not None:
             self.prepared.cache.tick()
             top, peak = highest_within(self._space, model * objective.sign, self.slacks())
@@ -294,20 +297,23 @@ class Cell:
 
     def _values(self, quantity: Quantity) -> Interval:
         """What interval evaluation has shown: beside the models, and at the last move."""
+        place = quantity.place
         prepared, found, groups = self.prepared, intervals.EVERYTHING, self._known.groups
-        if all(g.models for g in groups) and any(g.ranges[quantity.place] for g in groups):
+        smooth, rough = groups
+        if smooth.models and rough.models and (smooth.ranges[place] or rough.ranges[place]):
             found = intervals.NOUGHT
             for models, ranges, *_ in groups:
-                low, high = self._space.bounds(cast("tuple[Model, ...]", models)[quantity.place])
-                found = intervals.add(found, ranges[quantity.place] or (-above(-low), above(high)))
+                low, high = self._space.bounds(cast("tuple[Model, ...]", models)[place])
+                found = intervals.add(found, ranges[place] or (-above(-low), above(high)))
+        if not self.tried:
+            return found
         with suppress(Unbounded):
             if edge := self._edge:
                 return intervals.meet(found, edge.values(quantity.whole))
-            if self.tried[-1:] == (Move("ranges"),):
-                on_cell = Ranges(prepared.cache, self.limits)
-                for node in prepared.partial:
-                    on_cell.node(node)
-                return intervals.meet(found, on_cell.tight(quantity.whole))
+            on_cell = Ranges(prepared.cache, self.limits)
+            for node in prepared.partial:
+                on_cell.node(node)
+            return intervals.meet(found, on_cell.tight(quantity.whole))
         return found
 
     @property

@@ -127,6 +127,7 @@ class _Expansion:
         self._space = space = space_of(cache.dimension)
         self._composer, self._ranges = Composer(space, order), Ranges(cache, limits, self._hint)
         self._sums_ridges = space.dimension > 1 and space.size(order) >= _MANY_COEFFICIENTS
+        self._is_box = len(limits) == space.dimension
         self._nodes: dict[int, Model] = {}
         self._ridges: dict[int, Ridge] = {}  # nodes whose models are not multiplied out
         self._factored: dict[int, _Factored] = {}
@@ -176,8 +177,8 @@ class _Expansion:
         return self._keep(index, self._space.ridge(*self._ridges[index]))
 
     def form(self, form: Form) -> Model:
-        offset, weights = self._cache.weights(form)
         if id(form) not in self._forms:
+            offset, weights = self._cache.weights(form)
             total, nodes, ridges = arb_poly([offset]), self._nodes, self._ridges
             many = [t for t in weights if t[0] in ridges and t[0] not in nodes] if ridges else []
             if len(many) >= _MANY_RIDGES:
@@ -203,7 +204,7 @@ class _Expansion:
         return short_ends(low)[0], short_ends(high)[1]
 
     def range_beside(self, form: Form, model: Model) -> Interval | None:
-        if _is_coarse(model, span(model)):
+        if _is_coarse(model, span(model)) and not all(loss.truncated for loss in self._losses):
             with suppress(Unbounded):
                 return self._ranges.of(form)
         return None
@@ -243,10 +244,10 @@ class _Expansion:
     def _of_node(self) -> Model | None:
         index = self._index
         match node := self._cache.graph.nodes[index]:
-            case Apply(_, "floor", (z,)):
-                return self._jump("floor", z, self.form(z))
-            case Apply():
+            case Apply() if node.function != "floor":
                 return self._applied(node)
+            case Apply():
+                return self._jump("floor", node.args[0], self.form(node.args[0]))
             case Linear():
                 if (factored := self._factors(node.form)) is not None:
                     self._factored[index] = factored
@@ -262,22 +263,20 @@ class _Expansion:
                 return self._kink(node, z)
         return self._space.variable(index - 1, *cast("tuple[mpq, mpq]", self._limits[index].ends))
 
-    def _lose(self, error: arb, result: Model, *operands: Model, truncated: bool) -> None:
+    def _lose(self, error: arb, result: arb, *operands: Model, truncated: bool) -> None:
         if not error.is_zero():
             space = self._space
             linear = [space.truncated(z, 1)[0] + 0 for z in operands] if space.dimension > 1 else []
-            self._losses.append(
-                Loss(self._index, error, truncated, None, tuple(linear), span(result))
-            )
+            self._losses.append(Loss(self._index, error, truncated, None, tuple(linear), result))
 
     def _product(self, a: Model, b: Model) -> Model:
         model, error = self._space.product(a, b, self._order)
-        self._lose(error, model, a, b, truncated=True)
+        self._lose(error, span(model), a, b, truncated=True)
         return model
 
     def _composed(self, function: Analytic, z: Model, values: arb | None = None) -> Model:
         model, error, truncated = self._composer.composed(function, z, values)
-        self._lose(error, model, z, truncated=truncated)
+        self._lose(error, span(model), z, truncated=truncated)
         return model
 
     def _applied(self, node: Apply) -> Model | None:
@@ -294,22 +293,23 @@ class _Expansion:
             if p is None:
                 return self._or_flat(taken.exponent + taken.factor)
             return self._from_factors(taken.exponent * ball(p), taken.factor)
-        values = span(z)
-        if values.rad() > 1:
+        if function in (_EXP, _SIGMOID) and span(z).rad() > 1:
             if function is _EXP:
                 self._factored[index] = _Factored(z, _ONE)
-            elif function is _SIGMOID and values < 0:
+            elif span(z) < 0:
                 self._factored[index] = _Factored(z, self._finite(self._composed(function, -z)))
-        is_free = len(self._limits) == self._space.dimension
-        if is_free and len(z) <= 1 + self._space.dimension and not z[0].rad() > _COARSE:
+        if self._is_box and len(z) <= 1 + self._space.dimension and not z[0].rad() > _COARSE:
             # The values of an affine argument are all taken, so intervals would add nothing.
             if self._sums_ridges and (found := self._composer.ridge(function, z)):
                 self._ridges[index] = self._finite(found[0][0]), found[0][1]
-                self._lose(found[1], found[0][0], z, truncated=True)
+                self._lose(found[1], span(found[0][0]), z, truncated=True)
                 return None
-            model = self._composed(function, z)
-            return model if span(model).is_finite() else self._or_flat(model)
-        if values.rad() > 1 or not function.coefficient(values, 1).is_finite():
+            model, error, truncated = self._composer.composed(function, z)
+            if not (values := span(model)).is_finite():
+                return self._or_flat(model)
+            self._lose(error, values, z, truncated=truncated)
+            return model
+        if (values := span(z)).rad() > 1 or not function.coefficient(values, 1).is_finite():
             with suppress(Unbounded):
                 low, high = self._ranges.limit(first).ends
                 if isinstance(low, mpq) and isinstance(high, mpq):

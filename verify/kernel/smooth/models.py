@@ -271,7 +271,7 @@ class Space:
         return list(fibres.values())
 
     def slopes(self, model: Model) -> list[arb]:
-        return [model[1 + axis] for axis in range(self.dimension)]
+        return list(map(model.__getitem__, range(1, self.dimension + 1)))
 
     def reach(self, model: Model) -> arb:
         """A bound on the distance from the constant term. Unlike a radius it has full precision."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from gmpy2 import mpq
@@ -63,15 +64,15 @@ class PreparedProblem:
     cuts: tuple[tuple[tuple[mpq, int, mpq], ...], ...]  # scale * (node - threshold) >= 0, by part
     named: int  # moves may name the nodes below this, whose numbers every checker agrees on
 
-    @property
+    @cached_property
     def dimension(self) -> int:
         return len(self.problem.region.variables)
 
-    @property
+    @cached_property
     def almost_everywhere(self) -> bool:
         return not self.problem.is_extremum
 
-    @property
+    @cached_property
     def exponent(self) -> mpq | None:
         """For an integral, the power of the norm that it gives."""
         return _exponent(self.problem)

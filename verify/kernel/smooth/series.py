@@ -86,27 +86,21 @@ class Composer:
 
     def __init__(self, space: Space, order: int) -> None:
         self._space, self._order, self._small = space, order, arb(2) ** -(order + 1)
-        self._latest: tuple[tuple[Analytic, arb, arb], arb_poly] | None = None
+        self._latest: tuple[tuple[arb, arb, Analytic], arb_poly] | None = None
 
     def composed(self, function: Analytic, z: Model, values: arb | None = None) -> Composed:
         """The narrowest of the Taylor series, a secant and the range. `values` may hold the values
         of z more closely than its model does. Where one may have no image, nothing is finite."""
-        space, order, own = self._space, self._order, span(z)
-        values = own if values is None else values
+        order, own = self._order, span(z)
+        is_own, values = values is None, own if values is None else values
         if len(z) <= 1:
             return Composed(arb_poly([function.image(values)]))
-        centre, is_ridge = z[0].mid(), self._is_affine(z, own) and values.contains(own)
+        centre, is_ridge = z[0].mid(), self._is_affine(z, own) and (is_own or values.contains(own))
         centre = centre if is_ridge or values.contains(centre) else values.mid()
         error = self._remainder(function, values, centre)
 
-        def by_series() -> Composed:
-            if is_ridge:  # the remainder holds about every centre in the ball z[0], too
-                series = self._series(function, z[0])
-                return Composed(space.ridge(series, space.slopes(z)) + error, error, True)
-            model, dropped = space.substituted(self._series(function, centre), z - centre, order)
-            return Composed(model + error, error + dropped, True)
-
-        found = by_series() if self._is_small(error) else None
+        about = None if is_ridge else centre
+        found = self._taylor(function, z, about, error) if self._is_small(error) else None
         if found and order > 1 and (is_ridge or self._is_small(found.error)):
             return found
         least = (found.error if found else error).rad()
@@ -114,7 +108,18 @@ class Composer:
         rough = Composed(arb_poly([image]), spread(image.rad()))
         if order == 1 or not least * 16 < image.rad():
             rough = _narrower(rough, _secant(function, z, values))
-        return _narrower(rough, found or by_series()) if least < rough.model[0].rad() else rough
+        if not least < rough.model[0].rad():
+            return rough
+        return _narrower(rough, found or self._taylor(function, z, about, error))
+
+    def _taylor(self, function: Analytic, z: Model, centre: arb | None, error: arb) -> Composed:
+        """With no centre, about the ball z[0]: the remainder holds for every point of that, too."""
+        space = self._space
+        if centre is None:
+            model = space.ridge(self._series(function, z[0]), space.slopes(z))
+            return Composed(model + error, error, True)
+        model, dropped = space.substituted(self._series(function, centre), z - centre, self._order)
+        return Composed(model + error, error + dropped, True)
 
     def ridge(self, function: Analytic, z: Model) -> tuple[Ridge, arb] | None:
         """For an affine z on which the series does well: it, with its remainder, and that alone."""
@@ -136,7 +141,7 @@ class Composer:
 
     def _series(self, function: Analytic, centre: arb) -> arb_poly:
         # The units of a finite difference follow each other and share their bias.
-        key = (function, centre.mid(), centre.rad())
+        key = (centre.mid(), centre.rad(), function)
         if self._latest is None or self._latest[0] != key:
             self._latest = key, function.series(centre, self._order + 1)
         return self._latest[1]

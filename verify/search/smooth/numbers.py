@@ -14,7 +14,7 @@ _FAR = 2**40
 
 def log_size(value: arb | Extended) -> float:
     """About log2 |value|, for sizes far past the range of floats too. A ball gives its largest."""
-    if isinstance(value, arb) and 1e-300 < (size := float(value.abs_upper())) < 1e300:
+    if type(value) is arb and 1e-300 < (size := float(value.abs_upper())) < 1e300:
         return math.log2(size)
     if isinstance(value, float) or (isinstance(value, arb) and not value.is_finite()):
         return math.inf

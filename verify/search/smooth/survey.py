@@ -56,7 +56,8 @@ class Survey:
     def largest_weight(self) -> float:
         """Of the last layer."""
         forms = (form for quantity in self._prepared.quantities for form in quantity.groups)
-        return max((c for form in forms for _, c in self._log_weights(form)[1]), default=0)
+        weights = (c for form in forms for _, c in self._log_weights(form)[1])
+        return max(weights, default=0)
 
     def gains(self, group: int, values: Mapping[int, arb]) -> dict[int, float]:
         """How much an error at each node grows on its way out, where the nodes have `values`."""
@@ -164,7 +165,7 @@ def first_precision(prepared: PreparedProblem, goal: Goal) -> tuple[int, float, 
     while True:
         with precision(bits):
             size, noise = _sizes(at_a_point(prepared, box))
-            if size < _TINY and bits == first:
+            if size < _TINY < -gain and bits == first:
                 # A steep function may be flat at that point, and not near the middle or an end.
                 for share in (ONE / 64, ONE * 8, -ONE / 1024):
                     size = max(size, _sizes(at_a_point(prepared, box, share))[0])
