@@ -45,7 +45,8 @@ def test_a_member_that_contradicts_its_theorem_is_a_loud_error():
         outcome_of(entry, [refuted, proved])
 
 
-def test_it_refutes_what_the_search_left_open_by_aiming_at_kinks():
+def test_it_refutes_what_the_search_left_open_by_aiming_at_kinks(monkeypatch):
+    monkeypatch.setattr("verify.search.sidelines.Sidelines.last_hunt", lambda _: None)
     verdict = prove(sup_error(NEEDLE, "x^2", on=UNIT) <= Fraction(1, 4**7), timeout=1e-9)
     (after,) = attack([verdict])
     assert (verdict.status, after.status) == ("undecided", "refuted")

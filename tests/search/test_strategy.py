@@ -1,6 +1,5 @@
 """The search on constructions that do not fold: what it tries, when it stops, and what it says."""
 
-import time
 from fractions import Fraction
 
 import pytest
@@ -12,19 +11,16 @@ from verify import (
     block,
     derivative_variation,
     inputs,
-    l1_error,
     minimum,
     prove,
     relu,
     sup_error,
 )
-from verify.kernel.errors import OutOfTime, Rejected
+from verify.kernel.errors import Rejected
 from verify.kernel.ledger import Ledger
 from verify.kernel.piecewise.merging import TooManyCells
 from verify.kernel.verdict import Goal
-from verify.search import solve
 from verify.search.attempt import Attempt
-from verify.search.climbing import climb
 from verify.search.composition import find_by_composition
 from verify.search.options import Options
 from verify.search.piecewise.folding import find_by_folding
@@ -90,43 +86,6 @@ def test_a_block_that_no_halving_keeps_in_its_box_is_named(fed, words):
         find_by_composition(attempt_at(quantity, 100))
 
 
-EIGHTH = sup_error(built(lambda x: square(square(square(x, 12), 12), 12)), "x^8", on=UNIT)
-EPSILON = Fraction(1, 4**13)  # of one squaring; the three add up to less than 7 times that
-
-
-@pytest.mark.parametrize(("multiple", "decided"), [(Fraction(11, 2), True), (7, False)])
-def test_climbing_breaks_a_bound_only_if_it_is_false(multiple, decided):
-    attempt = attempt_at(EIGHTH, multiple * EPSILON)
-    climb(attempt)
-    assert attempt.decided == decided
-    assert 5 * EPSILON < attempt.ledger.lower < 7 * EPSILON
-
-
-def test_a_false_bound_does_not_wait_for_the_time_limit(monkeypatch):
-    monkeypatch.setattr(solve, "_PATIENCE_SECONDS", 0.0)
-    attempt = attempt_at(EIGHTH, 3 * EPSILON)
-    solve.settle(attempt)
-    assert attempt.decided and not attempt.is_late
-    assert attempt.ledger.methods == ["witness"]
-
-
-def test_a_climb_that_decides_nothing_leaves_the_proof_as_it_was(monkeypatch):
-    statement = sup_error(built(lambda x: square(x, 8)), "x^2", on=UNIT) <= "4^-9"
-    undisturbed = prove(statement)
-    monkeypatch.setattr(solve, "_PATIENCE_SECONDS", 0.0)
-    assert prove(statement).steps == undisturbed.steps
-
-
-def test_an_engine_is_interrupted_once_and_only_after_it_has_worked():
-    attempt, calls = attempt_at(EIGHTH, 1), []
-    attempt.after(0.05, lambda: calls.append(time.process_time()))
-    start = time.process_time()
-    time.sleep(0.06)
-    while time.process_time() < start + 0.15:
-        attempt.tick()
-    assert len(calls) == 1 and calls[0] > start + 0.04
-
-
 def mesh(x, y):
     corners = ((4 * x - i, 4 * y - j, i + j * j) for i in range(5) for j in range(5))
     return sum(
@@ -165,34 +124,6 @@ def test_pruning_is_skipped_for_meshes(monkeypatch, quantity, pruned):
     with pytest.raises(TooManyCells):
         find_by_folding(attempt_at(quantity, 100))
     assert any("pruned" in step for step in steps) == pruned
-
-
-@pytest.fixture
-def no_time_to_fold(monkeypatch):
-    def late(attempt):
-        attempt.deadline = 0
-        raise OutOfTime
-
-    monkeypatch.setattr("verify.search.piecewise.folding.find_by_folding", late)
-    monkeypatch.setattr("verify.search.piecewise.norms.find_norm", late)
-    monkeypatch.setattr(solve, "climb", lambda _: None)
-
-
-@pytest.mark.usefixtures("no_time_to_fold")
-def test_an_undecided_verdict_says_what_would_help():
-    assert "mark them with block" in prove(EIGHTH <= 7 * EPSILON).reason
-    assert "block" not in prove(EIGHTH >= 6 * EPSILON).reason  # blocks give no lower bound
-    deep = built(lambda x: square(x, 12))
-    assert "fewer layers" in prove(l1_error(deep, on=UNIT) <= 1).reason
-    product = product_block(4)
-    cube = sup_error(built(lambda x: product(x, product(x, x) / 4)), "x^3/4", on=Box(x=(0, "pi")))
-    assert "rational ends" in prove(cube <= "1e-3").reason
-
-
-def test_methods_that_are_for_other_networks_stay_out_of_the_reason(monkeypatch):
-    monkeypatch.setattr("verify.search.smooth.find_by_taylor_models", lambda _: None)
-    reason = prove(sup_error(built(relu), "sin(x)", on=UNIT) <= "0.16").reason
-    assert "sin" in reason and "dense" not in reason and "maxima" not in reason
 
 
 def test_a_family_that_induction_cannot_settle_lists_the_members_that_hold():

@@ -55,7 +55,7 @@ def test_a_statement_that_never_ticks_stops_in_any_thread():
 def test_an_engine_that_never_ticks_leaves_its_enclosure(monkeypatch):
     monkeypatch.setattr(dense, "find_by_structure", spin)
     verdict = prove(statement(), timeout=0.01)
-    assert (verdict.status, verdict.reason) == ("undecided", OUT_OF_TIME)
+    assert verdict.status == "undecided" and verdict.reason.startswith(OUT_OF_TIME)
     assert 0 < verdict.lower < verdict.upper < 99
 
 
@@ -79,7 +79,7 @@ def test_an_engine_that_never_ticks_is_held_to_its_memory(monkeypatch):
     monkeypatch.setenv("NETPROOF_MEMORY", "20")
     monkeypatch.setattr(dense, "find_by_structure", lambda attempt: hoard())
     verdict = prove(statement())
-    assert (verdict.status, verdict.reason) == ("undecided", OUT_OF_MEMORY)
+    assert verdict.status == "undecided" and verdict.reason.startswith(OUT_OF_MEMORY)
     assert 0 < verdict.lower < verdict.upper < 99
 
 

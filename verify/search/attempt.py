@@ -1,7 +1,9 @@
 """One attempt at a goal: what every engine is handed."""
 
+from __future__ import annotations
+
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from gmpy2 import mpq
 
@@ -26,41 +28,69 @@ def ticker(deadline: float) -> Callable[[], None]:
 
 
 class Attempt:
-    """A ledger, the goal that it should settle, and the time left."""
+    """A ledger, the goal that it should settle, and the time left. A lemma's has an `owner`."""
 
     def __init__(
-        self, problem: Problem, goal: Goal, options: Options, ledger: Ledger | None = None
+        self,
+        problem: Problem,
+        goal: Goal,
+        options: Options,
+        ledger: Ledger | None = None,
+        owner: Attempt | None = None,
     ) -> None:
         self.problem, self.goal, self.options = problem, goal, options
         self.deadline = options.deadline
         self.ledger = ledger or Ledger(problem)
         self.ledger.tick = self.tick
-        self._pause_at = INFINITY
-        self._pause: Callable[[], None] = lambda: None
+        self.is_lemma = owner is not None
+        self.doing = self.open_lemma = ""  # for the reason: the engine's work, and where it stuck
+        self._owners: tuple[Attempt, ...] = (*owner._owners, owner) if owner else ()
+        self._start = time.process_time()  # moved on by each pause
+        self._pauses: Iterator[float] = iter(())
+        self._due = self._pause_at = INFINITY  # in work done, and at the earliest on the clock
 
     def tick(self) -> None:
-        if (now := time.monotonic()) > self.deadline:
+        if (now := time.monotonic()) >= self.deadline:
             raise OutOfTime
         heed_memory()
+        for each in self._owners:
+            if now > each._pause_at:
+                self._pause(each)
         if now > self._pause_at:
-            self._pause_at = INFINITY
-            self._pause()
+            self._pause(self)
 
-    def after(self, seconds: float, action: Callable[[], None]) -> None:
-        """Interrupt the engine once for `action`. Processor time counts, so load has no say."""
-        due = time.process_time() + seconds
+    @property
+    def worked(self) -> float:
+        """Processor time, without the pauses."""
+        return time.process_time() - self._start
 
-        def pause() -> None:
-            if (left := due - time.process_time()) > 0:
-                self._pause_at = time.monotonic() + left
-            else:
-                action()
+    def pause_for(self, pauses: Iterator[float]) -> None:
+        """`pauses` yields seconds of work, here or on lemmas, after which a tick resumes it."""
+        self._pauses, self._due = pauses, self.worked + next(pauses, INFINITY)
+        self._pause_at = time.monotonic() + self._due - self.worked
 
-        self._pause_at, self._pause = time.monotonic() + seconds, pause
+    def _pause(self, whose: Attempt) -> None:
+        if (left := whose._due - whose.worked) > 0:
+            whose._pause_at = time.monotonic() + left
+            return
+        line, began, worked = [*self._owners, self], time.monotonic(), time.process_time()
+        for each in line:
+            each._pause_at = INFINITY
+        try:
+            whose._due = whose.worked + next(whose._pauses, INFINITY)
+        finally:
+            for each in line:
+                each._start += time.process_time() - worked
+                each._pause_at = began if each._due < INFINITY else INFINITY
+            # A lemma loses none of its own time, and ends when its owner does.
+            for each in line[line.index(whose) + 1 :]:
+                each.deadline = min(each.deadline + time.monotonic() - began, whose.deadline)
+        if self.is_late:
+            raise OutOfTime
 
     @property
     def is_late(self) -> bool:
-        return time.monotonic() > self.deadline
+        return time.monotonic() >= self.deadline
 
     @property
     def decided(self) -> bool:

@@ -10,6 +10,8 @@ from verify.search.attempt import Attempt
 from verify.search.options import Options
 from verify.search.solve import settle
 
+_SHORT = 80  # characters
+
 
 def settled(
     attempt: Attempt,
@@ -25,13 +27,19 @@ def settled(
     deadline = (
         min(attempt.deadline, Options.within(seconds).deadline) if seconds else attempt.deadline
     )
-    inner = Attempt(
-        problem, goal, replace(attempt.options, deadline=deadline, sharpen=sharpen), ledger
-    )
-    if not inner.decided:
-        settle(inner)
+    options = replace(attempt.options, deadline=deadline, sharpen=sharpen)
+    inner = Attempt(problem, goal, options, ledger, attempt)
+    if not inner.decided and (cause := settle(inner)):
+        attempt.open_lemma = inner.open_lemma or f"the lemma on {_brief(problem)} ({cause})"
     attempt.tick()
     return ledger
+
+
+def _brief(problem: Problem) -> str:
+    net, region = problem.network, str(problem.region)
+    part = f"a part of depth {net.depth} in {net.inputs} input(s)"
+    text = problem.measure.text.format(part)
+    return f"{text} over {region}" if len(region) <= _SHORT else text
 
 
 def upper_steps(ledger: Ledger) -> list[Json]:

@@ -1,0 +1,149 @@
+"""Pauses the engine in turn now and then, for others that may settle the goal at once.
+
+Those are the hunt for a witness and the engines that are still waiting. They work on ledgers of
+their own, so unless they decide the goal, the proof is the same as without them.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from verify.kernel.balls import INFINITY
+from verify.kernel.errors import InputError, OutOfTime, Rejected
+from verify.kernel.graph import residuals_of
+from verify.search.attempt import Attempt
+from verify.search.dense.shape import is_fully_connected, is_piecewise_linear
+from verify.search.engines import Engine, Kind
+from verify.search.sampling import offer_samples
+from verify.search.supervision import supervised
+
+if TYPE_CHECKING:
+    from verify.search.refuting.hunt import Hunt
+
+# All in seconds of processor time, so that load has no say. A proof that folds takes under a
+# millisecond a layer, and is never paused. A lemma's bound is seldom false, and its owner hunts.
+PATIENCE = 0.2
+_PER_LAYER, _MOST_FOR_LAYERS, _FOR_A_LEMMA = 0.001, 2.0, 1.0
+_FOR_THE_VALUE = 0.3  # once a witness is in hand
+_FIRST_LOOK, _LEAST_LOOK = 1.5, 0.2
+_LAST_ROUNDS = 100
+
+
+class Sidelines:
+    """`waiting` is the live list of the engines that have not had their turn."""
+
+    def __init__(self, attempt: Attempt, waiting: Sequence[Engine]) -> None:
+        self._attempt, self._waiting = attempt, waiting
+        self._asides: list[Attempt] = []
+        self._hunter: Attempt | None = None
+        self._hunt: Hunt | None = None
+        self._rounds: Iterator[None] = iter(())
+        self._hunted = 0.0
+        self._looks: dict[Engine, float] = {}  # the longest that each has had
+
+    def pauses(self) -> Iterator[float]:
+        """Yields how long the engines are to work before each. Ends the search when it can."""
+        attempt = self._attempt
+        layers = min(_PER_LAYER * attempt.problem.network.depth, _MOST_FOR_LAYERS)
+        yield PATIENCE + layers + _FOR_A_LEMMA * attempt.is_lemma
+        while time.monotonic() < attempt.options.deadline:
+            worked = attempt.worked
+            if attempt.goal.bound is not None and not attempt.decided:
+                self._guarded(partial(self._hunt_until, min(worked / 3, 0.5 + worked / 20)))
+            if not (self.has_decided or attempt.decided) and worked >= _FIRST_LOOK:
+                self._look_ahead(worked)
+            if self.has_decided:
+                if attempt.options.sharpen and worked < _FIRST_LOOK:
+                    yield _FOR_THE_VALUE
+                attempt.deadline = min(attempt.deadline, time.monotonic())
+                return
+            yield worked
+
+    @property
+    def has_decided(self) -> bool:
+        return any(aside.decided for aside in self._asides)
+
+    def _aside(self) -> Attempt:
+        attempt = self._attempt
+        options = replace(attempt.options, deadline=attempt.deadline, sharpen=False)
+        return Attempt(attempt.problem, attempt.goal, options)
+
+    def _guarded(self, work: Callable[[], object]) -> None:
+        # Bad input is for the engine in turn to report, in its own time.
+        with suppress(InputError, OutOfTime):
+            supervised(work, lambda: self._attempt.deadline, lambda _: None)
+
+    def _hunt_until(self, seconds: float, rounds: int | None = None) -> None:
+        """`seconds` counts all of the hunt so far."""
+        attempt, net = self._attempt, self._attempt.problem.network
+        # Branch and bound has a better hunt of its own, on matrices.
+        if not attempt.problem.is_extremum or (
+            is_piecewise_linear(net) and is_fully_connected(net)
+        ):
+            return
+        if self._hunter is None:
+            from verify.search.refuting.hunt import Hunt
+
+            residuals = attempt.ledger.shared(residuals_of)
+            self._asides.append(hunter := self._aside())
+            self._hunter, self._hunt = hunter, Hunt(hunter, residuals)
+            self._rounds = self._hunt.rounds()
+        self._hunter.deadline, start = attempt.deadline, time.process_time() - self._hunted
+        for _ in islice(self._rounds, rounds if self._hunted < seconds else 0):
+            self._hunted = time.process_time() - start
+            if self._hunted >= seconds or attempt.is_late:
+                return
+
+    def _look_ahead(self, worked: float) -> None:
+        """A small share of the time so far; at the last pause, a good share of what is left."""
+        left = self._attempt.deadline - time.monotonic()
+        share = left / 3 if left < worked else worked / 8
+        engines = [engine for engine in self._waiting if self._looks.get(engine, 0) < INFINITY]
+        seconds = max(share / max(len(engines), 1), _LEAST_LOOK)
+        for engine in engines:
+            if seconds > 2 * self._looks.get(engine, 0) and not self.has_decided:
+                self._guarded(partial(self._look, engine, seconds))
+
+    def _look(self, engine: Engine, seconds: float) -> None:
+        def cut_off() -> Iterator[float]:
+            yield seconds
+            aside.deadline = time.monotonic()
+
+        self._looks[engine] = INFINITY
+        (aside := self._aside()).pause_for(cut_off())
+        if (setback := engine.run(aside)) is not None and setback.kind == Kind.LIMIT:
+            self._looks[engine] = seconds
+        aside.ledger.forget()
+        if aside.ledger.entries:
+            self._asides.append(aside)
+
+    def hand_in(self) -> None:
+        """Gives the attempt what was found: all that decides the goal, or else the best ends."""
+        ledgers = [aside.ledger for aside in self._asides if aside.decided][:1]
+        for ledger in ledgers or sorted(
+            (a.ledger for a in self._asides), key=lambda each: each.upper
+        ):
+            for step, found in ledger.entries:
+                mine = self._attempt.ledger
+                better = any(upper < mine.uppers[side] for side, upper in found.uppers.items())
+                if better or found.lower > mine.lower or found.exact is not None:
+                    with suppress(Rejected):  # lemmas may be nested too deeply here
+                        mine.apply(step)
+
+    def last_hunt(self) -> None:
+        """For the best lower end, if not for a verdict."""
+        attempt = self._attempt
+        if not attempt.is_lemma:
+            rounds = 3 if attempt.goal.bound is None else _LAST_ROUNDS
+            self._hunt_until(self._hunted + (attempt.deadline - time.monotonic()) / 2, rounds)
+        if self._hunt is not None:
+            self._hunt.offer_best()
+            self.hand_in()
+        if attempt.ledger.witness is None:
+            offer_samples(attempt, 2)
