@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _TERMS: pytest.StashKey[Terms] = pytest.StashKey()
 _FAMILY: pytest.StashKey[Family] = pytest.StashKey()
+_NOTE = "netproof"
 _DECLARATION = re.compile(rb"@\s*(\w+\.)?(claim|theorem)\b|\b(claim|theorem)(\(| as )")
 _IMPORT = re.compile(rb"\b(from\s+verify\s+import|import\s+([\w.]+\s*,\s*)*verify)\b")
 _IMPORTED = re.compile(rb"(?m)^\s*(?:from|import) (.*)")
@@ -62,7 +63,7 @@ class ClaimItem(pytest.Item):
 
     def runtest(self) -> None:
         from verify.kernel.errors import InputError
-        from verify.report.text.terminal import verdict_word
+        from verify.report.text.strength import verdict_word
         from verify.report.text.verdicts import verdict_lines
         from verify.report.text.words import printable
         from verify.suite.tasks import run_here
@@ -78,6 +79,8 @@ class ClaimItem(pytest.Item):
             heading = verdict_word(outcome) + f" at {shown.label}" * bool(shown.label)
             lines = [printable(heading), *verdict_lines(shown.verdict)]
             pytest.fail("\n".join(lines), pytrace=False)
+        if outcome.is_settled:
+            self.user_properties.append((_NOTE, f"{self.entry.id}: {verdict_word(outcome)}"))
 
     def reportinfo(self) -> tuple[Path, int, str]:
         file, line = self.entry.place
@@ -135,6 +138,13 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> Generator[
     ):
         collectors.append(ClaimFile.from_parent(parent, path=file_path))
     return collectors
+
+
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    for report in terminalreporter.stats.get("passed", ()):
+        for name, note in getattr(report, "user_properties", ()):
+            if name == _NOTE:
+                terminalreporter.write_line(str(note))
 
 
 def pytest_enter_pdb() -> None:

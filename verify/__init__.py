@@ -16,10 +16,17 @@ def _html(shown: object) -> str:
     return to_html(shown)
 
 
-_Displayed.render = _html
+def _text(verdict: "Verdict") -> str:
+    from verify.report.text.verdicts import whole_text
+
+    return whole_text(verdict)
+
+
+_Displayed.render, _Displayed.describe = _html, _text
 
 if TYPE_CHECKING:
     from verify.api import *  # noqa: F403
+    from verify.kernel.verdict import Verdict
 else:
 
     def __getattr__(name: str) -> object:

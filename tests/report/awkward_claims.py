@@ -3,7 +3,7 @@
 from verify import Box, Curve, Network, Plot, claim, exact, figure, inputs, sup_error, uncheckable
 
 TEXT = (
-    r"<script>alert(1)</script> a|b 50% _c_ \input{nowhere} $x$ ^^5c & [l](u) `t` *s* "
+    r"<script>alert(1)</script> a|b 50% _c_ \input{nowhere} $x$ ^^5c & [l](u) `<t>` *s* "
     "https://example.invalid :smile: \N{GREEK SMALL LETTER ALPHA} \N{SNOWMAN} \x1b[0m"
 )
 LIMIT = uncheckable(TEXT, f"1. {TEXT}")

@@ -13,11 +13,22 @@ from verify import (
     graph,
     inputs,
     relu,
+    result,
     sup_error,
     uncheckable,
 )
 
 NOTES = "Lecture notes on squares"
+RATE = result(
+    "Hölder's rate",
+    "The error is `2^-64*x_1/eps`.",
+    source=NOTES,
+    whose="repaired",
+    note="We read a square.",
+    gap="Only one target is tried.",
+)
+DENSITY = result("Density", source=NOTES)
+OPEN = uncheckable(DENSITY, "It is about every function.")
 UNIT = Box(x=(0, 1))
 LIMIT = uncheckable("Remark 4", "It is about a limit.")
 
@@ -55,13 +66,13 @@ def misprint():
 
 @claim
 def product():
-    """A product by polarisation, on a triangle."""
+    """A product `x*y` by polarisation, on a triangle, as in `sharp`."""
     x, y = inputs("x y")
     net = Network([x, y], [(square(2)(x + y) - square(2)(x) - square(2)(y)) / 2])
     return sup_error(net, "x*y", on=Box(x=(0, 1), y=(0, 1)).where("x + y <= 1")) <= "sqrt(2)/64"
 
 
-@claim(n=(1, 10, 100, 400))
+@claim(n=(1, 10, 100, 400), source="Ours", covers=RATE.step)
 def growth(n):
     """Factorials grow slowly enough."""
     return exact(f"factorial({n})", "n!") <= n**n

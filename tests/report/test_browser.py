@@ -5,12 +5,17 @@ import os
 import select
 import shutil
 import signal
+import time
 from itertools import count
 
 import pytest
 
 VISIBLE = """[...document.querySelectorAll(".claim")].filter(claim => claim.checkVisibility())
     .map(claim => claim.id.split(".").pop())"""
+BOX = "document.querySelector('input')"
+SHARP = "document.getElementById('claim.sample_claims.sharp')"
+PAPER = {"width": 700, "height": 1000, "deviceScaleFactor": 1, "mobile": False}
+FOLD = "document.querySelectorAll('details').forEach(each => each.open = false)"
 
 
 class Browser:
@@ -56,13 +61,25 @@ class Browser:
         for domain in "Page", "Runtime", "Log", "Network":
             self.call(f"{domain}.enable")
         self.call("Page.navigate", url=path.as_uri())
-        while self.run("location.protocol + document.readyState") != "file:complete":
-            pass
+        self.until("location.protocol + document.readyState == 'file:complete'")
 
     def run(self, expression):
         answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
         assert "exceptionDetails" not in answer
         return answer["result"].get("value")
+
+    def until(self, expression):
+        deadline = time.monotonic() + 20
+        while not self.run(expression):
+            assert time.monotonic() < deadline, expression
+
+    def follow(self, link):
+        self.run(f"document.querySelector({link!r}).click()")
+        self.until(f"document.querySelector({link!r}).href == location.href && !!history.state")
+
+    def search(self, words):
+        self.run(f"{BOX}.value = {words!r}; {BOX}.dispatchEvent(new Event('input'))")
+        return self.run(VISIBLE)
 
     def close(self):
         os.killpg(self._process, signal.SIGKILL)
@@ -83,25 +100,78 @@ def test_the_page_works_alone_and_offline(browser, sample, tmp_path):
     shutil.copy(sample.with_suffix(".html"), page)
     browser.open(page)
     assert len(browser.run(VISIBLE)) == 6
-    assert browser.run("[...document.images].filter(image => image.naturalWidth).length") == 8
+    assert browser.run("[...document.images].filter(image => image.naturalWidth).length") == 13
 
     for verdict, claims in ("refuted", ["misprint"]), ("tested", ["sampled"]), ("undecided", []):
         browser.run(f"document.querySelector('button[value={verdict}]').click()")
         assert browser.run(VISIBLE) == claims
-    browser.run("document.querySelector('#errata a[href$=sharp]').click()")
+    browser.follow("#errata a[href$=sharp]")
     assert len(browser.run(VISIBLE)) == 6  # a link never leads to a hidden claim
     browser.run("document.querySelector('input').focus()")
     browser.call("Input.insertText", text="Factorials")
     assert browser.run(VISIBLE) == ["growth"]
 
-    browser.run("document.querySelector('#errata a').click()")
+    browser.follow("#errata a[href$=sharp]")
     browser.run("document.querySelectorAll('details').forEach(each => each.open = true)")
     for width in 360, 1400:
         screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
         browser.call("Emulation.setDeviceMetricsOverride", **screen)
         assert browser.run("document.documentElement.scrollWidth") <= width
+        assert browser.run("Math.max(...[...document.images].map(i => i.x + i.width))") <= width
 
     assert browser.seen("Log.entryAdded") == browser.seen("Runtime.exceptionThrown") == []
     assert browser.seen("Runtime.consoleAPICalled") == []
     requests = [each["request"]["url"] for each in browser.seen("Network.requestWillBeSent")]
     assert [url for url in requests if not url.startswith("data:")] == [page.as_uri()]
+
+
+def test_the_reader_keeps_their_place(browser, sample):
+    browser.open(sample.with_suffix(".html"))
+    for words, found in {
+        "TYPO": ["misprint"],
+        "holder squares": ["growth"],
+        "Hoelder": ["growth"],
+        "triangle product": ["product"],
+        "triangle typo": [],
+    }.items():
+        browser.search("")
+        browser.run("scrollTo(0, document.getElementById('errata').offsetTop - 400)")
+        assert browser.search(words) == found
+        assert browser.run("document.elementFromPoint(200, 300).closest('#claims') != null")
+
+    # A link out of a filtered list, and Back into it.
+    browser.search("typo")
+    place = browser.run("scrollBy(0, 90), scrollY")
+    browser.follow(".claim:not(.out) a[href$=sharp]")
+    assert browser.run(f"{BOX}.value") == ""
+    assert 0 <= browser.run(f"{SHARP}.getBoundingClientRect().top") < 100
+    browser.run("history.back()")
+    browser.until(f"scrollY == {place} && {BOX}.value == 'typo'")
+    assert browser.run(VISIBLE) == ["misprint"]
+
+    # Away to another file, and Back.
+    browser.run("location.href = location.pathname.replace('.html', '.json')")
+    browser.until("!document.querySelector('main')")
+    browser.run("history.back()")
+    browser.until(f"{BOX}?.value == 'typo' && scrollY == {place}")
+    assert browser.run(VISIBLE) == ["misprint"]
+
+    browser.run(f"{FOLD}; location.hash = {SHARP}.id")
+    browser.until(f"{SHARP}.open && {SHARP}.checkVisibility() && {BOX}.value == ''")
+
+
+def test_a_print_holds_everything(browser, sample):
+    browser.open(sample.with_suffix(".html"))
+    whole = "document.querySelector('main').innerText.length"
+    browser.call("Emulation.setEmulatedMedia", media="print")
+    browser.call("Emulation.setDeviceMetricsOverride", **PAPER)
+    browser.run("document.querySelectorAll('details').forEach(each => each.open = true)")
+    length = browser.run(whole)
+    browser.run(FOLD)
+    browser.search("typo")
+    browser.run(f"addEventListener('beforeprint', () => window.printed = {whole})")
+    browser.call("Page.printToPDF", pageRanges="1")
+    assert browser.run("printed") >= length
+    assert browser.run("document.querySelectorAll('details[open]').length") == 0
+    cut = "[...document.querySelectorAll('.table, pre, dd')].filter(e => e.scrollWidth > 700)"
+    assert browser.run(f"{cut}.length") == 0

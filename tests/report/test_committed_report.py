@@ -1,7 +1,7 @@
 import pytest
 
 from verify.cli import exit_code_of
-from verify.report.contents import sections
+from verify.report.contents import report
 from verify.report.folder import file_stem
 
 CLAIMS = '''
@@ -84,7 +84,7 @@ def test_dropped_figures_go_and_other_peoples_files_stay(netproof):
 
 
 def test_a_long_report_keeps_default_plots_in_the_page_alone(netproof, monkeypatch):
-    monkeypatch.setattr(sections, "_SHORT_REPORT", 0)
+    monkeypatch.setattr(report, "_SHORT_REPORT", 0)
     assert netproof("report") == netproof("report", "--check") == 0
     assert [path.name for path in netproof.out.rglob("*.svg")] == ["mine.line.svg"]
     assert (netproof.out / "report-mine.html").read_text().count("<img") == 2

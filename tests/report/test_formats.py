@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import subprocess
 from dataclasses import replace
 from html.parser import HTMLParser
@@ -12,12 +13,17 @@ from markdown_it import MarkdownIt
 
 from verify import Box, Network, exact, inputs, prove, relu, sup_error
 from verify.cli import exit_code_of
+from verify.kernel.functions import FUNCTIONS
+from verify.kernel.norms import NORMS, norm_named
 from verify.kernel.parser import parse_constant
 from verify.report.contents import typeset
+from verify.report.contents.document import Math
+from verify.report.contents.formulas import prose, written_tex
+from verify.report.markup.html import inline
 from verify.report.markup.markdown import escaped
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-AWKWARD = r"<script>alert(1)</script> a|b 50% _c_ \input{nowhere} $x$ ^^5c & [l](u) `t` *s*"
+AWKWARD = r"<script>alert(1)</script> a|b 50% _c_ \input{nowhere} $x$ ^^5c & [l](u) `<t>` *s*"
 
 
 class Parsed(HTMLParser):
@@ -44,6 +50,13 @@ def read(report, suffix):
     return report.with_suffix(suffix).read_text(encoding="utf-8")
 
 
+def compiled(program, source, folder):
+    command = [program("pdflatex"), "-halt-on-error", "-no-shell-escape", source]
+    return subprocess.run(
+        command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=120
+    )
+
+
 def section(markdown, anchor):
     return re.split(r"\n#+ ", markdown.split(f'<a name="{anchor}">')[1])[0]
 
@@ -51,7 +64,11 @@ def section(markdown, anchor):
 def test_a_claim_shows_all_that_a_referee_needs(sample):
     claim = section(read(sample, ".md"), "claim.sample_claims.sharp")
     for line in (
-        "**Source:** Lecture notes on squares (L1)",
+        "**Strength:** 5 instances; certified",
+        "**Source:** Lecture notes on squares",
+        "**Result:** [L1](#result.l1.",
+        "(#claim.sample_claims.misprint) ([erratum](#erratum.",
+        "**Units:** relu",
         "**Scope:** checked at 5 instances: m = 1..4, 40",
         r"\sup_{[0, 1]} \left\lvert \mathrm{net}(x) - x^{2} \right\rvert \le 4^{-41}",
         "**Stated bound:** ≤ 4^-41",
@@ -80,16 +97,88 @@ def test_an_erratum_has_its_kind_counterexample_and_correction(sample):
 
 def test_only_loose_bounds_are_listed_as_loose(sample):
     loose = section(read(sample, ".md"), "loose")
-    assert "| m=6 | ≤ 1/64 | 1/16384 | 8 to 256 |" in loose
+    assert "| 8 to 256 | sup \\|net - x^2\\| | m=6 | ≤ 1/64 | 1/16384 |" in loose
     assert "sharp" not in loose
     assert "product" not in loose  # by a factor of sqrt(2) only
 
 
 def test_coverage_and_what_cannot_be_checked(sample):
     markdown = read(sample, ".md")
-    assert re.search(r"\| L1 \| .*sharp.*generous", section(markdown, "coverage"))
-    assert re.search(r"\| L3 \| .*misprint.*refuted", section(markdown, "coverage"))
+    headings = re.findall(
+        r'<a name="(?:result|claim)\.[^"]*"></a>(?:sample_claims.)?(\w+)', markdown
+    )
+    assert headings[:8] == ["Hölder", "growth", "Density", "L1", "sharp", "generous", "L2", "L3"]
+    assert "| 5 | 2 | 1 | 1 | 1 |" in section(markdown, "coverage")
     assert "| Remark 4 | It is about a limit. |" in section(markdown, "uncheckable")
+
+
+@pytest.mark.parametrize("suffix", [".md", ".html", ".tex"])
+def test_every_format_says_what_is_not_established(sample, suffix):
+    for words in (
+        "We read a square.",
+        "Only one target is tried.",
+        "It is about every function.",
+        "Nothing of the result itself: the claims below are only steps",
+        "a constant meets the bound",
+        "4 instances; computed; assuming the claim",
+        "The exponent is off by one.",
+        "exact rational",
+    ):
+        assert words in read(sample, suffix)
+
+
+def test_json_has_the_strength_of_each_claim(sample):
+    claims = {
+        each["id"].split(".")[1]: each for each in json.loads(read(sample, ".json"))["claims"]
+    }
+    fields = ("scope", "for_all", "certified", "assumes", "vacuous", "kinds")
+    for name, values in {
+        "sharp": ("instances", [], True, [], False, ["relu"]),
+        "generous": ("instances", [], False, [], True, ["relu"]),
+        "growth": ("instances", [], False, ["the claim's own code"], False, []),
+    }.items():
+        assert tuple(claims[name][field] for field in fields) == values
+
+
+@pytest.mark.parametrize(
+    ("text", "tex"),
+    [
+        ("2^-64*x_1/eps", r"2^{-64}\,x_{1}/\varepsilon"),
+        ("1 - r/(2*N) <= 2.7e-5", r"1 -r/(2\,N) \le 2.7 \cdot 10^{-5}"),
+        ("-(a + b)/2 = 2*3^999999999", r"-(a + b)/2 = 2 \cdot 3^{999999999}"),
+        ("where(x >= 0, erf(x), 0)", r"\mathrm{where}(x \ge 0, \mathrm{erf}(x), 0)"),
+        (r"\input{x}", None),
+        ("a < b > <script>", None),
+        ("_0 + 1", None),
+    ],
+)
+def test_a_formula_between_backticks_is_typeset_as_written_and_nothing_else_is(text, tex):
+    shown = prose(f"a `{text}` b")[1]
+    assert shown == f"`{text}`" if tex is None else shown.tex == tex
+
+
+def test_every_norm_and_function_is_typeset_in_its_own_way():
+    norms = [norm_named(name) for name in (*NORMS, "l3/2", "w2,inf", "w2,3")]
+    texts = [typeset.norm_tex(norm, "f", "D") for norm in norms]
+    texts += [written_tex(f"{name}(x)") for name in FUNCTIONS]
+    assert len(set(texts)) == len(texts)
+    assert all("<math" in inline(Math(tex, "")) for tex in texts)
+
+
+def test_the_fragment_gives_a_paper_its_values(sample, program, tmp_path):
+    shutil.copy(sample.with_name("values-sample_claims.tex"), tmp_path / "values.tex")
+    uses = (
+        r"\netproofvalue{sample_claims.sharp}{m=40} \netprooftable{sample_claims.sharp} "
+        r"\netproofupper{sample_claims.sharp}{m=3} \netprooflower{sample_claims.sharp}{m=3} "
+        r"\netproofbound{sample_claims.product}{} \netproofstrength{sample_claims.growth} "
+        r"\netproofvalue[2]{sample_claims.generous}{m=5}"
+    )
+    for body, code in (uses, 0), (r"\netproofvalue{sample_claims.sharp}{m=5}", 1):
+        opening = r"\documentclass{article}\usepackage{amsmath}\input{values}\begin{document}"
+        (tmp_path / "paper.tex").write_text(rf"{opening}{body}\end{{document}}")
+        assert compiled(program, "paper.tex", tmp_path).returncode == code
+    for end, number in ("lower", "0.003906"), ("upper", "0.003907"):
+        assert f"{end}:sample_claims.sharp:1:m=3}}{{{number}}}" in read(tmp_path / "values", ".tex")
 
 
 def test_json_keeps_every_digit(sample):
@@ -139,10 +228,7 @@ def test_users_text_stays_text_in_html_and_figures(awkward):
 @pytest.mark.parametrize("name", ["sample", "awkward"])
 def test_latex_compiles(name, request, program, tmp_path):
     source = request.getfixturevalue(name).with_suffix(".tex")
-    command = [program("pdflatex"), "-halt-on-error", "-no-shell-escape", source]
-    run = subprocess.run(
-        command, cwd=tmp_path, stdin=subprocess.DEVNULL, capture_output=True, timeout=120
-    )
+    run = compiled(program, source, tmp_path)
     assert run.returncode == 0, run.stdout[-1500:]
     assert name != "awkward" or r"50\% \_" in source.read_text()
 
@@ -150,7 +236,8 @@ def test_latex_compiles(name, request, program, tmp_path):
 @pytest.mark.parametrize(
     ("formula", "tex"),
     [
-        ("4^-258", "4^{-258}"),
+        ("2^-64", "2^{-64}"),
+        ("2.7e-5", r"2.7 \cdot 10^{-5}"),
         ("7^300", r"[3.383 \cdot 10^{253}, 3.384 \cdot 10^{253}]"),
         ("(1 + pi)^2", r"\left(1 + \pi\right)^{2}"),
         ("(1/3)^pi", r"\left(1/3\right)^{\pi}"),
@@ -166,7 +253,7 @@ def test_a_verdict_in_a_notebook():
     (x,) = inputs("x")
     verdict = prove(sup_error(Network([x], [relu(x)]), "x^2", on=Box(x=(0, 1))) <= "1/5")
     page = Parsed(replace(verdict, outline=("whole", "  <part>"))._repr_html_())
-    assert page.count("img") == 1
+    assert page.count("img") == 2
     for words in "refuted", "x = 1/2", "whole\n  <part>":
         assert words in page.text
     assert AWKWARD in Parsed(prove(exact(1, AWKWARD) <= 2)._repr_html_()).text

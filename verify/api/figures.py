@@ -15,6 +15,7 @@ from verify.api.networks.network import Network
 from verify.api.notation.domains import Domain
 from verify.api.notation.numbers import Number, to_real
 from verify.api.statements.claims import check_arguments
+from verify.kernel.display import Displayed
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.problem import Problem
 from verify.kernel.reals import enclose_real
@@ -24,6 +25,7 @@ __all__ = ["Curve", "ErrorMap", "Plot", "error_map", "figure", "graph"]
 
 # Under "ranges", each two points are the ends of one bar.
 Style = Literal["line", "dashed", "dots", "joined dots", "ranges", "cross"]
+Scales = Literal["", "x", "y", "xy"]  # the logarithmic axes
 Coordinate = Number | float | None
 
 
@@ -33,7 +35,7 @@ def _coordinate(value: Coordinate) -> mpq | None:
     return None if value is None else enclose_real(to_real(value), 10)[0]
 
 
-class Curve:
+class Curve(Displayed):
     """Points (x, y) under a label. None, NaN or an infinity leaves a gap."""
 
     def __init__(
@@ -44,8 +46,11 @@ class Curve:
         self.label, self.style = str(label), style
         self.points = [(_coordinate(x), _coordinate(y)) for x, y in points]
 
+    def __repr__(self) -> str:
+        return f"<Curve {self.label!r}, {len(self.points)} points>"
 
-class Plot:
+
+class Plot(Displayed):
     """Curves on one pair of axes, named `x` and `y`. `log` lists the logarithmic ones."""
 
     def __init__(
@@ -53,18 +58,21 @@ class Plot:
         *curves: Curve,
         x: str = "",
         y: str = "",
-        log: Literal["", "x", "y", "xy"] = "",
+        log: Scales = "",
         title: str = "",
     ) -> None:
         if not curves or not all(isinstance(curve, Curve) for curve in curves):
             raise InputError("a plot needs one or more curves: Plot(Curve(label, points), ...)")
-        if log not in ("", "x", "y", "xy"):
+        if log not in get_args(Scales):
             raise InputError(f'log must be "x", "y" or "xy", not {quoted(log)}')
         self.curves, self.x, self.y, self.log, self.title = curves, str(x), str(y), log, str(title)
 
+    def __repr__(self) -> str:
+        return f"<Plot of {self.y or 'y'} over {self.x or 'x'}: {repr(list(self.curves))[1:-1]}>"
+
 
 @dataclass(frozen=True)
-class ErrorMap:
+class ErrorMap(Displayed):
     """Network minus target over two inputs, in colour."""
 
     grid: Grid
@@ -72,6 +80,9 @@ class ErrorMap:
     y: str
     title: str = ""
     witness: tuple[mpq, ...] | None = None
+
+    def __repr__(self) -> str:
+        return f"<ErrorMap over {self.x} and {self.y}, {len(self.grid.rows)} rows>"
 
 
 Panel = Plot | ErrorMap
@@ -102,7 +113,7 @@ def error_map(
 
 
 @dataclass(frozen=True, eq=False)
-class Figure:
+class Figure(Displayed):
     function: Callable[[], object]
     about: str
 

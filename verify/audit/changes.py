@@ -27,6 +27,7 @@ from verify.audit.values import (
 )
 from verify.kernel.balls import Extended
 from verify.kernel.verdict import RELATIONS, WORST_FIRST, Goal, Status, Verdict
+from verify.report.text.strength import verdict_word
 from verify.suite.exit_codes import AS_EXPECTED
 from verify.suite.results import Instance, Outcome
 
@@ -171,7 +172,9 @@ def _part_changes(
     found = [Change(*note) for note in _part_notes(old, new, verdict, record)]
     if old.subject != new.subject and old.subject.text == new.subject.text:
         return [Change("regressed", _RESTATED), *found]
-    if old.value != new.value or (old.weights and old.weights != new.weights):
+    # The enclosure of an open claim tells only how far the search got.
+    is_open = record.expected == "undecided" and "undecided" in (old.status, new.status)
+    if not is_open and (old.value != new.value or (old.weights and old.weights != new.weights)):
         relation = _established(old, new, record)[0]
         found += _value_changes(old, new, value_of(verdict), relation, problem)
     return found
@@ -227,6 +230,8 @@ def changes(record: Record | None, outcome: Outcome | None) -> Iterator[Change]:
     if outcome.exit_code != AS_EXPECTED:
         text = f"{outcome.status}, but expected to be {outcome.entry.claim.expected}"
         yield Change("unexpected", text, outcome.telling.label, outcome.telling.verdict)
+    if outcome.is_settled:
+        yield Change("improved", f"the claim is {verdict_word(outcome)}")
     if record is None:
         yield Change("new", f"the claim is {outcome.status}")
         return

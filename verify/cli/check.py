@@ -255,6 +255,7 @@ def command(
     with Progress("searching"):
         verdict, floats = _decide(load, goal, dtype, options)
     _save_certificate(verdict, certificate)
+    verdict = replace(verdict, written=bound or "")
     if as_json:
         extra = {} if floats is None else {"float": _float_json(floats)}
         print_json(verdict_json(verdict) | extra)

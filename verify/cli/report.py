@@ -8,10 +8,10 @@ import click
 from verify.cli.common import Progress, out_option, print_lines, set_option, targets_argument
 from verify.cli.sweep import Sweep, run_selection, sweep_options
 from verify.formats.files import require_writable
-from verify.report.contents.sections import Report
+from verify.report.contents.report import Report
 from verify.report.folder import OutputFolder, UntouchedFolder, file_stem
 from verify.report.publish import Edition
-from verify.report.text.terminal import tally
+from verify.report.text.terminal import closing_lines
 from verify.report.text.words import printable
 from verify.suite.exit_codes import AS_EXPECTED, BAD_INPUT, FAILED, worst_exit_code
 from verify.suite.narrowing import narrow
@@ -56,9 +56,11 @@ def command(
         return FAILED if changes else AS_EXPECTED
     with Progress("drawing figures"):
         paths = Edition(folder, stem, report, targets).write(sweep["jobs"])
-    surprises = [outcome for outcome in outcomes if outcome.exit_code != AS_EXPECTED]
-    lines = [f"{outcome.entry.id}: {outcome.status}" for outcome in surprises]
+    lines = [f"{o.entry.id}: {o.status}" for o in outcomes if o.exit_code or o.is_settled]
     print_lines(
-        map(printable, [*lines, tally(outcomes, skipped), *(f"Wrote {path}" for path in paths)])
+        map(
+            printable,
+            [*lines, *closing_lines(outcomes, skipped), *(f"Wrote {path}" for path in paths)],
+        )
     )
     return worst_exit_code(outcome.exit_code for outcome in outcomes)

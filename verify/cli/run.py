@@ -14,7 +14,7 @@ from verify.cli.common import (
 )
 from verify.cli.sweep import Sweep, run_selection, sweep_options
 from verify.formats.files import json_bytes, require_writable
-from verify.report.contents.sections import Report
+from verify.report.contents.report import Report
 from verify.report.folder import OutputFolder, file_stem
 from verify.report.markup.markdown import markdown
 from verify.report.text.runs import run_json

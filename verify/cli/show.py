@@ -25,6 +25,8 @@ def _described(entry: Entry) -> Iterator[str]:
         values = list(dict.fromkeys(instance.get(name, "") for instance in sweep))
         facts[name] = ", ".join(values if len(values) <= 12 else [*values[:8], "...", values[-1]])
     facts |= {"source": claim.source, "covers": ", ".join(map(str, claim.coverage))}
+    facts["note"] = " ".join(dict.fromkeys(each.result.note for each in claim.coverage)).strip()
+    facts["left open"] = " ".join(dict.fromkeys(each.result.gap for each in claim.coverage)).strip()
     yield entry.id
     yield from (f"  {text}" for text in claim.text.splitlines())
     yield from (f"  {name}: {value}" for name, value in facts.items() if value)

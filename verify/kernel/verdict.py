@@ -17,6 +17,7 @@ from verify.kernel.errors import InputError, InternalError
 from verify.kernel.fields import Json
 from verify.kernel.formula import Call, Real
 from verify.kernel.ledger import Ledger, Point
+from verify.kernel.network import Net
 from verify.kernel.problem import Problem
 from verify.kernel.reals import compare, is_narrow
 
@@ -71,9 +72,11 @@ class Verdict(Displayed):
     exact: Real | None = None
     relation: str | None = None
     bound: Real | None = None
+    written: str = field(default="", compare=False)  # the bound, if it was given as text
     witness: Point | None = None
     simple_witness: Point | None = None  # a short point that breaks the bound too
     variables: tuple[str, ...] = ()
+    kinds: tuple[str, ...] = ()  # of the network's units
     trusts: tuple[str, ...] = ()
     assumes: tuple[str, ...] = ()  # of `trusts`: cited theorems, and the claim's own code
     reason: str = ""
@@ -139,6 +142,9 @@ class Verdict(Displayed):
 
     def __bool__(self) -> bool:
         return self.status == "proved"
+
+    def __str__(self) -> str:
+        return Displayed.describe(self)
 
     def __repr__(self) -> str:
         value = self.exact if self.exact is not None else f"[{self.lower}, {self.upper}]"
@@ -206,6 +212,7 @@ def decide(ledger: Ledger, goal: Goal, reason: str = "") -> Verdict:
         bound=goal.bound,
         witness=ledger.witness,
         variables=problem.region.variables,
+        kinds=problem.network.kinds if type(problem.network) is Net else (),
         trusts=tuple(sorted(trusts, reverse=True)),
         reason=reason if status == "undecided" else "",
         outline=tuple(line for entry in entries for line in entry.finding.outline),
@@ -227,6 +234,7 @@ def conjunction(parts: Sequence[Verdict]) -> Verdict:
     general = all(part.scope == "all" for part in parts)
     return replace(
         worst,
+        kinds=tuple(sorted({name for part in parts for name in part.kinds})),
         trusts=tuple(dict.fromkeys(name for part in parts for name in part.trusts)),
         assumes=tuple(dict.fromkeys(name for part in parts for name in part.assumes)),
         scope="all" if general else "instances",

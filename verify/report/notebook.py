@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from verify.api.figures import Curve, ErrorMap, Figure, Panel, Plot
 from verify.api.networks.network import Network, to_network
 from verify.kernel.formula import ZERO
 from verify.kernel.network import Layer
+from verify.kernel.problem import Problem
 from verify.kernel.verdict import Verdict
 from verify.report.contents import typeset
 from verify.report.contents.cards import parts_table, proof_tree, verdict_facts
@@ -22,8 +24,9 @@ from verify.report.contents.document import (
 from verify.report.figures.drawing import draw, sketch
 from verify.report.figures.plots import problem_plot
 from verify.report.markup.html import BADGE_STYLE, blocks_html
-from verify.report.text.verdicts import quantity_text
+from verify.report.text.verdicts import failing_values, measured_text
 from verify.report.text.words import plain
+from verify.suite.results import Instance
 
 _WORK = 2 * 10**6  # multiplications for a picture: about a second
 _MOST_LAYERS, _LARGEST_MATRIX = 12, 8
@@ -43,31 +46,51 @@ def _facts(rows: Sequence[tuple[str, Inline]]) -> Table:
     return Table((), [row for row in rows if row[1]])
 
 
+def _problem(verdict: Verdict) -> Problem | None:
+    """A statement about floats, say, is not the plain statement about its problem."""
+    return verdict.problem if str(verdict.problem) == measured_text(verdict) else None
+
+
+def _picture(panels: Sequence[Panel], caption: str = "") -> Picture:
+    return Picture("", plain(caption), list(map(draw, sketch(panels).apart)))
+
+
 def verdict_html(verdict: Verdict) -> str:
     """The statement, its figures and, on one or two inputs, its picture."""
-    # A statement about floats, say, is not the plain statement about its problem.
-    problem = verdict.problem if str(verdict.problem) == quantity_text(verdict) else None
+    problem = _problem(verdict)
     statement = typeset.statement(verdict, problem)
+    if verdict.parts:
+        statement = (f"{len(verdict.parts)} statements together, among them ", statement)
+    basis = "certified" if verdict.certified else "computed"
+    more = [
+        ("Fails at", plain(failing_values(verdict), 240)),
+        ("Basis", basis * (verdict.status in ("proved", "refuted"))),
+        ("Assumes", plain("; ".join(verdict.assumes))),
+        ("Units", plain(", ".join(verdict.kinds), 240)),
+        ("Trusts", plain("; ".join(verdict.trusts))),
+    ]
     blocks: list[Block] = [
         Paragraph((Badge(verdict.status, verdict.status), " ", statement)),
-        _facts([*verdict_facts(verdict), ("Trusts", plain("; ".join(verdict.trusts)))]),
+        _facts([*verdict_facts(verdict), *more]),
         *proof_tree(verdict),
-        *parts_table(verdict),
+        *parts_table(Instance({}, verdict), lambda reading: _problem(reading.verdict)),
     ]
     if problem and (drawing := problem_plot(problem, verdict, "", _WORK)):
-        blocks.append(Picture("", drawing.caption, draw(sketch(drawing.panels))))
+        blocks.append(_picture(drawing.panels, drawing.caption))
     return _html(blocks)
 
 
 def _matrix(rows: Sequence[Sequence[Math]]) -> Math:
-    tex = r" \\ ".join(" & ".join(entry.tex for entry in row) for row in rows)
+    tex = r" \\ ".join(" & ".join(f"{{{entry.tex}}}" for entry in row) for row in rows)
     text = "; ".join(", ".join(entry.text for entry in row) for row in rows)
     return Math(rf"\begin{{pmatrix}} {tex} \end{{pmatrix}}", text)
 
 
 def _layer_row(index: int, layer: Layer, columns: int) -> Iterator[Inline]:
     yield from (str(index), str(len(layer.rows)))
-    yield ", ".join(dict.fromkeys(activation.name for activation in layer.activations))
+    yield ", ".join(
+        dict.fromkeys("gate " * bool(each.others) + each.name for each in layer.activations)
+    )
     if max(len(layer.rows), columns) > _LARGEST_MATRIX:
         yield f"{sum(map(len, layer.rows))} non-zero"
         yield f"{sum(bias != 0 for bias in layer.bias)} non-zero"
@@ -84,6 +107,7 @@ def network_html(network: Network) -> str:
     sizes: list[tuple[str, Inline]] = [
         ("Inputs", f"{net.inputs}{names}"),
         ("Outputs", str(net.outputs)),
+        ("Units", plain(", ".join(net.kinds), 240)),
         ("Depth", str(network.depth)),
         ("Width", str(network.width)),
         ("Non-zero parameters", str(network.nonzero_parameters)),
@@ -98,4 +122,8 @@ def network_html(network: Network) -> str:
 
 
 def to_html(shown: object) -> str:
+    if isinstance(shown, Figure):
+        return _html([_picture(shown.panels(), shown.caption)])
+    if isinstance(shown, Curve | Plot | ErrorMap):
+        return _html([_picture([Plot(shown) if isinstance(shown, Curve) else shown])])
     return verdict_html(shown) if isinstance(shown, Verdict) else network_html(to_network(shown))

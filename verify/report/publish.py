@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from verify.formats.files import json_bytes, read_bytes
-from verify.report.contents.sections import Report
+from verify.report.contents.report import Report
 from verify.report.figures.gallery import (
     Exhibit,
     declared_exhibits,
@@ -16,6 +16,7 @@ from verify.report.figures.gallery import (
     hung,
 )
 from verify.report.folder import OutputFolder, file_name, is_ours
+from verify.report.markup.fragment import fragment
 from verify.report.markup.latex import latex
 from verify.report.markup.markdown import markdown
 from verify.report.markup.page import page
@@ -69,11 +70,14 @@ class Edition:
 
     def write(self, jobs: int | None) -> list[Path]:
         exhibits = self._declared + self._defaults()
-        svgs = draw_all([exhibit.sketch for exhibit in exhibits], jobs)
-        for exhibit, svg in zip(exhibits, svgs):
-            # A figure whose data is unchanged is left alone, whichever Matplotlib drew it.
-            if (file := self._file_of(exhibit)) and not self._is_current(exhibit):
-                self._folder.write(file, svg)
+        # A figure whose data is unchanged is left alone, whichever Matplotlib drew it.
+        stale = [each for each in exhibits if self._file_of(each) and not self._is_current(each)]
+        panels = [panel for exhibit in exhibits for panel in exhibit.sketch.apart]
+        sketches = {each.header: each for each in (*panels, *(each.sketch for each in stale))}
+        drawn = dict(zip(sketches, draw_all(list(sketches.values()), jobs)))
+        for exhibit in stale:
+            self._folder.write(self._file_of(exhibit), drawn[exhibit.sketch.header])
+        svgs = (drawn[panel.header] for panel in panels)
         for orphan in self._orphans(exhibits):
             orphan.unlink(missing_ok=True)
         report = replace(self._report, pictures=hung(exhibits, svgs, self._file_of))
@@ -85,12 +89,14 @@ class Edition:
             ),
             "tex": latex(report).encode(),
         }
-        return [self._folder.write(f"{self._stem}.{kind}", data) for kind, data in files.items()]
+        named = {f"{self._stem}.{kind}": data for kind, data in files.items()}
+        named[f"{self._stem.replace('report', 'values', 1)}.tex"] = fragment(report).encode()
+        return [self._folder.write(name, data) for name, data in named.items()]
 
     def differences(self) -> list[str]:
         """Lines that say what `write` would change in the Markdown file and the figures."""
         exhibits = self._declared + (self._defaults() if self._report.is_short else [])
-        pictures = hung(exhibits, [b""] * len(exhibits), self._file_of)
+        pictures = hung(exhibits, iter(()), self._file_of)
         wanted = markdown(replace(self._report, pictures=pictures)).splitlines()
         path, root = self._folder.place(f"{self._stem}.md"), self._folder.root
         kept = read_bytes(path).decode(errors="replace").splitlines() if path.is_file() else []

@@ -13,7 +13,10 @@ INTERRUPTED, CLOSED_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 
 def exit_code(status: Status, expected: Status = "proved") -> int:
-    if status == expected or (status, expected) == ("proved", "tested"):
+    is_better = (status, expected) == ("proved", "tested") or (
+        expected == "undecided" and status != "refuted"
+    )
+    if status == expected or is_better:
         return AS_EXPECTED
     return FAILED if status in ("proved", "refuted") else OPEN
 

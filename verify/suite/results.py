@@ -22,6 +22,7 @@ class Instance:
     verdict: Verdict
     certificates: tuple[bytes, ...] = ()
     weights: tuple[Weights, ...] = ()  # of each of `leaves`, in an audit
+    vacuous: bool = False  # a constant function was seen to meet a bound on an error
     error: str = ""  # the mistake in the user's input that left it undecided
 
     @property
@@ -50,10 +51,15 @@ class Outcome:
 
     @property
     def scope(self) -> str:
-        """ "all" only if the claim, with no parameter left to sweep, is proved for all values."""
-        whole = self.general or self.instances[0]
-        swept = self.general is None and bool(whole.parameters)
-        return whole.verdict.scope if self.status == "proved" and not swept else "instances"
+        """ "all" only if every statement is proved for all values of at least one parameter."""
+        wholes = (self.general,) if self.general else self.instances
+        is_general = all(each.verdict.scope == "all" for each in wholes)
+        return "all" if is_general and self.status == "proved" else "instances"
+
+    @property
+    def grounds(self) -> tuple[Instance, ...]:
+        """What the verdict rests on. The members of a proved theorem only check it again."""
+        return (self.general,) if self.general and self.scope == "all" else self.everything
 
     @property
     def telling(self) -> Instance:
@@ -65,6 +71,11 @@ class Outcome:
     @cached_property
     def error(self) -> str:
         return next((each.error for each in self.everything if each.error), "")
+
+    @property
+    def is_settled(self) -> bool:
+        """Proved, although the claim still expects to be open."""
+        return (self.status, self.entry.claim.expected) == ("proved", "undecided")
 
     @property
     def exit_code(self) -> int:

@@ -11,6 +11,8 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from gmpy2 import mpq
+
 from verify.api import Undecided
 from verify.api.statements.claims import Claim, Parameters
 from verify.formats.arguments import Overrides, parse_settings
@@ -25,6 +27,7 @@ from verify.suite.cache import ProofCache
 from verify.suite.loading import Entry, Origin
 from verify.suite.results import Instance, Outcome, label_of
 from verify.suite.sharpening import Questions, Scales, Sharpener
+from verify.suite.vacuity import is_vacuous
 
 # Instances that share one Hypothesis run. Fixed, so that the number of workers changes nothing.
 _TASK_SIZE = 8
@@ -38,7 +41,7 @@ class Terms(NamedTuple):
     settings: tuple[str, ...] = ()  # of --set, as typed: each task holds them, so they are short
     timeout: float = DEFAULT_TIMEOUT  # for each instance
     cache: Path | None = None
-    certify: bool = True  # whether instances come with their certificates
+    certify: bool = True  # whether instances come with all that a report shows, as certificates
     questions: Questions | None = None  # of an audit, whose instances come with their weights
 
     @property
@@ -120,7 +123,17 @@ def _verdict(entry: Entry, parameters: Parameters | None, options: Options) -> V
     with entry.family.running(what):
         statement = entry.claim.statement(parameters)
     with located(what), chdir(entry.family.working_folder):
-        return decide_within_limits(statement.decide, options)
+        verdict = decide_within_limits(statement.decide, options)
+    return _in_fours(verdict) if re.search(r"\b4(\^|\*\*)", entry.claim.text) else verdict
+
+
+def _in_fours(verdict: Verdict) -> Verdict:
+    """A computed bound has no form of its own, so it takes the base that the claim's text uses."""
+    bound, written = verdict.bound, verdict.written
+    if isinstance(bound, mpq) and not written:
+        exponent = (bound.numerator.bit_length() - bound.denominator.bit_length()) // 2
+        written = f"4^{exponent}" if abs(exponent) > 1 and bound == mpq(4) ** exponent else ""
+    return replace(verdict, written=written, parts=tuple(map(_in_fours, verdict.parts)))
 
 
 def _decide(
@@ -145,7 +158,8 @@ def _instance(
     certificates = tuple(json_bytes(document) for document in documents if document is not None)
     weights = () if terms.questions is None else tuple(scales.weights(v.problem) for v in leaves)
     texts = parameter_texts(parameters) | ({} if parameters is None else dict(verdict.fails_at))
-    return Instance(texts, verdict.slim(), certificates, weights)
+    vacuous = terms.certify and is_vacuous(verdict)
+    return Instance(texts, verdict.slim(), certificates, weights, vacuous)
 
 
 def _attacked(verdicts: list[Verdict], cache: ProofCache | None, deadline: float) -> list[Verdict]:

@@ -25,9 +25,10 @@ class Computed(AnyQuantity):
         calculator: str,
         details: object,
         variables: tuple[str, ...] = (),
+        kinds: tuple[str, ...] = (),
     ) -> None:
         """`details` is all that `label` leaves out of the statement, but for weights."""
-        self.calculator, self.details = calculator, details
+        self.calculator, self.details, self.kinds = calculator, details, kinds
         self.label, self._compute, self.variables = label, compute, variables
         self._measured: Measured | None = None
 
@@ -66,4 +67,5 @@ class _Comparison(Statement):
             )
         goal = Goal(relation, bound, options.digits)
         verdict = decide_measured(label, measured, goal, self.quantity.calculator)
-        return replace(verdict, variables=self.quantity.variables, details=details)
+        verdict = replace(verdict, variables=self.quantity.variables, kinds=self.quantity.kinds)
+        return replace(verdict, details=details, written=self.written)

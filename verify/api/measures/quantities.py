@@ -29,6 +29,7 @@ from verify.api.statements.statement import (
     Statement,
     Undecided,
     all_of,
+    as_written,
     prove,
 )
 from verify.formats.arguments import require_one_output
@@ -49,7 +50,9 @@ class AnyQuantity(Comparable, ABC):
 
     def _compared(self, relation: str, bound: object) -> Statement:
         with located("bound"):
-            return self._against(relation, to_real(bound))
+            statement = self._against(relation, to_real(bound))
+        statement.written = as_written(bound)
+        return statement
 
     def __add__(self, other: object = None) -> NoReturn:
         raise InputError("a quantity takes no arithmetic; move it to the bound, or use .value()")
@@ -66,7 +69,8 @@ class AnyQuantity(Comparable, ABC):
         verdict = prove(self)
         if verdict.exact is None:
             raise Undecided(f"no exact value was found: {verdict!r}")
-        return from_real(verdict.exact, repr(self), Provenance(verdict.trusts, verdict.fingerprint))
+        provenance = Provenance(verdict.trusts, verdict.fingerprint)
+        return from_real(to_real(verdict.exact), repr(self), provenance)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -35,6 +35,10 @@ class Residual(NamedTuple):
         formulas = list(map(str, self.target)) if isinstance(self.target, tuple) else None
         return formulas, self.problem.region.variables
 
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return self.problem.network.kinds
+
     def __str__(self) -> str:
         output = self.problem.output
         network = "net" if output is None else f"net[{output}]"

@@ -61,7 +61,9 @@ class Ball:
             problem = _written_out(given)
             return _measured(norm, problem, kinks_in_ball(problem, self.radius, tick), self.radius)
 
-        return Computed(_LABELS[norm].format(given, self), compute, KINKS, given.details)
+        return Computed(
+            _LABELS[norm].format(given, self), compute, KINKS, given.details, kinds=given.kinds
+        )
 
 
 def _written_out(given: Residual) -> Problem:
@@ -111,4 +113,6 @@ def kink_count(
     def compute(tick: Callable[[], None]) -> Measured:
         return _measured("kinks", problem, kinks_in_region(problem, tick))
 
-    return Computed(_LABELS["kinks"].format(given, on), compute, KINKS, given.details)
+    return Computed(
+        _LABELS["kinks"].format(given, on), compute, KINKS, given.details, kinds=given.kinds
+    )

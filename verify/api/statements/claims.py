@@ -166,8 +166,9 @@ def claim(
     or a `result`. An `erratum` expects "refuted"; `corrected` names the claim that replaces it.
     """
     expected = expect or ("refuted" if erratum else "proved")
-    if expected not in ("proved", "refuted", "tested"):
-        raise InputError(f"expect must be proved, refuted or tested, not {quoted(expect)}")
+    if expected not in get_args(Status):
+        known = "proved, refuted, tested or undecided"
+        raise InputError(f"expect must be {known}, not {quoted(expect)}")
     if erratum is not None and erratum not in get_args(ErratumKind):
         raise InputError(f"erratum must be one of: {', '.join(get_args(ErratumKind))}")
     if not (isinstance(source, str) and isinstance(corrected, str)):

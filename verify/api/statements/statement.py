@@ -8,7 +8,8 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral
 from numbers import Real as AnyReal
@@ -18,6 +19,7 @@ from gmpy2 import mpq
 
 from verify.api.notation.numbers import to_real
 from verify.api.notation.source import caller
+from verify.api.statements.ends import with_formats
 from verify.api.statements.idioms import (
     NO_CONTEXT,
     Context,
@@ -43,6 +45,10 @@ _TO_STATE = (
 )
 
 
+def as_written(bound: object) -> str:
+    return str(bound) if isinstance(bound, str | Decimal) else ""
+
+
 class Undecided(AssertionError):
     """A statement was used as a truth value, but was neither proved nor refuted."""
 
@@ -51,6 +57,7 @@ class Statement(ABC):
     """As a truth value it is True only if proved, False only if refuted, and raises otherwise."""
 
     context: Context
+    written = ""  # the bound of a comparison, if it was given as text
     _verdict: Verdict | None = None
     _cut_short = ""  # advice, if it was false and so ended an `and` before the later parts
 
@@ -155,7 +162,8 @@ class Comparison(Statement):
     bound: Real | None = None
 
     def decide(self, options: Options) -> Verdict:
-        return solve(self.problem, Goal(self.relation, self.bound, options.digits), options)
+        verdict = solve(self.problem, Goal(self.relation, self.bound, options.digits), options)
+        return replace(verdict, written=self.written)
 
 
 _OPERATORS: dict[str, Callable[[mpq, float], bool]] = {
@@ -185,6 +193,7 @@ class NumberComparison(Statement):
 
     def decide(self, options: Options) -> Verdict:
         verdict = decide_numbers(self.label, self.value, self.relation, to_real(self.bound))
+        verdict = replace(verdict, written=as_written(self.bound))
         return self.provenance.joined(provenance_of(self.bound)).noted_in(verdict)
 
     def _holds(self) -> bool:
@@ -359,4 +368,5 @@ def prove(
     """Decide a statement, or find a quantity to `digits` digits, within `timeout` seconds."""
     if callable(request := getattr(statement, "request", None)):
         statement = request()
-    return decide_within_limits(as_statement(statement).decide, to_options(timeout, digits))
+    options = to_options(timeout, digits)
+    return with_formats(decide_within_limits(as_statement(statement).decide, options))

@@ -1,8 +1,9 @@
 """One claim, as a report shows it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from math import prod
 
+from verify.kernel.problem import Problem
 from verify.kernel.verdict import Verdict
 from verify.report.contents import typeset
 from verify.report.contents.document import (
@@ -10,41 +11,29 @@ from verify.report.contents.document import (
     Block,
     Card,
     Code,
-    Facts,
+    Fact,
     Folded,
     Inline,
     Link,
     Outline,
     Paragraph,
-    Picture,
+    facts,
     joined,
     sifted,
 )
-from verify.report.contents.readings import Reading, has_certificate, principal, problem_of, series
+from verify.report.contents.readings import has_certificate, is_stated, problem_of
+from verify.report.contents.report import Report, badge, family_link, link_to, result_link
 from verify.report.text.numbers import slack
+from verify.report.text.readings import Reading, principal, ranked, series
 from verify.report.text.runs import Certificates
-from verify.report.text.terminal import verdict_word
-from verify.report.text.verdicts import witness_text
-from verify.report.text.words import counted, paragraphs, plain
+from verify.report.text.strength import VACUOUS, basis_word, strength_of, strength_words
+from verify.report.text.verdicts import quantity_name, witness_text
+from verify.report.text.words import counted, first_paragraph, paragraphs, plain
 from verify.suite.exit_codes import AS_EXPECTED
 from verify.suite.results import Instance, Outcome
 
-_MOST_PARTS, _MOST_LINES = 12, 60
-
-
-def anchor(name: str) -> str:
-    """Lower-case, as GitHub wants, and different for different names."""
-    return "".join(
-        c if c in "abcdefghijklmnopqrstuvwxyz0123456789._" else f"-{ord(c):x}-" for c in name
-    )
-
-
-def link_to(outcome: Outcome) -> Link:
-    return Link(outcome.entry.id, f"#claim.{anchor(outcome.entry.id)}")
-
-
-def badge(outcome: Outcome) -> Badge:
-    return Badge(outcome.status, verdict_word(outcome))
+_MOST_PARTS, _MOST_LINES = 12, 200
+_KINDS = {"informal": "informal, made precise here (not an error)"}
 
 
 def witness(verdict: Verdict) -> str:
@@ -67,19 +56,49 @@ def _values(texts: Sequence[str]) -> str:
     return plain(", ".join(listed), 160)
 
 
-def scope(outcome: Outcome) -> str:
-    count, first = len(outcome.instances), outcome.instances[0].parameters
-    values = {name: [each.parameters.get(name, "") for each in outcome.instances] for name in first}
+def _swept(instances: Sequence[Instance]) -> str:
+    names = dict.fromkeys(name for each in instances for name in each.parameters)
+    values = {name: [each.parameters.get(name, "default") for each in instances] for name in names}
     ranges = "; ".join(f"{name} = {_values(texts)}" for name, texts in values.items())
-    if count < prod(len(set(texts)) for texts in values.values()):
+    if len(instances) < prod(len(set(texts)) for texts in values.values()):
         ranges += " (not in every combination)"
-    swept = counted(count, "instance") + (f": {ranges}" if ranges else "")
+    return f"{counted(len(instances), 'instance')}: {ranges}" if ranges else ""
+
+
+def scope(outcome: Outcome) -> str:
+    swept = _swept(outcome.instances)
     if outcome.scope != "all":
-        return f"checked at {swept}" if ranges else "one statement, without parameters"
-    return "all values of the parameters" + (f"; checked again at {swept}" if ranges else "")
+        return f"checked at {swept}" if swept else "checked once, with no parameter swept"
+    names = plain(", ".join(strength_of(outcome).for_all)) or "the parameters"
+    again = "; checked again at" if outcome.general else ", in each of"
+    return f"all values of {names} that the statement names" + f"{again} {swept}" * bool(swept)
 
 
-def _certificate_facts(files: Sequence[str]) -> list[tuple[str, Inline]]:
+def strength(report: Report, outcome: Outcome) -> str:
+    attached = report.attachments.get(outcome.entry.id, ())
+    return "; ".join([strength_words(outcome), *(plain(each.words) for each in attached)])
+
+
+def kind_of(outcome: Outcome) -> str:
+    kind = outcome.entry.claim.erratum or ""
+    return _KINDS.get(kind, kind) + ", but not confirmed" * (outcome.status != "refuted")
+
+
+def mention(report: Report, outcome: Outcome) -> Inline:
+    return link_to(outcome), ": ", badge(outcome), f" ({strength(report, outcome)})"
+
+
+def correction(report: Report, outcome: Outcome) -> Inline:
+    family, named = outcome.entry.family, outcome.entry.claim.corrected
+    if other := report.correction(outcome):
+        return report.text_of(other), " ", mention(report, other)
+    if named in family.claims:
+        text = report.prose(first_paragraph(family.claims[named].text), family)
+        return text, f" ({family.name}.{named}, not run for this report)"
+    return f"{plain(named)} (not checked in this report)" if named else ""
+
+
+def _certificate_facts(files: Sequence[str]) -> list[Fact]:
     if not files:
         return []
     links: list[Inline] = [Link(file.rpartition("/")[2], file) for file in files[:4]]
@@ -88,14 +107,12 @@ def _certificate_facts(files: Sequence[str]) -> list[tuple[str, Inline]]:
     return [("Certificate", joined(links)), ("Replay", Code(f"netproof replay {pattern}"))]
 
 
-def verdict_facts(verdict: Verdict) -> list[tuple[str, Inline]]:
+def verdict_facts(verdict: Verdict, *, stated: bool = True) -> list[Fact]:
+    gap = slack(verdict).replace(">=", "at least").replace("<=", "at most") if verdict else ""
     return [
-        ("Stated bound", typeset.bound(verdict)),
-        ("True value", typeset.value(verdict)),
-        (
-            "Slack",
-            slack(verdict).replace(">=", "at least").replace("<=", "at most") if verdict else "",
-        ),
+        ("Stated bound" if stated else "Bound", typeset.bound(verdict)),
+        ("Estimate" if verdict.status == "tested" else "True value", typeset.value(verdict)),
+        ("Slack", "" if verdict.relation == "==" else gap),
         ("Witness", witness(verdict)),
         ("Also fails at", plain(witness_text(verdict, verdict.simple_witness), 160)),
         ("Reason", plain(verdict.reason, 600)),
@@ -104,23 +121,33 @@ def verdict_facts(verdict: Verdict) -> list[tuple[str, Inline]]:
 
 
 def proof_tree(verdict: Verdict) -> Iterator[Block]:
-    if lines := list(verdict.outline):
-        if len(lines) > _MOST_LINES:
+    outlined = [leaf for leaf in verdict.parts or (verdict,) if leaf.outline]
+    for leaf in outlined[:_MOST_PARTS]:
+        if len(lines := list(leaf.outline)) > _MOST_LINES:
             lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES} more lines"]
-        yield Folded("Outline of the proof", [Outline(lines)])
+        about = f" for {quantity_name(leaf)}" * bool(verdict.parts)
+        yield Folded(f"Outline of the proof{about}", [Outline(lines)])
 
 
-def parts_table(verdict: Verdict) -> Iterator[Block]:
-    if not verdict.parts:
+def parts_table(
+    instance: Instance, problem: Callable[[Reading], Problem | None] = problem_of
+) -> Iterator[Block]:
+    """Each statement, in the order in which the claim makes them; of many, the most telling."""
+    if len(leaves := instance.leaves) < 2:
         return
-    parts = sorted(verdict.parts, key=lambda part: part.status == "proved")
+    chosen = set(map(id, ranked(instance)[:_MOST_PARTS]))
     rows = [
-        (typeset.statement(part), typeset.value(part), Badge(part.status, part.status))
-        for part in parts[:_MOST_PARTS]
-    ]
-    count = f"{len(rows)} of the " * (len(rows) < len(parts)) + str(len(parts))
-    table = sifted(("Statement", "True value", "Verdict"), rows)
-    yield Folded(f"{count} statements that it is made of", [table])
+        (
+            typeset.statement(leaf, problem(Reading(instance, leaf))),
+            typeset.value(leaf),
+            Badge(leaf.status, leaf.status),
+        )
+        for leaf in leaves
+        if id(leaf) in chosen
+    ][:_MOST_PARTS]
+    count = f"{len(rows)} of the " * (len(rows) < len(leaves)) + str(len(leaves))
+    at = f" at {plain(instance.label, 80)}" if instance.label else ""
+    yield sifted((f"{count} statements{at}", "Value", "Verdict"), rows)
 
 
 def _instances_table(outcome: Outcome, certificates: Certificates, most: int) -> Iterator[Block]:
@@ -130,68 +157,115 @@ def _instances_table(outcome: Outcome, certificates: Certificates, most: int) ->
     instances = sorted(outcome.instances, key=lambda each: each.verdict.status == "proved")
     rows: list[Sequence[Inline]] = []
     for instance in instances[:most]:
-        status = instance.verdict.status
-        verdict = chief.get(id(instance)) if status == "proved" else instance.verdict
-        figures = (typeset.bound, typeset.value, witness)
+        status, verdict = instance.verdict.status, chief.get(id(instance))
+        verdict = verdict if verdict is not None and verdict.status == status else None
+        verdict = ranked(instance)[0] if verdict is None else verdict
         files = enumerate(certificates.get(id(instance), [])[:4], 1)
         rows.append(
             (
                 plain(instance.label, 80),
-                Badge(status, status),
-                *(figure(verdict) if verdict is not None else "" for figure in figures),
+                (Badge(status, status), f" ({VACUOUS})" * instance.vacuous),
+                plain(quantity_name(verdict), 60),
+                *(figure(verdict) for figure in (typeset.bound, typeset.value, witness)),
                 joined([Link(f"[{number}]", file) for number, file in files], " "),
             )
         )
-    headings = ("Parameters", "Verdict", "Stated bound", "True value", "Witness", "Certificate")
+    headings = ("Parameters", "Verdict", "Quantity", "Bound", "Value", "Witness", "Certificate")
     count = f"{len(rows)} of the " * (len(rows) < len(instances)) + str(len(instances))
     yield Folded(f"{count} instances", [sifted(headings, rows)])
 
 
-def _general(instance: Instance, certificates: Certificates) -> Iterator[Block]:
+def _general(instance: Instance, certificates: Certificates) -> list[Fact]:
     verdict = instance.verdict
     statements = [typeset.statement(leaf) for leaf in instance.leaves[:_MOST_PARTS]]
-    facts: list[tuple[str, Inline]] = [
+    return [
         ("For all values", (Badge(verdict.status, verdict.status), " ", joined(statements, "; "))),
         ("Reason", plain(verdict.reason, 600)),
         ("Method", plain(verdict.method, 600)),
         *_certificate_facts(certificates.get(id(instance), [])),
     ]
-    yield Facts([fact for fact in facts if fact[1]])
-    yield from proof_tree(verdict)
 
 
 def shown_statement(reading: Reading) -> Inline:
     return typeset.statement(reading.verdict, problem_of(reading))
 
 
-def card(
-    outcome: Outcome, certificates: Certificates, pictures: Sequence[Picture], instances: int
-) -> Card:
-    """`instances` caps the rows of the table of instances."""
-    claim, reading = outcome.entry.claim, principal(outcome)
-    text, *remarks = paragraphs(claim.text) or [""]
-    label = plain(reading.instance.label, 80)
+def bearing(outcome: Outcome) -> Inline:
+    """The results that the claim is on, each with its role and source."""
+    return joined(
+        [
+            (
+                "" if role == "statement" else f"a {role} for ",
+                result_link(result),
+                f" ({plain(result.source)})"
+                * (result.source not in ("", outcome.entry.claim.source)),
+            )
+            for result, role in outcome.entry.claim.coverage
+        ],
+        "; ",
+    )
+
+
+def _standing(report: Report, outcome: Outcome) -> list[Fact]:
+    """Whose the claim is, what it is linked with, and how much its verdict says."""
+    claim, found = outcome.entry.claim, strength_of(outcome)
+    erratum = Link(kind_of(outcome), link_to(outcome, "erratum").target)
+    corrects = [
+        (link_to(other), (" (", Link("erratum", link_to(other, "erratum").target), ")"))[
+            : 1 + bool(other.entry.claim.erratum)
+        ]
+        for other in report.corrected_by.get(outcome.entry.id, ())
+    ]
+    vacuous = [each for each in outcome.instances if each.vacuous]
+    attached = report.attachments.get(outcome.entry.id, ())
     trusts = dict.fromkeys(name for each in outcome.everything for name in each.verdict.trusts)
+    return [
+        ("Source", plain(claim.source)),
+        ("Result", bearing(outcome)),
+        ("Family", family_link(outcome.entry.family) if claim.source or claim.coverage else ""),
+        ("Erratum", erratum if claim.erratum else ""),
+        ("Corrected", correction(report, outcome)),
+        ("Corrects", joined(corrects)),
+        ("Scope", scope(outcome)),
+        ("Basis", basis_word(outcome)),
+        ("Evidence", joined([Link(plain(each.words), each.file) for each in attached])),
+        ("Assumes", plain("; ".join(found.assumes))),
+        ("Vacuous", f"{VACUOUS} {f'in {s}' if (s := _swept(vacuous)) else ''}" * found.vacuous),
+        ("Units", plain(", ".join(found.kinds), 240)),
+        ("Trusts", plain("; ".join(name for name in trusts if name not in found.assumes))),
+    ]
+
+
+def card(report: Report, outcome: Outcome, instances: int, role: str = "statement") -> Card:
+    """`instances` caps the rows of the table of instances."""
+    claim, reading, certificates = outcome.entry.claim, principal(outcome), report.certificates
+    remarks = [report.prose(each, outcome.entry.family) for each in paragraphs(claim.text)[1:]]
+    blocks: list[Block] = [*map(Paragraph, remarks), facts(_standing(report, outcome))]
+    if outcome.general and outcome.general is not reading.instance:
+        blocks += [facts(_general(outcome.general, certificates))]
+        blocks += proof_tree(outcome.general.verdict)
     files = certificates.get(id(reading.instance), [])
     if reading.instance.verdict.parts and not (reading.verdict or has_certificate(reading.verdict)):
         files = []  # those of the other statements would replay as "proved" under this failure
-    covers = f" ({', '.join(map(str, claim.coverage))})" if claim.coverage else ""
-    facts: list[tuple[str, Inline]] = [
-        ("Source", plain(claim.source + covers)),
-        ("Scope", scope(outcome)),
-        ("Shown at", label),
-        ("Statement", shown_statement(reading)),
-        *verdict_facts(reading.verdict),
-        ("Trusts", plain("; ".join(trusts))),
+    shown: list[Fact] = [
+        ("Shown at", plain(reading.instance.label, 80)),
+        ("In detail" if reading.instance.verdict.parts else "Statement", shown_statement(reading)),
+        *verdict_facts(reading.verdict, stated=is_stated(outcome)),
         *_certificate_facts(files),
     ]
-    blocks: list[Block] = [*map(Paragraph, remarks), Facts([fact for fact in facts if fact[1]])]
-    if reading.instance is not outcome.general:
-        blocks += proof_tree(reading.verdict)
-        blocks += _general(outcome.general, certificates) if outcome.general else ()
-    else:
-        blocks += proof_tree(reading.instance.verdict)
-    blocks += parts_table(reading.instance.verdict)
-    blocks += [*_instances_table(outcome, certificates, instances), *pictures]
-    place, surprising = link_to(outcome).target[1:], outcome.exit_code != AS_EXPECTED
-    return Card(outcome.entry.id, place, badge(outcome), text, surprising, blocks)
+    blocks += [*parts_table(reading.instance), facts(shown[bool(reading.instance.verdict.parts) :])]
+    blocks += proof_tree(reading.instance.verdict)
+    blocks += _instances_table(outcome, certificates, instances)
+    blocks += report.pictures.get(outcome.entry.id, ())
+    marks = [strength(report, outcome), f"a {role}" * (role != "statement")]
+    marks += [f"erratum: {kind_of(outcome)}" * bool(claim.erratum)]
+    marks += [plain(claim.source, 80) * (not is_stated(outcome))]
+    return Card(
+        title=outcome.entry.id,
+        anchor=link_to(outcome).target[1:],
+        badge=badge(outcome),
+        strength="; ".join(filter(None, marks)),
+        text=report.text_of(outcome),
+        surprising=outcome.exit_code != AS_EXPECTED,
+        blocks=blocks,
+    )

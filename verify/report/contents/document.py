@@ -20,6 +20,7 @@ class Math:
 
     tex: str
     text: str
+    in_prose: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Badge:
 
 
 Inline: TypeAlias = "str | Code | Math | Link | Badge | tuple[Inline, ...]"
+Fact: TypeAlias = tuple[str, Inline]
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,15 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
+class Label:
+    """Says what the cards after it have in common."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Facts:
-    rows: Sequence[tuple[str, Inline]]
+    rows: Sequence[Fact]
 
 
 @dataclass(frozen=True)
@@ -61,8 +70,8 @@ class Outline:
 @dataclass(frozen=True)
 class Picture:
     file: str  # within the report's folder; empty if only the HTML page holds the picture
-    caption: str
-    svg: bytes
+    caption: str  # which may have formulas between backticks
+    panels: Sequence[bytes]  # each as SVG, so that a narrow page can stack them
 
 
 @dataclass(frozen=True)
@@ -87,16 +96,22 @@ class Card:
     title: str
     anchor: str
     badge: Badge
-    text: str
+    strength: str
+    text: Inline
     surprising: bool
     blocks: Sequence[Block]
 
 
-Block: TypeAlias = Paragraph | Facts | Table | Outline | Picture | Folded | Section | Card
+Block: TypeAlias = Paragraph | Label | Facts | Table | Outline | Picture | Folded | Section | Card
 
 
 def joined(items: Sequence[Inline], separator: str = ", ") -> Inline:
     return tuple(piece for item in items for piece in (separator, item))[1:]
+
+
+def facts(rows: Sequence[Fact]) -> Facts:
+    """Without the empty ones."""
+    return Facts([row for row in rows if row[1]])
 
 
 def sifted(headings: Sequence[str], rows: Sequence[Sequence[Inline]]) -> Table:

@@ -1,8 +1,6 @@
-"""Following one quantity through a sweep, whose instances may each compare several."""
+"""What a report works out from a reading: its problem, and how loose its bound is."""
 
 import json
-import re
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,41 +12,12 @@ from verify.kernel.network_file import read_network
 from verify.kernel.problem import Problem
 from verify.kernel.reals import enclose_real
 from verify.kernel.verdict import Verdict
-from verify.report.text.verdicts import quantity_name, quantity_text
-from verify.suite.results import Instance, Outcome
+from verify.report.text.readings import Reading, series
+from verify.report.text.verdicts import measured_text
+from verify.suite.results import Outcome
 
 LOOSE = 2  # the least factor between bound and value that is worth a mention
 _LARGEST_CERTIFICATE = 2**21  # bytes; a larger network is too slow to draw, too
-
-
-class Reading(NamedTuple):
-    """One comparison of one instance."""
-
-    instance: Instance
-    verdict: Verdict
-
-
-def principal(outcome: Outcome) -> Reading:
-    """The comparison that stands for the claim: one that decides it, on a network if possible."""
-    instance = outcome.telling
-    deciding = [leaf for leaf in instance.leaves if leaf.status == instance.verdict.status]
-    return Reading(instance, min(deciding or instance.leaves, key=lambda leaf: not leaf.variables))
-
-
-def series(outcome: Outcome) -> list[list[Reading]]:
-    """The readings of each quantity, the principal one first.
-
-    Two comparisons measure the same quantity if they differ in their numbers and domain alone.
-    """
-    groups: dict[object, list[Reading]] = defaultdict(list)
-    for instance in outcome.instances:
-        seen: Counter[object] = Counter()
-        for leaf in instance.leaves:
-            name = re.sub(r"[0-9]+(/[0-9]+)?", "", quantity_name(leaf)), leaf.relation
-            seen[name] += 1
-            groups[name, seen[name]].append(Reading(instance, leaf))
-    chief = principal(outcome).verdict
-    return sorted(groups.values(), key=lambda group: all(r.verdict is not chief for r in group))
 
 
 def problem_of(reading: Reading) -> Problem | None:
@@ -65,7 +34,7 @@ def problem_of(reading: Reading) -> Problem | None:
         problem = read_problem(read_network(document["network"]), document["claim"])
     except (KeyError, InputError):
         return None  # too large, or about something other than one network on a region
-    return problem if str(problem) == quantity_text(reading.verdict) else None
+    return problem if str(problem) == measured_text(reading.verdict) else None
 
 
 def has_certificate(leaf: Verdict) -> bool:
@@ -84,6 +53,13 @@ def room(verdict: Verdict) -> mpq | None:
     return None
 
 
+def is_stated(outcome: Outcome) -> bool:
+    """False where the claim is somebody's own addition to a result of another source."""
+    claim = outcome.entry.claim
+    sources = {each.result.source for each in claim.coverage} - {""}
+    return not (claim.source and sources) or claim.source in sources
+
+
 class Looseness(NamedTuple):
     loosest: Reading
     least: mpq
@@ -91,9 +67,9 @@ class Looseness(NamedTuple):
 
 
 def loose_bounds(outcome: Outcome) -> Iterator[Looseness]:
-    """The quantities of a proved claim whose bound is loose in at least half of the instances."""
-    for readings in series(outcome) if outcome.status == "proved" else ():
+    """The quantities of a proved claim whose bound is loose in every instance."""
+    for readings in series(outcome) if outcome.status == "proved" and is_stated(outcome) else ():
         rooms = [(factor, r) for r in readings if (factor := room(r.verdict)) is not None]
-        if 2 * sum(factor >= LOOSE for factor, _ in rooms) >= len(readings):
+        if len(rooms) == len(readings) and all(factor >= LOOSE for factor, _ in rooms):
             most, loosest = max(rooms, key=lambda pair: pair[0])
             yield Looseness(loosest, min(factor for factor, _ in rooms), most)

@@ -22,12 +22,12 @@ from verify.report.text.words import plain
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_DESIGN = 1  # raise it with any change to the look, so that kept figures are drawn again
+_DESIGN = 2  # raise it with any change to the look, so that kept figures are drawn again
 _PANEL = (4.4, 3.1)  # inches
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#a8559c", "#b8860b", "#56b4e9")
 _STYLES: dict[str, dict[str, Any]] = {
     "line": {"linewidth": 1.3},
-    "dashed": {"linewidth": 1.2, "linestyle": (0, (4, 2))},
+    "dashed": {"linewidth": 1.2, "linestyle": (0, (4, 3)), "zorder": 3},
     "dots": {"linestyle": "", "marker": "o", "markersize": 2.4, "markeredgewidth": 0},
     "joined dots": {"linewidth": 1, "marker": "o", "markersize": 4, "markeredgewidth": 0},
     "ranges": {"linewidth": 1.3, "marker": "_", "markersize": 6},
@@ -82,7 +82,7 @@ def _axis(label: str, values: Iterable[mpq | None], log: bool = False) -> _Axis:
     exponent = 0 if -2 <= exponent <= 4 else exponent
     unit = f" (in units of {_power(exponent)})" if exponent else ""
     whole = not exponent and all(value.denominator == 1 for value in known)
-    return _Axis(plain(label, 48) + unit, log, exponent, whole)
+    return _Axis(plain(label, 24 if unit else 42) + unit, log, exponent, whole)
 
 
 class _Lines(NamedTuple):
@@ -110,6 +110,10 @@ class Sketch(NamedTuple):
         """The start of the file."""
         digest = hashlib.sha256(repr((_DESIGN, self.panels)).encode()).hexdigest()[:32]
         return f"<!-- generator: netproof; data {digest} -->".encode()
+
+    @property
+    def apart(self) -> list[Sketch]:
+        return [Sketch([panel]) for panel in self.panels]
 
 
 def _lines(plot: Plot) -> _Lines:
@@ -159,10 +163,15 @@ def _set_ticks(drawn: Any, axis: _Axis) -> None:
 
 
 def _draw_lines(axes: Axes, panel: _Lines) -> None:
+    from matplotlib.colors import to_rgb
+
     lines, colour = [], -1
     for label, style, xs, ys in panel.curves:
         colour += bool(label) or colour < 0  # a curve without a label belongs to the one before
         look = {"color": _COLOURS[colour % len(_COLOURS)], **_STYLES[style]}
+        if style == "dashed":
+            # Darker, so that it shows on top of a line of its colour.
+            look["color"] = tuple(0.5 * share for share in to_rgb(look["color"]))
         if style == "joined dots":
             look["markevery"] = 1 + len(xs) // 48
         (line,) = axes.plot(xs, ys, **look)

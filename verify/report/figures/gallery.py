@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from verify.api import Undecided
@@ -67,10 +68,11 @@ def draw_all(sketches: Sequence[Sketch], jobs: int | None) -> list[bytes]:
 
 
 def hung(
-    exhibits: Sequence[Exhibit], svgs: Sequence[bytes], file_of: Callable[[Exhibit], str]
+    exhibits: Sequence[Exhibit], svgs: Iterator[bytes], file_of: Callable[[Exhibit], str]
 ) -> dict[str, list[Picture]]:
-    """The pictures, by what they are about."""
+    """The pictures, by what they are about. `svgs` has each panel of each exhibit."""
     pictures = defaultdict(list)
-    for exhibit, svg in zip(exhibits, svgs):
-        pictures[exhibit.about].append(Picture(file_of(exhibit), exhibit.caption, svg))
+    for exhibit in exhibits:
+        panels = list(islice(svgs, len(exhibit.sketch.panels)))
+        pictures[exhibit.about].append(Picture(file_of(exhibit), exhibit.caption, panels))
     return pictures

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gmpy2 import mpq
 
-from verify.api.figures import Curve, ErrorMap, Panel, Plot, Style
+from verify.api.figures import Curve, ErrorMap, Panel, Plot, Scales, Style
 from verify.kernel.errors import InputError
 from verify.kernel.formula import ZERO, Real
 from verify.kernel.network import Net
@@ -16,7 +16,8 @@ from verify.kernel.parser import parse_constant
 from verify.kernel.problem import Problem
 from verify.kernel.reals import enclose_real, is_narrow
 from verify.kernel.verdict import Verdict
-from verify.report.contents.readings import Reading, principal, problem_of, series
+from verify.report.contents.readings import problem_of
+from verify.report.text.readings import Reading, principal, series
 from verify.report.text.verdicts import quantity_name
 from verify.search.evaluation.tracing import Trace, cost, trace_grid, trace_line, window
 from verify.suite.results import Outcome
@@ -67,7 +68,7 @@ def _value_curves(suffix: str, rows: list[tuple[mpq | None, Verdict]]) -> list[C
     bars = [(x, end) for x, v in wide for end in (v.lower, v.upper)]
     if len(wide) == len(rows):
         return [Curve(f"enclosure{suffix}", bars, "ranges")]
-    return [Curve(f"true{suffix}", known, "joined dots"), Curve("", bars, "ranges")]
+    return [Curve(f"value{suffix}", known, "joined dots"), Curve("", bars, "ranges")]
 
 
 def _spans_decades(values: list[mpq], factor: int) -> bool:
@@ -95,10 +96,10 @@ def _sweep(readings: list[Reading]) -> Drawing | None:
     for label, rows in shown:
         stated = [(x, verdict.bound) for x, verdict in rows if verdict.bound is not None]
         curves += _value_curves(label, rows)
-        curves += [Curve("" if label else "stated", stated, "dashed")] if stated else []
+        curves += [Curve("" if label else "bound", stated, "dashed")] if stated else []
     xs = [x for curve in curves for x, _ in curve.points if x is not None]
     ys = [y for curve in curves for _, y in curve.points if y is not None]
-    if not ys or all(len({y for _, y in curve.points}) <= 1 for curve in curves):
+    if not ys or all(len({y for _, y in curve.points} - {None}) <= 1 for curve in curves):
         return None
     log_y = _spans_decades(ys, 50)
     log_x = min(xs) > 0 and _spans_decades(xs, 50)
@@ -107,10 +108,13 @@ def _sweep(readings: list[Reading]) -> Drawing | None:
         log_x = False
     if not log_y and 8 * sorted(xs)[len(xs) // 2] >= max(xs):
         log_x = False
-    plot = Plot(*curves, x=name, log=("xy" if log_y else "x") if log_x else "y" if log_y else "")
-    *others_measured, measured = dict.fromkeys(quantity_name(r.verdict) for r in readings)
+    drawn = (verdict for _, rows in shown for _, verdict in rows)
+    *others_measured, measured = dict.fromkeys(map(quantity_name, drawn))
     measured += " and the like" * bool(others_measured)
-    caption = f"The stated bound (dashed) against the true value, over {name}: {measured}."
+    log: Scales = ("xy" if log_y else "x") if log_x else "y" if log_y else ""
+    plot = Plot(*curves, x=name, y=measured, log=log)
+    caption = f"Over {name}: {measured}"
+    caption += ", and its bound (dashed)." if any(c.style == "dashed" for c in curves) else "."
     if any(curve.style == "ranges" and curve.points for curve in curves):
         caption += " A bar encloses the value; a lone tick bounds it from one side."
     caption += " Zeros are left out." * (log_y and 0 in ys)
@@ -120,12 +124,23 @@ def _sweep(readings: list[Reading]) -> Drawing | None:
 
 
 def sweep_plot(outcome: Outcome) -> Drawing | None:
-    """For the first quantity whose value or bound varies."""
-    return next(filter(None, map(_sweep, series(outcome)[:8])), None)
+    """For the first quantity that varies, or whose bound does; none that is 0 or only tested."""
+    drawable = (
+        readings
+        for readings in series(outcome)[:8]
+        if 2 * sum(verdict.exact == 0 for _, verdict in readings) < len(readings)
+        and all(verdict.status != "tested" for _, verdict in readings)
+    )
+    return next(filter(None, map(_sweep, drawable)), None)
 
 
 def _curve(label: str, trace: Trace) -> Curve:
     return Curve(label, trace.points, "line" if trace.resolved else "dots")
+
+
+def _is_placeholder(net: Net) -> bool:
+    """A network of zeros stands where a claim is about the target alone."""
+    return not any(True for _ in net.parameters())
 
 
 def _line_panels(problem: Problem, verdict: Verdict, cells: int) -> tuple[list[Panel], bool]:
@@ -140,21 +155,21 @@ def _line_panels(problem: Problem, verdict: Verdict, cells: int) -> tuple[list[P
         if 0 < abs(level) <= 40 * max(abs(y or ZERO) for _, y in error.points):
             ends = error.points[0][0], error.points[-1][0], None
             path = [(x, sign * level) for sign in signs for x in ends]
-            marks.append(Curve("stated bound", path, "dashed"))
+            marks.append(Curve("bound", path, "dashed"))
         if at := [point for point in error.points if point[0] in through]:
             marks.append(Curve("witness", at, "cross"))
     if not isinstance(target, Net) and all(formula == 0 for formula in target):
-        return [Plot(_curve("net", error), *marks, x=name)], error.resolved
+        return [Plot(_curve("net", error), *marks, x=name, y="net")], error.resolved
     bare = replace(problem, target=(ZERO,) * problem.outputs)
     net = trace_line(bare, cells, through)
     # Both traces have the same inputs, so the target is their difference.
     pairs = ((x, a, b) for (x, a), (_, b) in zip(net.points, error.points))
     goal = [(x, None if a is None or b is None else a - b) for x, a, b in pairs]
     style: Style = "dashed" if net.resolved else "dots"
-    functions = Plot(_curve("net", net), Curve("target", goal, style), x=name)
+    functions = Plot(_curve("net", net), Curve("target", goal, style), x=name, y="net and target")
     if not any(y for _, y in error.points):
         return [functions], net.resolved
-    errors = Plot(_curve("net - target", error), *marks, x=name)
+    errors = Plot(_curve("net - target", error), *marks, x=name, y="net - target")
     return [functions, errors], error.resolved and net.resolved
 
 
@@ -191,9 +206,11 @@ def problem_plot(problem: Problem, verdict: Verdict, label: str, work: int) -> D
         panels = [ErrorMap(grid, names[0], names[1], witness=witness if marked else None)]
         resolved = grid.resolved
     subject = "The network" if problem.outputs == 1 else "The network's first output"
+    if len(names) == 2:
+        subject += " minus its target"
     unbounded = any(None in span for part in problem.region.parts for span in part.spans)
     sentences = [
-        f"{subject}{f' at {label}' if label else ''}, for {quantity_name(verdict)}.",
+        f"{subject}{f' at {label}' if label else ''}. The claim is about {quantity_name(verdict)}.",
         "A cross marks the witness." * marked,
         "The domain goes on beyond the picture." * unbounded,
         _SCATTER * (not resolved),
@@ -205,7 +222,9 @@ def network_plot(outcome: Outcome, work: int) -> Drawing | None:
     scattered = None
     for reading in _pictured(outcome):
         problem, label = problem_of(reading), reading.instance.label
-        if problem and (drawing := problem_plot(problem, reading.verdict, label, work)):
+        if problem is None or _is_placeholder(problem.network):
+            continue
+        if drawing := problem_plot(problem, reading.verdict, label, work):
             if drawing.resolved:
                 return drawing
             scattered = scattered or drawing

@@ -13,6 +13,7 @@ from verify.report.contents.document import (
     Facts,
     Folded,
     Inline,
+    Label,
     Link,
     Math,
     Outline,
@@ -21,6 +22,7 @@ from verify.report.contents.document import (
     Section,
     Table,
 )
+from verify.report.contents.formulas import prose
 from verify.report.text.words import printable
 
 BADGE_STYLE = """
@@ -50,7 +52,8 @@ def inline(content: Inline) -> str:
         case Code(words):
             return f"<code>{text(words)}</code>"
         case Math(tex, words):
-            return f'<span class="formula" title="{text(words)}">{_mathml(tex)}</span>'
+            wide = " wide" * tex.startswith(r"\displaystyle")
+            return f'<span class="formula{wide}" title="{text(words)}">{_mathml(tex)}</span>'
         case Link(words, target):
             return f'<a href="{escape(target)}">{text(words).replace(".", ".<wbr>")}</a>'
         case Badge(status, words):
@@ -62,6 +65,17 @@ def _row(cells: Sequence[Inline], tag: str) -> str:
     return f"<tr>{''.join(f'<{tag}>{inline(cell)}</{tag}>' for cell in cells)}</tr>"
 
 
+def _figure(picture: Picture) -> str:
+    """As an image, a drawing can neither run a script nor clash with the page's ids."""
+    count, images = len(picture.panels), []
+    for place, svg in enumerate(picture.panels, 1):
+        words = f"Panel {place} of {count}. " * (count > 1) + (picture.caption or "A plot")
+        source = f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
+        images.append(f'<img alt="{text(words.replace("`", ""))}" src="{source}">')
+    caption = f"<figcaption>{inline(prose(picture.caption))}</figcaption>"
+    return f"<figure><div>{''.join(images)}</div>{caption}</figure>"
+
+
 def _card(card: Card, level: int, unfolded: bool) -> str:
     pictures = [block for block in card.blocks if isinstance(block, Picture)]
     rest = [block for block in card.blocks if not isinstance(block, Picture)]
@@ -69,7 +83,8 @@ def _card(card: Card, level: int, unfolded: bool) -> str:
     return (
         f'<details class="claim" id="{card.anchor}" data-verdict="{card.badge.status}"{opened}>'
         f"<summary><b>{text(card.title)}</b> {inline(card.badge)}"
-        f"<span>{text(card.text)}</span></summary>{blocks_html(rest, level + 1)}"
+        f" <small>{text(card.strength)}</small>\n<span>{inline(card.text)}</span></summary>\n"
+        f"{blocks_html(rest, level + 1)}"
         f'<div class="figures">{blocks_html(pictures)}</div></details>'
     )
 
@@ -78,19 +93,19 @@ def _block(block: Block, level: int, unfolded: bool) -> str:
     match block:
         case Paragraph(content):
             return f"<p>{inline(content)}</p>"
+        case Label(words):
+            return f'<p class="label">{text(words)}</p>'
         case Facts(rows):
-            items = (f"<dt>{text(name)}</dt><dd>{inline(value)}</dd>" for name, value in rows)
+            items = (f"<dt>{text(name)}</dt> <dd>{inline(value)}</dd> " for name, value in rows)
             return f"<dl>{''.join(items)}</dl>"
         case Table(headings, cells):
             body = "\n".join(_row(row, "td") for row in cells)
-            return f'<div class="table"><table>{_row(headings, "th")}{body}</table></div>'
+            head = f"<thead>{_row(headings, 'th')}</thead>" * bool(headings)
+            return f'<div class="table"><table>{head}{body}</table></div>'
         case Outline(lines):
             return "<pre>" + "\n".join(map(text, lines)) + "</pre>"
-        case Picture(_, caption, svg):
-            # As an image, the drawing can neither run a script nor clash with the page's ids.
-            source = f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
-            image = f'<div><img alt="Figure" src="{source}"></div>'
-            return f"<figure>{image}<figcaption>{text(caption)}</figcaption></figure>"
+        case Picture():
+            return _figure(block)
         case Folded(summary, inner):
             return (
                 f"<details><summary>{text(summary)}</summary>{blocks_html(inner, level)}</details>"

@@ -1,33 +1,40 @@
-"""A report's tables as a LaTeX document, for any engine and with packages that every TeX has."""
+"""A report as a LaTeX document, for any engine and with packages that every TeX has."""
 
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from verify.report.contents.cards import link_to
-from verify.report.contents.document import Inline, Link, Math, Table, sifted
-from verify.report.contents.sections import (
-    FAIRNESS,
-    TITLE,
-    Report,
-    corrections,
-    counterexample,
-    kind_of,
-    loose_table,
-    overview,
-    verdict_counts,
+from verify.report.contents.document import (
+    Badge,
+    Block,
+    Card,
+    Facts,
+    Inline,
+    Label,
+    Link,
+    Math,
+    Paragraph,
+    Section,
+    Table,
 )
-from verify.report.text.terminal import tally
-from verify.report.text.words import first_paragraph, plain
+from verify.report.contents.formulas import GREEK
+from verify.report.contents.report import TITLE, Report
+from verify.report.contents.sections import sections
+from verify.report.text.words import plain
 
 _PREAMBLE = r"""% generator: netproof
-% Each table can be copied into a document that loads amsmath, amssymb, array and longtable.
 \documentclass{article}
-\usepackage[a4paper,landscape,margin=18mm]{geometry}
-\usepackage{amsmath,amssymb,array,longtable}
+\usepackage[a4paper,margin=18mm]{geometry}
+\usepackage{amsmath,amssymb,array,graphicx,longtable}
 \renewcommand{\arraystretch}{1.25}
+\setlength\parindent{0pt}\setlength\parskip{3pt}\setlength\LTpre{4pt}\setlength\LTpost{4pt}
+\newcommand\fit[1]{\sbox0{#1}\ifdim\wd0>.93\linewidth\resizebox{.93\linewidth}{!}{\box0}\else\box0\fi}
+\newcommand\fact[2]{\par\hangindent1em\textit{#1:} #2\par}
+\newenvironment{details}{\par\nopagebreak\footnotesize\parskip0pt\leftskip1em}{\par}
 \begin{document}
-\small"""
-_GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+\raggedright\small"""
+_HEADINGS = ("section", "subsection", "subsubsection", "paragraph")
+_FOR_THE_SCREEN = ("Certificate", "Replay", "Family")
 _SIGNS = {
     "≤": "le",
     "≥": "ge",
@@ -41,14 +48,14 @@ _SIGNS = {
     "‖": "|",
     "\N{MULTIPLICATION SIGN}": "times",
 }
-_MATH = _SIGNS | {c: unicodedata.name(c).split()[-1].lower().replace("md", "mbd") for c in _GREEK}
+_MATH = _SIGNS | GREEK
 _SPECIAL = {
     **{c: f"\\{c}" for c in "#%&"},
     **{c: f"{{{c}}}" for c in "[]*"},
     # The typewriter font holds these as themselves, whatever the encoding.
     **{c: rf"\texttt{{\char{ord(c)}}}" for c in '\\{}$^~"`'},
     **{c: f"${c}$" for c in "<>|"},
-    **{c: f"$\\{name.title() if c.isupper() else name}$" for c, name in _MATH.items()},
+    **{c: f"$\\{name}$" for c, name in _MATH.items()},
     "\N{MINUS SIGN}": "$-$",
     "_": r"\_\allowbreak{}",
     "-": "-{}",
@@ -57,11 +64,13 @@ _SPECIAL = {
     "\N{EN DASH}": "--",
     "\N{EM DASH}": "---",
     "\N{RIGHT SINGLE QUOTATION MARK}": "'",
+    "\N{LEFT DOUBLE QUOTATION MARK}": "``",
+    "\N{RIGHT DOUBLE QUOTATION MARK}": "''",
     "ß": r"\ss{}",
     "ø": r"\o{}",
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030b\u030c\u0327", "`'^~\"Hvc"))
-_LONGEST_CELL = 900  # characters; a row cannot run over a page's end
+_LONGEST_TEXT = 3000  # characters
 
 
 def _character(c: str) -> str:
@@ -74,18 +83,26 @@ def _character(c: str) -> str:
 
 
 def escaped(text: str) -> str:
-    line = plain(text, _LONGEST_CELL)
+    line = plain(text, _LONGEST_TEXT)
     line = " " * text.startswith(" ") + line + " " * text.endswith(" ")
-    return "".join(map(_character, line))
+    line = re.sub(
+        r'(?<![^\s(])"([^"]*)"',
+        "\N{LEFT DOUBLE QUOTATION MARK}\\1\N{RIGHT DOUBLE QUOTATION MARK}",
+        line,
+    )
+    return "".join(map(_character, line.replace("<=", "≤").replace(">=", "≥")))
 
 
-def _inline(content: Inline) -> str:
-    if isinstance(content, tuple):
-        return "".join(map(_inline, content))
-    if isinstance(content, Math):
-        return f"${content.tex}$"
-    if isinstance(content, Link):
-        return escaped(content.text).replace(".", r".\allowbreak{}")
+def inline(content: Inline) -> str:
+    match content:
+        case tuple():
+            return "".join(map(inline, content))
+        case Math(tex):
+            return rf"\leavevmode\fit{{${tex}$}}" if r"\displaystyle" in tex else f"${tex}$"
+        case Link(text):
+            return escaped(text).replace(".", r".\allowbreak{}")
+        case Badge(_, text):
+            return rf"\textbf{{{escaped(text)}}}"
     return escaped(content if isinstance(content, str) else content.text)
 
 
@@ -95,48 +112,64 @@ def _length(content: Inline) -> int:
     return len(content if isinstance(content, str) else content.text)
 
 
-def _table(title: str, table: Table, note: str = "") -> Iterator[str]:
-    if not table.rows:
-        return
+def _longest_word(content: Inline) -> int:
+    if isinstance(content, tuple):
+        return max(map(_longest_word, content), default=0)
+    if isinstance(content, Math):
+        return min(len(content.text), 24)
+    words = re.split(r"[ ._/]", content if isinstance(content, str) else content.text)
+    return min(max(map(len, words)), 24)
+
+
+def _table(table: Table) -> Iterator[str]:
     rows: list[Sequence[Inline]] = [table.headings, *table.rows]
-    # Wide enough for most cells of the column; long prose is left to wrap.
-    lengths = (sorted(map(_length, column)) for column in zip(*rows))
-    needs = [5 + column[len(column) * 9 // 10] ** 0.8 for column in lengths]
+    # Each column gets room for its longest word, and the rest goes by the length of its cells.
+    least = [3 + max(map(_longest_word, column)) for column in zip(*rows)]
+    wishes = [max(map(_length, column[1:]), default=0) ** 0.8 for column in zip(*rows)]
+    spare = max(110 - sum(least), 0) / (sum(wishes) or 1)
+    needs = [width + spare * wish for width, wish in zip(least, wishes)]
     columns = "".join(
         r">{\raggedright\arraybackslash}"
-        rf"p{{\dimexpr{need / max(sum(needs), 80):.3f}\linewidth-2.1\tabcolsep}}"
+        rf"p{{\dimexpr{0.97 * need / sum(needs):.3f}\linewidth-2\tabcolsep}}"
         for need in needs
     )
-    head, *body = (" & ".join(map(_inline, row)) + r" \\" for row in rows)
-    yield from (rf"\section*{{{title}}}", escaped(note), rf"\begin{{longtable}}{{{columns}}}")
-    yield from (r"\hline", head, r"\hline\endhead", *body, r"\hline", r"\end{longtable}")
+    head, *body = (" & ".join(map(inline, row)) + r" \\" for row in rows)
+    yield from (rf"{{\footnotesize\tabcolsep3pt\begin{{longtable}}{{{columns}}}", r"\hline", head)
+    yield from (r"\hline\endhead", *body, r"\hline", r"\end{longtable}}")
 
 
-def _errata(report: Report) -> Table:
-    rows: list[Sequence[Inline]] = []
-    for outcome in report.outcomes:
-        if (claim := outcome.entry.claim).erratum:
-            rows.append(
-                (
-                    (link_to(outcome), f" ({plain(claim.source, 160)})" if claim.source else ""),
-                    kind_of(outcome),
-                    first_paragraph(claim.text),
-                    counterexample(outcome),
-                    corrections(report, outcome),
-                )
-            )
-    return sifted(("Claim", "Kind", "In our words", "Counterexample", "Corrected"), rows)
+def _card(card: Card) -> Iterator[str]:
+    head = rf"\textsf{{{escaped(card.title)}}}: {inline(card.badge)} ({escaped(card.strength)})"
+    yield rf"\par\medskip {head}\par\nopagebreak {inline(card.text)}"
+    for block in card.blocks:
+        if isinstance(block, Facts):
+            rows = (row for row in block.rows if row[0] not in _FOR_THE_SCREEN)
+            yield r"\begin{details}"
+            yield from (rf"\textit{{{name}:}} {inline(value)}\quad" for name, value in rows)
+            yield r"\end{details}"
+        else:
+            yield from _blocks([block], 0)
+
+
+def _blocks(blocks: Sequence[Block], level: int) -> Iterator[str]:
+    """Pictures, outlines and tables of instances are left to the page."""
+    for block in blocks:
+        match block:
+            case Paragraph(content):
+                yield rf"\par {inline(content)}\par"
+            case Label(text):
+                yield rf"\par\medskip\underline{{{escaped(text)}}}\par\nopagebreak"
+            case Facts(rows):
+                yield from (rf"\fact{{{name}}}{{{inline(value)}}}" for name, value in rows)
+            case Table():
+                yield from _table(block)
+            case Section(title, _, inner):
+                yield rf"\{_HEADINGS[level]}*{{{escaped(title)}}}"
+                yield from _blocks(inner, level + 1)
+            case Card():
+                yield from _card(block)
 
 
 def latex(report: Report) -> str:
-    statements = [(link_to(o), first_paragraph(o.entry.claim.text)) for o in report.outcomes]
-    lines = [
-        _PREAMBLE,
-        *_table(TITLE, verdict_counts(report), tally(report.outcomes, report.skipped)),
-        *_table("Claims", overview(report.outcomes)),
-        *_table("Statements", Table(("Claim", "Statement"), statements)),
-        *_table("Errata", _errata(report), FAIRNESS),
-        *_table("True but loose", loose_table(report)),
-        r"\end{document}",
-    ]
-    return "\n".join(lines) + "\n"
+    title = rf"{{\LARGE\bfseries {TITLE}\par}}"
+    return "\n".join([_PREAMBLE, title, *_blocks(sections(report, 0), 0), r"\end{document}", ""])

@@ -3,6 +3,8 @@
 import html
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+from urllib.parse import quote
 
 from verify.report.contents.document import (
     Badge,
@@ -12,6 +14,7 @@ from verify.report.contents.document import (
     Facts,
     Folded,
     Inline,
+    Label,
     Link,
     Math,
     Outline,
@@ -20,7 +23,9 @@ from verify.report.contents.document import (
     Section,
     Table,
 )
-from verify.report.contents.sections import TITLE, Report, sections
+from verify.report.contents.formulas import prose
+from verify.report.contents.report import TITLE, Report
+from verify.report.contents.sections import sections
 from verify.report.text.words import plain, printable
 
 _ACTIVE = re.compile(
@@ -49,31 +54,6 @@ def escaped(text: str) -> str:
     return _paragraph(_words(text))
 
 
-def _inline(content: Inline) -> str:
-    match content:
-        case str():
-            return _words(content)
-        case Code(text):
-            return f"`{text}`"
-        case Math(tex, text):
-            # GitHub typesets only so many formulas on a page, so plain numbers stay text.
-            return f"$`{tex}`$" if tex.startswith(r"\displaystyle") else _words(text)
-        case Link(text, target):
-            # Certificates are rarely committed, so a link to one would be dead.
-            name = _words(text.replace("[", "(").replace("]", ")"))
-            return f"[{name}]({target})" if target[0] == "#" else name
-        case Badge(status, text):
-            return text if status == "proved" else f"**{text}**"
-    return "".join(map(_inline, content))
-
-
-def _table(table: Table) -> str:
-    kept = [i for i, heading in enumerate(table.headings) if heading != "Certificate"]
-    rows: list[Sequence[Inline]] = [table.headings, *table.rows]
-    lines = [f"| {' | '.join(_inline(row[i]) for i in kept)} |" for row in rows]
-    return "\n".join([lines[0], "|---" * len(kept) + "|", *lines[1:]])
-
-
 def _outline(lines: Sequence[str]) -> Iterator[str]:
     indents: list[int] = []
     for line in lines:
@@ -86,36 +66,77 @@ def _heading(level: int, title: str, anchor: str) -> str:
     return f'{"#" * level} <a name="{anchor}"></a>{escaped(title)}'
 
 
-def _blocks(blocks: Sequence[Block], level: int) -> Iterator[str]:
-    for block in blocks:
-        match block:
-            case Paragraph(content):
-                yield _paragraph(_inline(content))
-            case Facts(rows):
-                yield "\n".join(f"- **{name}:** {_inline(value)}" for name, value in rows)
-            case Table():
-                yield _table(block)
-            case Outline(lines):
-                yield "\n".join(_outline(lines))
-            case Picture(file, caption, _) if file:
-                yield f"![Figure]({file})"
-                yield escaped(caption)
-            case Folded(summary, inner):
-                yield f"<details><summary>{html.escape(summary)}</summary>"
-                yield from _blocks(inner, level)
-                yield "</details>"
-            case Section(title, anchor, inner):
-                yield _heading(level, title, anchor)
-                yield from _blocks(inner, level + 1)
-            case Card():
-                yield f"{_heading(level, block.title, block.anchor)}: {_inline(block.badge)}"
-                yield escaped(block.text)
-                yield from _blocks(block.blocks, level + 1)
+class _Writer(NamedTuple):
+    """GitHub typesets only so many formulas on a page. So plain numbers stay text, and in a long
+    report the formulas of prose are code."""
+
+    is_short: bool
+
+    def inline(self, content: Inline) -> str:
+        match content:
+            case str():
+                return _words(content)
+            case Code(text):
+                return f"`{text}`"
+            case Math(tex, text, in_prose):
+                if tex.startswith(r"\displaystyle") or (in_prose and self.is_short):
+                    return f"$`{tex}`$"
+                return f"`{text}`" if in_prose else _words(text)
+            case Link(text, target):
+                # Certificates are rarely committed, so a link to one would be dead.
+                name = _words(text.replace("[", "(").replace("]", ")"))
+                if target.startswith("certificates/"):
+                    return name
+                return f"[{name}]({target if target[0] == '#' else quote(target)})"
+            case Badge(status, text):
+                return text if status == "proved" else f"**{text}**"
+        return "".join(map(self.inline, content))
+
+    def _table(self, table: Table) -> str:
+        kept = [i for i, heading in enumerate(table.headings) if heading != "Certificate"]
+        rows: list[Sequence[Inline]] = [table.headings, *table.rows]
+        lines = [f"| {' | '.join(self.inline(row[i]) for i in kept)} |" for row in rows]
+        return "\n".join([lines[0], "|---" * len(kept) + "|", *lines[1:]])
+
+    def _card(self, card: Card, level: int) -> Iterator[str]:
+        yield f"{_heading(level, card.title, card.anchor)}: {self.inline(card.badge)}"
+        yield _paragraph(self.inline(card.text))
+        yield f"**Strength:** {_words(card.strength)}"
+        is_open = self.is_short or card.surprising
+        yield from self.blocks(card.blocks if is_open else [Folded("Details", card.blocks)], level)
+
+    def blocks(self, blocks: Sequence[Block], level: int) -> Iterator[str]:
+        for block in blocks:
+            match block:
+                case Paragraph(content):
+                    yield _paragraph(self.inline(content))
+                case Label(text):
+                    yield f"**{_words(text)}**"
+                case Facts(rows):
+                    yield "\n".join(f"- **{name}:** {self.inline(value)}" for name, value in rows)
+                case Table():
+                    yield self._table(block)
+                case Outline(lines):
+                    yield "\n".join(_outline(lines))
+                case Picture(file, caption, _) if file:
+                    words = re.sub(r"[`\[\]]", "", plain(caption, 160)) or "A plot"
+                    yield f"![{_words(words)}]({file})"
+                    yield _paragraph(self.inline(prose(caption)))
+                case Folded(summary, inner):
+                    yield f"<details><summary>{html.escape(summary)}</summary>"
+                    yield from self.blocks(inner, level)
+                    yield "</details>"
+                case Section(title, anchor, inner):
+                    yield _heading(level, title, anchor)
+                    yield from self.blocks(inner, level + 1)
+                case Card():
+                    yield from self._card(block, level)
 
 
 def markdown(report: Report) -> str:
     """A long report leaves the tables of instances to the HTML page and the JSON."""
     parts = sections(report, _INSTANCES_IN_SHORT_REPORT * report.is_short)
-    contents = " · ".join(_inline(Link(part.title, f"#{part.anchor}")) for part in parts)
+    writer = _Writer(report.is_short)
+    contents = " · ".join(writer.inline(Link(part.title, f"#{part.anchor}")) for part in parts)
     opening = ["<!-- generator: netproof -->", f"# {TITLE}", contents]
-    return "\n\n".join(filter(None, [*opening, *_blocks(parts, 2)])) + "\n"
+    return "\n\n".join(filter(None, [*opening, *writer.blocks(parts, 2)])) + "\n"

@@ -5,7 +5,9 @@ from collections import Counter
 from hashlib import sha256
 
 from verify.report.contents.document import Link
-from verify.report.contents.sections import MEANINGS, TITLE, Report, sections
+from verify.report.contents.report import TITLE, Report
+from verify.report.contents.sections import sections
+from verify.report.contents.summary import MEANINGS
 from verify.report.markup.html import BADGE_STYLE, blocks_html, inline
 
 _MOST_INSTANCES = 200
@@ -16,9 +18,12 @@ _STYLE = """
   --panel: #1e242b; --rule: #39424c; --link: #79b8ff; } }
 * { box-sizing: border-box; }
 [hidden] { display: none !important; }
-body { margin: 0 auto; max-width: 66rem; padding: 1rem 1rem 4rem; color: var(--ink);
+@media screen { .out, .narrowed :is(.label, section > figure) { display: none; }
+  .narrowed { min-height: 100vh; } #claims { overflow-anchor: none; } }
+body { margin: 0 auto; max-width: 70rem; padding: 1rem 1rem 4rem; color: var(--ink);
   background: var(--paper); font: 15px/1.5 system-ui, sans-serif; overflow-wrap: break-word; }
-h1 { margin: .5rem 0; } h3 { margin: 2rem 0 .4rem; }
+h1 { margin: .5rem 0; } h3 { margin: 2rem 0 .4rem; font-size: 1.25em; }
+h4 { margin: 2rem 0 .3rem; font-size: 1.1em; } h2, h3, h4, .label { break-after: avoid; }
 h2 { margin-top: 2.2rem; border-bottom: 1px solid var(--rule); }
 a { color: var(--link); text-decoration: none; } a:hover { text-decoration: underline; }
 nav, form { display: flex; flex-wrap: wrap; gap: .3rem 1.1rem; align-items: center; }
@@ -28,17 +33,19 @@ button, input { font: inherit; color: inherit; padding: .15rem .7rem; background
   border: 1px solid var(--rule); border-radius: 1rem; }
 input { flex: 1 1 8rem; min-width: 0; } button { cursor: pointer; }
 button[aria-pressed=true] { background: var(--ink); color: var(--paper); }
-[id] { scroll-margin-top: 6rem; }
+#claims [id] { scroll-margin-top: 4rem; }
 .table { overflow-x: auto; margin: .8rem 0; }
 table { border-collapse: collapse; width: 100%; font-size: .93em; }
 th, td { padding: .3rem .8rem .3rem 0; text-align: left; vertical-align: baseline;
   border-bottom: 1px solid var(--rule); }
 th, dt, figcaption { color: var(--soft); }
-#coverage td:first-child { width: 22%; }
+th { font-weight: 600; } small, .label { color: var(--soft); }
+.label { margin: .9rem 0 0; font-weight: 600; }
 dl { display: grid; grid-template-columns: 8.5rem minmax(0, 1fr); gap: .2rem .8rem;
   align-items: baseline; }
-dd { margin: 0; } dd:has(.formula), pre { overflow-x: auto; overflow-y: hidden; padding: 2px 0; }
-math { font-size: 1.15em; font-family: "Latin Modern Math", "STIX Two Math", "Cambria Math", math; }
+dd { margin: 0; } dd:has(.wide), pre { overflow-x: auto; overflow-y: hidden; padding: 2px 0; }
+.claim dl + dl, #refuted dl + dl { padding-top: .6rem; border-top: 1px solid var(--rule); }
+math { font-size: 1.1em; font-family: "Latin Modern Math", "STIX Two Math", "Cambria Math", math; }
 code, pre { font: .88em ui-monospace, monospace; background: var(--panel); }
 code { padding: .1rem .3rem; user-select: all; } pre { padding: .6rem; }
 summary { cursor: pointer; }
@@ -48,48 +55,93 @@ summary { cursor: pointer; }
 .figures { display: flex; flex-wrap: wrap; gap: 0 1rem; }
 figure { margin: .8rem 0; max-width: 100%; } .figures figure { display: grid; align-content: start;
   grid-template-columns: minmax(0, max-content); }
-figure div { overflow-x: auto; } img { display: block; max-width: 100%; border-radius: 4px; }
+figure div { display: flex; flex-wrap: wrap; gap: .3rem; }
+img { display: block; max-width: 100%; border-radius: 4px; }
 figcaption { font-size: .9em; } .figures figcaption { width: 0; min-width: 100%; }
-@media (max-width: 40rem) { dl { display: block; } dt { margin-top: .4rem; font-size: .85em; }
-  img { max-width: none; zoom: .68; } table:has(th:nth-child(4)) { min-width: 44rem; }
-  form { position: static; } }
-@media print { form, nav { display: none; } }
+@media screen and (max-width: 40rem) { dl { display: block; }
+  dt { margin-top: .4rem; font-size: .85em; } table:has(th:nth-child(4)) { min-width: 40rem; }
+  p, dd, figcaption, summary > span { overflow: auto hidden; } form { position: static; } }
+@media print { form, nav { display: none; } body { max-width: none; padding: 0; font-size: 9pt; }
+  details::details-content { content-visibility: visible; display: block; }
+  summary { list-style: none; break-after: avoid; } tr, figure, summary { break-inside: avoid; }
+  .table, dd:has(.wide), pre { overflow: visible; } pre { white-space: pre-wrap; }
+  td { overflow-wrap: anywhere; min-width: 3em; } th, td { padding: .1rem .4rem .1rem 0; }
+  .wide { zoom: .85; } td math { font-size: 1em; } img { width: 7.6cm; }
+  dl { grid-template-columns: 8.5em minmax(0, 1fr); gap: 0 .5em; margin: .4em 0; }
+  .mark { border: 1px solid var(--soft); white-space: normal; } }
 """
-_SCRIPT = """
+# Each entry of the history holds its filter and its open cards. The browser keeps the position.
+_SCRIPT = r"""
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const form = document.querySelector("form"), search = form.querySelector("input");
-const buttons = [...form.querySelectorAll("button")];
-function filter(verdict) {
-  const words = search.value.toLowerCase();
-  for (const button of buttons) button.ariaPressed = String(button.value === verdict);
-  for (const claim of document.querySelectorAll(".claim")) {
-    claim.hidden = !["all", claim.dataset.verdict].includes(verdict)
-      || !claim.querySelector("summary").textContent.toLowerCase().includes(words);
+const list = document.getElementById("claims"), cards = all(".claim"), texts = new Map();
+let verdict = "all";
+const folded = text => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase()
+  .replace(/([aou])e/g, "$1").replace(/\p{Pd}/gu, "-");
+function matches(element, words) {
+  if (words.length && !texts.has(element)) {
+    const formulas = all(".formula", element).map(each => each.title);
+    texts.set(element, folded([element.textContent, ...formulas].join(" ")));
   }
-  const narrowed = verdict !== "all" || words !== "";
-  for (const family of document.querySelectorAll("#claims > section")) {
-    family.hidden = narrowed && !family.querySelector(".claim:not([hidden])");
-    for (const part of family.querySelectorAll(":scope > p, :scope > figure")) {
-      part.hidden = narrowed;
-    }
+  return words.every(word => texts.get(element).includes(word));
+}
+function filter() {
+  const words = folded(search.value).split(/\s+/).filter(Boolean);
+  const narrowed = list.classList.toggle("narrowed", verdict !== "all" || words.length > 0);
+  for (const button of all("button", form)) button.ariaPressed = String(button.value === verdict);
+  for (const card of cards) {
+    const shown = ["all", card.dataset.verdict].includes(verdict) && matches(card, words);
+    card.classList.toggle("out", !shown);
   }
-  form.querySelector("output").value =
-    document.querySelectorAll(".claim:not([hidden])").length + " shown";
+  for (const part of all("section", list).reverse()) {
+    const bare = part.id.startsWith("result.") && !part.querySelector(".claim");
+    const shown = bare ? verdict === "all" && matches(part, words)
+      : part.querySelector(":scope > :is(.claim, section):not(.out)");
+    part.classList.toggle("out", narrowed && !shown);
+  }
+  form.querySelector("output").value = all(".claim:not(.out)").length + " shown";
 }
-function reveal(hash) {
-  const target = document.getElementById(hash.slice(1));
-  if (!target) return;
-  if (target.closest("[hidden]")) { search.value = ""; filter("all"); }
-  target.open = true;
-  target.scrollIntoView();
+function remember() {
+  const open = cards.filter(card => card.open).map(card => card.id);
+  history.replaceState({verdict, words: search.value, open}, "");
 }
-document.querySelector("#claims h2").after(form);
+function narrow() {
+  const within = list.getBoundingClientRect().top < 0;
+  filter();
+  if (within) list.scrollIntoView();
+  remember();
+}
+function reveal() {
+  const target = document.getElementById(location.hash.slice(1));
+  if (target?.closest(".out")) { search.value = ""; verdict = "all"; }
+  filter();
+  if (target) { target.open = true; target.scrollIntoView(); }
+  remember();
+}
+function arrive() {
+  if (!history.state) return reveal();
+  verdict = history.state.verdict;
+  search.value = history.state.words;
+  for (const id of history.state.open) document.getElementById(id)?.setAttribute("open", "");
+  filter();
+}
+list.querySelector("h2").after(form);
 form.hidden = false;
 form.onsubmit = () => false;
-for (const button of buttons) button.onclick = () => filter(button.value);
-search.oninput = () => filter(buttons.find(button => button.ariaPressed === "true").value);
-document.onclick = event => reveal(event.target.closest("a[href^='#']")?.hash ?? "");
-filter("all");
-reveal(location.hash);
+for (const button of all("button", form)) {
+  button.onclick = () => { verdict = button.value; narrow(); };
+}
+search.oninput = narrow;
+document.onclick = event => {
+  const link = event.target.closest("a");
+  if (link) remember();
+  if (link?.href === location.href) reveal();
+};
+let closed = [];
+onbeforeprint = () => (closed = all("details:not([open])")).forEach(each => each.open = true);
+onafterprint = () => closed.forEach(each => each.open = false);
+onpopstate = arrive;
+arrive();
 """
 
 
@@ -100,7 +152,8 @@ def _filters(report: Report) -> str:
         f'<button type="button" value="{name}">{name} {count}</button>' for name, count in choices
     )
     search = '<input type="search" placeholder="Search the claims" aria-label="Search the claims">'
-    return f'<form hidden aria-label="Filter by verdict">{buttons}{search}<output></output></form>'
+    form = '<form hidden autocomplete="off" aria-label="Filter the claims">'
+    return f"{form}{buttons}{search}<output></output></form>"
 
 
 def page(report: Report) -> str:

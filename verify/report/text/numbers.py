@@ -1,6 +1,7 @@
 """Numbers that can be read at a glance. What is rounded is rounded outward, and marked."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Literal
 
@@ -12,6 +13,7 @@ from verify.kernel.reals import compare, enclose_real
 from verify.kernel.verdict import Verdict
 
 _SHORT = 16  # characters
+_POWER = re.compile(r"[0-9]+\^-?[0-9]+|[0-9]*\.[0-9]+|[0-9.]+e-?[0-9]+")
 
 
 def decimal(value: Extended, digits: int, rounding: Literal["down", "up"]) -> str:
@@ -33,8 +35,11 @@ def decimal(value: Extended, digits: int, rounding: Literal["down", "up"]) -> st
     return f"{figures[:point]}.{figures[point:]}".rstrip("0").rstrip(".")
 
 
-def short_exact(value: Real) -> str | None:
-    """The value in a few characters, such as 3/8, 4^-258 or 2*sqrt(3), if it has such a form."""
+def short_exact(value: Real, base: int = 4) -> str | None:
+    """The value in a few characters, such as 3/8, 4^-258 or 2*sqrt(3), if it has such a form.
+
+    Baselines record this form. Readers get `familiar`.
+    """
     text = str(value)
     if isinstance(value, Call):
         return text if len(text) <= 2 * _SHORT else None
@@ -44,9 +49,25 @@ def short_exact(value: Real) -> str | None:
     twos = (top & -top).bit_length() - (bottom & -bottom).bit_length()
     odd = value / mpq(2) ** twos
     if abs(twos) >= 12 and len(str(odd)) <= 8:
-        power = f"2^{twos}" if twos % 2 else f"4^{twos // 2}"
+        power = f"2^{twos}" if twos % 2 or base == 2 else f"4^{twos // 2}"
         return {"1": "", "-1": "-"}.get(str(odd), f"{odd}*") + power
     return text if len(text) <= _SHORT + 6 else None
+
+
+def familiar(value: Real, like: str = "") -> str | None:
+    """As `short_exact`, with powers of 4 only if the formula `like` has them, and with decimals."""
+    text = short_exact(value, 4 if re.search(r"\b4(\^|\*\*)", like) else 2)
+    if isinstance(value, mpq) and value.denominator % 5 == 0 and len(str(value)) > 7:
+        low, high = decimal(value, 10, "down"), decimal(value, 10, "up")
+        if low == high and len(low) < len(text or str(value)):
+            return low
+    return text
+
+
+def written_bound(verdict: Verdict) -> str:
+    """The bound in the form in which it was given, if that is short."""
+    text = " ".join(verdict.written.split())
+    return text if len(text) <= 2 * _SHORT else ""
 
 
 def interval(lower: Extended, upper: Extended, digits: int = 4) -> str:
@@ -54,19 +75,22 @@ def interval(lower: Extended, upper: Extended, digits: int = 4) -> str:
     return low if low == high else f"[{low}, {high}]"
 
 
-def readable(value: Real, digits: int = 4) -> str:
-    return short_exact(value) or interval(*enclose_real(value, digits + 2), digits)
+def readable(value: Real, digits: int = 4, like: str = "") -> str:
+    return familiar(value, like) or interval(*enclose_real(value, digits + 2), digits)
 
 
 def true_value(verdict: Verdict, digits: int = 4) -> str:
     if verdict.exact is not None:
-        return readable(verdict.exact, digits)
+        text = written_bound(verdict) if verdict.exact == verdict.bound else ""
+        return text if _POWER.fullmatch(text) else readable(verdict.exact, digits, verdict.written)
     unknown = (verdict.lower, verdict.upper) == (-math.inf, math.inf)
     return "" if unknown else interval(verdict.lower, verdict.upper, digits)
 
 
 def stated_bound(verdict: Verdict) -> str:
-    return "" if verdict.bound is None else f"{verdict.relation} {readable(verdict.bound)}"
+    if verdict.bound is None:
+        return ""
+    return f"{verdict.relation} {written_bound(verdict) or readable(verdict.bound)}"
 
 
 def slack(verdict: Verdict) -> str:
@@ -90,14 +114,24 @@ def slack(verdict: Verdict) -> str:
     gap = ends[0] - ends[1]
     rounded = f"<= {decimal(gap, 4, 'up')}" if broken else f">= {decimal(gap, 4, 'down')}"
     is_exact = low == high and verdict.lower == verdict.upper
-    return (short_exact(gap) if is_exact else None) or rounded
+    return (familiar(gap, verdict.written) if is_exact else None) or rounded
 
 
-def point_text(variables: Sequence[str], point: Sequence[Real]) -> str:
-    """A long coordinate is cut short, behind `~`."""
+def _coordinate(x: Real, like: str) -> str:
+    """A long one is cut short before `...`. One beside a simple number shows on which side."""
+    if text := familiar(x, like):
+        return text
+    value = enclose_real(x, 40)[0]
+    near = mpq(math.floor(value * 5040 + mpq(1, 2)), 5040)
+    if near and isinstance(x, mpq) and 0 < abs(gap := value - near) < mpq(1, 10**9):
+        return f"{near} {'+' if gap > 0 else '-'} {_coordinate(abs(gap), like)}"
+    figures, mark, exponent = decimal(abs(value), 12 if near else 4, "down").partition("e")
+    return f"{'-' * (value < 0)}{figures}...{mark}{exponent}"
 
+
+def point_text(variables: Sequence[str], point: Sequence[Real], like: str = "") -> str:
     def coordinate(x: Real) -> str:
-        return short_exact(x) or "~" + decimal(enclose_real(x, 12)[0], 12, "down")
+        return _coordinate(x, like)
 
     if len(variables) != len(point):
         return f"({', '.join(map(coordinate, point))})"
