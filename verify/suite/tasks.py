@@ -132,7 +132,8 @@ def _in_fours(verdict: Verdict) -> Verdict:
     bound, written = verdict.bound, verdict.written
     if isinstance(bound, mpq) and not written:
         exponent = (bound.numerator.bit_length() - bound.denominator.bit_length()) // 2
-        written = f"4^{exponent}" if abs(exponent) > 1 and bound == mpq(4) ** exponent else ""
+        is_power = abs(exponent) > 1 and abs(bound) == mpq(4) ** exponent
+        written = f"{'-' * (bound < 0)}4^{exponent}" * is_power
     return replace(verdict, written=written, parts=tuple(map(_in_fours, verdict.parts)))
 
 

@@ -26,18 +26,12 @@ from verify.report.contents.formulas import number
 from verify.report.contents.readings import LOOSE, loose_bounds
 from verify.report.contents.report import Report, link_to
 from verify.report.contents.sources import claims
-from verify.report.contents.summary import summary
+from verify.report.contents.summary import FAIRNESS, summary
 from verify.report.text.numbers import decimal
 from verify.report.text.readings import principal
 from verify.report.text.verdicts import quantity_name
 from verify.report.text.words import paragraphs, plain
 from verify.suite.results import Outcome
-
-_FAIRNESS = (
-    "Each statement is given in the claim's own words, and is no quotation. Where the source is a "
-    "talk or a poster, the entry is about its transcription, and says nothing about the paper. A "
-    "hidden constant or an informal phrase is not an error."
-)
 
 
 def _counterexample(outcome: Outcome) -> Inline:
@@ -57,7 +51,7 @@ def _counterexample(outcome: Outcome) -> Inline:
 def _errata(report: Report) -> Iterator[Block]:
     errata = [outcome for outcome in report.outcomes if outcome.entry.claim.erratum]
     if errata:
-        yield Paragraph(_FAIRNESS)
+        yield Paragraph(FAIRNESS)
     for outcome in errata:
         claim = outcome.entry.claim
         rows: list[Fact] = [

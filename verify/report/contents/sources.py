@@ -26,11 +26,10 @@ _WHOSE = {
 }
 # How far a result is checked, the furthest first: a column's heading, and a sentence.
 REACHES = {
-    "For all values": "What the claims below say, each within its scope; some for all values of a "
-    "parameter.",
-    "At instances": "Only the claims below, at the instances checked. They prove nothing of other "
-    "values, networks or functions.",
-    "Not proved": "Nothing of the result itself: no claim that checks it is proved.",
+    "Some claim for all values": "What the proved claims below say, each within its scope. Some "
+    "hold for all values of a parameter.",
+    "At instances only": "Only what the proved claims below say, at the instances checked.",
+    "No claim on it proved": "Nothing of the result itself: no claim that checks it is proved.",
     "Steps or remarks only": "Nothing of the result itself: the claims below are only steps "
     "towards it, or remarks.",
     "No claim": "Nothing: this report has no claim on it.",
@@ -110,7 +109,7 @@ def claims(report: Report, instances: int) -> Section:
     if any(report.certificates.values()):
         blocks.append(
             Paragraph(
-                "Run netproof replay on a certificate in this report's folder. If the certificates "
+                "Run a replay command in this report's folder. If the certificates "
                 "did not come with the report, netproof run or netproof report writes them again."
             )
         )

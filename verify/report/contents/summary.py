@@ -1,6 +1,6 @@
 """The summary: the findings, and how much the count of verdicts holds."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from verify.kernel.verdict import Status
@@ -10,7 +10,7 @@ from verify.report.contents.document import (
     Badge,
     Block,
     Inline,
-    Link,
+    Label,
     Paragraph,
     Section,
     Table,
@@ -36,10 +36,15 @@ MEANINGS: dict[Status, str] = {
     "undecided": "Time or precision ran out.",
 }
 _TERMS = (
-    "Certified: every statement has a certificate that netproof replay checks. Computed: some "
+    "Certified: every statement has a certificate that can be replayed. Computed: some "
     "statement was worked out exactly or in balls, but has no certificate. Assuming: it rests on a "
     "cited theorem, or on a number from the claim's own code. Vacuous: in some instance a constant "
     "function was seen to meet a bound on an error."
+)
+FAIRNESS = (
+    "Each statement is given in the claim's own words, and is no quotation. Where the source is a "
+    "talk or a poster, the entry is about its transcription, and says nothing about the paper. A "
+    "hidden constant or an informal phrase is not an error."
 )
 _MOST_STATEMENTS = 3
 
@@ -110,21 +115,18 @@ def _overturned(report: Report) -> Iterator[Block]:
 
 
 def _errata(report: Report) -> Iterator[Block]:
-    rows = [
-        (
-            link_to(outcome, "erratum"),
-            kind_of(outcome),
-            _results_of(outcome) or _origin(outcome),
-            (Link("correction", link_to(other).target), ": ", badge(other))
-            if (other := report.correction(outcome))
-            else "",
-        )
-        for outcome in report.outcomes
-        if outcome.entry.claim.erratum
-    ]
-    if rows:
-        yield Paragraph("Each is about one statement as its source has it, and about no more.")
-        yield sifted(("Erratum", "Kind", "Concerns", "Corrected"), rows)
+    tables: dict[str, list[Sequence[Inline]]] = defaultdict(list)
+    for outcome in report.outcomes:
+        if outcome.entry.claim.erratum:
+            other = report.correction(outcome)
+            corrected = mention(report, other) if other else ""
+            row = link_to(outcome, "erratum"), kind_of(outcome), _results_of(outcome), corrected
+            tables[_origin(outcome)].append(row)
+    if tables:
+        yield Paragraph(FAIRNESS)
+    for source, rows in tables.items():
+        yield from [Label(source)] * bool(source)
+        yield sifted(("Erratum", "Kind", "Result", "Corrected by"), rows)
 
 
 def _listed(report: Report, outcomes: Sequence[Outcome]) -> list[Block]:
@@ -138,6 +140,17 @@ def _listed(report: Report, outcomes: Sequence[Outcome]) -> list[Block]:
         for outcome in outcomes
     ]
     return [sifted(("Claim", "What it says", "Result", "Strength"), rows)] * bool(rows)
+
+
+def _general(report: Report, outcomes: Sequence[Outcome]) -> Iterator[Block]:
+    """Steps and remarks stand apart, so that none is read as a result."""
+    general = [each for each in outcomes if each.scope == "all"]
+    roles = {each.entry.id: {role for _, role in each.entry.claim.coverage} for each in general}
+    aside = [o for o in general if roles[o.entry.id] and "statement" not in roles[o.entry.id]]
+    yield from _listed(report, [each for each in general if each not in aside])
+    if aside:
+        links = joined(list(map(link_to, aside)))
+        yield Paragraph(("So are these steps and remarks, which are no results: ", links, "."))
 
 
 def _by_source(report: Report) -> Iterator[Block]:
@@ -162,17 +175,17 @@ def summary(report: Report) -> Section:
         blocks.append(Paragraph(words))
     surprises = [each for each in outcomes if each.exit_code != AS_EXPECTED or each.is_settled]
     long = () if report.is_short else outcomes  # a short report shows every claim anyway
-    general = [each for each in long if each.scope == "all"]
+    vacuous = [each for each in long if each.status == "proved" and strength_of(each).vacuous]
     still_open = [each for each in long if each.status == each.entry.claim.expected == "undecided"]
     parts: list[tuple[str, str, Sequence[Block]]] = [
         ("Not as expected", "surprises", [overview(report, surprises)] * bool(surprises and long)),
         ("Each claim", "overview", [overview(report, outcomes)] if report.is_short else []),
         ("Refuted results", "refuted", list(_overturned(report))),
         ("Errata in brief", "slips", list(_errata(report))),
-        ("Proved for all values of a parameter", "general", _listed(report, general)),
-        ("Still open", "open", _listed(report, still_open)),
-        ("Vacuous", "vacuous", _listed(report, [o for o in long if strength_of(o).vacuous])),
-        ("How far the sources are checked", "coverage", list(_by_source(report))),
         ("How strong the verdicts are", "strength", list(_counts(report))),
+        ("Proved for all values of a parameter", "general", list(_general(report, long))),
+        ("Still open", "open", _listed(report, still_open)),
+        ("Vacuous", "vacuous", _listed(report, vacuous)),
+        ("How far the sources are checked", "coverage", list(_by_source(report))),
     ]
     return Section("Summary", "summary", [*blocks, *(Section(*part) for part in parts if part[2])])

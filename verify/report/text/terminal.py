@@ -87,7 +87,7 @@ def closing_lines(outcomes: Sequence[Outcome], skipped: Sequence[str]) -> list[s
 def run_lines(outcomes: Sequence[Outcome], skipped: Sequence[str]) -> list[str]:
     lines = [_spread(["claim", "verdict", "strength"], (52, 76))]
     lines.append(_statement_line("quantity", "bound", "value"))
-    lines += (line for outcome in outcomes for line in _claim_lines(outcome))
+    lines += (line.replace(" … ", "...") for each in outcomes for line in _claim_lines(each))
     for outcome in outcomes:
         if outcome.exit_code != AS_EXPECTED:
             shown = outcome.telling
