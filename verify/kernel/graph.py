@@ -228,8 +228,25 @@ class Graph(Algebra[Form]):
         scale, node, threshold = self.normalised(form)
         return {node: scale, CONSTANT: -scale * threshold} if threshold else {node: scale}
 
-    def _never_negative(self, index: int) -> bool:
-        return index == CONSTANT or type(self.nodes[index]) in (Relu, Step)
+    def _keeps_sign(self, form: Form, sign: int) -> bool:
+        """Whether sign * form is a sum of ReLUs, steps and a constant, with positive weights."""
+        units: list[tuple[Relu, mpq]] = []
+        others: Form = {}
+        for index, c in form.items():
+            kind = type(node := self.nodes[index])
+            if (kind is Relu or kind is Step) and c * sign < 0:
+                return False
+            if kind is Relu:
+                units.append((cast(Relu, node), sign * c))
+            elif kind is not Step:
+                others[index] = sign * c
+        offset = others.pop(CONSTANT, ZERO)
+        # A unit relu(-z) is held as relu(z) - z.
+        for unit, c in units if others else ():
+            if (share := min(c, -unit.sign * others.get(unit.argument, ZERO))) > 0:
+                others[unit.argument] += unit.sign * share
+                offset -= unit.sign * share * unit.threshold
+        return offset >= 0 and not any(others.values())
 
     def _unit(self, kind: type[Relu | Step], argument: int, threshold: mpq, sign: int) -> int:
         # A ReLU of either sign serves for both; a step does not, as they differ at the jump.
@@ -245,8 +262,9 @@ class Graph(Algebra[Form]):
             return self.apply("relu", [form])
         scale, argument, threshold = self.normalised(form)
         sign = 1 if scale > 0 else -1
-        if all(c * sign > 0 and self._never_negative(node) for node, c in form.items()):
-            return combined([(scale, {argument: ONE, CONSTANT: -threshold})]) if sign > 0 else {}
+        lead = 1 if form[max(form)] > 0 else -1
+        if self._keeps_sign(form, lead):
+            return combined([(scale, {argument: ONE, CONSTANT: -threshold})]) if lead > 0 else {}
         index = self._unit(Relu, argument, threshold, sign)
         if cast(Relu, self.nodes[index]).sign == sign:
             return {index: abs(scale)}

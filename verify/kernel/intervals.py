@@ -35,10 +35,17 @@ def scale(c: mpq, a: Interval) -> Interval:
 
 
 def weighted(terms: Iterable[tuple[mpq, Interval]]) -> Interval:
-    total = NOUGHT
+    low = high = ZERO
+    rest = NOUGHT
     for c, term in terms:
-        total = add(total, scale(c, term))
-    return total
+        least, most = term
+        if type(least) is not mpq or type(most) is not mpq:
+            rest = add(rest, scale(c, term))
+        elif least or most:
+            low, high = (
+                (low + c * least, high + c * most) if c > 0 else (low + c * most, high + c * least)
+            )
+    return add(rest, (low, high))
 
 
 def product(a: Interval, b: Interval) -> Interval:

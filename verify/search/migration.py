@@ -21,7 +21,7 @@ from verify.search.families.splitting import Effort
 from verify.search.options import DEFAULT_TIMEOUT, Options
 from verify.search.solve import settle
 
-_CHANGED_RULES = ("taylor", "blocks", "lattice", "branch")
+_CHANGED_RULES = ("fold", "integral", "slopes", "kinks", "taylor", "blocks", "lattice", "branch")
 
 
 def is_outdated(document: Json) -> bool:

@@ -62,7 +62,9 @@ class Plan:
         pending = list(self.forms)
         while pending:
             terms, bends = pending.pop()
-            for index in {*terms, *(bend.argument for bend in bends)} - self.reads.keys():
+            for index in (*terms, *(bend.argument for bend in bends)):
+                if index in self.reads:
+                    continue
                 node = graph.nodes[index]
                 read = ({index: ONE},) if type(node) is Relu else forms_of(node)
                 self.reads[index] = [grouped(graph, form) for form in read]
@@ -75,7 +77,8 @@ class Enclosures:
     def __init__(
         self, plan: Plan, box: Sequence[Interval], order: int, bits: int, *, signed: bool
     ) -> None:
-        self._plan, self._box, self._order, self._bits = plan, box, order, bits
+        self._plan, self._box, self._order = plan, box, order
+        self._bits = max(64, bits // 4)  # for intervals, in which nothing cancels
         self._signed, self._modelled = signed, signed or order > 0
         self._space = space_of(len(box) if order else 1)
         self.nodes: dict[int, Enclosure] = {}

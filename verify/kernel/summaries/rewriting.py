@@ -23,6 +23,8 @@ from verify.kernel.nodes import (
 )
 from verify.kernel.summaries.blocks import Block
 
+_LONGEST_CARRY = 48  # a sum that is carried further is not added up from its start again
+
 
 class Use(NamedTuple):
     block: int
@@ -48,8 +50,13 @@ class Rewriting(Graph):
         """Makes the copy. Before each node of the original that is not linear, and last before the
         roots, it gives that node's number and what it reads, and `use` may be called."""
         source, residuals = self._source, self._residuals
+        carried: dict[int, int] = {}  # through how many linear nodes that have no value yet
         for index in source.cone([*source.partial, *(n for form in residuals for n in form)]):
-            if index not in self._values and type(node := source.nodes[index]) is not Linear:
+            if type(node := source.nodes[index]) is Linear:
+                carried[index] = 1 + max(carried.get(operand, 0) for operand in node.form)
+                if carried[index] == _LONGEST_CARRY:
+                    self._values[index], carried[index] = self._copied_sum(index), 0
+            elif index not in self._values:
                 args = list(map(self._copied, forms_of(node)))
                 yield index, args
                 self._values[index] = self.of_node(node, args)
@@ -58,8 +65,9 @@ class Rewriting(Graph):
         self.roots = list(map(self.written_out, roots))
 
     def _copied(self, form: Form) -> Form:
-        for index in form.keys() - self._values.keys():
-            self._values[index] = self._copied_sum(index)
+        for index in form:
+            if index not in self._values:
+                self._values[index] = self._copied_sum(index)
         return combined([(c, self._values[index]) for index, c in form.items()])
 
     def _copied_sum(self, top: int) -> Form:

@@ -17,7 +17,7 @@ from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.fields import Json, fields, integer, items, rational
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.functions import INFINITY, Extended
-from verify.kernel.graph import Graph, residuals_of
+from verify.kernel.graph import Residuals, residuals_of
 from verify.kernel.intervals import Interval
 from verify.kernel.ledger import Finding, Ledger
 from verify.kernel.nodes import CONSTANT, UNIT, Apply, Constant, Form, combined
@@ -167,9 +167,9 @@ class Summarised:
         """With every error 0."""
         source, first, *others = self._graph, *(cell.signs for cell in cells)
         signs = {n: on for n, on in first.items() if all(each.get(n) is on for each in others)}
-        graph = Graph(len(source.inputs), source.tick)
+        graph = Rewriting(Residuals(source, []))
         given = dict(enumerate(graph.inputs, 1)) | {error: Form() for error in self._errors}
-        roots = graph.copied(source, source.roots, given, signs)
+        roots = list(map(graph.written_out, graph.copied(source, source.roots, given, signs)))
         return about(graph.subgraph(roots), self._problem.region, self._problem.norm)
 
     def added(self, cells: Sequence[Cell], side: Side) -> Extended:

@@ -1,12 +1,12 @@
 """Sees products in sums of squares, so that ranges and errors pass through them sharply."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gmpy2 import mpq
 
 from verify.kernel.formula import ONE, rational_value
-from verify.kernel.nodes import CONSTANT, UNIT, Form, combined, difference, scaled
+from verify.kernel.nodes import CONSTANT, UNIT, Form, combined, difference, ratio, scaled
 
 
 class Square(NamedTuple):
@@ -23,7 +23,7 @@ def _varying(form: Form) -> Form:
 
 
 def _direction(form: Form) -> object:
-    return frozenset(scaled(1 / form[max(form)], _varying(form)).items())
+    return frozenset(scaled(1 / form[max(form)], form).items())
 
 
 class Squares:
@@ -68,12 +68,9 @@ class Squares:
     def _sum_of_two(self, square: Square, weights: dict[object, mpq]) -> list[Form] | None:
         """(a + b)^2 - a^2 - b^2"""
         value, last = square.value, max(square.value)
-        for known in reversed(self._holding[last]):
-            first = scaled(value[last] / known[last], known)
-            if not (rest := _varying(difference(value, first))):
-                continue
-            if (other := self._known.get(_direction(rest))) is not None:
-                pair = [first, scaled(rest[max(rest)] / other[max(other)], other)]
+        others = [known for known in reversed(self._holding[last]) if ratio(known, value) is None]
+        for known in others:
+            for pair in self._completed(value, known, others):
                 if all(
                     weights.get(_direction(term)) in (None, -square.weight * term[max(term)] ** 2)
                     for term in pair
@@ -81,17 +78,32 @@ class Squares:
                     return pair
         return None
 
+    def _completed(self, value: Form, known: Form, others: list[Form]) -> Iterator[list[Form]]:
+        """Multiples of `known` and of another known value that add up to `value`."""
+        last = max(value)
+        first = scaled(value[last] / known[last], known)
+        rest = difference(value, first)
+        if _varying(rest):
+            if _direction(rest) in self._known:
+                yield [first, rest]
+            return
+        for other in others:  # all three differ by constants alone
+            gap = difference(scaled(value[last] / other[last], other), first)
+            if gap.keys() == {CONSTANT}:
+                share = rest[CONSTANT] / gap[CONSTANT]
+                yield [scaled(1 - share, first), difference(value, scaled(1 - share, first))]
+
 
 def _halves(square: Square, rival: Square) -> tuple[list[Form], list[Form]] | None:
     """(a + b)^2 - (a - b)^2"""
     if not square.weight * rival.weight < 0 or len(square.value.keys() & rival.value.keys()) < 2:
         return None
-    if (ratio := rational_value("sqrt", [-rival.weight / square.weight])) is None:
+    if (factor := rational_value("sqrt", [-rival.weight / square.weight])) is None:
         return None
-    u, v = square.value, scaled(ratio, rival.value)
+    u, v = square.value, scaled(factor, rival.value)
     if not (square.is_centred and rival.is_centred):
         u, v = _varying(u), _varying(v)
     a, b = (combined([(ONE / 2, u), (sign / 2, v)]) for sign in (ONE, -ONE))
     if not (_varying(a) and _varying(b)):
         return None
-    return [a, b], [scaled(1 / ratio, a), scaled(-1 / ratio, b)]
+    return [a, b], [scaled(1 / factor, a), scaled(-1 / factor, b)]

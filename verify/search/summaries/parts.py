@@ -103,7 +103,7 @@ class Parts:
 
     def _passes(self, form: Form) -> bool:
         """Whether a sum reads a chain that goes on, or has been passed on beside it."""
-        teeth = [index for index in form.keys() - self._passing if self._is_tooth(index)]
+        teeth = [index for index in form if index not in self._passing and self._is_tooth(index)]
         itself = self._forest.link_of(form) is not None
         return bool(teeth) and (
             self._continued.get(max(teeth), 0) > itself or not self._passing.isdisjoint(form)
@@ -165,6 +165,8 @@ class Parts:
         for depth, (value, below) in enumerate(zip(values, [*values[1:], None])):
             link = None if below is None else self._forest.link(below)
             onward, weights = link.units if link else {}, read[value] if depth >= free else {}
+            if free and link:  # the other chain's kinks are not this one's, even where harmless
+                weights = {index: c for index, c in weights.items() if index in onward}
             units = sorted(
                 (cast(Relu, self.graph.nodes[n])[2:], n) for n in onward.keys() | weights.keys()
             )
