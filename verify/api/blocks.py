@@ -26,6 +26,8 @@ def block(network: Network, formula: object, *, on: Domain, name: str = "a block
 
     Nothing is assumed: a proof that uses the block first proves how well it does.
     """
+    if to_network(network).program is not None:
+        return network  # a proof for all parameters finds the parts of a family by itself
     problem = sup_error(to_network(network), formula, on=to_domain(on)).problem
     region = problem.region
     try:

@@ -4,18 +4,18 @@ is called with a few numbers too, and must then state just what the symbols' sta
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, cast
 
 from verify.api.notation.numbers import to_formula, to_real
-from verify.api.notation.parameters import Real, Setting, Whole, within
+from verify.api.notation.parameters import Real, Setting, Whole, setting, within
 from verify.api.statements.exact import from_real
 from verify.api.statements.statement import Comparison, NumberComparison, Statement
 from verify.api.statements.symbols import General, Symbolic
 from verify.kernel.errors import InputError, Rejected, TooLarge, located, quoted
 from verify.kernel.families.family import Parameter
-from verify.kernel.formula import ONE, Formula, Variable
+from verify.kernel.formula import ONE, Formula, Variable, variables_of
 from verify.kernel.reals import compare
 from verify.kernel.region import is_infinite
 from verify.kernel.verdict import Verdict, regardless_of
@@ -93,6 +93,19 @@ class _Regardless(Statement):
         return _Regardless(self.statement, left) if left else self.statement
 
 
+def _with_bound_read(part: Statement) -> Statement:
+    """A number is compared with a text only when that is decided, by when its names mean
+    nothing."""
+    if not (isinstance(part, NumberComparison) and isinstance(part.bound, str)):
+        return part
+    bound = to_formula(part.bound, (), varying=True)
+    if not variables_of(bound):
+        return replace(part, bound=bound)
+    return Symbolic(part.value, setting().parameters, part.provenance)._compared(
+        part.relation, part.bound
+    )
+
+
 def _parts(statement: Statement) -> list[Statement]:
     parts: list[Statement] = []
     statement.changed(lambda part: parts.append(part) or part)  # type: ignore[func-returns-value]
@@ -163,7 +176,7 @@ def traced(
             for name, given in ranges.items()
         }
         with within(Setting(tuple(free), {**numbers, **values})):
-            return call(**arguments, **listed)
+            return call(**arguments, **listed).changed(_with_bound_read)
 
     try:
         statement = stated({name: Variable(name) for name in names}, parameters)

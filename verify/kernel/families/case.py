@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.families.cells import Scope, leaves
-from verify.kernel.families.family import Error, Parameter, Piece, Theorem, may_jump
+from verify.kernel.families.family import Error, Loop, Parameter, Piece, Theorem, may_jump
 from verify.kernel.families.invariant import Invariant, read_invariant
 from verify.kernel.families.run import Run, Visit
 from verify.kernel.families.space import Space
 from verify.kernel.families.sums import Sum
 from verify.kernel.families.symbols import End, Symbol, Tick
 from verify.kernel.fields import Json, items
+from verify.kernel.formula import variables_of
 
 Invariants = Callable[[Visit], Invariant | None]
 ANY_SIGN = frozenset((-1, 0, 1))
@@ -54,10 +55,22 @@ class Case:
     symbols: Scope  # of the parameters
     outline: dict[str, None] = field(default_factory=dict)
     nesting: int = 0
+    roundings: Scope = field(default_factory=dict)  # the floors in counts, by their text
 
     @staticmethod
     def whole(theorem: Theorem, tick: Tick) -> Case:
-        return Case(theorem, *declare_parameters(theorem.parameters, tick))
+        space, symbols = declare_parameters(theorem.parameters, tick)
+        for use in (use for block in theorem.blocks for use in block.uses()):
+            if isinstance(use, Loop) and variables_of(use.count) <= symbols.keys():
+                space.formula(use.count, symbols)
+        floors = (Sum.symbol(name) for name, each in space.symbols.items() if each.op == "floor")
+        return Case(
+            theorem, space, symbols, roundings={str(space.formula_of(x)): x for x in floors}
+        )
+
+    @property
+    def splittable(self) -> Scope:
+        return {**self.symbols, **self.roundings}
 
     def part(self, space: Space) -> Case:
         return replace(self, space=space, nesting=self.nesting + 1)
@@ -132,8 +145,8 @@ class Case:
     def residuals(self, space: Space, point: Sequence[Sum], invariants: Invariants) -> list[Sum]:
         """Network minus target, for each selected output."""
         error, run = self.error, Run(space, self.scope, invariants, outline=self.outline)
+        targets = run.below("target").block(error.target, point)
         outputs = run.block(error.network, point)
-        targets = replace(run, path="target").block(error.target, point)
         chosen = outputs if error.output is None else [outputs[error.output]]
         return [a - b for a, b in zip(chosen, targets, strict=True)]
 

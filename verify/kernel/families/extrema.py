@@ -55,7 +55,9 @@ def enclose_cell(case: Case, cell: Cell, invariants: Invariants, *, strict: bool
     for residual in case.residuals(space, point, invariants):
         sides = [(residual, "the error")] if 0 in norm.orders else []
         slopes = [
-            Slopes(space, name, names).of(residual) for name in sorted(names) if 1 in norm.orders
+            Slopes.along(space, name, names).of(residual)
+            for name in sorted(names)
+            if 1 in norm.orders
         ]
         if norm.euclidean and len(slopes) > 1:
             space.require(bound, "the bound may be negative")

@@ -1,8 +1,7 @@
-"""The rules `integrate` and `count`: L^p norms and numbers of linear pieces, as formulas."""
+"""The rule `integrate`: L^p norms as formulas in the parameters."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from gmpy2 import mpq
 
@@ -10,8 +9,8 @@ from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.families.case import Case, Cell, Invariants, given_invariants
 from verify.kernel.families.slopes import Direction, Slopes
 from verify.kernel.families.space import Space
-from verify.kernel.families.sums import NOTHING, UNITY, Sum
-from verify.kernel.families.teeth import Orbit, density_after
+from verify.kernel.families.sums import NOTHING, Sum
+from verify.kernel.families.teeth import Orbit, density_after, tooth_of
 from verify.kernel.fields import Json, fields
 
 
@@ -29,10 +28,12 @@ def _ends(space: Space, name: str) -> tuple[Sum, Sum]:
     return found[0], found[1]
 
 
-def _onto(space: Space, f: Sum, name: str) -> tuple[str, Orbit, int] | None:
+def sawtooth_in(space: Space, f: Sum, name: str) -> tuple[str, Orbit, int] | None:
     """The orbit whose end f reads, if any. Its start must run once through its whole interval as
     the input runs through the cell; the sign tells whether upwards."""
-    others = sorted(set(filter(space.varies, f.names)) - {name})
+    others = sorted(
+        n for n in space.sources(f) - {name} if space.varies(n) and not space.symbols[n].op
+    )
     if not others:
         return None
     orbit = space.symbols[others[0]].origin
@@ -53,16 +54,37 @@ def _between(f: Sum, name: str, low: Sum, high: Sum) -> Sum:
     return area.replaced(name, high) - area.replaced(name, low)
 
 
+def _smooth_parts(
+    space: Space, f: Sum, end: str, span: tuple[mpq, mpq]
+) -> Iterator[tuple[Sum, mpq, mpq]]:
+    """f between the kinks of the ReLUs in it, which must read the sawtooth alone."""
+    names = sorted(name for name in f.names if space.varies(name) and space.symbols[name].op)
+    lines = [tooth_of(space, Sum.symbol(name), end, *span) for name in names]
+    if None in lines:
+        raise Rejected("on a cell, the error is no polynomial")
+    for low, high in pairwise(sorted({*span, *(b.low for each in lines for b in each or ())})):
+        part = f
+        for name, each in zip(names, lines):
+            branch = next(b for b in each or () if high <= b.high)
+            part = part.replaced(name, Sum.symbol(end) * branch.slope + branch.shift)
+        yield part, low, high
+
+
+def _with_sawtooth(space: Space, f: Sum, name: str, end: str, orbit: Orbit, sign: int) -> Sum:
+    (a, b), (low, high), t = _ends(space, name)[::sign], orbit.span, Sum.symbol(name)
+    scale, total = (b - a) * (1 / (high - low)), NOTHING
+    for part, first, last in _smooth_parts(space, f, end, orbit.span):
+        for j, c in enumerate(part.replaced(name, a + (t - low) * scale).coefficients(end)):
+            # What does not read the sawtooth needs no step, unless it holds for some of its values.
+            is_plain = j == 0 and (first, last) == orbit.span
+            density = c if is_plain else density_after(space, orbit, c, name)
+            total += _between(density * t**j, name, Sum.of(first), Sum.of(last))
+    return total * scale * sign
+
+
 def _integral(space: Space, f: Sum, names: Sequence[str]) -> Sum:
-    if f and len(names) == 1 and (found := _onto(space, f, names[0])):
-        (end, orbit, sign), (name,) = found, names
-        (a, b), (low, high) = _ends(space, name)[::sign], map(Sum.of, orbit.span)
-        scale, t = (b - a) * (1 / (orbit.span[1] - orbit.span[0])), Sum.symbol(name)
-        powers = enumerate(f.replaced(name, a + (t - low) * scale).coefficients(end))
-        moved = Sum.total(
-            (density_after(space, orbit, c, name) if j else c) * t**j for j, c in powers
-        )
-        return _between(moved, name, low, high) * scale * sign
+    if f and len(names) == 1 and (found := sawtooth_in(space, f, names[0])):
+        return _with_sawtooth(space, f, names[0], *found)
     for place, name in reversed(list(enumerate(names))) if f else ():
         if not set(filter(space.varies, f.names)) <= set(names[: place + 1]):
             break
@@ -99,17 +121,16 @@ def integrate_cell(case: Case, cell: Cell, invariants: Invariants) -> Sum:
     names = [name for x in inputs.values() for name in x.names]
     (residual,) = case.residuals(space, list(inputs.values()), invariants)
     parts = [residual] if 0 in orders else []
-    parts += [Slopes(space, name, set(names)).of(residual) for name in names if 1 in orders]
+    parts += [Slopes.along(space, name, set(names)).of(residual) for name in names if 1 in orders]
     total = NOTHING
     for part in parts:
-        if (sign := space.sign(part) if p % 2 else 1) is None:
-            space.doubt(space.exact(part))
-            raise Rejected("the error may change its sign on a cell")
-        total += _without_directions(space, space.reduced((space.exact(part) * sign) ** p))
-    return _carried_over(case, space, _integral(space, total, names))
+        sign = space.sign(part) if p % 2 else 1
+        size = space.exact(part) * sign if sign else space.function("abs", space.exact(part))
+        total += _without_directions(space, space.reduced(size**p))
+    return carried_over(case, space, _integral(space, total, names))
 
 
-def _carried_over(case: Case, space: Space, f: Sum) -> Sum:
+def carried_over(case: Case, space: Space, f: Sum) -> Sum:
     """A cell has made symbols of its own, so the formula is what is kept."""
     return case.space.formula(space.formula_of(f), case.symbols)
 
@@ -123,67 +144,3 @@ def check_integrate(case: Case, step: Json) -> frozenset[int]:
     case.space.require(bound, "the bound may be negative")
     excess = case.space.reduced(total - bound**p)
     return case.signs(low=excess, high=excess)
-
-
-class Pieces(NamedTuple):
-    """Of one cell. `slope` is known if it is a single piece."""
-
-    least: Sum
-    most: Sum
-    slope: Sum | None = None
-
-
-def count_cell(case: Case, cell: Cell, invariants: Invariants) -> Pieces:
-    """p(x) + q(t), where t is a sawtooth, is linear between the teeth's ends if its second
-    derivative vanishes. There the slope of t changes its sign, so it bends unless q' is 0."""
-    if case.error.norm != "pieces" or len(cell.inputs) > 1 or len(case.error.domain) > 1:
-        raise Inapplicable("the rule count is for the pieces of a network on an interval")
-    case.require_continuous()
-    space, (x,) = cell.space, cell.inputs.values()
-    (name,), residuals = x.names, case.residuals(space, [x], invariants)
-    if len(residuals) > 1:
-        raise Inapplicable("pieces for all parameters need one output")
-    f, symbol = space.exact(residuals[0]), space.symbols[name]
-    has_length = all(
-        space.holds(b.value - a.value, strict=True) for a in symbol.lows for b in symbol.highs
-    )
-    slope, found = f.derivative(name), _onto(space, f, name)
-    bend, count, is_sharp = slope.derivative(name), UNITY, has_length
-    if found is not None:
-        end, orbit, _ = found
-        rise = f.derivative(end)
-        pace = space.power(Sum.of(orbit.steepest), orbit.steps) * space.exact(
-            orbit.start
-        ).derivative(name)
-        if name in rise.names or (end in rise.names and not orbit.is_uniform):
-            raise Rejected("the error is not shown to be piecewise linear")
-        bend += rise.derivative(end) * pace * pace
-        count = space.power(Sum.of(len(orbit.tooth)), orbit.steps)
-        is_sharp &= all(space.sign(rise.replaced(end, Sum.of(t)), strict=True) for t in orbit.span)
-    if not space.vanishes(bend):
-        raise Rejected("the error is not shown to be piecewise linear")
-    most = _carried_over(case, space, count)
-    if found is not None or not has_length:
-        return Pieces(most if is_sharp else UNITY, most)
-    return Pieces(most, most, _carried_over(case, space, slope.replaced(name, NOTHING)))
-
-
-def _count(space: Space, cells: Iterable[Pieces]) -> tuple[Sum, Sum]:
-    """Neighbouring cells may share a piece."""
-    first, *rest = cells
-    least, most = first.least, first.most
-    for before, after in pairwise([first, *rest]):
-        turn = None if before.slope is None or after.slope is None else after.slope - before.slope
-        least += after.least - int(turn is None or not space.sign(turn, strict=True))
-        most += after.most - int(turn is not None and space.vanishes(turn))
-    return least, most
-
-
-def check_count(case: Case, step: Json) -> frozenset[int]:
-    fields(step, "count", "rule cells", "invariants")
-    invariants, cells = given_invariants(step), case.cells(step, is_solid=True)
-    least, most = _count(case.space, (count_cell(case, cell, invariants) for cell in cells))
-    shown = dict.fromkeys(str(case.space.formula_of(each)) for each in (least, most))
-    case.note(f"there are {' to '.join(shown)} pieces")
-    bound = case.bound(case.space)
-    return case.signs(low=least - bound, high=most - bound)

@@ -1,6 +1,6 @@
 """What holds of a loop's state after each step, as a certificate gives it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from verify.kernel.errors import Rejected
@@ -8,6 +8,7 @@ from verify.kernel.families.cells import Scope, read_value
 from verify.kernel.families.space import Space
 from verify.kernel.families.symbols import Symbol, closed
 from verify.kernel.fields import Json, fields, items, text
+from verify.kernel.parser import NAME
 
 ENTRY = "_0"  # after a coordinate's name: its value before the first step
 
@@ -22,6 +23,9 @@ class Coordinate(NamedTuple):
     highs: Sequence[str] = ()
     near: str | None = None
     gap: Sequence[str] = ("0", "0")
+    # Its rate of change is the sum, over these coordinates, of their entry's rate times a number
+    # between two ends.
+    slopes: Mapping[str, Sequence[str]] | None = None
 
     def written(self) -> Json:
         defaults = self._field_defaults
@@ -53,32 +57,52 @@ class Coordinate(NamedTuple):
             *(f"{self.name} >= {x}" for x in self.lows),
             *(f"{self.name} <= {x}" for x in self.highs),
         ]
-        return [*named, *([] if self.near is None else [self.closeness]), *ends]
+        slopes = (
+            f"d {self.name}/d {name}{ENTRY} in [{a}, {b}]"
+            for name, (a, b) in (self.slopes or {}).items()
+        )
+        return [*named, *([] if self.near is None else [self.closeness]), *ends, *slopes]
 
 
 class Invariant(NamedTuple):
     coordinates: Sequence[Coordinate]
     cells: object = None  # on which one step is checked
     last: bool = False  # whether it stops before the last step, which is then run as it is
+    after: str | None = None  # how many steps come before it, as a loop of their own
+    beside: str | None = None  # the path of an earlier loop, of whose state it speaks too
 
     def written(self) -> Json:
+        options = {key: value for key, value in zip(self._fields[2:], self[2:]) if value}
         coordinates = [each.written() for each in self.coordinates]
-        return {"coordinates": coordinates, "cells": self.cells} | (
-            {"last": True} if self.last else {}
-        )
+        return {"coordinates": coordinates, "cells": self.cells, **options}
+
+
+def _texts(value: object, place: str, length: int | None = None) -> list[str]:
+    return [text(each, place) for each in items(value, place, length)]
+
+
+def _read_coordinate(document: object, names: str) -> Coordinate:
+    given = fields(document, "coordinate", "name of", "lows highs near gap slopes")
+    slopes = fields(given["slopes"], "slopes", "", names) if "slopes" in given else None
+    return Coordinate(
+        text(given["name"], "name"),
+        text(given["of"], "of"),
+        _texts(given.get("lows", []), "lows"),
+        _texts(given.get("highs", []), "highs"),
+        text(given["near"], "near") if "near" in given else None,
+        _texts(given.get("gap", ["0", "0"]), "gap", 2),
+        None if slopes is None else {name: _texts(x, "slopes", 2) for name, x in slopes.items()},
+    )
 
 
 def read_invariant(document: object) -> Invariant:
-    top, coordinates = fields(document, "invariant", "coordinates cells", "last"), []
-    for entry in items(top["coordinates"], "coordinates"):
-        given = fields(entry, "coordinate", "name of", "lows highs near gap")
-        lists = {
-            key: [text(each, key) for each in items(value, key, 2 if key == "gap" else None)]
-            for key, value in given.items()
-            if key in ("lows", "highs", "gap")
-        }
-        texts = {key: text(value, key) for key, value in given.items() if key not in lists}
-        coordinates.append(Coordinate(**texts, **lists))  # type: ignore[arg-type]
-    if len({name + end for name, *_ in coordinates for end in ("", ENTRY)}) < 2 * len(coordinates):
+    top = fields(document, "invariant", "coordinates cells", "last after beside")
+    written = items(top["coordinates"], "coordinates")
+    names = [text(each.get("name") if isinstance(each, dict) else each, "name") for each in written]
+    if len({name + end for name in names for end in ("", ENTRY)}) < 2 * len(names) or not all(
+        map(NAME.fullmatch, names)
+    ):
         raise Rejected("the coordinates of an invariant need different names")
-    return Invariant(coordinates, top["cells"], top.get("last") is True)
+    coordinates = [_read_coordinate(each, " ".join(names)) for each in written]
+    after, beside = (text(top[key], key) if key in top else None for key in ("after", "beside"))
+    return Invariant(coordinates, top["cells"], top.get("last") is True, after, beside)

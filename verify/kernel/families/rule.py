@@ -11,7 +11,8 @@ from verify.kernel.families.cells import branches
 from verify.kernel.families.document import read_theorem, write_theorem
 from verify.kernel.families.extrema import check_attain, check_enclose
 from verify.kernel.families.family import Error, Size, Theorem
-from verify.kernel.families.integrals import check_count, check_integrate
+from verify.kernel.families.integrals import check_integrate
+from verify.kernel.families.kinks import check_count
 from verify.kernel.families.members import check_member
 from verify.kernel.families.sizes import check_size
 from verify.kernel.families.symbols import Tick
@@ -32,7 +33,7 @@ def check_cases(case: Case, step: Json) -> frozenset[int]:
     """Splits the range of a parameter. Each part has a list of steps."""
     if case.nesting == limits.CASE_DEPTH:
         raise Rejected(f"cases are nested more than {limits.CASE_DEPTH} deep")
-    parts = branches(case.space, step, case.symbols, case.symbols)
+    parts = branches(case.space, step, case.splittable, case.symbols)
     return frozenset().union(*(possible_signs(case.part(space), steps) for space, steps in parts))
 
 
@@ -76,8 +77,9 @@ def check_document(document: Json, tick: Tick) -> Verdict:
     """Raises `Rejected`, naming the part of the proof that fails."""
     theorem = read_theorem(document)
     choice(document.get("verdict"), "verdict", ("proved",))
-    case, steps = Case.whole(theorem, tick), document.get("proof", [])
+    steps = document.get("proof", [])
     try:
+        case = Case.whole(theorem, tick)
         if not possible_signs(case, steps) <= RELATIONS[theorem.relation]:
             raise Rejected(f"the steps do not show that {theorem}")
     except InputError as error:

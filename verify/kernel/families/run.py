@@ -4,19 +4,23 @@ induction."""
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from verify.kernel.errors import Rejected
 from verify.kernel.families.cells import Scope, leaves, read_value
-from verify.kernel.families.family import Block, Loop, Oracle, Unit, slots
+from verify.kernel.families.family import Block, Loop, Oracle, Unit, Use, slots
 from verify.kernel.families.invariant import ENTRY, Coordinate, Invariant
+from verify.kernel.families.slopes import check_slopes, with_slopes
 from verify.kernel.families.space import Space
 from verify.kernel.families.sums import NOTHING, Sum
 from verify.kernel.families.symbols import Symbol, closed
 from verify.kernel.families.teeth import Orbit, Tooth, follow, tooth_of
+from verify.kernel.parser import parse_formula
 
 MOST_UNROLLED = 256
+OTHER = "other_"  # before the names of the state of a loop that runs beside
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Run:
     invariant: Callable[[Visit], Invariant | None]
     path: str = ""
     outline: dict[str, None] = field(default_factory=dict)
+    visits: dict[str, tuple[Visit, list[Sum]]] = field(default_factory=dict)  # with their results
 
     def require(self, f: Sum, failure: str) -> None:
         self.space.require(f, failure)
@@ -41,18 +46,27 @@ class Run:
                 own = dict(zip(slots(len(given)), given))
                 values[line.name] = space.formula(line.activation, {**self.scope, **own})
                 continue
-            inner = replace(self, path=f"{self.path}/{line.names[0]}".lstrip("/"))
-            key = replace(line, names=(), arguments=()), given, *self.scope.items()
-            if (key, 0) not in space.atoms:
-                if isinstance(line, Loop):
-                    outputs = Visit(inner, line, given).result()
-                elif isinstance(line, Oracle):
-                    outputs = inner._oracle(line, given)
-                else:
-                    outputs = inner.block(line.body, given)
-                space.atoms.update(((key, i), value) for i, value in enumerate(outputs))
-            values |= {name: space.atoms[key, i] for i, name in enumerate(line.names)}
+            values |= dict(zip(line.names, self.below(line.names[0]).use(line, given)))
         return [space.formula(each, values) for each in block.outputs]
+
+    def below(self, name: str) -> Run:
+        return replace(self, path=f"{self.path}/{name}".lstrip("/"))
+
+    def use(self, line: Use, given: Sequence[Sum]) -> list[Sum]:
+        """Equal lines at equal arguments have the same symbols as outputs."""
+        atoms, bare = self.space.atoms, replace(line, names=(), arguments=())
+        visit = Visit(self, line, given) if isinstance(line, Loop) else None
+        what = bare if visit is None else (visit.loop.body, visit.loop.index, visit.count)
+        key = what, *given, *self.scope.items()
+        if (key, 0) not in atoms:
+            if visit is not None:
+                self.visits[self.path] = visit, (outputs := visit.result())
+            elif isinstance(line, Oracle):
+                outputs = self._oracle(line, given)
+            else:
+                outputs = self.block(line.body, given)
+            atoms.update(((key, i), value) for i, value in enumerate(outputs))
+        return [atoms[key, i] for i in range(len(line.names))]
 
     def _oracle(self, oracle: Oracle, arguments: Sequence[Sum]) -> list[Sum]:
         space = self.space
@@ -84,16 +98,48 @@ class Visit:
     """One loop, at given arguments."""
 
     def __init__(self, run: Run, loop: Loop, arguments: Sequence[Sum]) -> None:
-        self.run, self.loop = run, loop
-        self.entry, self.carried = arguments[: len(loop.names)], arguments[len(loop.names) :]
+        self.run, self.loop, self.names, size = run, loop, loop.state, len(loop.names)
+        self.entry = list(arguments[:size])
+        self.carried = dict(zip(loop.body.inputs[size:], arguments[size:]))
         self.count = run.space.formula(loop.count, run.scope)
+        self._done = NOTHING  # steps that were made before the entry
+        self._other: tuple[Visit, list[Sum]] | None = None
 
     def within(self, run: Run) -> Visit:
-        return Visit(run, self.loop, [*self.entry, *self.carried])
+        twin = copy(self)
+        twin.run = run
+        return twin
+
+    def after(self, steps: str) -> Visit:
+        """The rest of the loop, once so many steps have been made as a loop of their own."""
+        run, rest = self.run, copy(self)
+        first = replace(self.loop, count=parse_formula(steps, run.scope))
+        rest.entry = run.below("before").use(first, [*self.entry, *self.carried.values()])
+        rest._done = run.space.formula(first.count, run.scope)
+        rest.count = self.count - rest._done
+        run.require(rest.count, f"the loop may have fewer than {steps} steps")
+        return rest
+
+    def beside(self, path: str) -> Visit:
+        """With the state of an earlier loop, which has as many steps, as more of its own."""
+        run, pair = self.run, copy(self)
+        pair._other = other = run.visits.get(path)
+        if other is None or other[0].run.space is not run.space or other[0].run.scope != run.scope:
+            raise Rejected(f"no loop {path} has been run before")
+        if not run.space.vanishes(other[0].count - self.count):
+            raise Rejected(f"the loop {path} is not shown to have as many steps")
+        pair.names = (*self.names, *(OTHER + name for name in other[0].names))
+        pair.entry = [*self.entry, *other[0].entry]
+        return pair
 
     def step(self, run: Run, state: Sequence[Sum], index: Sum) -> list[Sum]:
-        inner = replace(run, scope={**run.scope, self.loop.index: index})
-        return inner.block(self.loop.body, [*state, *self.carried])
+        size, scope = len(self.loop.names), {**run.scope, self.loop.index: self._done + index}
+        own = replace(run, scope=scope).block(
+            self.loop.body, [*state[:size], *self.carried.values()]
+        )
+        if self._other is None:
+            return own
+        return own + self._other[0].step(run.below("beside"), state[size:], index)
 
     def result(self) -> list[Sum]:
         run, space = self.run, self.run.space
@@ -101,31 +147,34 @@ class Visit:
             raise Rejected(f"the count {self.loop.count} is not shown to be a whole number")
         run.require(self.count, f"the count {self.loop.count} may be negative")
         if (invariant := run.invariant(self)) is not None:
-            teeth = self.check(invariant)
-            lines = [f"invariant of the loop over {self.loop.index}, by induction"]
-            run.outline[
-                "\n  ".join([*lines, *(x for each in invariant.coordinates for x in each.lines())])
-            ] = None
-            run.require(steps := self.count - int(invariant.last), "the loop may have no step")
-            scope = self._scope(self._entry(space, invariant.coordinates), steps)
-            state = self._stage(run, invariant.coordinates, scope, teeth).state
-            return self.step(run, state, self.count) if invariant.last else state
+            visit = self if invariant.after is None else self.after(invariant.after)
+            visit = visit if invariant.beside is None else visit.beside(invariant.beside)
+            return visit._by_induction(invariant)[: len(self.entry)]
         if (count := self.count.constant) is None or count > MOST_UNROLLED:
             raise Rejected(f"the loop {run.path} has no invariant")
-        state = list(self.entry)
+        state = self.entry
         for index in range(1, int(count) + 1):
             state = self.step(replace(run, path=f"{run.path}[{index}]"), state, Sum.of(index))
         return state
 
+    def _by_induction(self, invariant: Invariant) -> list[Sum]:
+        run, coordinates, teeth = self.run, invariant.coordinates, self._check(invariant)
+        lines = (line for each in coordinates for line in each.lines())
+        run.outline["\n  ".join([f"invariant of the loop over {self.loop.index}", *lines])] = None
+        run.require(steps := self.count - int(invariant.last), "the loop may have no step")
+        scope = self._scope(self._entry(run.space, coordinates), steps)
+        ends = [] if self._other is None or invariant.last else self._other[1]
+        state = self._stage(run, coordinates, scope, teeth, ends).state
+        return self.step(run, state, self.count) if invariant.last else state
+
     def _values(
         self, space: Space, coordinates: Sequence[Coordinate], state: Sequence[Sum], index: Sum
     ) -> dict[str, Sum]:
-        scope = {**self.run.scope, self.loop.index: index, **dict(zip(self.loop.state, state))}
+        scope = {**self.run.scope, self.loop.index: index, **dict(zip(self.names, state))}
         return {each.name: read_value(space, each.of, scope) for each in coordinates}
 
     def _scope(self, entry: Mapping[str, Sum], index: Sum) -> Scope:
-        carried = zip(self.loop.body.inputs[len(self.entry) :], self.carried)
-        known = {**self.run.scope, **dict(carried), self.loop.index: index}
+        known = {**self.run.scope, **self.carried, self.loop.index: index}
         if not known.keys().isdisjoint(entry):
             raise Rejected("a coordinate has the name of a parameter or of another input")
         return {**{name + ENTRY: value for name, value in entry.items()}, **known}
@@ -152,20 +201,29 @@ class Visit:
             scope[each.name] = value
 
     def _stage(
-        self, run: Run, coordinates: Sequence[Coordinate], known: Scope, teeth: Mapping[str, Tooth]
+        self,
+        run: Run,
+        coordinates: Sequence[Coordinate],
+        known: Scope,
+        teeth: Mapping[str, Tooth],
+        ends: Sequence[Sum] = (),
     ) -> Stage:
-        """A state of which only the invariant is known."""
+        """A state of which only the invariant is known, and the `ends` of the loop beside it."""
         space, index, values = run.space, known[self.loop.index], dict[str, Sum]()
-        state = [space.declare(Symbol()) for _ in self.entry]
+        state = [space.declare(Symbol()) for _ in self.entry[len(ends) :]]
         unknown = [name for each in state for name in each.names]
+        state += ends
         for each in coordinates:
-            symbol = each.symbol(space, {**known, **values})
+            form = self._values(space, [each], state, index)[each.name]
+            if ends and space.sources(form).isdisjoint(unknown):
+                values[each.name] = form
+                continue
+            symbol = with_slopes(space, each, known, each.symbol(space, {**known, **values}))
             if each.name in teeth and each.near is None:
                 orbit = Orbit(teeth[each.name], known[each.name + ENTRY], index)
                 values[each.name] = _end_of(space, orbit, symbol)
             else:
                 values[each.name] = space.declare(symbol, each.name)
-            form = self._values(space, [each], state, index)[each.name]
             if name := next((name for name in unknown if name in form.names), None):
                 if len(coefficients := form.coefficients(name)) != 2:
                     raise Rejected(f"{each.of} is not linear in the state")
@@ -202,12 +260,18 @@ class Visit:
         entry = self._entry(self.run.space, coordinates)
         start = Stage(self.run, self._scope(entry, NOTHING), entry, list(self.entry))
         self.require(start, coordinates, "the base")
+        if any(each.slopes is not None for each in coordinates):
+            if self._other or not self.run.space.is_fixed(*self.carried.values()):
+                raise Rejected("slopes are for a loop that reads its state alone")
+            check_slopes(self.run.space, coordinates, None, (start.scope, entry))
 
     def check_step(self, before: Stage, coordinates: Sequence[Coordinate], cell: Space) -> None:
         what = f"the step from {self.loop.index} to {self.loop.index} + 1"
-        self.require(self.after_step(before, coordinates, cell), coordinates, what)
+        self.require(after := self.after_step(before, coordinates, cell), coordinates, what)
+        if any(each.slopes is not None for each in coordinates):
+            check_slopes(cell, coordinates, before[1:3], after[1:3])
 
-    def check(self, invariant: Invariant) -> dict[str, Tooth]:
+    def _check(self, invariant: Invariant) -> dict[str, Tooth]:
         """Proves the invariant. Returns the coordinates whose next value is a tooth of their
         own."""
         coordinates = invariant.coordinates
@@ -215,7 +279,7 @@ class Visit:
         before = self.before_step(coordinates)
         for cell in leaves(before.run.space, invariant.cells, *self.splits(before)):
             self.check_step(before, coordinates, cell)
-        if any(isinstance(line, Loop | Oracle) for line in self.loop.body.uses()):
+        if self._other or any(isinstance(line, Loop | Oracle) for line in self.loop.body.uses()):
             return {}
         space, teeth = before.run.space, {}
         images = self.after_step(before, coordinates, space).coordinates

@@ -7,14 +7,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import product
 from typing import NamedTuple, TypeVar
 
 from gmpy2 import mpq
 
 from verify.kernel.balls import BALLS
+from verify.kernel.errors import Rejected
 from verify.kernel.families.probes import Probes
-from verify.kernel.families.sums import Sum
+from verify.kernel.families.sums import NOTHING, UNITY, Sum
 from verify.kernel.families.symbols import End
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.piecewise.pieces import polynomial_range
@@ -50,6 +52,9 @@ class Signs(Probes):
 
     def _opened(self, f: Sum) -> Sum | None:
         """A sum that is at most f, with meanings in place of the symbols that have one."""
+        raise NotImplementedError
+
+    def power(self, base: Sum, exponent: Sum) -> Sum:
         raise NotImplementedError
 
     def _can_open(self, name: str) -> bool:
@@ -193,6 +198,10 @@ class Signs(Probes):
     def _options(self, f: Sum, name: str) -> Iterator[Option]:
         symbol = self.symbols[name]
         if any(base != 1 for _, base in f.factors_of(name)):
+            yield from self._by_growth(f, name)
+            return
+        if symbol.op == "heaviside" and (sign := self._side(symbol.arguments[0])) is not None:
+            yield Option([f.replaced(name, sign)])
             return
         if symbol.op == "relu":
             yield from self._by_cases(f, name)
@@ -223,6 +232,20 @@ class Signs(Probes):
                     yield Option([value], [Sum.total([value, *rest])] if end.open else None)
         if len(coefficients) == 3 and (curvature := coefficients[2].constant) and curvature > 0:
             yield Option([coefficients[0] - coefficients[1] ** 2 * (1 / (4 * curvature))])
+
+    def _side(self, z: Sum) -> Sum | None:
+        return UNITY if self.holds(z) else NOTHING if self.holds(-z, strict=True) else None
+
+    def _by_growth(self, f: Sum, name: str) -> Iterator[Option]:
+        """a + c * b^n is monotone, also up to an end that is no whole number."""
+        groups, symbol = f.grouped(name.__eq__), self.symbols[name]
+        rest = groups.pop((), NOTHING)
+        for ((_, power, base),), c in groups.items() if len(groups) == 1 else ():
+            for ends, slope in ((symbol.lows, c * (base - 1)), (symbol.highs, c * (1 - base))):
+                for end in ends if power == 0 and self._holds(slope) else ():
+                    with suppress(Rejected):
+                        value = rest + c * self.power(Sum.of(base), end.value)
+                        yield Option([value], [value + slope] if end.open else None)
 
     def _on_segment(self, coefficients: Sequence[Sum], low: End, high: End) -> Iterator[Option]:
         start, *rest = composed(coefficients, low.value, high.value - low.value)

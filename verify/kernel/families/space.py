@@ -147,19 +147,21 @@ class Space(Bounds, Algebra[Sum]):
         if op == "relu":
             return self.relu(z)
         if op == "heaviside":
-            if self.holds(z) or self.holds(-z, strict=True):
-                return Sum.of(int(self.holds(z)))
+            if (side := self._side(z)) is not None:
+                return side
             self.doubt(z)
             return self._atom(op, z, lows=closed(0), highs=closed(1), whole=True)
         if op == "floor":
             lows = (End(z - 1, open=True),)
-            return (
-                z if self.is_whole(z) else self._atom(op, z, lows=lows, highs=closed(z), whole=True)
-            )
+            if self.is_whole(z):
+                return z
+            return self.pinned(self._atom(op, z, lows=lows, highs=closed(z), whole=True))
         if op == "sqrt":
             self.require(z, f"sqrt({self.formula_of(z)}) is not shown to be defined")
             if (root := None if z.constant is None else entry.exact(z.constant)) is not None:
                 return Sum.of(root)
+        elif op == "log2":
+            self.require(z, "log2 is not shown to be defined", strict=True)
         elif entry.meaning:
             return self.formula(parse_formula(entry.meaning, ["z"]), {"z": z})
         elif entry.inside is not None:
@@ -180,7 +182,7 @@ class Space(Bounds, Algebra[Sum]):
                 low, high = ends(enclose_call(op, []))
             else:
                 a, b = self.extent(arguments[0])
-                rising = entry.rising or op == "sqrt"
+                rising = entry.rising or op in ("sqrt", "log2")
                 if rising and isinstance(b, mpq):
                     high = min(high, ends(enclose_call(op, [b]))[1])
                 if rising and isinstance(a, mpq):
@@ -212,6 +214,8 @@ class Space(Bounds, Algebra[Sum]):
                 return self.reduced(self.function("sqrt", base) ** int(2 * number))
             if number.denominator == 1:
                 return self.reduced(base ** int(number))
+        elif (plain := self._without_logarithms(base, exponent)) is not None:
+            return plain
         elif self.is_fixed(exponent) and all(self.symbols[n].whole for n in exponent.names):
             if (value := base.constant) is not None and value > 0:
                 with suppress(Inapplicable):
@@ -222,6 +226,16 @@ class Space(Bounds, Algebra[Sum]):
                 return self.function("sqrt", self.power(base, exponent * 2))
         self.require(base, f"a power of {self.formula_of(base)} may not be defined", strict=True)
         return self.function("exp", exponent * self.function("log", base))
+
+    def _without_logarithms(self, base: Sum, exponent: Sum) -> Sum | None:
+        """(2^j)^(c * log2(w)) = w^(c * j)"""
+        names = [name for name in sorted(exponent.names) if self.symbols[name].op == "log2"]
+        j = base.constant and base.constant > 0 and FUNCTIONS["log2"].exact(base.constant)
+        if not (names and j) or len(parts := exponent.coefficients(names[0])) != 2:
+            return None
+        return self.power(self.symbols[names[0]].arguments[0], parts[1] * j) * self.power(
+            base, parts[0]
+        )
 
     def _whole_power(self, base: Sum, exponent: Sum) -> Sum:
         """A product of powers whose exponents are single terms less their least values, so that

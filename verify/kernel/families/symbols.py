@@ -103,7 +103,20 @@ class Symbols:
 
         lows, highs = with_end(low, symbol.lows, 1), with_end(high, symbol.highs, -1)
         twin.symbols[name] = replace(symbol, lows=lows, highs=highs)
-        return twin
+        return twin._with_argument(symbol.arguments[0], low, high) if symbol.op == "floor" else twin
+
+    def _with_argument(self, z: Sum, low: End | None, high: End | None) -> Self:
+        """low <= floor(z) <= high gives low <= z < high + 1."""
+        name = self.latest(z.names) if z.names else ""
+        slope = z.terms.get(((name, 1, 1),))
+        if slope is None or name in (rest := z - Sum.symbol(name) * slope).names:
+            return self
+        ends = [
+            None if end is None or end.value.names else End((end.value + more - rest) * (1 / slope), bool(more))
+            for end, more in ((low, 0), (high, 1))
+        ]
+        low, high = ends if slope > 0 else ends[::-1]
+        return self.restricted(name, low=low, high=high)
 
     @staticmethod
     def names_in(sums: Iterable[Sum]) -> set[str]:

@@ -114,6 +114,7 @@ def follow(space: Space, orbit: Orbit) -> Sum | Orbit:
         if not count:
             return t
         if not (branches := list(_branches(space, tooth, t))):
+            space.doubt(*(t - branch.low for branch in tooth[1:]))
             break
         for last in range(_LAST_STEPS + 1):
             for branch in branches if space.holds(count - last) else ():

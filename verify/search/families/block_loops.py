@@ -1,58 +1,16 @@
 """Invariants of loops of blocks: ranges that a step keeps, the ideal state in closed form, and the
 solution of the recurrence e' <= L*e + delta for the distance from it."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-
-from gmpy2 import mpq
 
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.families.family import Oracle
+from verify.kernel.families.run import OTHER
 from verify.kernel.families.sums import NOTHING, UNITY, Sum
 from verify.kernel.families.symbols import Symbol, closed
-from verify.kernel.formula import ONE
+from verify.search.families.linear_loops import conserved, growth, in_order, magnitude, solved
 from verify.search.families.sketch import Draft, Sketch
-
-_MOST_TERMS = 60
-
-
-def solved(sketch: Sketch, factor: Sum, added: Sum, start: Sum) -> Sum:
-    """s(k), where s(0) = start and s(k + 1) = factor*s(k) + added(k), a sum of c * k^p * b^k."""
-    space, k, (name,), particular = sketch.space, sketch.k, sketch.k.names, NOTHING
-    if name in space.sources(factor):
-        raise Inapplicable("the factor of a recurrence changes from step to step")
-    for _ in range(_MOST_TERMS):
-        if not added:
-            return particular + space.power(factor, k) * (start - sketch.at(particular, NOTHING))
-        power = max(added.factors_of(name))[0]
-        term = next(t for t in added.terms if max(Sum({t: ONE}).factors_of(name))[0] == power)
-        plain, ratio = (
-            Sum({term: added.terms[term]}) * Sum({((name, -power, 1),) * bool(power): ONE}),
-            UNITY,
-        )
-        for each, times, base in term:
-            symbol = space.symbols[each]
-            if symbol.op == "^" and symbol.arguments[1] == k:
-                ratio *= symbol.arguments[0] ** times
-            elif each != name and name in space.sources(Sum.symbol(each)):
-                raise Inapplicable("a recurrence has no closed form")
-            ratio *= mpq(base) if each == name else ONE
-        if space.vanishes(ratio - factor):
-            particular += plain * k ** (power + 1) * space.inverse(ratio) * mpq(1, power + 1)
-            added -= plain * ((k + 1) ** (power + 1) - k ** (power + 1)) * mpq(1, power + 1)
-        else:
-            share = plain * space.inverse(ratio - factor)
-            particular += share * k**power
-            added -= plain * k**power + share * ratio * ((k + 1) ** power - k**power)
-    raise Inapplicable("a recurrence has too many terms")
-
-
-def _symbols(sketch: Sketch, drafts: Sequence[Draft]) -> dict[str, Sum]:
-    values: dict[str, Sum] = {}
-    for draft in drafts:
-        values[draft.name] = sketch.ranged(draft, values)
-    return values
 
 
 def _candidates(sketch: Sketch, draft: Draft) -> tuple[list[Sum], list[Sum]]:
@@ -78,10 +36,10 @@ def _fixed_ends(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> None:
     """Adds the ends at which a contraction would stay."""
     space = sketch.space
     size = space.declare(Symbol(lows=closed(0), fixed=True))
-    values = _symbols(sketch, before)
+    values = sketch.symbols(before)
     values[draft.name] = space.declare(Symbol(lows=closed(-size), highs=closed(size)))
     image, entry = sketch.images(values)[draft.name], sketch.actual_entry(draft)
-    reach = _magnitude(sketch, image).coefficients(min(size.names))
+    reach = magnitude(sketch, image).coefficients(min(size.names))
     if len(reach) <= 2 and not sketch.k.names & space.sources(*reach):
         limit = reach[0] * space.inverse(UNITY - Sum.total(reach[1:]))
         for ends, sign in ((draft.lows, -1), (draft.highs, 1)):
@@ -90,28 +48,21 @@ def _fixed_ends(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> None:
 
 def keep_ranges(sketch: Sketch, drafts: Sequence[Draft], before: Sequence[Draft]) -> None:
     """Drops the ends that a step breaks, until the rest hold together."""
-    space, is_changed = sketch.space, True
+    is_changed = True
     while is_changed:
-        images, is_changed = sketch.images(_symbols(sketch, [*before, *drafts])), False
+        values, is_changed = sketch.symbols([*before, *drafts]), False
+        images = sketch.images(values)
         for draft in drafts:
             for ends, sign in ((draft.lows, 1), (draft.highs, -1)):
-                while ends and not space.holds((images[draft.name] - ends[0]) * sign):
-                    is_changed = bool(ends.pop(0)) or True
-                    if ends:
-                        break
+                if ends and not sketch.shows((images[draft.name] - ends[0]) * sign, values):
+                    del ends[0]
+                    is_changed = True
     for draft in drafts:
         del draft.lows[1:], draft.highs[1:]
 
 
-def _magnitude(sketch: Sketch, f: Sum) -> Sum:
-    ends = [sketch.space.below(f), sketch.space.below(-f)]
-    if ends[0] is None or ends[1] is None:
-        raise Inapplicable("the error of a step has no bound")
-    return -sketch.space.least([ends[0], ends[1]])
-
-
 def _ideal(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> Sum:
-    space, values = sketch.space, _symbols(sketch, [*before, draft])
+    space, values = sketch.space, sketch.symbols([*before, draft])
     (name,), image = values[draft.name].names, sketch.images(values)[draft.name]
     *lower, top = space.parts(image).ideal.coefficients(name)
     known = {min(each.names) for each in sketch.scope().values() if each.names} - {
@@ -138,46 +89,19 @@ def gaps(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> list[tuple[Su
     space = sketch.space
     size = space.declare(Symbol(lows=closed(0), fixed=True))
     draft.gap = (-size, size)
-    images = sketch.images(_symbols(sketch, [*before, draft]))
+    images = sketch.images(sketch.symbols([*before, draft]))
     after = {d.key: images[d.name] for d in before} | {min(sketch.k.names): sketch.k + 1}
     error = images[draft.name] - sketch.composed(draft.near or NOTHING, after)
     ideal, errors = space.parts(error)
-    rest = NOTHING if space.vanishes(ideal) else _magnitude(sketch, ideal)
+    rest = NOTHING if space.vanishes(ideal) else magnitude(sketch, ideal)
     steps = [space.least_error([(f, e * sign) for f, e in errors]) for sign in (1, -1)]
     if steps[0] is None or steps[1] is None:
         raise Inapplicable("the error of a step has no bound")
     added, *factors = (rest - space.least([steps[0], steps[1]])).coefficients(min(size.names))
     if len(factors) > 1:
         raise Inapplicable("the error grows faster than by a factor")
-    factor = Sum.total(factors)
-    if sketch.k.names & space.sources(factor):
-        factor = Sum.of(max(map(_finite, space.extent(factor))))
-    try:
-        most = solved(sketch, factor, added, NOTHING) if factor else added
-    except Rejected:  # the factor may be 1
-        most = (
-            sketch.k * added * (space.power(factor, sketch.k) if space.holds(factor - 1) else UNITY)
-        )
+    most = growth(sketch, Sum.total(factors), added, NOTHING)
     return list(dict.fromkeys([(NOTHING, most), (-most, NOTHING), (-most, most)]))
-
-
-def _finite(end: mpq | float) -> mpq:
-    if isinstance(end, float):
-        raise Inapplicable("the factor of a recurrence has no bound")
-    return mpq(math.ceil(end * 2**20), 2**20) if end.denominator > 2**20 else end
-
-
-def _in_order(sketch: Sketch, drafts: Sequence[Draft]) -> list[Draft]:
-    """Each after those that its step reads, as far as that can be."""
-    images = sketch.images({})
-
-    def reads(draft: Draft) -> int:
-        return len(
-            sketch.space.sources(sketch.space.exact(images[draft.name])) & {d.key for d in drafts}
-            | {draft.key}
-        )
-
-    return sorted(drafts, key=reads)
 
 
 def _with_gap(
@@ -203,21 +127,22 @@ def _with_gap(
     draft.lows, draft.highs, draft.near, draft.gap = *kept, None, (NOTHING, NOTHING)
 
 
-def find_blocks(
-    sketch: Sketch, drafts: Sequence[Draft], before: Sequence[Draft], twins: Mapping[str, Sum]
-) -> list[Draft]:
-    """`drafts`, in the order in which their facts are to be read. `twins` holds the ideal of those
-    that run beside it."""
-    drafts, pools = _in_order(sketch, drafts) if drafts else [], {}
+def find_blocks(sketch: Sketch, drafts: Sequence[Draft], before: Sequence[Draft]) -> list[Draft]:
+    """`drafts`, in the order in which their facts are to be read."""
+    if not drafts:
+        return []
+    drafts = sorted(in_order(sketch, drafts), key=lambda each: not each.name.startswith(OTHER))
+    names, own, pools = sketch.visit.names, len(sketch.visit.loop.names), {}
+    others = {draft.name: draft.symbol for draft in drafts}
+    twins = {name: others.get(twin) for name, twin in zip(names, names[own:])}
     for draft in drafts:
         pools[draft.name] = lows, highs = _candidates(sketch, draft)
         draft.lows, draft.highs = list(lows), list(highs)
         with suppress(Rejected):
             _fixed_ends(sketch, draft, before)
-    if drafts:
-        keep_ranges(sketch, drafts, before)
+    keep_ranges(sketch, drafts, before)
     for place, draft in enumerate(drafts):
-        _with_gap(
-            sketch, draft, [*before, *drafts[:place]], pools[draft.name], twins.get(draft.name)
-        )
-    return list(drafts)
+        earlier = [*before, *drafts[:place]]
+        if not (draft.name.startswith(OTHER) or conserved(sketch, draft, earlier)):
+            _with_gap(sketch, draft, earlier, pools[draft.name], twins.get(draft.name))
+    return drafts

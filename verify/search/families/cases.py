@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
 from gmpy2 import mpq
 
@@ -68,14 +68,14 @@ class CaseSplitter(Splitter):
             }
             if node := self._halved(space, worth, path):
                 return node
-        self.effort.suspects += islice(samples(space, self.names), 1)
+        self.effort.suspects += islice(samples(space, self.scope), 1)
         return None
 
     def _is_worth(self, space: Space, f: Sum, name: str, path: Sequence[Json], place: int) -> bool:
         """Whether taking off the first values of a whole parameter can come to an end."""
-        symbol, times = space.symbols[name], sum(node["split"] == name for node in path)
-        if not symbol.lows:
-            return True
+        symbol, times = space.symbols[name], sum(node["split"] == self._own[name] for node in path)
+        if not symbol.lows or symbol.op:
+            return times < _FIRST_VALUES
         width = (symbol.highs[0].value - symbol.lows[0].value).constant if symbol.highs else None
         if self.cheap:
             return width is not None or times < (16 if self.effort.halvings else 8)
@@ -85,12 +85,20 @@ class CaseSplitter(Splitter):
         return place == 0 and any(tail.holds(f) for tail in tails)
 
     def _note_failure(self, space: Space, formula: Formula) -> bool:
-        tried = islice(samples(space, self.names), _SAMPLES)
+        near = list(islice(samples(space, self.scope), _SAMPLES))
+        wholes = [name for name in self.scope if space.symbols[name].whole]
+        far = (
+            {**each, name: each[name] + 2**j}
+            for j in range(8, 13)
+            for name in wholes
+            for each in near[:2]
+        )
+        tried = chain(near, (each for each in far if is_in(space, each)))
         if (values := next((each for each in tried if _is_negative(formula, each)), None)) is None:
             return False
         self.effort.suspects.append(values)
-        for name in (name for name in self.names if space.symbols[name].whole):
-            for step in (2**j for j in reversed(range(8))):  # down to where it first fails
+        for name in wholes:
+            for step in (2**j for j in reversed(range(12))):  # down to where it first fails
                 less = {**values, name: values[name] - mpq(step)}
                 values = less if is_in(space, less) and _is_negative(formula, less) else values
         self.effort.suspects.append(values)

@@ -8,7 +8,7 @@ from itertools import islice
 from gmpy2 import mpq
 
 from verify.kernel.errors import InputError, OutOfTime, Rejected
-from verify.kernel.families.case import Case
+from verify.kernel.families.case import declare_parameters
 from verify.kernel.families.document import read_theorem, write_theorem
 from verify.kernel.families.family import Error, Theorem
 from verify.kernel.formula import ONE, ZERO
@@ -92,8 +92,8 @@ def decide_theorem(theorem: Theorem, judge: Judge, options: Options) -> Verdict:
                 return find_proof(theorem, effort, options)
             except Rejected as failure:
                 reason = str(failure)
-            case = Case.whole(theorem, ticker(options.deadline))
-            first = islice(samples(case.space, case.symbols), most)
+            ranges = declare_parameters(theorem.parameters, ticker(options.deadline))
+            first = islice(samples(*ranges), most)
             suspects = list({label_of(v): v for v in effort.suspects[::-1]}.values())[
                 :_FIRST_MEMBERS
             ]

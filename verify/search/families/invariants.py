@@ -1,17 +1,22 @@
 """Finds the invariant of each loop that a proof meets, or completes the one that the user gave."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 from gmpy2 import mpq
 
 from verify.kernel.errors import Rejected
+from verify.kernel.families.case import Case
+from verify.kernel.families.family import Loop
 from verify.kernel.families.invariant import ENTRY, Coordinate, Invariant
 from verify.kernel.families.run import MOST_UNROLLED, Visit
 from verify.kernel.families.space import Space
 from verify.kernel.families.sums import NOTHING, Sum
 from verify.kernel.fields import Json
+from verify.kernel.formula import variables_of
 from verify.search.families.block_loops import find_blocks
+from verify.search.families.linear_loops import find_orbit, find_slopes
 from verify.search.families.sketch import Draft, Sketch
 from verify.search.families.splitting import Effort, Splitter
 from verify.search.families.tooth_loops import find_sums, find_teeth
@@ -22,7 +27,7 @@ def _hinted(sketch: Sketch, drafts: Sequence[Draft]) -> None:
     found for that side of it."""
     space, loop, given = sketch.space, sketch.visit.loop, dict[tuple[str, int], list[Sum]]()
     entries = sketch.state({draft.name: draft.entry for draft in sketch.drafts})
-    scope = sketch.scope() | dict(zip(loop.state, sketch.state({})))
+    scope = sketch.scope() | dict(zip(sketch.visit.names, sketch.state({})))
     scope |= {name + ENTRY: sketch.at(value, NOTHING) for name, value in zip(loop.state, entries)}
     for formula, is_zero in loop.hints:
         f = space.formula(formula, scope)
@@ -66,14 +71,25 @@ def _useful(sketch: Sketch, drafts: Sequence[Draft]) -> list[Draft]:
     ]
 
 
+@dataclass
 class Finder:
-    """Called by a run for each loop. With `unrolls`, loops of a fixed count are left as they
-    are."""
+    """Called by a run for each loop.
 
-    def __init__(self, effort: Effort, *, unrolls: bool = False, checks: bool = True) -> None:
-        self.effort, self.unrolls, self.checks = effort, unrolls, checks
-        self.peels, self.has_unread = False, False  # of a state, the parts that no step reads
-        self.found: dict[str, Invariant] = {}
+    slopes: invariants bound the slopes too. unrolls: loops of a fixed count have none. follows:
+    each unit is taken to stay on the side on which it starts. peels: invariants stop before the
+    last step. related: the theorem's loops, of which each is to continue a shorter one, or run
+    beside another.
+    """
+
+    effort: Effort
+    slopes: bool = False
+    unrolls: bool = False
+    follows: bool = False
+    peels: bool = False
+    related: Sequence[Loop] = ()
+    checks: bool = True
+    has_unread: bool = False  # whether some state has a part that no step reads
+    found: dict[str, Invariant] = field(default_factory=dict)
 
     def written(self) -> Json:
         return {"invariants": {k: v.written() for k, v in self.found.items()}} if self.found else {}
@@ -83,31 +99,54 @@ class Finder:
         if count is not None and (count <= 1 or (self.unrolls and count <= MOST_UNROLLED)):
             return None
         if path not in self.found:
+            after, beside = self._shorter(visit), self._partner(visit)
+            visit = visit.after(after) if after else visit.beside(beside) if beside else visit
             coordinates = self._coordinates(visit)
+            cells = self._cells(visit, coordinates) if self.checks else None
             self.found[path] = Invariant(
-                coordinates, self._cells(visit, coordinates) if self.checks else None, self.peels
+                coordinates, cells, self.peels, after, None if after else beside
             )
         return self.found[path]
 
+    def _shorter(self, visit: Visit) -> str | None:
+        space, scope = visit.run.space, visit.run.scope
+        for other in self.related:
+            if other.body == visit.loop.body and variables_of(other.count) <= scope.keys():
+                more = visit.count - space.formula(other.count, scope)
+                if more and space.holds(more):
+                    return str(other.count)
+        return None
+
+    def _partner(self, visit: Visit) -> str | None:
+        run = visit.run
+        for path, (other, _) in run.visits.items() if self.related else ():
+            is_like = len(other.entry) == len(visit.entry) and other.count == visit.count
+            is_target = path.startswith("target/") and not run.path.startswith("target/")
+            if is_like and is_target and other.run.space is run.space:
+                return path
+        return None
+
     def _coordinates(self, visit: Visit) -> list[Coordinate]:
-        sketch = Sketch(visit, Finder(self.effort, unrolls=self.unrolls, checks=False))
-        teeth = find_teeth(sketch)
+        sketch = Sketch(visit, Finder(self.effort, self.slopes, self.unrolls, checks=False))
         self.has_unread |= bool(sketch.unread)
-        unread = sketch.drafts[: len(sketch.unread)]
-        drafts = [*(d for d in sketch.drafts if d.name in teeth), *find_sums(sketch, teeth)]
+        if self.follows:
+            return sketch.coordinates(find_orbit(sketch))
+        drafts = []
+        if len(visit.names) == len(visit.loop.names):
+            teeth = find_teeth(sketch)
+            drafts = [*(d for d in sketch.drafts if d.name in teeth), *find_sums(sketch, teeth)]
+        if visit.loop.body.layers is not None:
+            # Of a whole layer, the later ones mostly read what the block does.
+            drafts = [*sketch.drafts[: len(sketch.unread)], *drafts]
         rest = [d for d in sketch.drafts if all(d is not each for each in drafts)]
-        if (
-            visit.loop.body.layers is not None
-        ):  # of a whole layer, the later ones read what the block does
-            drafts, rest = (
-                [*unread, *drafts],
-                [d for d in rest if all(d is not each for each in unread)],
-            )
         with suppress(Rejected):
-            rest = find_blocks(sketch, rest, drafts, {})
+            rest = find_blocks(sketch, rest, drafts)
         drafts += rest
         _hinted(sketch, drafts)
-        return sketch.coordinates(_useful(sketch, drafts))
+        drafts = _useful(sketch, drafts)
+        if self.slopes:
+            find_slopes(sketch, drafts)
+        return sketch.coordinates(drafts)
 
     def _cells(self, visit: Visit, coordinates: Sequence[Coordinate]) -> object:
         before = visit.before_step(coordinates)
@@ -117,3 +156,20 @@ class Finder:
 
         visit.check_base(coordinates)
         return Splitter(*visit.splits(before), self.effort).grow(before.run.space, check)
+
+
+def finders(case: Case, effort: Effort) -> Iterator[Finder]:
+    """The plain one, and then those that may do better where it has failed."""
+    yield (first := Finder(effort))
+    network, target = (
+        [u for u in block.uses() if isinstance(u, Loop)] for block in case.theorem.blocks
+    )
+    loops = [*network, *target]
+    if loops and 1 in case.error.measure.orders:
+        yield Finder(effort, slopes=True)
+    if (network and target) or any(
+        a.body == b.body and a.count != b.count for a in loops for b in loops
+    ):
+        yield Finder(effort, related=loops)
+    if first.has_unread:
+        yield Finder(effort, peels=True)

@@ -1,15 +1,15 @@
 """Finds the steps that prove a theorem, case by case."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from verify.kernel.errors import Inapplicable, Rejected, TooLarge
-from verify.kernel.families.case import ANY_SIGN, Case, Cell, Invariants
+from verify.kernel.families.case import Case, Cell, Invariants
 from verify.kernel.families.extrema import enclose_cell, supremum_norm
 from verify.kernel.families.family import Error, Piece, Size, Theorem
-from verify.kernel.families.integrals import count_cell, integrate_cell
+from verify.kernel.families.integrals import integrate_cell
+from verify.kernel.families.kinks import count_cell
 from verify.kernel.families.members import problem_of
 from verify.kernel.families.rule import certified, possible_signs
 from verify.kernel.families.space import Space
@@ -19,7 +19,7 @@ from verify.kernel.functions import INFINITY
 from verify.kernel.verdict import RELATIONS, Goal, Verdict
 from verify.search.attempt import Attempt, ticker
 from verify.search.families.cases import CaseSplitter
-from verify.search.families.invariants import Finder
+from verify.search.families.invariants import Finder, finders
 from verify.search.families.splitting import Effort, Splitter
 from verify.search.families.witnesses import find_witness
 from verify.search.options import Options
@@ -49,19 +49,18 @@ def _on_cells(
         trees = [tree(piece, finder) for piece in case.error.domain]
         return {"rule": rule, **finder.written(), "cells": trees}
 
-    try:
-        return step(first := Finder(effort))
-    except Rejected:
-        (second := Finder(effort)).peels = True
-        with suppress(Rejected):
-            if first.has_unread:
-                return step(second)
-        raise
+    failures = []
+    for finder in finders(case, effort):
+        try:
+            return step(finder)
+        except Rejected as failure:
+            failures.append(failure)
+    raise failures[0]
 
 
-def _require(case: Case, steps: list[Json], known: frozenset[int] = ANY_SIGN) -> list[Json]:
+def _require(case: Case, steps: list[Json]) -> list[Json]:
     theorem = case.theorem
-    if not known & possible_signs(case, steps) <= RELATIONS[theorem.relation]:
+    if not possible_signs(case, steps) <= RELATIONS[theorem.relation]:
         found = [line for line in case.outline if "\n" not in line][-1:]
         raise Rejected(
             "; ".join([*found, f"it is not shown to be {theorem.relation} {theorem.bound}"])
@@ -73,7 +72,7 @@ def by_formulas(case: Case, effort: Effort, options: Options) -> list[Json]:
     subject, relation = case.theorem.subject, case.theorem.relation
     if not isinstance(subject, Error):
         return _require(case, [{"rule": "size" if isinstance(subject, Size) else "compare"}])
-    if subject.norm == "pieces":
+    if subject.norm in ("pieces", "variation"):
         return _require(case, [_on_cells(case, effort, "count", count_cell, is_solid=True)])
     if subject.measure.p != INFINITY:
         return _require(
@@ -122,7 +121,7 @@ def _steps(case: Case, effort: Effort, options: Options, space: Space) -> list[J
 def find_proof(theorem: Theorem, effort: Effort, options: Options) -> Verdict:
     """Raises `Rejected`, with the reason, if there is none within this effort."""
     case = Case.whole(theorem, tick := ticker(options.deadline))
-    splitter = CaseSplitter(case.symbols, case.symbols, effort)
+    splitter = CaseSplitter(case.splittable, case.symbols, effort)
     splitter.cheap = not theorem.blocks
     try:
         steps = splitter.grow(case.space, partial(_steps, case, effort, options))

@@ -36,6 +36,7 @@ class Draft:
     highs: list[Sum] = field(default_factory=list)
     near: Sum | None = None
     gap: tuple[Sum, Sum] = (NOTHING, NOTHING)
+    slopes: dict[str, tuple[Sum, Sum]] | None = None
 
     @property
     def key(self) -> str:
@@ -50,7 +51,7 @@ class Sketch:
         self.visit, self.space, self._invariants = visit, visit.run.space.copy(), invariants
         self.space.notes = Notes()
         self.k = self.space.declare(Symbol(lows=closed(0), fixed=True, whole=True))
-        self.carried = list(map(self.standing_for, visit.carried))
+        self.carried = {name: self.standing_for(value) for name, value in visit.carried.items()}
         self._state = [self.space.declare(Symbol()) for _ in visit.entry]
         self._keys = [min(each.names) for each in self._state]
         self.drafts = self._drafts()
@@ -59,11 +60,10 @@ class Sketch:
         return self.space.declare(Symbol(lows=closed(value), highs=closed(value)))
 
     def _step(self, state: Sequence[Sum]) -> list[Sum]:
-        run, loop = self.visit.run, self.visit.loop
-        inner = Trusting(
-            self.space, {**run.scope, loop.index: self.k + 1}, self._invariants, run.path
-        )
-        return inner.block(loop.body, [*state, *self.carried])
+        run = Trusting(self.space, self.visit.run.scope, self._invariants, self.visit.run.path)
+        visit = self.visit.within(run)
+        visit.carried = self.carried
+        return visit.step(run, state, self.k + 1)
 
     def _read_forms(self) -> list[Sum]:
         """A basis of the linear forms of the state that a step reads."""
@@ -85,7 +85,7 @@ class Sketch:
         return [Sum.total(x * from_fmpq(c) for x, c in zip(self._state, row)) for row in basis]
 
     def _drafts(self) -> list[Draft]:
-        forms, names = self._read_forms(), dict(zip(self._keys, self.visit.loop.state))
+        forms, names = self._read_forms(), dict(zip(self._keys, self.visit.names))
         pivots = [min(form.names, key=self._keys.index) for form in forms]
         self.unread = [key for key in self._keys if key not in pivots]
         self._solved = dict(zip([*self.unread, *pivots], [*map(Sum.symbol, self.unread), *forms]))
@@ -133,7 +133,7 @@ class Sketch:
         loop = self.visit.loop
         names = {
             **self.visit.run.scope,
-            **dict(zip(loop.body.inputs[len(loop.names) :], self.carried)),
+            **self.carried,
         }
         names |= {draft.name + ENTRY: draft.entry for draft in self.drafts}
         return {**names, loop.index: self.k, **{draft.name: draft.symbol for draft in self.drafts}}
@@ -147,7 +147,7 @@ class Sketch:
         of_state = {
             **self.visit.run.scope,
             loop.index: self.k,
-            **dict(zip(loop.state, self._state)),
+            **dict(zip(self.visit.names, self._state)),
         }
         return [
             Coordinate(
@@ -157,6 +157,7 @@ class Sketch:
                 list(map(text, each.highs)),
                 None if each.near is None else text(each.near),
                 tuple(map(text, each.gap)),
+                each.slopes and {name: list(map(text, ends)) for name, ends in each.slopes.items()},
             )
             for each in drafts
         ]
@@ -180,7 +181,28 @@ class Sketch:
             return False
         return True
 
-    def ranged(self, draft: Draft, values: Mapping[str, Sum]) -> Sum:
+    def shows(self, f: Sum, values: Mapping[str, Sum]) -> bool:
+        """f >= 0, if need be between the kinks in these symbols."""
+
+        def check(cell: Space) -> None:
+            cell.doubt(
+                *(z for name in sorted(cell.sources(f)) for z in cell.symbols[name].arguments)
+            )
+            cell.require(f, "")
+
+        try:
+            Splitter(values, {**self.scope(), **values}, Effort(8, 0)).grow(self.space, check)
+        except Rejected:
+            return False
+        return True
+
+    def symbols(self, drafts: Sequence[Draft]) -> dict[str, Sum]:
+        values: dict[str, Sum] = {}
+        for draft in drafts:
+            values[draft.name] = self._ranged(draft, values)
+        return values
+
+    def _ranged(self, draft: Draft, values: Mapping[str, Sum]) -> Sum:
         """A symbol of which the draft's facts hold, given such symbols for the drafts before it."""
         known = {each.key: values[each.name] for each in self.drafts if each.name in values}
         lows, highs, gap = (

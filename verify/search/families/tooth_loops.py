@@ -12,6 +12,7 @@ from verify.kernel.families.space import Space
 from verify.kernel.families.sums import NOTHING, Sum, Term
 from verify.kernel.families.teeth import Tooth, tooth_of
 from verify.kernel.formula import ONE
+from verify.search.families.linear_loops import as_at_entry, variables_in
 from verify.search.families.potentials import (
     linear_potentials,
     piecewise_potential,
@@ -21,10 +22,6 @@ from verify.search.families.potentials import (
 from verify.search.families.sketch import Draft, Sketch
 
 _FAR, _MOST_POINTS = mpq(2**60), 60
-
-
-def _variables(space: Space, f: Sum) -> set[str]:
-    return {name for name in space.sources(f) if space.varies(name) and not space.symbols[name].op}
 
 
 def _scale(sketch: Sketch, draft: Draft, image: Sum) -> Sum | None:
@@ -39,6 +36,11 @@ def _scale(sketch: Sketch, draft: Draft, image: Sum) -> Sum | None:
                 shift, slope = z.coefficients(draft.key)[:2]
                 if len((kink := shift * space.inverse(slope)).terms) == 1 and space.is_fixed(kink):
                     return space.inverse(Sum(dict.fromkeys(kink.terms, ONE)))
+    shift = image.grouped(space.varies).get((), NOTHING)  # where the only kink is at 0
+    with suppress(Rejected):
+        return (
+            space.inverse(Sum(dict.fromkeys(shift.terms, ONE))) if len(shift.terms) == 1 else None
+        )
     return None
 
 
@@ -73,7 +75,7 @@ def _interval(sketch: Sketch, draft: Draft, g: Tooth) -> tuple[mpq, mpq] | None:
 def find_teeth(sketch: Sketch) -> dict[str, Tooth]:
     """Gives a range to each draft whose next value is a piecewise linear function of it alone."""
     space, images = sketch.space, sketch.images({})
-    own = [d for d in sketch.drafts if _variables(space, images[d.name]) == {d.key}]
+    own = [d for d in sketch.drafts if variables_in(space, images[d.name]) == {d.key}]
     for draft, image in [(draft, images[draft.name]) for draft in own]:
         if scale := _scale(sketch, draft, image):
             sketch.rescale(draft, scale)
@@ -88,22 +90,6 @@ def find_teeth(sketch: Sketch) -> dict[str, Tooth]:
     return teeth
 
 
-def _as_at_entry(sketch: Sketch, f: Sum, free: set[str]) -> Sum:
-    """With each ReLU that reads more than teeth on the side on which it starts."""
-    space, start = sketch.space, {d.key: sketch.actual_entry(d) for d in sketch.drafts}
-    start |= {min(sketch.k.names): NOTHING}
-    while relus := [
-        n
-        for n in f.names
-        if space.symbols[n].op == "relu" and not _variables(space, Sum.symbol(n)) <= free
-    ]:
-        (z,) = space.symbols[name := space.latest(relus)].arguments
-        if not (sign := space.sign(sketch.composed(z, start))):
-            break
-        f = f.replaced(name, z if sign > 0 else NOTHING)
-    return f
-
-
 def _piecewise(space: Space, p: Tooth, t: Sum) -> Sum:
     bends = (space.relu(t - b.low) * (b.slope - a.slope) for a, b in pairwise(p))
     return Sum.total([t * p[0].slope + p[0].shift, *bends])
@@ -115,8 +101,8 @@ def _feeds(sketch: Sketch, added: Sum, teeth: list[Draft]) -> Iterator[tuple[Dra
         by_tooth: dict[str, Sum] = {}
         for term, c in part.terms.items():
             key = min(
-                _variables(sketch.space, Sum({term: c}))
-                or _variables(sketch.space, part)
+                variables_in(sketch.space, Sum({term: c}))
+                or variables_in(sketch.space, part)
                 or [teeth[0].key]
             )
             by_tooth[key] = by_tooth.get(key, NOTHING) + Sum({term: c})
@@ -137,7 +123,7 @@ def _potentials(sketch: Sketch, draft: Draft, image: Sum, teeth: Mapping[str, To
         len(rest) != 1
         or not (a := rest[0].constant)
         or a < 0
-        or not _variables(space, added) <= {d.key for d in drivers}
+        or not variables_in(space, added) <= {d.key for d in drivers}
     ):
         return False
     growth, feeds = space.power(Sum.of(a), sketch.k), list(_feeds(sketch, added, drivers))
@@ -179,8 +165,6 @@ def find_sums(sketch: Sketch, teeth: Mapping[str, Tooth]) -> list[Draft]:
     for draft in sketch.drafts:
         if draft.name not in teeth and draft.key in space.sources(images[draft.name]):
             with suppress(Rejected):
-                if _potentials(
-                    sketch, draft, _as_at_entry(sketch, images[draft.name], free), teeth
-                ):
+                if _potentials(sketch, draft, as_at_entry(sketch, images[draft.name], free), teeth):
                     found.append(draft)
     return found

@@ -188,12 +188,16 @@ def find_witness(case: Case, effort: Effort, *, strict: bool) -> Json:
             step: Json = {"rule": "attain", "point": list(map(str, point))}
             step |= {} if towards is None else {"towards": list(map(str, towards))}
             step |= {"strict": True} if strict else {}
-            try:
-                attain(case, step, finder := Finder(effort, unrolls=True))
-            except Rejected as error:
-                failure, checks = error, checks + 1
-                if checks == _MOST_CHECKS:
-                    break
-            else:
-                return step | finder.written()
+            for finder in (
+                Finder(effort, unrolls=True),
+                Finder(effort, unrolls=True, follows=True),
+            ):
+                try:
+                    attain(case, step, finder)
+                except Rejected as error:
+                    failure = failure if finder.follows else error
+                else:
+                    return step | finder.written()
+            if (checks := checks + 1) == _MOST_CHECKS:
+                break
     raise failure

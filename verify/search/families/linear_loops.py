@@ -1,0 +1,159 @@
+"""Linear recurrences in closed form: for errors, for slopes, and for an orbit that meets no
+kink."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+
+from gmpy2 import mpq
+
+from verify.kernel.errors import Inapplicable, Rejected
+from verify.kernel.families.slopes import Slopes
+from verify.kernel.families.space import Space
+from verify.kernel.families.sums import NOTHING, UNITY, Sum
+from verify.kernel.families.symbols import Symbol, closed
+from verify.kernel.formula import ONE
+from verify.search.families.sketch import Draft, Sketch
+
+_MOST_TERMS, _GRID = 60, 2**20
+
+
+def variables_in(space: Space, f: Sum) -> set[str]:
+    return {name for name in space.sources(f) if space.varies(name) and not space.symbols[name].op}
+
+
+def magnitude(sketch: Sketch, f: Sum) -> Sum:
+    ends = [sketch.space.below(f), sketch.space.below(-f)]
+    if ends[0] is None or ends[1] is None:
+        raise Inapplicable("the error of a step has no bound")
+    return -sketch.space.least([ends[0], ends[1]])
+
+
+def solved(sketch: Sketch, factor: Sum, added: Sum, start: Sum) -> Sum:
+    """s(k), where s(0) = start and s(k + 1) = factor*s(k) + added(k), a sum of c * k^p * b^k."""
+    space, k, (name,), particular = sketch.space, sketch.k, sketch.k.names, NOTHING
+    if name in space.sources(factor):
+        raise Inapplicable("the factor of a recurrence changes from step to step")
+    for _ in range(_MOST_TERMS):
+        if not added:
+            return particular + space.power(factor, k) * (start - sketch.at(particular, NOTHING))
+        power = max(added.factors_of(name))[0]
+        term = next(t for t in added.terms if max(Sum({t: ONE}).factors_of(name))[0] == power)
+        plain, ratio = (
+            Sum({term: added.terms[term]}) * Sum({((name, -power, 1),) * bool(power): ONE}),
+            UNITY,
+        )
+        for each, times, base in term:
+            symbol = space.symbols[each]
+            if symbol.op == "^" and symbol.arguments[1] == k:
+                ratio *= symbol.arguments[0] ** times
+            elif each != name and name in space.sources(Sum.symbol(each)):
+                raise Inapplicable("a recurrence has no closed form")
+            ratio *= mpq(base) if each == name else ONE
+        if space.vanishes(ratio - factor):
+            particular += plain * k ** (power + 1) * space.inverse(ratio) * mpq(1, power + 1)
+            added -= plain * ((k + 1) ** (power + 1) - k ** (power + 1)) * mpq(1, power + 1)
+        else:
+            share = plain * space.inverse(ratio - factor)
+            particular += share * k**power
+            added -= plain * k**power + share * ratio * ((k + 1) ** power - k**power)
+    raise Inapplicable("a recurrence has too many terms")
+
+
+def growth(sketch: Sketch, factor: Sum, added: Sum, start: Sum) -> Sum:
+    """At least the solution, where all three are at least 0."""
+    space, k = sketch.space, sketch.k
+    if k.names & space.sources(factor):
+        if isinstance(most := space.extent(factor)[1], float):
+            raise Inapplicable("the factor of a recurrence has no bound")
+        factor = Sum.of(mpq(math.ceil(most * _GRID), _GRID) if most.denominator > _GRID else most)
+    try:
+        return solved(sketch, factor, added, start) if factor else added + start
+    except Rejected:  # the factor may be 1
+        return (start + k * added) * (space.power(factor, k) if space.holds(factor - 1) else UNITY)
+
+
+def in_order(sketch: Sketch, drafts: Sequence[Draft]) -> list[Draft]:
+    """Each after those that its step reads, as far as that can be."""
+    space, images, keys = sketch.space, sketch.images({}), {draft.key for draft in drafts}
+
+    def reads(draft: Draft) -> int:
+        return len(space.sources(space.exact(images[draft.name]), draft.symbol) & keys)
+
+    return sorted(drafts, key=reads)
+
+
+def as_at_entry(sketch: Sketch, f: Sum, free: set[str]) -> Sum:
+    """With each ReLU that reads more than teeth on the side on which it starts."""
+    space, start = sketch.space, {d.key: sketch.actual_entry(d) for d in sketch.drafts}
+    start |= {min(sketch.k.names): NOTHING}
+    while relus := [
+        n
+        for n in f.names
+        if space.symbols[n].op == "relu" and not variables_in(space, Sum.symbol(n)) <= free
+    ]:
+        (z,) = space.symbols[name := space.latest(relus)].arguments
+        if not (sign := space.sign(sketch.composed(z, start))):
+            break
+        f = f.replaced(name, z if sign > 0 else NOTHING)
+    return f
+
+
+def find_orbit(sketch: Sketch) -> list[Draft]:
+    drafts, images, known = in_order(sketch, sketch.drafts), sketch.images({}), dict[str, Sum]()
+    for draft in drafts:
+        image = sketch.composed(as_at_entry(sketch, images[draft.name], set()), known)
+        added, *factor = image.coefficients(draft.key)
+        if len(factor) != 1 or variables_in(sketch.space, added) & {each.key for each in drafts}:
+            raise Inapplicable("the orbit has no closed form")
+        draft.near = known[draft.key] = solved(sketch, factor[0], added, draft.entry)
+    return drafts
+
+
+def conserved(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> bool:
+    """Whether it gains just what another loses: then it is that one times a weight, plus a
+    constant."""
+    space, images = sketch.space, sketch.images({})
+    gain = (images[draft.name] - draft.symbol).grouped(space.varies)
+    for other in before:
+        for term, c in images[other.name].grouped(space.varies).items():
+            with suppress(Rejected):
+                if term and term in gain and space.symbols[term[0][0]].op:
+                    weight = sketch.at(after := gain[term] * space.inverse(c), sketch.k - 1)
+                    change = after * images[other.name] - weight * other.symbol
+                    if change == images[draft.name] - draft.symbol:
+                        first = sketch.at(weight, NOTHING) * other.entry
+                        draft.near = draft.entry + weight * other.symbol - first
+                        return True
+    return False
+
+
+def find_slopes(sketch: Sketch, drafts: Sequence[Draft]) -> None:
+    """Of each draft whose step reads only itself and those before it."""
+    space, values = sketch.space, sketch.symbols(drafts)
+    if not space.is_fixed(*sketch.visit.carried.values()):
+        return
+    images, found = sketch.images(values), list[Draft]()
+
+    def rate(low: Sum, high: Sum) -> Sum:
+        return low if low == high else space.declare(Symbol(lows=closed(low), highs=closed(high)))
+
+    def ends(draft: Draft, entry: Draft) -> tuple[Sum, Sum]:
+        size = space.declare(Symbol(lows=closed(0), fixed=True))
+        own, start = rate(-size, size), Sum.of(draft is entry)
+        none = NOTHING, NOTHING
+        given = {
+            min(values[d.name].names): rate(*(d.slopes or {}).get(entry.name, none)) for d in found
+        }
+        slope = Slopes(space, {**given, min(values[draft.name].names): own}).of(images[draft.name])
+        if slope == own:
+            return start, start
+        added, *factors = magnitude(sketch, slope).coefficients(min(size.names))
+        most = growth(sketch, Sum.total(factors), added, start)
+        return -most, most
+
+    for draft in drafts:
+        with suppress(Rejected):
+            pairs = ((entry.name, ends(draft, entry)) for entry in [*found, draft])
+            draft.slopes = {name: pair for name, pair in pairs if any(pair)}
+            found.append(draft)
