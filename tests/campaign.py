@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from random import Random
 
-from campaign_kinds import comparing, cutting, quantities, symbolic
+from campaign_kinds import comparing, cutting, quantities, symbolic, theorems
 from campaign_kinds.judging import STATEMENTS_PER_TRIAL, Record, Trial
 from campaign_kinds.measuring import measure
 
@@ -43,7 +43,14 @@ _QUANTITIES = {
     cutting.cut_teeth: 1,
     cutting.floors: 1,
 }
-_SYMBOLIC = {symbolic.induction: 2, symbolic.all_whole_numbers: 1, symbolic.constants: 1}
+_SYMBOLIC = {
+    symbolic.induction: 2,
+    symbolic.all_whole_numbers: 1,
+    symbolic.constants: 1,
+    theorems.families: 2,
+    theorems.loops_of_blocks: 1,
+    theorems.formulas: 1,
+}
 KINDS = {kind.__name__: partial(measure, kind) for kind in _QUANTITIES} | {
     kind.__name__: kind for kind in _SYMBOLIC
 }

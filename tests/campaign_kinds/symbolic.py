@@ -103,11 +103,13 @@ def _written(layered):
     return {k: list(map(layer, v)) if isinstance(v, tuple) else v for k, v in fields}
 
 
-def by_proof_alone(theorem):
+def by_proof_alone(theorem, splits=30):
     try:
-        return find_proof(theorem, Effort(splits=30, halvings=2), Options.within(SECONDS))
-    except (Rejected, OutOfTime):
-        return Verdict(status="undecided", statement=str(theorem), method="none")
+        return find_proof(theorem, Effort(splits, halvings=2), Options.within(SECONDS))
+    except (Rejected, OutOfTime) as failure:
+        return Verdict(
+            status="undecided", statement=str(theorem), method="none", reason=str(failure)
+        )
 
 
 def _replay_damaged(trial, rng, document, written, claim, values):

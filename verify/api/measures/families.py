@@ -15,7 +15,7 @@ from verify.api.networks.programs import block_of_net, is_family, relabelled, to
 from verify.api.networks.targets import input_nodes
 from verify.api.notation.domains import Domain
 from verify.api.notation.names import require_one_order
-from verify.api.notation.numbers import to_formula
+from verify.api.notation.numbers import is_varying, to_formula
 from verify.api.notation.parameters import setting
 from verify.api.statements.statement import Comparison, Statement
 from verify.api.statements.symbols import joined
@@ -23,7 +23,7 @@ from verify.kernel.certificate import read_problem, write_problem
 from verify.kernel.errors import InputError, located
 from verify.kernel.families.family import Block, Error, Piece, Theorem, Unit
 from verify.kernel.families.members import region_of
-from verify.kernel.formula import ZERO, Call, Formula, Real, substitute, variables_of
+from verify.kernel.formula import ZERO, Call, Formula, Real, substitute
 from verify.kernel.network import Net
 from verify.kernel.network_file import read_network, write_network
 from verify.kernel.problem import Problem
@@ -42,13 +42,6 @@ def as_replayed(problem: Problem) -> Problem:
             net = replace(read_network(write_network(net)), origin=net.origin, source=net.source)
         return read_problem(net, write_problem(problem))
     return problem
-
-
-def is_varying(value: object, variables: Sequence[str] = ()) -> bool:
-    """Whether it depends on the parameters of the theorem that is being stated."""
-    if not setting().parameters:
-        return False
-    return bool(variables_of(to_formula(value, variables, varying=True)) - set(variables))
 
 
 def is_of_family(network: Network, target: object, on: Domain) -> bool:

@@ -12,7 +12,6 @@ from verify.api.measures.families import (
     as_replayed,
     family_error,
     is_of_family,
-    is_varying,
     of_every_value,
 )
 from verify.api.networks.builder import Expression, as_expression
@@ -20,7 +19,7 @@ from verify.api.networks.network import Network, to_network
 from verify.api.networks.targets import to_target
 from verify.api.notation.domains import Domain, to_domain
 from verify.api.notation.names import require_one_order
-from verify.api.notation.numbers import Number, to_formula, to_real, to_whole
+from verify.api.notation.numbers import Number, is_varying, to_formula, to_real, to_whole
 from verify.api.statements.exact import Exact, from_real
 from verify.api.statements.provenance import Provenance
 from verify.api.statements.statement import (

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property, wraps
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 from gmpy2 import mpq
 
@@ -17,9 +17,9 @@ from verify.api.networks.families import OfEveryMember, parameters_beside
 from verify.api.networks.layers import WrittenLayer
 from verify.api.networks.layout import lay_out
 from verify.api.networks.members import net_of
-from verify.api.networks.programs import Names, is_family, to_block
+from verify.api.networks.programs import Names, block_of_net, is_family, to_block
 from verify.api.notation.names import split_names
-from verify.api.notation.numbers import Number, to_list, to_reals, to_whole
+from verify.api.notation.numbers import Number, is_varying, to_list, to_reals, to_weight, to_whole
 from verify.api.statements.exact import (
     Count,
     Exact,
@@ -36,7 +36,7 @@ from verify.formats.networks import load_network, save_network, way_in
 from verify.kernel.balls import Extended
 from verify.kernel.display import Displayed
 from verify.kernel.errors import InputError, TooLarge, quoted
-from verify.kernel.families.family import Block, Parameter, Size, Theorem, Use
+from verify.kernel.families.family import Block, Error, Parameter, Piece, Size, Theorem, Use
 from verify.kernel.floats.program import derived_from
 from verify.kernel.formula import ZERO, Call, Real, call
 from verify.kernel.network import Layer, Net
@@ -159,8 +159,26 @@ class Network(Displayed):
         Several outputs come as a tuple.
         """
         symbolic = any(isinstance(value, Expression) for value in point)
+        if not symbolic and (self.program or any(map(is_varying, point))):
+            return self._at_every_member(self._checked(point))
         values = self.apply(point) if symbolic else self.evaluate(point)  # type: ignore[arg-type]
         return values[0] if len(values) == 1 else tuple(values) if symbolic else values
+
+    def _at_every_member(self, point: Sequence[Any]) -> Any:
+        def of_member(theorem: Theorem) -> Statement:
+            error = cast(Error, theorem.subject)
+            at = cast("list[Real]", [low for low, _ in error.domain[0].box])
+            value = Network.of(net_of(error.network, {})).evaluate(at)[error.output or 0]
+            return value._compared(theorem.relation, theorem.bound)
+
+        block, box = (
+            self.program or block_of_net(self.net),
+            Piece(tuple((x, x) for x in map(to_weight, point))),
+        )
+        zero, parameters = Block(block.inputs, (), (ZERO,)), parameters_beside(self.parameters)
+        errors = (Error(block, zero, (box,), "max", output) for output in range(self.outputs))
+        values = tuple(OfEveryMember(parameters, error, of_member) for error in errors)
+        return values[0] if len(values) == 1 else values
 
     def _checked(self, point: Sequence[Any]) -> Sequence[Any]:
         given = to_list(point, "one value for each input")

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, cycle, pairwise
 
+from verify.api.networks.builder import Expression, inputs, weighted_sum
 from verify.api.networks.layers import to_row
 from verify.api.networks.network import Network, to_network
 from verify.api.notation.names import require_one_order
-from verify.api.notation.numbers import Number, to_reals, to_whole
+from verify.api.notation.numbers import Number, to_list, to_reals, to_weight, to_whole
+from verify.api.notation.parameters import setting
 from verify.kernel import limits
 from verify.kernel.errors import InputError, TooLarge
 from verify.kernel.floats.program import derived_from
@@ -45,14 +47,41 @@ def _chained(first: Sequence[Layer], *others: Sequence[Layer]) -> tuple[Layer, .
     return tuple(layers)
 
 
+def _are_families(networks: Sequence[Network]) -> bool:
+    """Those are put together by the builder, and in a theorem so are their members."""
+    return any(to_network(each).program for each in networks) or bool(setting().values)
+
+
+def _inputs_of(network: Network) -> list[Expression]:
+    return list(inputs(*(f"x{place}" for place in range(network.inputs))))
+
+
+def _named(network: Network, names: tuple[str, ...]) -> Network:
+    network.names = names
+    return network
+
+
+def _side_by_side(
+    networks: Sequence[Network], *, share_inputs: bool
+) -> tuple[list[Expression], list[list[Expression]]]:
+    own = [_inputs_of(each) for each in (networks[:1] if share_inputs else networks)]
+    outputs = [each.apply(given) for each, given in zip(networks, cycle(own))]
+    return list(chain(*own)), outputs
+
+
 def compose(*networks: Network) -> Network:
     """compose(f, g)(x) = f(g(x)). Depths add; the width is the largest."""
     if not networks:
         raise InputError("compose needs at least one network")
-    nets = [to_network(network).net for network in networks]
-    for outer, inner in pairwise(nets):
+    for outer, inner in pairwise(map(to_network, networks)):
         if outer.inputs != inner.outputs:
             raise InputError(f"cannot feed {inner.outputs} output(s) into {outer.inputs} input(s)")
+    if _are_families(networks):
+        values = given = _inputs_of(networks[-1])
+        for network in reversed(networks):
+            values = network.apply(values)
+        return _named(Network(given, values), networks[-1].names)
+    nets = [network.net for network in networks]
     layers = _chained(*map(_with_affine_output, reversed(nets)))
     return Network.of(Net(nets[-1].inputs, layers, source=derived_from(*nets)), networks[-1].names)
 
@@ -107,11 +136,15 @@ def stack(*networks: Network, share_inputs: bool = True) -> Network:
 
     All read the same inputs, or with `share_inputs=False` each its own, in order.
     """
-    nets = [to_network(network).net for network in networks]
-    if not nets or (share_inputs and len({net.inputs for net in nets}) > 1):
+    if not networks or (share_inputs and len({to_network(n).inputs for n in networks}) > 1):
         raise InputError("stack needs one or more networks with equally many inputs")
     if share_inputs:
         require_one_order(*(network.names for network in networks))
+    names = next((each.names for each in networks if share_inputs and each.names), ())
+    if _are_families(networks):
+        given, outputs = _side_by_side(networks, share_inputs=share_inputs)
+        return _named(Network(given, chain(*outputs)), names)
+    nets = [network.net for network in networks]
     depth = max(len(net.hidden) for net in nets)
     sizes = [0 if share_inputs else net.inputs for net in nets]
     inputs, layers = sum(sizes) or nets[0].inputs, []
@@ -119,19 +152,27 @@ def stack(*networks: Network, share_inputs: bool = True) -> Network:
         moved = list(map(_shifted, parts, accumulate([0, *sizes])))
         layers.append(Layer._make(tuple(chain(*fields)) for fields in zip(*moved)))
         sizes = [len(part.rows) for part in parts]
-    names = next((each.names for each in networks if each.names and share_inputs), ())
     return Network.of(Net(inputs, tuple(layers), source=derived_from(*nets)), names)
+
+
+def _weights(given: Sequence[Number]) -> list[Real]:
+    return list(map(to_weight, to_list(given, "weights"))) if setting().values else to_reals(given)
 
 
 def add(*networks: Network, weights: Sequence[Number] | None = None) -> Network:
     """The (weighted) sum, output by output. Depth and width are those of `stack`."""
-    scales = [ONE] * len(networks) if weights is None else to_reals(weights)
+    scales = [ONE] * len(networks) if weights is None else _weights(weights)
     if (
         len(scales) != len(networks)
-        or len({to_network(network).net.outputs for network in networks}) != 1
+        or len({to_network(network).outputs for network in networks}) != 1
     ):
         raise InputError("add needs networks with equally many outputs, and one weight for each")
-    stacked, outputs = stack(*networks), networks[0].net.outputs
+    stacked, outputs = stack(*networks), int(networks[0].outputs)
+    if _are_families(networks):
+        given, parts = _side_by_side(networks, share_inputs=True)
+        return _named(
+            Network(given, [weighted_sum(zip(scales, each)) for each in zip(*parts)]), stacked.names
+        )
     rows = [to_row({i * outputs + k: c for i, c in enumerate(scales)}) for k in range(outputs)]
     layers = _chained(stacked.net.layers, [_affine(rows)])
     return Network.of(replace(stacked.net, layers=layers), stacked.names)

@@ -156,3 +156,10 @@ def to_points(given: Iterable[Any]) -> list[tuple[Real, ...]]:
     if len(set(map(len, points))) != 1:
         raise InputError("expected one or more points, all with equally many coordinates")
     return points
+
+
+def is_varying(value: object, variables: Collection[str] = ()) -> bool:
+    """Whether it depends on the parameters of the theorem that is being stated."""
+    if not setting().parameters:
+        return False
+    return bool(variables_of(to_formula(value, variables, varying=True)) - set(variables))

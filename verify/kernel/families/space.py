@@ -152,10 +152,11 @@ class Space(Bounds, Algebra[Sum]):
             self.doubt(z)
             return self._atom(op, z, lows=closed(0), highs=closed(1), whole=True)
         if op == "floor":
-            lows = (End(z - 1, open=True),)
             if self.is_whole(z):
                 return z
-            return self.pinned(self._atom(op, z, lows=lows, highs=closed(z), whole=True))
+            low, high = (mpq(x // 1) if isinstance(x, mpq) else None for x in self.extent(z))
+            lows, highs = (*closed(low), End(z - 1, open=True)), closed(high, z)
+            return self.pinned(self._atom(op, z, lows=lows, highs=highs, whole=True))
         if op == "sqrt":
             self.require(z, f"sqrt({self.formula_of(z)}) is not shown to be defined")
             if (root := None if z.constant is None else entry.exact(z.constant)) is not None:

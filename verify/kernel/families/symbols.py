@@ -112,7 +112,9 @@ class Symbols:
         if slope is None or name in (rest := z - Sum.symbol(name) * slope).names:
             return self
         ends = [
-            None if end is None or end.value.names else End((end.value + more - rest) * (1 / slope), bool(more))
+            None
+            if end is None or end.value.names
+            else End((end.value + more - rest) * (1 / slope), bool(more))
             for end, more in ((low, 0), (high, 1))
         ]
         low, high = ends if slope > 0 else ends[::-1]

@@ -66,7 +66,7 @@ def agree(first: Problem, second: Problem) -> bool:
     return True
 
 
-def _breaks(member: Theorem, part: int, shares: list[mpq]) -> str:
+def breaks(member: Theorem, part: int, shares: list[mpq]) -> str:
     """Where a point shows that a bound from above is false."""
     error, bound = member.subject, member.bound
     if not isinstance(error, Error):
@@ -94,12 +94,16 @@ def _breaks(member: Theorem, part: int, shares: list[mpq]) -> str:
 def theorem_to_attack(verdict: Verdict) -> Theorem | None:
     if not verdict or verdict.document is None or "parameters" not in verdict.document:
         return None
-    theorem = read_theorem(verdict.document)
+    return theorem if is_open_to_points(theorem := read_theorem(verdict.document)) else None
+
+
+def is_open_to_points(theorem: Theorem) -> bool:
+    """Whether values at a point or two can show it to be false."""
     if not isinstance(error := theorem.subject, Error):
-        return None if theorem.blocks else theorem
+        return not theorem.blocks
     norm = error.measure
     from_above = theorem.relation in ((">=", ">", "==") if norm.is_infimum else ("<=", "<", "=="))
-    return theorem if from_above and norm.orders and isinstance(norm.p, float) else None
+    return from_above and bool(norm.orders) and isinstance(norm.p, float)
 
 
 def attack_theorem(
@@ -133,7 +137,7 @@ def attack_theorem(
                     return ""
                 values[parameter.name] = value
             member = with_adversary(theorem_with(theorem, values), mpq(case[1]), mpq(1000))
-            if place := _breaks(member, case[2], list(case[3])):
+            if place := breaks(member, case[2], list(case[3])):
                 return f"{label_of(values)} and {place}"
         return ""
 

@@ -74,9 +74,11 @@ class CaseSplitter(Splitter):
     def _is_worth(self, space: Space, f: Sum, name: str, path: Sequence[Json], place: int) -> bool:
         """Whether taking off the first values of a whole parameter can come to an end."""
         symbol, times = space.symbols[name], sum(node["split"] == self._own[name] for node in path)
-        if not symbol.lows or symbol.op:
+        if not symbol.lows:
             return times < _FIRST_VALUES
         width = (symbol.highs[0].value - symbol.lows[0].value).constant if symbol.highs else None
+        if symbol.op:
+            return width is not None and width < _MOST_VALUES
         if self.cheap:
             return width is not None or times < (16 if self.effort.halvings else 8)
         if times < _FIRST_VALUES or (width is not None and width < _MOST_VALUES):

@@ -1,9 +1,10 @@
 """Decides a theorem: a proof for all values, or a member that breaks it."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice, product, takewhile
 
 from gmpy2 import mpq
 
@@ -14,6 +15,7 @@ from verify.kernel.families.family import Error, Theorem
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.verdict import Verdict
 from verify.search.attempt import ticker
+from verify.search.families.attack import breaks, is_open_to_points
 from verify.search.families.proofs import find_proof
 from verify.search.families.samples import Values, label_of, samples, theorem_with, with_adversary
 from verify.search.families.splitting import Effort
@@ -24,6 +26,8 @@ Judge = Callable[[Theorem, Options], Verdict]
 
 # A share of the error that is allowed, and the slope of the error outside the box.
 _ADVERSARIES = ((ONE, ZERO), (-ONE, ZERO), (ONE, mpq(1000)), (-ONE, mpq(-1000)))
+_POINTS = ((ONE, ONE), (ZERO, ZERO), (ONE, ZERO), (ONE / 2, ONE / 2), (ONE / 3, ONE * 5 / 7))
+_SECONDS_TO_GLIMPSE = 0.5
 _FIRST_MEMBERS, _SECONDS_A_MEMBER, _SECONDS_TO_REFUTE = 6, 4.0, 20.0
 
 
@@ -55,6 +59,20 @@ class _Members:
             relation=None,
             bound=None,
         )
+
+    def glimpsed(self, candidates: Iterator[Values]) -> Iterator[Values]:
+        """The first at which one of a few plain points breaks the bound, if that is soon found."""
+        theorem, end = self._theorem, time.process_time() + _SECONDS_TO_GLIMPSE
+        if not (isinstance(theorem.subject, Error) and is_open_to_points(theorem)):
+            return
+        size = len(theorem.subject.network.inputs)
+        for values in takewhile(lambda _: time.process_time() < end, candidates):
+            with suppress(InputError):
+                points = ([each[axis % 2] for axis in range(size)] for each in _POINTS)
+                cases = product(self._choices(values), points)
+                if any(breaks(member, 0, shares) for (_, member), shares in cases):
+                    yield values
+                    return
 
     def refutation(self, candidates: Iterator[Values]) -> Verdict | None:
         end = min(self._options.deadline, Options.within(_SECONDS_TO_REFUTE).deadline)
@@ -97,7 +115,14 @@ def decide_theorem(theorem: Theorem, judge: Judge, options: Options) -> Verdict:
             suspects = list({label_of(v): v for v in effort.suspects[::-1]}.values())[
                 :_FIRST_MEMBERS
             ]
-            verdict = members.refutation(iter([*islice(first, 2), *suspects, *first]))
+            verdict = members.refutation(
+                chain(
+                    members.glimpsed(islice(samples(*ranges), 4 * _FIRST_MEMBERS)),
+                    islice(first, 2),
+                    suspects,
+                    first,
+                )
+            )
             if verdict is not None:
                 return verdict
     held = "; ".join(map(label_of, members.held[:8]))
