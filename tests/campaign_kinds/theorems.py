@@ -266,20 +266,19 @@ def families(trial, rng):
 
 
 _BLOCKS = (
-    "x*y",
-    "x*y",
-    "y^2",
-    "y/2 + x/2",
-    "2*y^2 - 1",
-    "y*(1 - y)",
-    "x*y/2 + 1/2",
-    "abs(y) - x/2",
+    *[("x*y", lambda x, y: x * y)] * 2,
+    ("y^2", lambda x, y: y**2),
+    ("y/2 + x/2", lambda x, y: y / 2 + x / 2),
+    ("2*y^2 - 1", lambda x, y: 2 * y**2 - 1),
+    ("y*(1 - y)", lambda x, y: y * (1 - y)),
+    ("x*y/2 + 1/2", lambda x, y: x * y / 2 + F(1, 2)),
+    ("abs(y) - x/2", lambda x, y: abs(y) - x / 2),
 )
 
 
 def loops_of_blocks(trial, rng):
     """A block of which only its distance from a formula is known, applied n times."""
-    formula, reach = rng.choice(_BLOCKS), rng.choice((1, 2, 2))
+    (formula, gate), reach = rng.choice(_BLOCKS), rng.choice((1, 2, 2))
     low, most = rng.choice((-1, 0, F(1, 2))), rng.choice(("1/n", "1/4^n", "1/100", "1"))
     clips, (x,) = rng.random() < 0.5, inputs("x")
 
@@ -292,14 +291,7 @@ def loops_of_blocks(trial, rng):
 
     def error(n, delta):
         on = Box(x=(-1, 1), y=(-reach, reach))
-        ideal = iterated(
-            _BUILDER,
-            lambda x, y: eval(
-                formula.replace("^", "**").replace("1/2", "F(1, 2)"), {"x": x, "y": y, "F": F}
-            ),
-            x,
-            n,
-        )
+        ideal = iterated(_BUILDER, gate, x, n)
         network = Network(
             [x], [iterated(_BUILDER, any_network(formula, on=on, within=delta), x, n)]
         )
