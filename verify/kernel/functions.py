@@ -23,8 +23,10 @@ class Function(NamedTuple):
     A function either has a `meaning`, a formula in z to which the graph reduces it, or is a node of
     the graph. Then it has a `derivative`, a formula in z and its own value y, and where it is
     analytic a `series`. For its remainder, `coefficient(z, n)` may bound |f^(n)|/n! on a ball more
-    closely than the series at that ball does. The last four fields name it in other libraries, if
-    it is not the same name there; an empty one says to use the meaning.
+    closely than the series at that ball does. An `identity` writes a node in simpler ones. A `tail`
+    equals it for some y in [0, 1], wherever z > 0 or, if it has no parity, everywhere. The
+    last four fields name it in other libraries, if it is not the same name there; an empty one says
+    to use the meaning.
     """
 
     exact: Callable[[mpq], mpq | None]
@@ -40,6 +42,9 @@ class Function(NamedTuple):
     jumps: bool = False
     inside: mpq | None = None  # a point of its domain, if that is not the whole line
     domain: tuple[Extended, Extended] = (-INFINITY, INFINITY)  # of a node; `exact` tells its ends
+    identity: str = ""
+    tail: str = ""
+    special: tuple[tuple[str, str], ...] = ()  # arguments above 0, each with its value
     numpy: str | None = None
     mpmath: str | None = None
     sympy: str | None = None
@@ -172,7 +177,7 @@ FUNCTIONS: dict[str, Function] = {
         lambda z: mpq((z > 0) - (z < 0)), _sign, "heaviside(z) - heaviside(-z)", onnx="Sign"),
     "floor": Function(
         lambda z: mpq(math.floor(z)), _whole(arb.floor), derivative="0",
-        rising=True, jumps=True, onnx="Floor"),
+        rising=True, jumps=True, tail="z - y", onnx="Floor"),
     "ceil": Function(
         lambda z: mpq(math.ceil(z)), _whole(arb.ceil), "-floor(-z)", sympy="ceiling", onnx="Ceil"),
     "sqrt": Function(
@@ -197,24 +202,27 @@ FUNCTIONS: dict[str, Function] = {
     "asin": Function(
         _asin, through_ends(arb.asin), derivative="(1 - z^2)^(-1/2)", series=arb_series.asin,
         values=(-_PAST_A_RIGHT_ANGLE, _PAST_A_RIGHT_ANGLE), rising=True, parity=-1, inside=ZERO,
-        domain=_SIGNED, numpy="arcsin", onnx="Asin"),
+        domain=_SIGNED, numpy="arcsin", onnx="Asin",
+        special=(("1/2", "pi/6"), ("sqrt(1/2)", "pi/4"), ("sqrt(3/4)", "pi/3"), ("1", "pi/2"))),
     "atan": Function(
         _at_zero(ZERO), through_ends(arb.atan), derivative="1/(1 + z^2)", series=arb_series.atan,
         values=(-_PAST_A_RIGHT_ANGLE, _PAST_A_RIGHT_ANGLE), rising=True, parity=-1,
-        coefficient=_atan_coefficient, numpy="arctan", onnx="Atan"),
+        coefficient=_atan_coefficient, numpy="arctan", onnx="Atan", tail="pi/2 - atan(1/z)",
+        special=(("sqrt(1/3)", "pi/6"), ("1", "pi/4"), ("sqrt(3)", "pi/3"))),
     "sinh": Function(_at_zero(ZERO), through_ends(arb.sinh), "(exp(z) - exp(-z))/2", onnx="Sinh"),
     "cosh": Function(_at_zero(ONE), arb.cosh, "(exp(z) + exp(-z))/2", onnx="Cosh"),
     "tanh": Function(
         _at_zero(ZERO), through_ends(arb.tanh), derivative="1 - y^2",
         series=_tanh_series, coefficient=_tanh_coefficient,
-        values=_SIGNED, rising=True, parity=-1, onnx="Tanh"),
+        values=_SIGNED, rising=True, parity=-1, identity="2/(1 + exp(-2*z)) - 1", onnx="Tanh"),
     "sigmoid": Function(
         _at_zero(ONE / 2), through_ends(_sigmoid), derivative="y - y^2", series=_sigmoid_series,
         coefficient=lambda z, n: _tanh_coefficient(z / 2, n) / 2 ** (n + 1),
-        values=(ZERO, ONE), rising=True, onnx="Sigmoid"),
+        values=(ZERO, ONE), rising=True, identity="(1 + tanh(z/2))/2", onnx="Sigmoid"),
     "erf": Function(
         _at_zero(ZERO), through_ends(arb.erf), derivative="2/sqrt(pi)*exp(-z^2)",
         series=arb_series.erf, coefficient=_erf_coefficient,
-        values=_SIGNED, rising=True, parity=-1, onnx="Erf"),
+        values=_SIGNED, rising=True, parity=-1, onnx="Erf",
+        tail="1 - exp(-z^2)/sqrt(pi)/z * (1 - 1/(2*z^2) + 3/(4*z^4) - 15*y/(8*z^6))"),
 }
 # fmt: on

@@ -34,6 +34,8 @@ RULES = {
     "kinks": "piecewise.kinks",
     "taylor": "smooth.rule",
     "substitution": "smooth.substitution",
+    "tails": "calculus.tails",
+    "tie": "calculus.tie",
     "branch": "dense.rule",
     "lattice": "dense.lattice",
     "zero_one": "dense.zero_one",

@@ -48,6 +48,11 @@ def _partial(attempt: Attempt) -> bool:
     return attempt.problem.may_be_undefined and not attempt.problem.region.strips
 
 
+def _unbounded(attempt: Attempt) -> bool:
+    parts = attempt.problem.region.parts
+    return _plain(attempt) and any(None in span for part in parts for span in part.spans)
+
+
 def _blocks(*, from_above: bool) -> Callable[[Attempt], bool]:
     """Composition gives upper bounds only, so it goes first just when one is asked for."""
     return lambda attempt: (
@@ -59,7 +64,7 @@ def _blocks(*, from_above: bool) -> Callable[[Attempt], bool]:
 
 _COMPOSING, _CUTTING = "composing the marked blocks", "cutting the domain"
 _SUMMING_UP, _MERGING = "summarising the parts", "merging cells"
-_BRANCHING = "searching by branch and bound"
+_BRANCHING, _TYING = "searching by branch and bound", "working on a tie"
 
 # Best first. Whoever marked blocks wants to hear why they were refused.
 # fmt: off
@@ -69,6 +74,7 @@ PLAN = (
     Engine("rnorm.find_rnorm", "finding the R-norm", _rnorm),
     Engine("dense.find_by_structure", "comparing maxima and minima", _extremum, None),
     Engine("dense.find_if_dense", _BRANCHING, _extremum, None),
+    Engine("calculus.ties.find_at_ties", _TYING, _plain, None),
     Engine("cutting.splitting.find_by_self_similarity", _CUTTING, _any_supremum),
     Engine("cutting.splitting.find_by_locality", _CUTTING, _extremum),
     Engine("summaries.find_by_summaries", _SUMMING_UP, _other_norm),
@@ -82,7 +88,9 @@ PLAN = (
     Engine("smooth.substitution.find_by_substitution", "working in other variables", _extremum),
     Engine("dense.find_by_branching", _BRANCHING, _extremum),
     Engine("piecewise.folding.find_by_enumeration", "visiting every cell", _extremum),
+    Engine("calculus.tails.find_by_tails", "bounding the far ends", _unbounded),
     Engine("smooth.find_by_taylor_models", "refining Taylor models", _plain),
+    Engine("calculus.ties.find_at_last", _TYING, _plain, None),
 )
 # fmt: on
 

@@ -1,0 +1,192 @@
+"""The rule `tie`: moves that reduce a bound with no room to spare to lemmas that have some."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from gmpy2 import mpq
+
+from verify.kernel.balls import BALLS, INFINITY, RATIONALS, precision
+from verify.kernel.calculus.asymptotics import MOST_TERMS
+from verify.kernel.calculus.inequalities import BITS, Inequality
+from verify.kernel.derivatives import smoothness
+from verify.kernel.errors import Inapplicable, InputError, Rejected
+from verify.kernel.fields import Json, choice, fields, integer, items, real, text
+from verify.kernel.formula import ONE, ZERO, Real
+from verify.kernel.graph import Graph
+from verify.kernel.ledger import Finding, Ledger, Point
+from verify.kernel.nodes import Form, difference, scaled
+from verify.kernel.parser import parse_formula
+from verify.kernel.reals import compare, enclose_at
+from verify.kernel.region import Span, read_end
+from verify.kernel.smooth.images import Unbounded
+from verify.kernel.smooth.prepared import PreparedProblem, prepare
+
+_FAR, _LIMIT_TERMS = mpq(2**64), 8
+_LENGTHS = {
+    "range": 1,
+    "leading": 2,
+    "lemma": 2,
+    "split": 3,
+    "widen": 4,
+    "monotone": 3,
+    "change": 4,
+    "factors": 3,
+    "unfold": 1,
+    "concave": 2,
+}
+
+
+@contextmanager
+def as_rejection() -> Iterator[None]:
+    """A move may reach points at which a function has no value. That is the proof's fault."""
+    try:
+        yield
+    except Unbounded:
+        raise Rejected("a function is not shown to be defined") from None
+    except InputError as error:
+        raise Rejected(str(error)) from None
+
+
+def _sign(value: object, place: str) -> int:
+    if not (sign := integer(value, place, -1, 1)):
+        raise InputError(f"{place}: a sign is 1 or -1")
+    return sign
+
+
+def after_move(claim: Inequality, move: Sequence[Any], place: str = "move") -> list[Inequality]:
+    """What is left to show after any move but `lemma`."""
+    kind, *args = move
+    count = len(claim.box)
+    match kind:
+        case "range":
+            return claim.by_range()
+        case "leading":
+            return claim.by_leading_term(integer(args[0], place, 1, MOST_TERMS))
+        case "unfold":
+            return claim.unfolded()
+        case "concave":
+            return claim.concave([real(x, place) for x in items(args[0], place, count)])
+        case "factors":
+            signs = [_sign(each, place) for each in items(args[1], place)]
+            return claim.factored(bool(integer(args[0], place, 0, 1)), signs)
+    axis = integer(args[0], place, 1, count) - 1
+    match kind:
+        case "split":
+            return claim.split(axis, real(args[1], place))
+        case "monotone":
+            return claim.monotone(axis, _sign(args[1], place))
+        case "widen":
+            low, high = read_end(args[1], place, upper=False), read_end(args[2], place, upper=True)
+            return claim.widened(axis, low, high)
+    names = [f"x{node}" for node in range(1, count + 1)]
+    return claim.changed(axis, *(parse_formula(text(each, place), names) for each in args[1:]))
+
+
+def _follow(ledger: Ledger, claims: list[Inequality], moves: object) -> list[Ledger]:
+    """Checks that `moves` show all the `claims`, and returns the lemmas that they use."""
+    pending, lemmas = claims[::-1], []
+    for index, entry in enumerate(items(moves, "moves")):
+        ledger.tick()
+        place = f"moves[{index}]"
+        kind = choice(next(iter(items(entry, place)), None), place, _LENGTHS)
+        move = items(entry, place, _LENGTHS[kind])
+        if not pending:
+            raise Rejected(f"{place} has no inequality left to act on")
+        with as_rejection():
+            if kind != "lemma":
+                pending += reversed(after_move(pending.pop(), move, place))
+                continue
+            lemmas.append(ledger.lemma(pending.pop().as_problem(), move[1]))
+        if not lemmas[-1].upper <= 0:
+            raise Rejected(f"{place}: the lemma does not show the inequality")
+    if pending:
+        raise Rejected(f"the moves leave {len(pending)} inequalities unproved")
+    return lemmas
+
+
+def excesses(ledger: Ledger, value: Real) -> tuple[Graph, list[Form]]:
+    """By how much each objective is above `value`."""
+    prepared: PreparedProblem = ledger.shared(prepare)
+    if prepared.exponent is not None:
+        raise Inapplicable(f"the rule for ties does not bound the norm {ledger.problem.norm}")
+    graph = prepared.cache.graph.clone()
+    # The search has added derivatives, which need not be defined where the problem is.
+    graph.partial = list(prepared.partial)
+    bound = graph.constant(value)
+    return graph, [difference(scaled(s, q.whole), bound) for _, q, s in prepared.objectives]
+
+
+def claims_of(ledger: Ledger, value: Real) -> list[Inequality]:
+    """One for each objective and each part's box, whatever its cuts."""
+    (graph, forms), problem = excesses(ledger, value), ledger.problem
+    return [
+        Inequality(graph, form, part.spans, not problem.is_extremum).tidied()
+        for form in forms
+        for part in problem.region.parts
+    ]
+
+
+def require_reached(ledger: Ledger, value: Real, reached: Json) -> Point | None:
+    """An objective is `value` at a point, or tends to it along a ray. Returns such a point."""
+    fields(reached, "reached", "objective point", "input towards")
+    (graph, forms), problem = excesses(ledger, value), ledger.problem
+    form, count = (
+        forms[integer(reached["objective"], "objective", 0, len(forms) - 1)],
+        len(graph.inputs),
+    )
+    point = tuple(real(x, "point") for x in items(reached["point"], "point", count))
+    boxes = [part for part in problem.region.parts if part.contains(point)]
+    if not problem.is_extremum or "input" in reached:
+        boxes = [part for part in boxes if not part.cuts]
+    # Continuity carries a value from a point, or a ray, to a set that is not null.
+    is_lone = not problem.is_extremum and smoothness(graph, [form]) < 0
+    if is_lone and (count > 1 or "input" not in reached):
+        raise Rejected("a function that may jump has no essential value at a point")
+    own = Graph(count, ledger.tick)
+    given = dict(enumerate(map(own.constant, point), 1))
+    if "input" not in reached:
+        (there,) = own.copied(graph, [form], given)
+        claim = Inequality(own, there, tuple(Span(x, x) for x in point))
+        if boxes and (not there or not claim.factored(True, [])[0].form):
+            return point if problem.is_extremum else None
+        raise Rejected("the value is not seen to be reached at a point of the domain")
+    node, side = integer(reached["input"], "input", 1, count), reached.get("towards")
+    start, s = given[node], own.inputs[node - 1]
+    if choice(side, "towards", ("inf", "-inf", "above", "below")).endswith("inf"):
+        offset, sign = s, 1 if side == "inf" else -1
+        has_room = any(part.spans[node - 1][sign > 0] is None for part in boxes)
+    else:
+        offset, sign = own.power(s, own.rational(-ONE)), 1 if side == "above" else -1
+        ends = (part.spans[node - 1][sign > 0] for part in boxes)
+        has_room = any(end is None or compare(end, point[node - 1]) == sign for end in ends)
+    given[node] = own.apply("+", [start, scaled(sign, offset)])
+    (along,) = own.copied(graph, [form], given)
+    box = tuple(Span(_FAR, None) if axis == node else Span(ZERO, ZERO) for axis in given)
+    far = Inequality(own, along, box).asymptotics(_LIMIT_TERMS)
+    if not (has_room and far.vanishes(far.of(along))):
+        raise Rejected("the value is not seen to be a limit within the domain")
+    return None
+
+
+def check_tie(ledger: Ledger, step: Json) -> Finding:
+    fields(step, "tie", "rule value moves", "reached")
+    value = real(step["value"], "value")
+    lower, upper = enclose_at(value, BITS)
+    with precision(BITS):
+        with as_rejection():
+            claims = claims_of(ledger, value)
+            is_reached = "reached" in step
+            witness = require_reached(ledger, value, step["reached"]) if is_reached else None
+        lemmas = _follow(ledger, claims, step["moves"])
+    methods = "; ".join(dict.fromkeys(method for lemma in lemmas for method in lemma.methods))
+    trusts = {RATIONALS, BALLS, *(name for lemma in lemmas for name in lemma.trusts)}
+    return Finding(
+        method="calculus" + f", then {methods}" * bool(methods),
+        uppers=dict.fromkeys(ledger.problem.sides, upper),
+        lower=lower if is_reached else -INFINITY,
+        witness=witness,
+        exact=value if is_reached else None,
+        trusts=tuple(sorted(trusts, reverse=True)),
+        outline=tuple(line for lemma in lemmas for line in lemma.outline),
+    )

@@ -1,0 +1,1 @@
+"""The search for proofs on whole lines, at ties and of identities."""

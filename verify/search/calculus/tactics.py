@@ -1,0 +1,318 @@
+"""Chooses the moves that prove an inequality with no room to spare."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import combinations, product
+from typing import Any, NamedTuple, TypeAlias
+
+from gmpy2 import mpq
+
+from verify.kernel.calculus.inequalities import Inequality
+from verify.kernel.calculus.tie import after_move, as_rejection
+from verify.kernel.errors import Rejected
+from verify.kernel.formula import ONE, ZERO, Real
+from verify.kernel.ledger import Point
+from verify.kernel.nodes import Form, Relu, argument_of
+from verify.kernel.problem import Problem
+from verify.kernel.verdict import Goal
+from verify.search.attempt import Attempt
+from verify.search.calculus.probing import Probe, approximately, is_zero
+from verify.search.calculus.variables import poles_nearby, rescalings, roots_at_ends, shear
+from verify.search.lemmas import settled, upper_steps
+from verify.search.smooth.numbers import simplest
+
+Move: TypeAlias = list[Any]
+Cut: TypeAlias = tuple[int, Real, int]  # an axis, a place, and the side of it to keep
+_MOST_STEPS, _DEEPEST, _LONGEST_GRAPH, _LONGEST_FACTORED = 1000, 60, 6000, 400
+_HALVINGS = 1, 2, 3, 4, 6, 9, 13, 20, 32, 48
+_REACHES = [mpq(2) ** k for k in (-16, -8, -4, -2, 0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)]
+
+handed_over: set[Problem] = set()  # lemmas that these tactics have nothing more to say about
+
+
+class Untrue(Rejected):
+    """A point breaks the inequality."""
+
+
+class History(NamedTuple):
+    depth: int = 0
+    is_factored: bool = False  # by the last move
+    new_inputs: frozenset[int] = frozenset()  # those that a change of variable has made
+
+
+class Tactics:
+    """Use inside `with precision(BITS)`."""
+
+    def __init__(self, attempt: Attempt, probes: Sequence[Probe] = ()) -> None:
+        self._attempt, self._steps = attempt, 0
+        self._probes = {probe.claim: probe for probe in probes}
+        self._may_hand_over_ties = False
+
+    def proof(self, claim: Inequality) -> list[Move]:
+        """Lemmas are left until the plan is whole. Only a second plan gives others a tie."""
+        self._steps, self._may_hand_over_ties = 0, False
+        try:
+            plan = self.prove(claim)
+        except Untrue:
+            raise
+        except Rejected:
+            self._steps, self._may_hand_over_ties = 0, True
+            plan = self.prove(claim)
+        return [self._lemma(move[0]) if isinstance(move[0], Inequality) else move for move in plan]
+
+    def probe(self, claim: Inequality) -> Probe:
+        if claim not in self._probes:
+            self._probes[claim] = Probe(claim)
+        if self._probes[claim].counterexample is not None:
+            raise Untrue("the bound does not hold everywhere")
+        return self._probes[claim]
+
+    def prove(self, claim: Inequality, history: History = History()) -> list[Move]:  # noqa: B008
+        self._steps += 1
+        if _after(claim, ["range"]) is not None:
+            return [["range"]]
+        is_long = len(claim.graph.nodes) > _LONGEST_GRAPH
+        if self._steps > _MOST_STEPS or history.depth > _DEEPEST or is_long:
+            raise Rejected("no short proof of the tie was found")
+        probe, history = self.probe(claim), history._replace(depth=history.depth + 1)
+        has_tie = probe.is_tied
+        if not claim.form:
+            return self._by_lemma(claim)
+        if has_tie and _has_maximum(claim) and not probe.vanishes:
+            return self._by(claim, ["unfold"], history)
+        for move in self._rewritings(claim, probe, history, has_tie=has_tie):
+            with suppress(Rejected):
+                return self._by(claim, move, history)
+        history = history._replace(is_factored=False)
+        is_bounded = all(None not in claim.box[axis] for axis in probe.axes)
+        if has_tie or not is_bounded:
+            if (split := _kink(claim)) is not None:
+                return self._by(claim, split, history)
+            for move in self._reductions(claim, probe, history, has_tie=has_tie):
+                with suppress(Rejected):
+                    return self._by(claim, move, history)
+        if len(probe.axes) == 1 and not is_bounded:
+            return self._by_far_end(claim, probe.axes[0], history)
+        if probe.ties and not probe.vanishes:
+            with suppress(Rejected):
+                return self._at_tie(claim, probe, history)
+        return self._by_lemma(claim)
+
+    def _by(self, claim: Inequality, move: Move, history: History) -> list[Move]:
+        if (parts := _after(claim, move)) is None:
+            raise Rejected(f"the move {move[0]} does not apply")
+        if move[0] == "factors":
+            history = history._replace(is_factored=True)
+        elif move[0] == "change":
+            history = History(history.depth, False, history.new_inputs | {move[1] - 1})
+        # Whatever is likely to fail goes first.
+        hard = [part for part in parts if _after(part, ["range"]) is None and self.probe(part).ties]
+        proofs = {part: self.prove(part, history) for part in dict.fromkeys([*hard, *parts])}
+        return [move, *(each for part in parts for each in proofs[part])]
+
+    def _by_lemma(self, claim: Inequality) -> list[Move]:
+        if not (claim.form and self.probe(claim).is_tied):
+            return [[claim]]
+        if not (self._may_hand_over_ties or claim.graph.degree(claim.form) <= 2):
+            raise Rejected("no move settles the tie")
+        return [self._lemma(claim)]
+
+    def _lemma(self, claim: Inequality) -> Move:
+        problem, seconds = claim.as_problem(), (self._attempt.deadline - time.monotonic()) * 0.7
+        handed_over.add(problem)
+        try:
+            with as_rejection():
+                lemma = settled(self._attempt, problem, Goal("<=", ZERO), max(seconds, 0.01))
+        finally:
+            handed_over.discard(problem)
+        if lemma.lower > 0:
+            raise Untrue("the bound does not hold everywhere")
+        if lemma.upper > 0:
+            raise Rejected("a lemma near the tie was left open")
+        return ["lemma", upper_steps(lemma)]
+
+    def _rewritings(
+        self, claim: Inequality, probe: Probe, history: History, *, has_tie: bool
+    ) -> Iterator[Move]:
+        """Those that remove an input, a pole or a zero."""
+        is_short = len(claim.graph.nodes) <= _LONGEST_FACTORED
+        poles = poles_nearby(claim)
+        is_wanted = probe.vanishes or (is_short and (has_tie or poles or history.new_inputs))
+        for expanded in (0, 1) if is_wanted and not history.is_factored else ():
+            move: Move = ["factors", expanded, []]
+            if (parts := _after(claim, move)) is None:
+                continue
+            if _after(parts[0], ["range"]) is not None:
+                yield move
+            elif not probe.vanishes:
+                yield from self._factorings(claim, probe, parts[0], expanded)
+                if poles and not poles_nearby(parts[0]):
+                    yield move
+        yield from rescalings(claim, history.new_inputs)
+        if history.is_factored and not probe.ties:
+            yield from self._widenings(claim, probe)
+
+    def _factorings(
+        self, claim: Inequality, probe: Probe, rest: Inequality, expanded: int
+    ) -> Iterator[Move]:
+        if (after := self._probes.setdefault(rest, Probe(rest))).counterexample is not None:
+            return  # a factor that was dropped is 0 there
+        is_eased = any(after.at(tie) < 0 for tie in probe.ties)
+        is_eased |= probe.has_unnamed_tie and not (after.has_unnamed_tie or after.ties)
+        if is_eased or len(after.axes) < len(probe.axes):
+            yield ["factors", expanded, []]
+        factors = claim.factors(expanded=bool(expanded))[1] if probe.ties else []
+        probes = list(map(Probe, factors)) if factors[1:] else []
+        if sum(any(is_zero(each.at(tie)) for tie in probe.ties[:8]) for each in probes) > 1:
+            signs = [-1 if each.counterexample is None else 1 for each in probes]
+            yield ["factors", expanded, signs]
+
+    def _widenings(self, claim: Inequality, probe: Probe) -> Iterator[Move]:
+        """A zero just outside the box is as bad as a tie, and is better made one."""
+        for axis in probe.axes:
+            low, high = claim.sides[axis]
+            if isinstance(low, mpq) and isinstance(high, mpq) and low * high > 0:
+                near, far = sorted((low, high), key=abs)
+                point = probe.samples[0][1]
+                if abs(near) * 16 < abs(far) and is_zero(probe.at(_with(point, axis, ZERO))):
+                    yield ["widen", axis + 1, *map(str, sorted((ZERO, far)))]
+
+    def _reductions(
+        self, claim: Inequality, probe: Probe, history: History, *, has_tie: bool
+    ) -> Iterator[Move]:
+        """Those that hold on the whole box."""
+        yield ["unfold"]
+        for node in claim.switches.values():
+            yield from shear(claim, argument_of(node), history.new_inputs)
+        if not has_tie:
+            return
+        yield from roots_at_ends(claim, history.new_inputs)
+        crossed = {a: [t for t in probe.ties[:6] if not probe.is_flat(t, a)] for a in probe.axes}
+        for axis, direction in product(sorted(crossed, key=lambda a: -len(crossed[a])), (-1, 1)):
+            end = claim.box[axis][direction > 0]
+            on_face = all(tie[axis] == end for tie in crossed[axis])
+            on_face &= bool(crossed[axis]) or not any(crossed.values())
+            if end is not None and on_face and (probe.ties or not probe.has_unnamed_tie):
+                yield ["monotone", axis + 1, direction]
+        for form in _across_ties(probe):
+            yield from shear(claim, form, history.new_inputs)
+        if probe.vanishes and (whole := [a for a in probe.axes if claim.box[a] == (None, None)]):
+            yield ["split", whole[0] + 1, "0"]
+
+    def _by_far_end(self, claim: Inequality, axis: int, history: History) -> list[Move]:
+        low = claim.sides[axis][0]
+        if claim.box[axis] == (None, None):
+            if all(self._far_end(claim, axis, sign) for sign in (1, -1)):
+                return self._by(claim, ["split", axis + 1, "0"], history)
+        elif found := self._far_end(claim, axis, sign := 1 if isinstance(low, mpq) else -1):
+            split, leading = found
+            near = (_after(claim, split) or [])[sign < 0]
+            proofs = [self.prove(near, history), [leading]][::sign]
+            return [split, *proofs[0], *proofs[1]]
+        return self._by_lemma(claim)
+
+    def _far_end(self, claim: Inequality, axis: int, sign: int) -> tuple[Move, Move] | None:
+        start = claim.sides[axis][sign < 0]
+        offset = max(mpq(start) * sign, ZERO) if isinstance(start, mpq) else ZERO
+        for terms, reach in product((3, 10), _REACHES):
+            split = ["split", axis + 1, str(sign * simplest(offset + reach, offset + 2 * reach))]
+            parts = _after(claim, split) or []
+            if len(parts) == 2 and _after(parts[sign > 0], ["leading", terms]) is not None:
+                return split, ["leading", terms]
+        return None
+
+    def _at_tie(self, claim: Inequality, probe: Probe, history: History) -> list[Move]:
+        """Settles a small box around one tie, and goes on with the rest."""
+        tie = probe.ties[0]
+        axes = [axis for axis in probe.axes if not probe.is_flat(tie, axis)]
+        inner = [axis for axis in axes if tie[axis] not in claim.box[axis]]
+        moves: list[Move] = [
+            ["monotone", axis + 1, 1 if tie[axis] == claim.box[axis].high else -1]
+            for axis in axes
+            if axis not in inner
+        ]
+        moves.insert(0 if not moves else len(moves), ["concave", list(map(str, tie))])
+        boxes = [_around(claim, tie, axes, halvings) for halvings in _HALVINGS]
+        for move in moves:
+            if not self._is_promising(claim, boxes[-2], move):
+                continue
+            for cuts in [[], *boxes] if move[0] == "concave" else boxes:
+                if self._is_promising(claim, cuts, move):
+                    return self._within(claim, cuts, move, history)
+        if inner:
+            return self._by(claim, ["split", inner[0] + 1, str(tie[inner[0]])], history)
+        raise Rejected("no move settles the tie")
+
+    def _is_promising(self, claim: Inequality, cuts: Sequence[Cut], move: Move) -> bool:
+        for axis, at, side in cuts:
+            low, high = claim.box[axis]
+            claim = claim.on(axis, *((at, high) if side > 0 else (low, at)))
+        with suppress(Untrue):
+            parts = _after(claim.tidied(), move)
+            return parts is not None and all(map(self.probe, parts))
+        return False
+
+    def _within(
+        self, claim: Inequality, cuts: Sequence[Cut], move: Move, history: History
+    ) -> list[Move]:
+        if not cuts:
+            return self._by(claim, move, history)
+        (axis, at, side), *rest = cuts
+        if len(parts := _after(claim, split := ["split", axis + 1, str(at)]) or []) != 2:
+            raise Rejected("no move settles the tie")
+        outer, inner = parts[::side]
+        proofs = [self._within(inner, rest, move, history), self.prove(outer, history)][::-side]
+        return [split, *proofs[0], *proofs[1]]
+
+
+def _after(claim: Inequality, move: Move) -> list[Inequality] | None:
+    with suppress(Rejected), as_rejection():
+        return after_move(claim, move)
+    return None
+
+
+def _with(point: Point, axis: int, x: Real) -> Point:
+    return (*point[:axis], x, *point[axis + 1 :])
+
+
+def _has_maximum(claim: Inequality) -> bool:
+    """Whether the last term is a ReLU that counts upward, with no split to remove it."""
+    kinks = [index for index in claim.form if isinstance(claim.graph.nodes[index], Relu)]
+    return bool(kinks) and claim.form[max(kinks)] > 0 and _kink(claim) is None
+
+
+def _kink(claim: Inequality) -> Move | None:
+    """A split at the middle one of the kinks and jumps that lie across an input."""
+    found = []
+    for node in claim.switches.values():
+        if (kink := claim.kink_of(node)) is not None:
+            axis, _, at = kink
+            found.append((isinstance(node, Relu), axis, approximately(at), str(at)))
+    if not found:
+        return None
+    _, axis, _, place = sorted(found)[len(found) // 2]
+    return ["split", axis + 1, place]
+
+
+def _across_ties(probe: Probe) -> Iterator[Form]:
+    """Forms that are constant on a slanted line of ties."""
+    rational = [tuple(map(approximately, tie)) for tie in probe.ties[:6]]
+    for p, q in combinations(rational, 2):
+        moving = [axis for axis in probe.axes if p[axis] != q[axis]]
+        if moving[1:] and is_zero(probe.at(tuple((a + 2 * b) / 3 for a, b in zip(p, q)))):
+            for i, j in combinations(moving, 2):
+                yield {i + 1: (p[j] - q[j]) / (q[i] - p[i]), j + 1: ONE}
+            return
+
+
+def _around(claim: Inequality, point: Point, axes: Sequence[int], halvings: int) -> list[Cut]:
+    cuts: list[Cut] = []
+    for axis in axes:
+        (low, high), x = claim.sides[axis], approximately(point[axis])
+        width = high - low if isinstance(low, mpq) and isinstance(high, mpq) else 4 * ONE
+        reach = width / 2**halvings
+        for side in (1, -1):
+            at = simplest(*sorted((x - side * reach, x - side * reach * 3 / 4)))
+            cuts += [(axis, at, side)] * (low < at < high)
+    return cuts

@@ -1,0 +1,89 @@
+"""Changes of variable that straighten a kink or a tie, or take a parameter out."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from gmpy2 import mpq
+
+from verify.kernel.calculus.inequalities import Inequality
+from verify.kernel.formula import ONE, ZERO
+from verify.kernel.nodes import CONSTANT, Apply, Form, Product, rational_of
+
+_FEW_KINKS = 8
+_WIDE = 64  # the ratio of a parameter's ends, from which on it is worth taking out
+
+
+def _is_wide(claim: Inequality, node: int) -> bool:
+    low, high = claim.sides[node - 1]
+    return 0 < low * _WIDE < high or low < high * _WIDE < 0
+
+
+def _input_of(claim: Inequality, form: Form) -> int | None:
+    return max(form) if len(form) == 1 and 1 <= max(form) <= len(claim.box) else None
+
+
+def _powers(claim: Inequality) -> Iterator[tuple[Form, mpq]]:
+    for node in map(claim.graph.nodes.__getitem__, claim.graph.cone(claim.form)):
+        if isinstance(node, Apply) and node.function == "^" and (r := rational_of(node.args[1])):
+            yield node.args[0], r
+
+
+def poles_nearby(claim: Inequality) -> bool:
+    """Whether it divides by a power of an input that comes near 0, beside another input."""
+    graph, inputs = claim.graph, range(1, len(claim.box) + 1)
+    read = [node for node in graph.cone(claim.form) if node in inputs]
+    for base, exponent in _powers(claim) if read[1:] else ():
+        below = [n for n in graph.cone(base) if not isinstance(graph.nodes[n], Product)]
+        if exponent < 0 and len(below) == 1 and below[0] in inputs and _is_wide(claim, below[0]):
+            return True
+    return False
+
+
+def is_clipped(claim: Inequality) -> bool:
+    """Whether several inputs are unbounded, and have a few kinks that each read only one."""
+    inputs = {*range(1, len(claim.box) + 1)}
+    if sum(None in span for span in claim.box) < 2 or not 0 < len(claim.switches) <= _FEW_KINKS:
+        return False
+    return all(len(inputs.intersection(claim.graph.cone([node]))) == 1 for node in claim.switches)
+
+
+def rescalings(claim: Inequality, fixed: Collection[int]) -> Iterator[list[Any]]:
+    """Where a unit reads K * x or x / h, for a parameter of many sizes, that becomes the input."""
+    graph, seen = claim.graph, set[tuple[int, int, str]]()
+    units = (graph.nodes[index] for index in graph.cone(claim.form))
+    for unit in (each for each in units if isinstance(each, Apply) and each.function != "^"):
+        for node in map(graph.nodes.__getitem__, graph.opened(unit.args[0])):
+            if not isinstance(node, Product):
+                continue
+            for own, other in ((node.left, node.right), (node.right, node.left)):
+                inverse, ops = graph.nodes[max(other)], "*/"
+                if isinstance(inverse, Apply) and inverse.args[1:] == ({CONSTANT: -ONE},):
+                    other, ops = inverse.args[0], "/*"
+                x, k = _input_of(claim, own), _input_of(claim, other)
+                if x and k and x != k and _is_wide(claim, k) and not {x - 1, k - 1} & {*fixed}:
+                    seen.add((x, k, ops))
+    for x, k, ops in sorted(seen):
+        yield ["change", x, *(f"x{x} {op} x{k}" for op in ops)]
+
+
+def shear(claim: Inequality, form: Form, fixed: Collection[int]) -> Iterator[list[Any]]:
+    """Makes an input of an affine form in several, in place of the one that is least confined."""
+    form = claim.graph.opened(form)
+    nodes = sorted(form.keys() - {CONSTANT})
+    free = [node for node in nodes if node - 1 not in fixed]
+    if nodes[1:] and free and nodes[-1] <= len(claim.box):
+        x = max(free, key=lambda node: (claim.box[node - 1].count(None), node))
+        rest = " + ".join(f"({form[node] / form[x]})*x{node}" for node in nodes if node != x)
+        yield ["change", x, f"x{x} + {rest}", f"x{x} - ({rest})"]
+
+
+def roots_at_ends(claim: Inequality, fixed: Collection[int]) -> Iterator[list[Any]]:
+    """A root that has no derivative at an end of its input becomes the input."""
+    for base, exponent in _powers(claim):
+        form = claim.graph.opened(base)
+        x = _input_of(claim, {node: c for node, c in form.items() if node != CONSTANT} or form)
+        if x and x - 1 not in fixed and exponent > 0 and exponent.denominator <= 12:
+            slope, offset, q = form[x], form.get(CONSTANT, ZERO), exponent.denominator
+            if -offset / slope in claim.box[x - 1]:
+                new = f"(({slope})*x{x} + ({offset}))^(1/{q})"
+                yield ["change", x, new, f"(x{x}^{q} - ({offset}))/({slope})"]
