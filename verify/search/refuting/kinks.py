@@ -43,7 +43,7 @@ class Kinks:
         """To the simplest point that the rounding allows, which is often the very kink."""
         point, slack = list(self._place.point), abs(self._step) * 2**16
         for axis, change in zip(self._axes, shift):
-            if change:
+            if 0 < abs(change) < math.inf:
                 x = point[axis] + mpq(change)
                 point[axis] = simplest(x - slack, x + slack)
         return self._moves.within(point, self._place.part, self._place.point)
