@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from types import MappingProxyType
@@ -46,6 +46,7 @@ RULES = {
     "blocks": "compose.rule",
     "median": "compose.median",
     "split": "cutting.split",
+    "sum": "cutting.sums",
 }
 _KNOW_STRIPS = ("witness", "intervals", "split")  # any other would take a strip for the domain
 
@@ -216,3 +217,9 @@ class Ledger:
             raise Contradiction(
                 f"{self.problem}: the lower bound {self.lower} exceeds the upper bound {self.upper}"
             )
+
+
+def methods_of(own: str, lemmas: Iterable[Ledger]) -> str:
+    """A rule's own method, then each of those that its lemmas use."""
+    names = (name for lemma in lemmas for method in lemma.methods for name in method.split("; "))
+    return "; ".join(dict.fromkeys([own, *names]))

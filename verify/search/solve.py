@@ -75,6 +75,7 @@ PLAN = (
     Engine("dense.find_by_structure", "comparing maxima and minima", _extremum, None),
     Engine("dense.find_if_dense", _BRANCHING, _extremum, None),
     Engine("calculus.ties.find_at_ties", _TYING, _plain, None),
+    Engine("cutting.adding.find_by_groups", "bounding a sum group by group", _extremum),
     Engine("cutting.splitting.find_by_self_similarity", _CUTTING, _any_supremum),
     Engine("cutting.splitting.find_by_locality", _CUTTING, _extremum),
     Engine("summaries.find_by_summaries", _SUMMING_UP, _other_norm),

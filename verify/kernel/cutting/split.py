@@ -20,7 +20,7 @@ from verify.kernel.formula import ZERO
 from verify.kernel.frozen import frozen
 from verify.kernel.graph import Graph, residuals_of
 from verify.kernel.intervals import plus
-from verify.kernel.ledger import Finding, Ledger
+from verify.kernel.ledger import Finding, Ledger, methods_of
 from verify.kernel.nodes import CONSTANT, Constant, Form, may_jump
 from verify.kernel.problem import Problem, Side, about
 from verify.kernel.region import Region
@@ -225,13 +225,9 @@ def check_split(ledger: Ledger, step: Json) -> Finding:
             lower = max(lower, least)
     trusts = {*cutter.trusts, *(name for lemma in lemmas for name in lemma.trusts)}
     return Finding(
-        method="; ".join(dict.fromkeys(["cutting the domain", *methods_of(lemmas)])),
+        method=methods_of("cutting the domain", lemmas),
         uppers=uppers,
         lower=lower,
         trusts=tuple(trusts),
         outline=(f"{len(cuts)} cut(s) leave {len(lemmas)} kind(s) of piece that need a lemma",),
     )
-
-
-def methods_of(lemmas: Sequence[Ledger]) -> list[str]:
-    return [name for each in lemmas for method in each.methods for name in method.split("; ")]

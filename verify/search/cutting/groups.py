@@ -1,0 +1,129 @@
+"""Groups the terms of a sum by what they read: separate inputs, few inputs, or one direction."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import TypeAlias
+
+from gmpy2 import mpq
+
+from verify.kernel.balls import ends, precision
+from verify.kernel.errors import Inapplicable
+from verify.kernel.evaluate import VALUES
+from verify.kernel.formula import ONE, ZERO
+from verify.kernel.graph import Graph
+from verify.kernel.nodes import CONSTANT, Form, Product, Relu, Step, combined, difference, forms_of
+from verify.kernel.piecewise.polytope import dot, independent, solve_linear
+
+Box: TypeAlias = Sequence[tuple[mpq, mpq]]
+Direction: TypeAlias = tuple[tuple[int, mpq], ...]  # a form of the inputs; the first weight is 1
+_MANY: Direction = ((CONSTANT, ONE),)
+_BITS = 128
+
+
+def supports_of(graph: Graph) -> list[int]:
+    """For each node, the inputs that it reads, as bits."""
+    supports = [0, *(1 << j for j in range(len(graph.inputs)))]
+    for operands in graph.operands[len(supports) :]:
+        support = 0
+        for index in operands:
+            support |= supports[index]
+        supports.append(support)
+    return supports
+
+
+def _by_key(root: Form, keys: Mapping[int, Hashable]) -> dict[Hashable, Form]:
+    groups: dict[Hashable, Form] = {}
+    for index, key in keys.items():
+        groups.setdefault(key, {})[index] = root[index]
+    return groups
+
+
+def separate_groups(graph: Graph, root: Form, supports: Sequence[int]) -> list[Form]:
+    """No two share an input. The first holds the terms that are linear or constant and alone."""
+    blocks: list[int] = []
+    for support in {supports[index] for index in root if index > len(graph.inputs)} - {0}:
+        joined = support | sum(block for block in blocks if block & support)
+        blocks = [*(block for block in blocks if not block & support), joined]
+    places = {s: next((b for b in blocks if b & s), 0) for s in {supports[index] for index in root}}
+    groups = _by_key(root, {index: places[supports[index]] for index in root if index != CONSTANT})
+    return [groups.pop(0, {}), *groups.values()]
+
+
+def _directions(graph: Graph, root: Form) -> dict[int, Direction]:
+    """For each node, the one form of the inputs that it is a function of; () for a constant."""
+    inputs = len(graph.inputs)
+    found: dict[int, Direction] = {CONSTANT: ()} | {j: ((j, ONE),) for j in range(1, inputs + 1)}
+    for index in graph.cone(root):
+        if isinstance(node := graph.nodes[index], Relu | Step):
+            found[index] = found[node.argument]
+        elif index > inputs:
+            read = {found[each] for each in graph.operands[index] if each > inputs}
+            for form in forms_of(node):
+                linear = sorted(term for term in form.items() if 0 < term[0] <= inputs)
+                read.add(tuple((j, c / linear[0][1]) for j, c in linear))
+            found[index] = _MANY if len(read := read - {()}) > 1 else max(read, default=())
+    return found
+
+
+def _value(graph: Graph, form: Form, point: Iterable[mpq]) -> mpq:
+    with precision(_BITS):
+        value = ends(VALUES.network(graph.subgraph([form], defined=True), list(point))[0])[0]
+    if not isinstance(value, mpq):
+        raise Inapplicable("")
+    return value
+
+
+def _secant(graph: Graph, form: Form, box: Box, direction: Direction) -> mpq:
+    """Between the corners at which `direction` is least and greatest."""
+    weights = [dict(direction).get(j, ZERO) for j in range(1, len(box) + 1)]
+    low = [span[c < 0] for span, c in zip(box, weights)]
+    high = [span[c > 0] for span, c in zip(box, weights)]
+    if not (run := dot(weights, high) - dot(weights, low)):
+        return ZERO
+    return (_value(graph, form, high) - _value(graph, form, low)) / run
+
+
+def _is_linear(graph: Graph, index: int) -> bool:
+    """An input, perhaps times an irrational number."""
+    if not isinstance(node := graph.nodes[index], Product):
+        return index <= len(graph.inputs)
+    varying = [form for form in (node.left, node.right) if graph.real(form) is None]
+    return len(varying) == 1 and max(varying[0]) <= len(graph.inputs)
+
+
+def overlapping_groups(graph: Graph, root: Form, supports: Sequence[int], box: Box) -> list[Form]:
+    """Ridges, or else terms in few inputs. Each takes its share of the linear terms, so that it is
+    small if it holds both a part of the target and what approximates that."""
+    inputs, directions = len(graph.inputs), _directions(graph, root)
+    terms = [index for index in root if supports[index] and not _is_linear(graph, index)]
+    groups: list[tuple[Form, list[Direction]]] = []
+    if all(directions[index] != _MANY for index in terms):
+        for form in _by_key(root, {index: directions[index] for index in terms}).values():
+            groups.append((form, [directions[max(form)]]))
+    else:
+        widest = sorted({supports[index] for index in terms}, key=lambda s: (-s.bit_count(), s))
+        places = {s: next(wide for wide in widest if wide & s == s) for s in widest}
+        for form in _by_key(root, {index: places[supports[index]] for index in terms}).values():
+            wide = places[supports[max(form)]]
+            groups.append((form, [((j + 1, ONE),) for j in range(inputs) if wide >> j & 1]))
+    if len(groups) < 2 or any(len(form) < 2 for form, _ in groups):
+        return []
+    return _with_linear_terms(graph, root, groups, box)
+
+
+def _with_linear_terms(
+    graph: Graph, root: Form, groups: Sequence[tuple[Form, list[Direction]]], box: Box
+) -> list[Form]:
+    forms = [
+        combined([(ONE, form), *((-_secant(graph, form, box, d), dict(d)) for d in directions)])
+        for form, directions in groups
+    ]
+    rest, columns = difference(root, combined((ONE, f) for f in forms)), range(1, len(box) + 1)
+    takers = [(k, dict(d)) for k, (_, directions) in enumerate(groups) for d in directions]
+    vectors = [[direction.get(j, ZERO) for j in columns] for _, direction in takers]
+    vectors.append([_secant(graph, rest, box, ((j, ONE),)) for j in columns])
+    basis = [k for k in independent(vectors, len(box)) if k < len(takers)]
+    (shares,) = solve_linear([vectors[k] for k in basis], vectors[-1:]) or [[]]
+    for (k, direction), share in zip(map(takers.__getitem__, basis), shares):
+        forms[k] = combined([(ONE, forms[k]), (share, direction)])
+    rest = difference(root, combined((ONE, form) for form in forms))
+    return [{index: c for index, c in rest.items() if index != CONSTANT}, *forms]
