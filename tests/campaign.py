@@ -42,6 +42,7 @@ _QUANTITIES = {
     cutting.cut_up: 3,
     cutting.cut_teeth: 1,
     cutting.floors: 1,
+    cutting.separate_inputs: 1,
 }
 _SYMBOLIC = {
     symbolic.induction: 2,

@@ -11,8 +11,13 @@ from campaign_kinds.parts import EXTREMES, NAMES, Case, claim_of, written
 from gmpy2 import mpq
 
 from verify.kernel.cutting.split import WHOLE, Cutter
+from verify.kernel.cutting.sums import group_of, terms_of
+from verify.kernel.verdict import Goal
+from verify.search.cutting.adding import settle_groups
 from verify.search.cutting.choosing import best_cut, front_of
+from verify.search.cutting.groups import separate_groups, supports_of
 from verify.search.cutting.splitting import settle_pieces
+from verify.search.lemmas import settled, upper_steps
 
 
 def cut_anywhere(attempt):
@@ -82,3 +87,35 @@ def floors(rng):
 
     layers = p.random_layers(rng, [size, 2, 1], ("heaviside", "relu"))
     return Case(written(layers), claim, oracle, (cut_anywhere,))
+
+
+def group_anyhow(attempt):
+    """Terms are dealt out at random, and each group's lemma is settled by the search."""
+    rng, (_, roots) = Random(str(attempt.goal)), attempt.ledger.shared(terms_of)
+    for side in attempt.problem.sides:
+        forms = [{}, {}]
+        for index, c in roots[side.output].items():
+            rng.choice(forms)[index] = c
+        groups = []
+        for form in forms:
+            lemma = settled(attempt, group_of(attempt.ledger, form, side.sign).problem, Goal())
+            terms = [[index, str(c)] for index, c in form.items()]
+            groups.append({"terms": terms, "lemma": upper_steps(lemma)})
+        attempt.ledger.apply({"rule": "sum", **side._asdict(), "groups": groups})
+
+
+def group_by_inputs(attempt):
+    graph, roots = attempt.ledger.shared(terms_of)
+    groups = [separate_groups(graph, root, supports_of(graph)) for root in roots]
+    settle_groups(attempt, groups, sharp=True)
+
+
+def separate_inputs(rng):
+    size, units = rng.choice((2, 2, 3)), []
+    for _ in range(4):
+        axis, kind = rng.randrange(size), rng.choice(("relu", "relu", "heaviside"))
+        units.append(p.Unit([p.small(rng) * (j == axis) for j in range(size)], p.small(rng), kind))
+    last = p.Unit([p.small(rng) for _ in units], p.small(rng), "identity")
+    target = " + ".join(f"({p.quadratic_target(rng, [name])})" for name in NAMES[:size])
+    claim = claim_of(target, p.random_domain(rng, size), rng.choice(EXTREMES))
+    return Case(written([units, [last]]), claim, engines=(group_anyhow, group_by_inputs))

@@ -5,7 +5,7 @@ All tiles lie in the unit box and share the graph, so equal pieces have equal fo
 
 import heapq
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import reduce
 from typing import NamedTuple, cast
 
@@ -49,6 +49,16 @@ class _Top(NamedTuple):
     strict: bool  # no point of the tile has that value
 
 
+def _unknown(graph: Graph, roots: Sequence[Form], known: Container[int]) -> list[int]:
+    pending = list(needed := {index for root in roots for index in root if index not in known})
+    while pending:
+        for index in graph.operands[pending.pop()]:
+            if index not in needed and index not in known:
+                needed.add(index)
+                pending.append(index)
+    return sorted(needed)
+
+
 class LocalGraph(Graph):
     """With `null_sets`, a set of measure zero in a solid tile does not count."""
 
@@ -59,13 +69,17 @@ class LocalGraph(Graph):
         self._tile = Tile(())
         self._vertices: Sequence[Sequence[mpq]] = ()
         self._ranges: dict[int, _Range | None] = {}
+        self._all_ranges: dict[Tile, dict[int, _Range | None]] = {}
+        self._copies: dict[tuple[Graph, Tile, Placement], dict[int, Form]] = {}
 
     def localised(
         self, source: Graph, roots: Sequence[Form], tile: Tile, place: Placement
     ) -> list[Form]:
         """Forms that equal `roots`, at origin + size * u, for each u in `tile`."""
+        # The cells of a mesh differ in their last weights only, so they share nearly all this work.
         self._tile, self._vertices = tile, tile.vertices if tile.cuts else ()
-        self._ranges, values = {CONSTANT: _Range(ONE, ONE, 0)}, {CONSTANT: UNIT}
+        self._ranges = self._all_ranges.setdefault(tile, {CONSTANT: _Range(ONE, ONE, 0)})
+        values = self._copies.setdefault((source, tile, place), {CONSTANT: UNIT})
         for j, (origin, size) in enumerate(zip(*place), 1):
             self._ranges[j] = _Range(ZERO, ONE, 0)
             values[j] = {index: c for index, c in ((CONSTANT, origin), (j, size)) if c}
@@ -74,11 +88,9 @@ class LocalGraph(Graph):
         def value(form: Form) -> Form:
             return weighted_sum(form.items(), ZERO, values)  # type: ignore[arg-type]
 
-        for count, index in enumerate(source.cone(n for root in roots for n in root)):
+        for count, index in enumerate(_unknown(source, roots, values)):
             if not count % 256:
                 self.tick()
-            if index in values:
-                continue
             node = source.nodes[index]
             if type(node) is Linear:
                 values[index] = value(node.form)

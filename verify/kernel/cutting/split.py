@@ -103,7 +103,7 @@ class Cutter:
         tile, roots, _, has_jumps = self._pieces[number]
         below = Cut(tuple(-c for c in row), strict=has_jumps and self._problem.is_extremum)
         self._log.append(None)
-        halves = [restricted(tile, [cut]) for cut in (below, Cut(row))]
+        halves = [restricted(tile, cut) for cut in (below, Cut(row))]
         self._children[number] = tuple(self._placed(self._graph, roots, halves))
         self._log[-1] = number, row
         return self._children[number]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias, cast
 
@@ -11,10 +12,11 @@ from gmpy2 import mpq
 
 from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ONE, ZERO
-from verify.kernel.piecewise.polytope import Point, cell_of, dot, independent
+from verify.kernel.piecewise.polytope import cell_of, dot, independent
 from verify.kernel.region import Part, Region, Span, Strips
 
 Row: TypeAlias = tuple[mpq, ...]  # an affine function: its constant, then a slope for each input
+_CACHED = 4096
 
 
 class Axis(NamedTuple):
@@ -43,8 +45,8 @@ class Tile(NamedTuple):
         return Part(spans, tuple(cut.row for cut in self.cuts))
 
     @property
-    def vertices(self) -> list[Point]:
-        return [] if (cell := cell_of(self.hull)) is None else cell.rows
+    def vertices(self) -> Sequence[Row]:
+        return _vertices(self.hull)
 
     @property
     def is_solid(self) -> bool:
@@ -57,6 +59,11 @@ class Tile(NamedTuple):
     def closed(self) -> Tile:
         axes = (axis._replace(open_low=False, open_high=False) for axis in self.axes)
         return Tile(tuple(axes), tuple(Cut(cut.row) for cut in self.cuts))
+
+
+@lru_cache(maxsize=_CACHED)
+def _vertices(part: Part) -> tuple[Row, ...]:
+    return () if (cell := cell_of(part)) is None else tuple(map(tuple, cell.rows))
 
 
 def _trimmed(axis: Axis) -> Axis | None:
@@ -88,7 +95,8 @@ def _bounded(axis: Axis, end: mpq, *, above: bool, strict: bool = False) -> Axis
     return axis
 
 
-def restricted(tile: Tile, cuts: Iterable[Cut]) -> Tile | None:
+@lru_cache(maxsize=_CACHED)
+def restricted(tile: Tile, *cuts: Cut) -> Tile | None:
     """The points of `tile` that meet `cuts`, in their least box. None if there are none."""
     axes, oblique = list(tile.axes), list(tile.cuts)
     for cut in cuts:
@@ -112,7 +120,7 @@ def restricted(tile: Tile, cuts: Iterable[Cut]) -> Tile | None:
     return Tile(tuple(trimmed), tuple(oblique)) if len(trimmed) == len(axes) else None
 
 
-def _needed(cuts: Sequence[Cut], vertices: list[Point], axes: Sequence[Axis]) -> list[Cut]:
+def _needed(cuts: Sequence[Cut], vertices: Sequence[Row], axes: Sequence[Axis]) -> list[Cut]:
     """A strict cut matters if it touches. On a solid cell, any other does only if it is a facet."""
     size = len(axes)
     solid = len(independent(vertices, size + 1)) > size
@@ -131,6 +139,7 @@ class Placement(NamedTuple):
     size: tuple[mpq, ...]
 
 
+@lru_cache(maxsize=_CACHED)
 def normalised(tile: Tile) -> tuple[Tile, Placement]:
     """The tile in the unit box, and the way back. An axis of no width is [0, 0]."""
     origin, size = zip(*((axis.low, axis.high - axis.low) for axis in tile.axes))
@@ -157,7 +166,7 @@ def tiles_of(region: Region) -> list[Tile]:
     for part in region.parts:
         ends = cast("Sequence[tuple[mpq, mpq]]", part.spans)
         box = Tile(tuple(Axis(*span, strips=each) for span, each in zip(ends, strips)))
-        tiles.append(restricted(box, map(Cut, part.cuts)))
+        tiles.append(restricted(box, *map(Cut, part.cuts)))
     return [tile for tile in tiles if tile is not None]
 
 

@@ -45,9 +45,15 @@ def find_by_groups(attempt: Attempt) -> None:
         ]
         if not all(groups):
             raise Inapplicable("")
+    settle_groups(attempt, groups, sharp=sharp)
+
+
+def settle_groups(attempt: Attempt, groups: Sequence[Sequence[Form]], *, sharp: bool) -> None:
+    """`groups` has those of each output. Unless they are `sharp`, only a bound is worth seeking."""
+    roots = attempt.ledger.shared(terms_of).forms
     sums = [
         _Sum(attempt, side, groups[side.output], roots[side.output].get(CONSTANT, ZERO))
-        for side in problem.sides
+        for side in attempt.problem.sides
     ]
     for each in sorted(sums, key=lambda each: -each.reached):
         each.settle(sharp=sharp)
@@ -93,9 +99,8 @@ class _Sum:
             if lemma in self._lemmas[:done]:
                 continue
             # What the groups so far have not used is shared among the rest.
-            used = sum(
-                (mpq(each.upper) - mpq(each.lower) for each in self._lemmas[:done]), self.reached
-            )
+            gaps = (mpq(each.upper) - mpq(each.lower) for each in self._lemmas[:done])
+            used = sum(gaps, self.reached)
             if not sharp and (ceiling is None or used > ceiling):
                 raise Inapplicable("")
             if ceiling is not None and used <= ceiling:

@@ -67,7 +67,7 @@ def _row(form: Form, inputs: int) -> list[mpq]:
     return [form.get(j, ZERO) for j in range(inputs + 1)]
 
 
-def _heights(nodes: Sequence[Node]) -> list[int]:
+def heights_of(nodes: Sequence[Node]) -> list[int]:
     """For each node, the most ReLUs on a path from it."""
     heights = [0] * len(nodes)
     for index in range(len(nodes) - 1, 0, -1):
@@ -79,7 +79,7 @@ def _heights(nodes: Sequence[Node]) -> list[int]:
 
 def _unit_row(nodes: Sequence[Node], front: Front, inputs: int) -> Row:
     """Chains of teeth are cut in step. Otherwise an axis is best, since boxes stay alike."""
-    heights = _heights(nodes)
+    heights = heights_of(nodes)
 
     def merit(argument: int) -> tuple[int, bool, int]:
         return max(heights[argument], _CHAIN), argument <= inputs, len(front.units[argument])

@@ -13,16 +13,16 @@ from verify.kernel.graph import residuals_of
 from verify.kernel.intervals import plus
 from verify.kernel.ledger import Ledger, Point
 from verify.kernel.nodes import Step
-from verify.kernel.piecewise.polytope import Cell, inner_point
 from verify.kernel.problem import Side
 from verify.kernel.verdict import Goal, status_of
 from verify.search.attempt import Attempt
-from verify.search.cutting.choosing import best_cut, front_of
+from verify.search.cutting.choosing import best_cut, front_of, heights_of
 from verify.search.lemmas import settled, upper_steps
 
 _MOST_INPUTS = 4  # for a mesh
 _LEAST_FRONT, _LEAST_NODES, _MANY_STEPS = 8, 150, 12
 _SMALL = 24  # nodes, in a piece that is not worth cutting
+_PATCH, _PATCH_DEPTH = 160, 6  # nodes, and ReLUs in a row
 _GAIN = 1.7  # the halves of a piece together may be this much larger than it
 _WORK_PER_PIECE, _WORK_PER_NODE, _LEAST_WORK = 30, 150, 60_000  # in nodes copied
 _FULL_TURN = 2
@@ -101,6 +101,9 @@ def _halves(cutter: Cutter, number: int) -> set[int]:
     nodes = cutter.subgraph(number).nodes
     front = front_of(nodes, len(tile.axes))
     needed = jumps or front.half_turns > _FULL_TURN or any(axis.strips for axis in tile.axes)
+    # A small patch of a mesh is cut right down, as its cells repeat once no unit is left.
+    if len(tile.axes) > 1 and number > len(cutter.children(WHOLE)) and size <= _PATCH:
+        needed = needed or max(heights_of(nodes)) <= _PATCH_DEPTH
     if not (needed or size > _SMALL) or (row := best_cut(tile, nodes, front)) is None:
         return set()
     halves = {child.piece for child in cutter.children(number) or cutter.cut(number, row)}
@@ -174,7 +177,7 @@ class _Settler:
         if not attempt.problem.is_extremum:
             return
         if tile.cuts:
-            inner = inner_point(Cell(tile.vertices, [], 0))[1:]
+            inner = [sum(column, ZERO) / len(column) for column in zip(*tile.vertices)][1:]
         else:
             inner = [axis.low if axis.strips else axis.high / 2 for axis in tile.axes]
         reach = self._reaches[number]
