@@ -15,7 +15,6 @@ from verify.kernel.piecewise.polytope import dot, independent, solve_linear
 
 Box: TypeAlias = Sequence[tuple[mpq, mpq]]
 Direction: TypeAlias = tuple[tuple[int, mpq], ...]  # a form of the inputs; the first weight is 1
-_MANY: Direction = ((CONSTANT, ONE),)
 _BITS = 128
 
 
@@ -49,7 +48,7 @@ def separate_groups(graph: Graph, root: Form, supports: Sequence[int]) -> list[F
 
 
 def _directions(graph: Graph, root: Form) -> dict[int, Direction]:
-    """For each node, the one form of the inputs that it is a function of; () for a constant."""
+    """For each node, the one form of the inputs that it is a function of, if all have one."""
     inputs = len(graph.inputs)
     found: dict[int, Direction] = {CONSTANT: ()} | {j: ((j, ONE),) for j in range(1, inputs + 1)}
     for index in graph.cone(root):
@@ -60,7 +59,9 @@ def _directions(graph: Graph, root: Form) -> dict[int, Direction]:
             for form in forms_of(node):
                 linear = sorted(term for term in form.items() if 0 < term[0] <= inputs)
                 read.add(tuple((j, c / linear[0][1]) for j, c in linear))
-            found[index] = _MANY if len(read := read - {()}) > 1 else max(read, default=())
+            if len(read - {()}) > 1:
+                return {}
+            found[index] = max(read, default=())
     return found
 
 
@@ -96,7 +97,7 @@ def overlapping_groups(graph: Graph, root: Form, supports: Sequence[int], box: B
     inputs, directions = len(graph.inputs), _directions(graph, root)
     terms = [index for index in root if supports[index] and not _is_linear(graph, index)]
     groups: list[tuple[Form, list[Direction]]] = []
-    if all(directions[index] != _MANY for index in terms):
+    if directions:
         for form in _by_key(root, {index: directions[index] for index in terms}).values():
             groups.append((form, [directions[max(form)]]))
     else:
