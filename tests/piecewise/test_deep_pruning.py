@@ -100,7 +100,7 @@ def test_a_sign_is_shown_apart_only_if_it_holds(state, sign):
 
 @pytest.mark.parametrize("apart", [[-1], ["x"], 3, list(range(17))])
 def test_a_damaged_list_of_signs_is_rejected(apart):
-    document = certificate(l2_error(mult(4), "x*y", on=SQUARE) <= 1)
+    document = certificate(l2_error(mult(4), "x*y", on=SQUARE))
     assert document["proof"][0]["apart"]
     document["proof"][0]["apart"] = apart
     with pytest.raises(Rejected, match="apart"):
