@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from random import Random
 
-from campaign_kinds import comparing, cutting, quantities, symbolic, theorems
+from campaign_kinds import comparing, cutting, quantities, symbolic, theorems, thin
 from campaign_kinds.judging import STATEMENTS_PER_TRIAL, Record, Trial
 from campaign_kinds.measuring import measure
 
@@ -42,6 +42,9 @@ _QUANTITIES = {
     cutting.cut_up: 3,
     cutting.cut_teeth: 1,
     cutting.floors: 1,
+    thin.steep_ramps: 1,
+    thin.rivals: 1,
+    thin.secants: 1,
     cutting.separate_inputs: 1,
 }
 _SYMBOLIC = {

@@ -47,6 +47,9 @@ RULES = {
     "median": "compose.median",
     "split": "cutting.split",
     "sum": "cutting.sums",
+    "thin": "integrals.thin",
+    "rival": "integrals.rival",
+    "secant": "secant",
 }
 _KNOW_STRIPS = ("witness", "intervals", "split")  # any other would take a strip for the domain
 

@@ -32,7 +32,12 @@ PATIENCE = 0.2
 _PER_LAYER, _MOST_FOR_LAYERS, _FOR_A_LEMMA = 0.001, 2.0, 1.0
 _FOR_THE_VALUE = 0.3  # once a witness is in hand
 _FIRST_LOOK, _LEAST_LOOK = 1.5, 0.2
+_FOR_A_BOX = 6.0  # on the clock, and its lemma gets half
 _LAST_ROUNDS = 100
+
+
+def _soon() -> float:
+    return time.monotonic() + _FOR_A_BOX
 
 
 class Sidelines:
@@ -81,24 +86,36 @@ class Sidelines:
 
     def _hunt_until(self, seconds: float, rounds: int | None = None) -> None:
         """`seconds` counts all of the hunt so far."""
-        attempt, net = self._attempt, self._attempt.problem.network
-        # Branch and bound has a better hunt of its own, on matrices.
-        if not attempt.problem.is_extremum or (
-            is_piecewise_linear(net) and is_fully_connected(net)
-        ):
-            return
+        attempt = self._attempt
         if self._hunter is None:
-            from verify.search.refuting.hunt import Hunt
-
-            residuals = attempt.ledger.shared(residuals_of)
             self._asides.append(hunter := self._aside())
-            self._hunter, self._hunt = hunter, Hunt(hunter, residuals)
-            self._rounds = self._hunt.rounds()
+            self._hunter, self._rounds = hunter, self._rounds_of(hunter)
         self._hunter.deadline, start = attempt.deadline, time.process_time() - self._hunted
         for _ in islice(self._rounds, rounds if self._hunted < seconds else 0):
             self._hunted = time.process_time() - start
             if self._hunted >= seconds or attempt.is_late:
                 return
+
+    def _rounds_of(self, hunter: Attempt) -> Iterator[None]:
+        problem, norm = hunter.problem, hunter.problem.measure
+        # Branch and bound has a better hunt of its own, on matrices.
+        if problem.is_extremum and not (
+            is_piecewise_linear(problem.network) and is_fully_connected(problem.network)
+        ):
+            from verify.search.refuting.hunt import Hunt
+
+            self._hunt = Hunt(hunter, self._attempt.ledger.shared(residuals_of))
+            yield from self._hunt.rounds()
+        elif hunter.goal.bound is not None and not (
+            problem.region.strips or self._attempt.is_lemma
+        ):
+            from verify.search.refuting.norms import mass_rounds, slope_rounds
+
+            if norm.p == INFINITY and 1 in norm.orders:
+                yield from slope_rounds(hunter)
+            elif norm.p != INFINITY and norm.orders == (0,):
+                hunter.deadline = min(hunter.deadline, _soon())
+                yield from mass_rounds(hunter)
 
     def _look_ahead(self, worked: float) -> None:
         """A small share of the time so far; at the last pause, a good share of what is left."""

@@ -40,6 +40,16 @@ def _other_norm(attempt: Attempt) -> bool:
     return _plain(attempt) and not _any_supremum(attempt)
 
 
+def _lp_bound(attempt: Attempt) -> bool:
+    is_lp = _other_norm(attempt) and attempt.problem.measure.orders == (0,)
+    return is_lp and attempt.goal.bound is not None
+
+
+def _lp_bound_in(*, several: bool) -> Callable[[Attempt], bool]:
+    """In one input, exact integration is mostly quick, and it gives the value."""
+    return lambda attempt: _lp_bound(attempt) and (attempt.problem.network.inputs > 1) == several
+
+
 def _rnorm(attempt: Attempt) -> bool:
     return attempt.problem.norm == "rnorm" and not attempt.problem.region.strips
 
@@ -65,6 +75,7 @@ def _blocks(*, from_above: bool) -> Callable[[Attempt], bool]:
 _COMPOSING, _CUTTING = "composing the marked blocks", "cutting the domain"
 _SUMMING_UP, _MERGING = "summarising the parts", "merging cells"
 _BRANCHING, _TYING = "searching by branch and bound", "working on a tie"
+_THIN = "measuring thin sets"
 
 # Best first. Whoever marked blocks wants to hear why they were refused.
 # fmt: off
@@ -78,6 +89,8 @@ PLAN = (
     Engine("cutting.adding.find_by_groups", "bounding a sum group by group", _extremum),
     Engine("cutting.splitting.find_by_self_similarity", _CUTTING, _any_supremum),
     Engine("cutting.splitting.find_by_locality", _CUTTING, _extremum),
+    Engine("integrals.thin.find_by_thin_sets", _THIN, _lp_bound_in(several=True)),
+    Engine("integrals.rival.find_by_rival", "holding the rival constant on boxes", _lp_bound),
     Engine("summaries.find_by_summaries", _SUMMING_UP, _other_norm),
     Engine("summaries.find_if_nested", _SUMMING_UP, lambda a: _extremum(a) or _other_norm(a)),
     Engine("composition.find_by_composition", _COMPOSING, _blocks(from_above=False), Kind.FAILURE),
@@ -85,6 +98,8 @@ PLAN = (
     Engine("piecewise.rounding.find_by_rounding", _MERGING, _extremum),
     Engine("piecewise.norms.find_essential_extremum", _MERGING, _essential),
     Engine("piecewise.norms.find_norm", _MERGING, _other_norm),
+    Engine("integrals.thin.find_by_thin_sets", _THIN, _lp_bound_in(several=False)),
+    Engine("integrals.rival.find_by_supremum", "bounding the supremum", _lp_bound),
     Engine("summaries.find_by_summaries", _SUMMING_UP, _extremum),
     Engine("smooth.substitution.find_by_substitution", "working in other variables", _extremum),
     Engine("dense.find_by_branching", _BRANCHING, _extremum),

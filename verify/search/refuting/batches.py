@@ -108,6 +108,12 @@ class Batches:
                 values[row] = step(values)
         return values
 
+    def of(self, values: Array, form: Form) -> list[mpq]:
+        """A form in the nodes that the roots read, at each point; 0 where it is not finite."""
+        with self.rounding():
+            rows, weights = self._sum(form)
+            return [mpq(v if abs(v) < math.inf else 0) for v in weights @ values[rows]]
+
     def scores(self, values: Array) -> Array:
         """The largest of the roots at each point; -inf where one has no finite value."""
         with self.rounding():

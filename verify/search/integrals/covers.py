@@ -1,0 +1,124 @@
+"""Covers a thin set with boxes, on each of which its function is monotone in one input."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
+
+from gmpy2 import mpq
+
+from verify.kernel import intervals
+from verify.kernel.balls import INFINITY
+from verify.kernel.formula import ONE, ZERO
+from verify.kernel.integrals.density import UNKNOWN, Density
+from verify.kernel.integrals.masses import Box, with_side
+from verify.kernel.intervals import NOUGHT, Interval
+from verify.search.integrals.budget import uncertainty
+from verify.search.smooth.numbers import along, log_gap
+
+_TRIMS = (ZERO, mpq(1, 2), mpq(1, 2))  # where an end is cut off, with the side as [-1, 1]
+
+
+@dataclass(eq=False)
+class Cell:
+    """A node of the tree that `leaves` reads."""
+
+    box: Box
+    entry: object = None
+    halves: list[Cell] = field(default_factory=list)
+    bounds: Interval = NOUGHT
+
+    def cut(self, axis: int, at: mpq) -> list[Cell]:
+        low, high = self.box[axis]
+        self.entry = [axis, str(at)]
+        self.halves = [Cell(with_side(self.box, axis, side)) for side in ((low, at), (at, high))]
+        return self.halves
+
+    def walk(self) -> Iterator[Cell]:
+        pending = [self]
+        while pending:
+            yield (cell := pending.pop())
+            pending += cell.halves[::-1]
+
+
+class Tree:
+    """Leaves with bounds that add up. The least certain is cut first."""
+
+    def __init__(self, box: Box) -> None:
+        self.root = Cell(box)
+        self._queue: list[tuple[object, int, Cell]] = []
+        self._order = count()
+
+    def push(self, cell: Cell) -> None:
+        heapq.heappush(self._queue, (-uncertainty(cell.bounds), next(self._order), cell))
+
+    def pop(self) -> Cell:
+        return heapq.heappop(self._queue)[2]
+
+    def __len__(self) -> int:
+        return len(self._queue)
+
+    @property
+    def total(self) -> Interval:
+        return intervals.weighted((ONE, cell.bounds) for _, _, cell in self._queue)
+
+    def widest(self, cell: Cell, axes: list[int]) -> int:
+        """Of `axes`, for its share of the whole."""
+
+        def width(axis: int) -> float:
+            whole = log_gap(*self.root.box[axis])
+            return log_gap(*cell.box[axis]) - (whole if whole < INFINITY else 0)
+
+        return max(axes, key=width)
+
+    @property
+    def entries(self) -> list[object]:
+        return [cell.entry for cell in self.root.walk()]
+
+
+class Cover(Tree):
+    def __init__(self, density: Density, box: Box, axes: list[int]) -> None:
+        """`axes` are the inputs that the function reads."""
+        super().__init__(box)
+        self._density, self._axes = density, axes
+        self._admit(self.root)
+
+    def _admit(self, cell: Cell) -> None:
+        if self._density.misses(cell.box):
+            return
+        self._judge(cell)
+        if uncertainty(cell.bounds) and isinstance(cell.entry, int):
+            axis = cell.entry
+            for end in (0, 1):
+                cell = self._trimmed(cell, axis, end)
+            if cell.entry is None:
+                self._judge(cell)
+        self.push(cell)
+
+    def _judge(self, cell: Cell) -> None:
+        found = {axis: self._density.along(cell.box, axis) for axis in self._axes}
+        best = min(found, key=lambda axis: (found[axis][1], -found[axis][0]))
+        cell.entry, cell.bounds = (None, UNKNOWN) if found[best] == UNKNOWN else (best, found[best])
+
+    def _trimmed(self, cell: Cell, axis: int, end: int) -> Cell:
+        """Without what the set misses at one end, since the slope varies less on a short box."""
+        for place in _TRIMS:
+            at = along(side := cell.box[axis], place if end else -place)
+            if self._density.misses(
+                with_side(cell.box, axis, (at, side[1]) if end else (side[0], at))
+            ):
+                cell = cell.cut(axis, at)[1 - end]
+        return cell
+
+    def refine(self) -> None:
+        """Not across its direction, for each half would count the whole cross-section."""
+        for _ in range(1 + len(self) // 2 if len(self) else 0):
+            if not len(self):
+                return
+            cell = self.pop()
+            others = [axis for axis in self._axes if axis != cell.entry]
+            axis = self.widest(cell, others or self._axes)
+            for half in cell.cut(axis, along(cell.box[axis], ZERO)):
+                self._admit(half)

@@ -1,0 +1,288 @@
+"""Plans the rule `thin`: a band around each jump, refined until it fits, and lemmas between."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+
+from gmpy2 import mpq
+
+from verify.kernel import intervals
+from verify.kernel.balls import INFINITY, Extended, precision
+from verify.kernel.errors import Inapplicable
+from verify.kernel.fields import Json
+from verify.kernel.formula import ONE, ZERO
+from verify.kernel.integrals.density import Density
+from verify.kernel.integrals.masses import BITS, Integrand, integrand_of, volume
+from verify.kernel.integrals.slices import Slice, Tie
+from verify.kernel.integrals.thin import Share, mass_of, measure_of
+from verify.kernel.intervals import Interval, times
+from verify.kernel.nodes import Apply, Relu, Step, may_jump
+from verify.kernel.smooth.images import Unbounded
+from verify.kernel.verdict import Goal
+from verify.search.attempt import Attempt
+from verify.search.integrals.budget import (
+    Samples,
+    height_for,
+    lemma_for,
+    mass_allowed,
+    steps_of,
+    uncertainty,
+)
+from verify.search.integrals.covers import Cover
+from verify.search.integrals.levels import find_ties, jumps_of, kinks_of, ramps_of
+from verify.search.lemmas import upper_steps
+
+_MOST_CELLS, _MOST_SLICES, _MOST_LEMMAS = 1500, 600, 24
+_HALVINGS, _BISECTIONS = 300, 6
+_CRUDE = 2  # times the jump; intervals that give more than that give way to a lemma
+_SLACKS = (ONE, mpq(1, 8))
+
+
+@dataclass
+class _Band:
+    marks: list[mpq]
+    cover: Cover | None
+
+    @property
+    def spans(self) -> list[Interval]:
+        return list(pairwise(self.marks))
+
+
+def _spans(marks: list[mpq]) -> list[Interval]:
+    ends: list[Extended] = [-INFINITY, *marks, INFINITY]
+    return list(pairwise(ends))
+
+
+def _last_true(test: Callable[[mpq], bool], known: list[mpq], most: mpq) -> mpq:
+    """About the least width that passes, given that `most` does. `known` ones are likely."""
+    widths = sorted(
+        {ZERO, *(w for w in known if 0 < w < most)} | {most / 2**k for k in range(_HALVINGS)}
+    )
+    place = bisect_left(widths, True, key=test)
+    if not place or place == len(widths):
+        return most if place else ZERO
+    failing, passing = widths[place - 1 : place + 1]
+    for _ in range(0 if passing in known else _BISECTIONS):
+        middle = (failing + passing) / 2
+        failing, passing = (failing, middle) if test(middle) else (middle, passing)
+    return passing
+
+
+class _Plan:
+    def __init__(
+        self, attempt: Attempt, integrand: Integrand, level: int, ties: dict[int, Tie]
+    ) -> None:
+        self._attempt, self._integrand, self._level, self._ties = attempt, integrand, level, ties
+        self.allowed, self._room = mass_allowed(attempt, integrand), volume(integrand.box)
+        self._is_box = level <= len(integrand.box)
+        self._negligible = height_for(self.allowed, self._room, integrand.p) / 64
+        self.slice = cache(lambda span: Slice(integrand, level, ties, span, attempt.tick))
+        self.bands: list[_Band] = []
+        self._crude: dict[Interval, tuple[Extended, Json]] = {}
+
+    # Where the bands lie
+
+    def _unsettled(self, span: Interval) -> int:
+        piece, count = self.slice(span), 0
+        for index in piece.graph.cone(piece.form):
+            if isinstance(node := piece.graph.nodes[index], Apply):
+                with suppress(Unbounded):
+                    count -= uncertainty(piece.ranges.node(index)) <= self._negligible
+            count += isinstance(node, Relu | Step | Apply)
+        return count
+
+    def _width(self, at: mpq, sign: int, most: mpq, marks: list[mpq]) -> mpq:
+        """How far from a jump the units have switched that will have by `most`."""
+
+        def unsettled(width: mpq) -> int:
+            near, far = at + sign * width, at + sign * most * 17 / 16
+            return self._unsettled((min(near, far), max(near, far)))
+
+        fewest = unsettled(most)
+        known = [sign * (mark - at) for mark in marks]
+        return _last_true(lambda width: unsettled(width) <= fewest, known, most)
+
+    def find_bands(self, jumps: list[mpq], kinks: dict[int, set[mpq]], spread: mpq) -> None:
+        integrand, level = self._integrand, self._level
+        marks = [*kinks[level]]
+        for node, (scale, gap) in self._ties.items():
+            marks += [kink / scale - mpq(end) for kink in kinks[node] for end in gap]
+        # Halfway, in orders of magnitude, from the width that the bound allows to the whole range.
+        share = self.allowed / self._room if isinstance(self._room, mpq) else self.allowed
+        widest = spread * min(max(height_for(share, ONE, mpq(2)), mpq(1, 2**200)) * 4, mpq(1, 8))
+        widest = min([widest, *((b - a) * 7 / 16 for a, b in pairwise(jumps))])
+        axes = [
+            node - 1 for node in integrand.graph.cone([level]) if 0 < node <= len(integrand.box)
+        ]
+        for at in jumps:
+            low, high = (at + sign * self._width(at, sign, widest, marks) for sign in (-1, 1))
+            cover = None
+            if not self._is_box:
+                density = Density(integrand.graph, level, (low, high), self._attempt.tick)
+                cover = Cover(density, integrand.box, axes)
+                while cover.total[1] == INFINITY and len(cover) < _MOST_CELLS // 4:
+                    cover.refine()
+                if cover.total[1] == INFINITY:
+                    raise Inapplicable(
+                        "the target jumps along a surface that could not be measured"
+                    )
+            self.bands.append(_Band(sorted({low, at, high}), cover))
+
+    @property
+    def gaps(self) -> list[Interval]:
+        return _spans([band.marks[end] for band in self.bands for end in (0, -1)])[::2]
+
+    # The mass in the bands
+
+    def _share(self, span: Interval, density: Interval | None) -> Share:
+        piece = self.slice(span)
+        least, most = piece.sizes
+        if span in self._crude:
+            most = min(most, self._crude[span][0])
+        heights = self._integrand.power((min(least, most), most))
+        return Share(heights, measure_of(piece, span, density, is_box=self._is_box))
+
+    def _shares(self) -> dict[Interval, Share]:
+        densities = [None if band.cover is None else band.cover.total for band in self.bands]
+        return {
+            span: self._share(span, density)
+            for band, density in zip(self.bands, densities)
+            for span in band.spans
+        }
+
+    def _improve_crude(self, span: Interval, height: mpq) -> None:
+        """Intervals lose much where a unit may still switch."""
+        piece = self.slice(span)
+        nodes = map(piece.graph.nodes.__getitem__, piece.graph.cone(piece.form))
+        has_failed = INFINITY in (most for most, _ in self._crude.values())
+        if not has_failed and any(isinstance(node, Relu | Step) for node in nodes):
+            lemma = lemma_for(self._attempt, piece.supremum(), Goal("<=", height))
+            self._crude[span] = lemma.upper, {"sup": upper_steps(lemma)}
+
+    def refine(self, target: mpq, jump: mpq) -> Interval:
+        """Until the mass is at most `target`, or more than is allowed, or little more is gained."""
+        history: list[Extended] = []
+        while True:
+            shares = self._shares()
+            low, high = mass = mass_of(shares.values(), self._room)
+            if high <= target or low > self.allowed:
+                return mass
+            loose = [s for s in shares if self.slice(s).sizes[1] > _CRUDE * jump > 0]
+            if loose := [s for s in loose if s not in self._crude][
+                : _MOST_LEMMAS - len(self._crude)
+            ]:
+                known = len(self._crude)
+                for span in loose:
+                    self._improve_crude(span, jump * 9 / 8)
+                if INFINITY in (most for most, _ in self._crude.values()):
+                    return mass
+                if len(self._crude) > known:
+                    continue
+            history.append(uncertainty(mass))
+            stalls = len(history) > 6 and history[-1] >= times(history[-7], mpq(15, 16))
+            if stalls or not self._narrow(shares):
+                return mass
+
+    def _narrow(self, shares: dict[Interval, Share]) -> bool:
+        """Works on the heights or on the measures, whichever are less certain."""
+        by_height = {s: times(uncertainty(h), m[1]) for s, (h, m) in shares.items()}
+        by_measure = [times(uncertainty(m), h[1]) for h, m in shares.values()]
+        heights, measures = (
+            intervals.weighted((ONE, (ZERO, each)) for each in doubts)[1]
+            for doubts in (by_height.values(), by_measure)
+        )
+        covers = [b.cover for b in self.bands if b.cover and len(b.cover) < _MOST_CELLS]
+        covers = covers if measures > times(heights, mpq(1, 3)) else []
+        for cover in covers:
+            cover.refine()
+        if len(shares) >= _MOST_SLICES or heights <= times(measures, mpq(1, 8)):
+            return bool(covers)
+        worst = times(max(by_height.values()), mpq(1, 4))
+        for band in self.bands:
+            cut = [span for span in band.spans if by_height[span] >= worst]
+            band.marks = sorted([*band.marks, *((mpq(a) + mpq(b)) / 2 for a, b in cut)])
+        return True
+
+    # The mass between them
+
+    def is_negligible(self, span: Interval) -> bool:
+        return self.slice(span).sizes[1] <= 4 * self._negligible
+
+    def prove_gap(self, span: Interval, mass: mpq) -> Json:
+        """A unit that has saturated is seen to only if its argument is an input of the lemma."""
+        attempt, piece, p = self._attempt, self.slice(span), self._integrand.p
+        nodes = [piece.graph.nodes[index] for index in piece.graph.cone(piece.form)]
+        saturates = self._unsettled(span) < sum(isinstance(n, Relu | Step | Apply) for n in nodes)
+        if saturates and not (self._is_box or any(map(may_jump, nodes))):
+            goal = Goal("<=", height_for(mass, self._room, p))
+            return {"sup": upper_steps(lemma_for(attempt, piece.supremum(), goal))}
+        problem, rest = piece.integral(attempt.problem.norm)
+        return {
+            "norm": steps_of(lemma_for(attempt, problem, Goal("<=", height_for(mass, rest, p))))
+        }
+
+    def step(self, proofs: dict[Interval, Json]) -> Json:
+        marks = [mark for band in self.bands for mark in band.marks]
+        proofs = proofs | {span: proof for span, (_, proof) in self._crude.items()}
+        return {
+            "level": self._level,
+            "bands": [
+                {"marks": list(map(str, band.marks))}
+                | ({} if band.cover is None else {"cover": band.cover.entries})
+                for band in self.bands
+            ],
+            "slices": [proofs.get(span, {}) for span in _spans(marks)],
+        }
+
+    def proof(self, levels: int, jump: mpq) -> Json:
+        """The bands leave room for those of the other `levels`, which the lemmas will find."""
+        open_gaps = [span for span in self.gaps if not self.is_negligible(span)]
+        small = [self._share(span, None) for span in self.gaps if span not in open_gaps]
+        left = self.allowed - mpq(mass_of(small, self._room)[1])
+        high = self.refine(left / max(mpq(levels), mpq(5, 4)) if open_gaps else left, jump)[1]
+        if not high < left:
+            return self.step({})
+        share = (left - mpq(high)) / max(len(open_gaps), 1)
+        return self.step({span: self.prove_gap(span, share) for span in open_gaps})
+
+
+def _jump_size(integrand: Integrand, samples: Samples) -> mpq:
+    """A guess: how much the terms that jump vary."""
+    graph = integrand.graph
+    jumpy = {
+        node: c
+        for node, c in integrand.form.items()
+        if any(may_jump(graph.nodes[index]) for index in graph.cone([node]))
+    }
+    return samples.spread(jumpy) or max(map(abs, jumpy.values()), default=ONE)
+
+
+def _settle(attempt: Attempt, output: int) -> None:
+    integrand = integrand_of(attempt.ledger, output)
+    kinks = kinks_of(integrand)
+    if not (jumps := jumps_of(integrand) or ramps_of(kinks, integrand)):
+        raise Inapplicable("")
+    level = min(jumps, key=lambda node: (len(integrand.graph.cone([node])), node))
+    samples, others = Samples(attempt, integrand), sorted(kinks.keys() - {level})
+    before = None
+    for slack in _SLACKS:
+        found = find_ties(attempt, integrand, samples, [level, *others], slack)
+        if (ties := {node: tie for node, (tie, _) in found.items()}) == before:
+            return
+        with precision(BITS):
+            plan, before = _Plan(attempt, integrand, level, ties), ties
+            plan.find_bands(sorted(jumps[level]), kinks, samples.spread({level: ONE}) or ONE)
+            proof = plan.proof(len(jumps.keys() - ties.keys()), _jump_size(integrand, samples))
+        entries = [entry for _, entry in found.values()]
+        step = {"rule": "thin", "output": output, "ties": entries, **proof}
+        if attempt.within_bound(max(attempt.ledger.apply(step).uppers.values())) or attempt.decided:
+            return
+
+
+def find_by_thin_sets(attempt: Attempt) -> None:
+    for output in range(attempt.problem.outputs):
+        if not attempt.decided:
+            _settle(attempt, output)
