@@ -8,6 +8,7 @@ from pathlib import Path
 from verify.audit.findings import Finding, tally
 from verify.kernel.errors import InputError
 from verify.report.markup.markdown import escaped
+from verify.report.text.terminal import closing_lines
 from verify.report.text.words import printable
 
 _MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
@@ -61,6 +62,8 @@ def summary(found: Sequence[Finding], room: int) -> str:
     sizes = accumulate(len(rows[index][1].encode()) + 2 for index in order)
     kept = [rows[index][1] for index in sorted(i for i, size in zip(order, sizes) if size <= room)]
     lines = ["## netproof audit", "", tally(found), ""]
+    outcomes = [finding.outcome for finding in found if finding.outcome is not None]
+    lines += [" ".join(closing_lines(outcomes, ())), ""] if outcomes else []
     if kept:
         lines += ["| Claim | Change | Detail |", "|---|---|---|", *kept, ""]
     if len(rows) > len(kept):

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 from verify.audit.findings import Finding
 from verify.audit.github import repository_path
 from verify.formats.files import read_bytes, write_bytes
+from verify.report.text.strength import strength_words, verdict_word
 from verify.report.text.words import printable
 
 _SUITE = "netproof audit"
@@ -39,6 +40,10 @@ def junit_xml(found: Sequence[Finding]) -> bytes:
             case.set("file", printable(repository_path(finding.file)))
         if finding.line is not None:
             case.set("line", str(finding.line))
+        if finding.outcome is not None:
+            listed = ElementTree.SubElement(case, "properties")
+            for key, words in ("verdict", verdict_word), ("strength", strength_words):
+                ElementTree.SubElement(listed, "property", name=key, value=words(finding.outcome))
         notes = list(finding.notes(most=None))
         lines = [f"{kind}: {text}" for kind, text in notes]
         if finding.exit_code:

@@ -21,12 +21,16 @@ from verify.report.contents.document import (
     Table,
     sifted,
 )
+from verify.report.contents.readings import subject_of
 from verify.report.figures.drawing import draw, sketch
 from verify.report.figures.plots import problem_plot
 from verify.report.markup.html import BADGE_STYLE, blocks_html
-from verify.report.text.verdicts import failing_values, measured_text
+from verify.report.text.readings import Reading
+from verify.report.text.strength import VACUOUS
+from verify.report.text.verdicts import basis_of, failing_values
 from verify.report.text.words import plain
 from verify.suite.results import Instance
+from verify.suite.vacuity import is_vacuous
 
 _WORK = 2 * 10**6  # multiplications for a picture: about a second
 _MOST_LAYERS, _LARGEST_MATRIX = 12, 8
@@ -46,25 +50,20 @@ def _facts(rows: Sequence[tuple[str, Inline]]) -> Table:
     return Table((), [row for row in rows if row[1]])
 
 
-def _problem(verdict: Verdict) -> Problem | None:
-    """A statement about floats, say, is not the plain statement about its problem."""
-    return verdict.problem if str(verdict.problem) == measured_text(verdict) else None
-
-
 def _picture(panels: Sequence[Panel], caption: str = "") -> Picture:
     return Picture("", plain(caption), list(map(draw, sketch(panels).apart)))
 
 
 def verdict_html(verdict: Verdict) -> str:
     """The statement, its figures and, on one or two inputs, its picture."""
-    problem = _problem(verdict)
-    statement = typeset.statement(verdict, problem)
+    subject = subject_of(Reading(instance := Instance({}, verdict), verdict))
+    statement = typeset.statement(verdict, subject)
     if verdict.parts:
         statement = (f"{len(verdict.parts)} statements together, among them ", statement)
-    basis = "certified" if verdict.certified else "computed"
     more = [
         ("Fails at", plain(failing_values(verdict), 240)),
-        ("Basis", basis * (verdict.status in ("proved", "refuted"))),
+        ("Basis", basis_of([verdict])),
+        ("Vacuous", VACUOUS * is_vacuous(verdict)),
         ("Assumes", plain("; ".join(verdict.assumes))),
         ("Units", plain(", ".join(verdict.kinds), 240)),
         ("Trusts", plain("; ".join(verdict.trusts))),
@@ -73,9 +72,9 @@ def verdict_html(verdict: Verdict) -> str:
         Paragraph((Badge(verdict.status, verdict.status), " ", statement)),
         _facts([*verdict_facts(verdict), *more]),
         *proof_tree(verdict),
-        *parts_table(Instance({}, verdict), lambda reading: _problem(reading.verdict)),
+        *parts_table(instance),
     ]
-    if problem and (drawing := problem_plot(problem, verdict, "", _WORK)):
+    if isinstance(subject, Problem) and (drawing := problem_plot(subject, verdict, "", _WORK)):
         blocks.append(_picture(drawing.panels, drawing.caption))
     return _html(blocks)
 

@@ -159,7 +159,7 @@ def _instance(
     certificates = tuple(json_bytes(document) for document in documents if document is not None)
     weights = () if terms.questions is None else tuple(scales.weights(v.problem) for v in leaves)
     texts = parameter_texts(parameters) | ({} if parameters is None else dict(verdict.fails_at))
-    vacuous = terms.certify and is_vacuous(verdict)
+    vacuous = (terms.certify or terms.questions is not None) and is_vacuous(verdict)
     return Instance(texts, verdict.slim(), certificates, weights, vacuous)
 
 

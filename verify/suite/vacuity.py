@@ -18,12 +18,17 @@ from verify.kernel.algebra import Algebra
 from verify.kernel.balls import ends, precision
 from verify.kernel.errors import Inapplicable, InputError, OutOfTime
 from verify.kernel.evaluate import VALUES
+from verify.kernel.families.case import declare_parameters
+from verify.kernel.families.document import read_theorem
+from verify.kernel.families.family import Error, Theorem
+from verify.kernel.families.members import region_of
 from verify.kernel.formula import ONE, ZERO, Real
 from verify.kernel.intervals import Interval
 from verify.kernel.network import IDENTITY, Layer, Net, zero_network
 from verify.kernel.problem import Problem
 from verify.kernel.reals import enclose_real, is_narrow
 from verify.kernel.verdict import Goal, Verdict
+from verify.search.families.samples import samples, spot_checks, theorem_with
 from verify.search.options import Options
 from verify.search.sampling import corners, inner_span, mixture, scattered
 from verify.search.solve import solve
@@ -139,17 +144,10 @@ def _is_plainly_below(problem: Problem, bound: Real) -> bool:
     return False
 
 
-def _is_met(verdict: Verdict, options: Options) -> bool:
-    problem, relation, bound = verdict.problem, verdict.relation, verdict.bound
-    if problem is None or bound is None or relation not in ("<=", "<"):
+def _is_met(problem: Problem, relation: str, bound: Real, options: Options) -> bool:
+    if problem.measure.is_signed or not problem.measure.orders:
         return False
-    if (
-        verdict.statement != f"{problem} {relation} {bound}"  # about floats, say
-        or problem.measure.is_signed
-        or not problem.measure.orders
-        or not any(True for _ in problem.network.parameters())  # a norm of the target: no error
-        or (limit := enclose_real(bound, 10)[1]) <= 0
-    ):
+    if relation not in ("<=", "<") or (limit := enclose_real(bound, 10)[1]) <= 0:
         return False
     target = _Target(problem)
     for point in _points(problem):
@@ -173,14 +171,42 @@ def _is_met(verdict: Verdict, options: Options) -> bool:
     return False
 
 
+def _is_met_throughout(theorem: Theorem, options: Options) -> bool:
+    """At far values too, since a rate may well start above the error of a constant."""
+    if not isinstance(theorem.subject, Error) or theorem.subject.target.lines:
+        return False
+    spread = list(samples(*declare_parameters(theorem.parameters, lambda: None)))
+    for values in (*spread[-1:], *spot_checks(theorem.parameters), *spread[:4]):
+        member = theorem_with(theorem, values)
+        error = cast(Error, member.subject)
+        nothing = zero_network(len(error.network.inputs), len(error.target.outputs))
+        problem = Problem(nothing, error.target.outputs, region_of(error), error.norm)
+        if not _is_met(problem, member.relation, cast(Real, member.bound), options):
+            return False
+    return bool(spread)
+
+
+def _is_idle(verdict: Verdict, options: Options) -> bool:
+    problem, relation, bound = verdict.problem, verdict.relation, verdict.bound
+    if problem is None or relation is None or bound is None:
+        document = verdict.document or {}
+        return "parameters" in document and _is_met_throughout(read_theorem(document), options)
+    return (
+        verdict.statement == f"{problem} {relation} {bound}"  # and not about floats, say
+        and any(True for _ in problem.network.parameters())  # a norm of the target is no error
+        and _is_met(problem, relation, bound, options)
+    )
+
+
 def is_vacuous(verdict: Verdict) -> bool:
     """Whether a constant is quickly proved to meet one of its upper bounds on an error."""
-    leaves = [leaf for leaf in verdict.parts or (verdict,) if leaf.problem is not None]
+    parts = verdict.parts or (verdict,)
+    leaves = [leaf for leaf in parts if leaf.problem is not None or leaf.document is not None]
     options = Options.within(_SECONDS, sharpen=False)
 
     def search() -> bool:
-        with suppress(InputError, OutOfTime):
-            return any(map(partial(_is_met, options=options), leaves))
+        with suppress(InputError, Inapplicable, OutOfTime):
+            return any(map(partial(_is_idle, options=options), leaves))
         return False
 
     return bool(leaves) and supervised(search, lambda: options.deadline, lambda _: False)

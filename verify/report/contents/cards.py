@@ -1,9 +1,8 @@
 """One claim, as a report shows it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from math import prod
 
-from verify.kernel.problem import Problem
 from verify.kernel.verdict import Verdict
 from verify.report.contents import typeset
 from verify.report.contents.document import (
@@ -21,13 +20,19 @@ from verify.report.contents.document import (
     joined,
     sifted,
 )
-from verify.report.contents.readings import has_certificate, is_stated, problem_of
+from verify.report.contents.readings import is_stated, subject_of
 from verify.report.contents.report import Report, badge, family_link, link_to, result_link
-from verify.report.text.numbers import slack
-from verify.report.text.readings import Reading, principal, ranked, series
+from verify.report.text.numbers import slack, with_short_powers
+from verify.report.text.readings import Reading, label_text, most_telling, principal, ranked, series
 from verify.report.text.runs import Certificates
-from verify.report.text.strength import VACUOUS, basis_word, strength_of, strength_words
-from verify.report.text.verdicts import quantity_name, witness_text
+from verify.report.text.strength import (
+    VACUOUS,
+    basis_word,
+    scope_words,
+    strength_of,
+    strength_words,
+)
+from verify.report.text.verdicts import other_witness, quantity_name, ranges_text, witness_text
 from verify.report.text.words import counted, first_paragraph, paragraphs, plain
 from verify.suite.exit_codes import AS_EXPECTED
 from verify.suite.results import Instance, Outcome
@@ -53,7 +58,7 @@ def _values(texts: Sequence[str]) -> str:
     listed = [f"{run[0]}..{run[-1]}" if len(run) > 3 else ", ".join(run) for run in runs]
     if len(listed) > 12:
         listed[8:] = [f"and {sum(map(len, runs[8:]))} more"]
-    return plain(", ".join(listed), 160)
+    return plain(with_short_powers(", ".join(listed)), 160)
 
 
 def _swept(instances: Sequence[Instance]) -> str:
@@ -67,11 +72,12 @@ def _swept(instances: Sequence[Instance]) -> str:
 
 def scope(outcome: Outcome) -> str:
     swept = _swept(outcome.instances)
-    if outcome.scope != "all":
-        return f"checked at {swept}" if swept else "checked once, with no parameter swept"
-    names = plain(", ".join(strength_of(outcome).for_all)) or "the parameters"
-    again = "; checked again at" if outcome.general else ", in each of"
-    return f"all values of {names} that the statement names" + f"{again} {swept}" * bool(swept)
+    if outcome.scope == "all":
+        again = "; checked again at " if outcome.general else ": "
+        return scope_words(outcome) + f"{again}{swept}" * bool(swept)
+    if outcome.entry.claim.ranges and outcome.status != "proved":
+        return f"stated for all values in the ranges of its parameters; {scope_words(outcome)}"
+    return f"checked at {swept}" if swept else "checked once, with no parameter swept"
 
 
 def strength(report: Report, outcome: Outcome) -> str:
@@ -110,11 +116,14 @@ def _certificate_facts(files: Sequence[str]) -> list[Fact]:
 def verdict_facts(verdict: Verdict, *, stated: bool = True) -> list[Fact]:
     gap = slack(verdict).replace(">=", "at least").replace("<=", "at most") if verdict else ""
     return [
-        ("Stated bound" if stated else "Bound", typeset.bound(verdict)),
+        (
+            "Stated bound" if stated else "Bound",
+            "" if ranges_text(verdict) else typeset.bound(verdict),
+        ),
         ("Estimate" if verdict.status == "tested" else "True value", typeset.value(verdict)),
         ("Slack", "" if verdict.relation == "==" else gap),
         ("Witness", witness(verdict)),
-        ("Also fails at", plain(witness_text(verdict, verdict.simple_witness), 160)),
+        ("Also fails at", plain(witness_text(verdict, other_witness(verdict)), 160)),
         ("Reason", plain(verdict.reason, 600)),
         ("Method", plain(verdict.method, 600)),
     ]
@@ -129,25 +138,22 @@ def proof_tree(verdict: Verdict) -> Iterator[Block]:
         yield Folded(f"Outline of the proof{about}", [Outline(lines)])
 
 
-def parts_table(
-    instance: Instance, problem: Callable[[Reading], Problem | None] = problem_of
-) -> Iterator[Block]:
+def parts_table(instance: Instance) -> Iterator[Block]:
     """Each statement, in the order in which the claim makes them; of many, the most telling."""
     if len(leaves := instance.leaves) < 2:
         return
-    chosen = set(map(id, ranked(instance)[:_MOST_PARTS]))
     rows = [
         (
-            typeset.statement(leaf, problem(Reading(instance, leaf))),
+            str(number),
+            shown_statement(Reading(instance, leaf)),
             typeset.value(leaf),
             Badge(leaf.status, leaf.status),
         )
-        for leaf in leaves
-        if id(leaf) in chosen
-    ][:_MOST_PARTS]
+        for number, leaf in sorted(most_telling(instance, _MOST_PARTS), key=lambda each: each[0])
+    ]
     count = f"{len(rows)} of the " * (len(rows) < len(leaves)) + str(len(leaves))
-    at = f" at {plain(instance.label, 80)}" if instance.label else ""
-    yield sifted((f"{count} statements{at}", "Value", "Verdict"), rows)
+    at = f" at {label_text(instance)}" if instance.label else ""
+    yield sifted(("No.", f"{count} statements{at}", "Value", "Verdict"), rows)
 
 
 def _instances_table(outcome: Outcome, certificates: Certificates, most: int) -> Iterator[Block]:
@@ -163,9 +169,9 @@ def _instances_table(outcome: Outcome, certificates: Certificates, most: int) ->
         files = enumerate(certificates.get(id(instance), [])[:4], 1)
         rows.append(
             (
-                plain(instance.label, 80),
+                label_text(instance),
                 (Badge(status, status), f" ({VACUOUS})" * instance.vacuous),
-                plain(quantity_name(verdict), 60),
+                quantity_name(verdict, 60),
                 *(figure(verdict) for figure in (typeset.bound, typeset.value, witness)),
                 joined([Link(f"[{number}]", file) for number, file in files], " "),
             )
@@ -177,7 +183,7 @@ def _instances_table(outcome: Outcome, certificates: Certificates, most: int) ->
 
 def _general(instance: Instance, certificates: Certificates) -> list[Fact]:
     verdict = instance.verdict
-    statements = [typeset.statement(leaf) for leaf in instance.leaves[:_MOST_PARTS]]
+    statements = [shown_statement(Reading(instance, v)) for v in instance.leaves[:_MOST_PARTS]]
     return [
         ("For all values", (Badge(verdict.status, verdict.status), " ", joined(statements, "; "))),
         ("Reason", plain(verdict.reason, 600)),
@@ -187,7 +193,7 @@ def _general(instance: Instance, certificates: Certificates) -> list[Fact]:
 
 
 def shown_statement(reading: Reading) -> Inline:
-    return typeset.statement(reading.verdict, problem_of(reading))
+    return typeset.statement(reading.verdict, subject_of(reading))
 
 
 def bearing(outcome: Outcome) -> Inline:
@@ -236,7 +242,7 @@ def _standing(report: Report, outcome: Outcome) -> list[Fact]:
     ]
 
 
-def card(report: Report, outcome: Outcome, instances: int, role: str = "statement") -> Card:
+def card(report: Report, outcome: Outcome, instances: int) -> Card:
     """`instances` caps the rows of the table of instances."""
     claim, reading, certificates = outcome.entry.claim, principal(outcome), report.certificates
     remarks = [report.prose(each, outcome.entry.family) for each in paragraphs(claim.text)[1:]]
@@ -245,10 +251,10 @@ def card(report: Report, outcome: Outcome, instances: int, role: str = "statemen
         blocks += [facts(_general(outcome.general, certificates))]
         blocks += proof_tree(outcome.general.verdict)
     files = certificates.get(id(reading.instance), [])
-    if reading.instance.verdict.parts and not (reading.verdict or has_certificate(reading.verdict)):
+    if reading.instance.verdict.parts and not (reading.verdict or reading.verdict.certified):
         files = []  # those of the other statements would replay as "proved" under this failure
     shown: list[Fact] = [
-        ("Shown at", plain(reading.instance.label, 80)),
+        ("Shown at", label_text(reading.instance)),
         ("In detail" if reading.instance.verdict.parts else "Statement", shown_statement(reading)),
         *verdict_facts(reading.verdict, stated=is_stated(outcome)),
         *_certificate_facts(files),
@@ -257,8 +263,7 @@ def card(report: Report, outcome: Outcome, instances: int, role: str = "statemen
     blocks += proof_tree(reading.instance.verdict)
     blocks += _instances_table(outcome, certificates, instances)
     blocks += report.pictures.get(outcome.entry.id, ())
-    marks = [strength(report, outcome), f"a {role}" * (role != "statement")]
-    marks += [f"erratum: {kind_of(outcome)}" * bool(claim.erratum)]
+    marks = [strength(report, outcome), f"erratum: {kind_of(outcome)}" * bool(claim.erratum)]
     marks += [plain(claim.source, 80) * (not is_stated(outcome))]
     return Card(
         title=outcome.entry.id,

@@ -28,11 +28,12 @@ GREEK = {
     for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
     for name in [unicodedata.name(letter).split()[-1].lower().replace("md", "mbd")]
 }
-_SYMBOLS = {"eps": r"\varepsilon", "ell": r"\ell"} | {
+_SYMBOLS = {"eps": r"\varepsilon", "ell": r"\ell", "inf": r"\infty"} | {
     written: f"\\{name}" for letter, name in GREEK.items() for written in (letter, name)
 }
 _INDEXED = re.compile(r"([^\W\d_]+)(?:_?([0-9]+)|_([^\W_]+))?")
 _LITERAL = re.compile(r"(?<![\w.])(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+_INTERVAL = re.compile(r"([\[(])([^,]+),([^,]+)([\])])(?:\^(\w+))?")
 _SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
 # Functions with a notation of their own. Every other is set by its name.
 _AROUND = {
@@ -156,13 +157,23 @@ def written_tex(text: str) -> str | None:
         return None
 
 
+def _interval_tex(text: str) -> str | None:
+    """Of an interval such as [0, M], or of a cube such as [-1, 1]^d."""
+    if not (match := _INTERVAL.fullmatch(text)):
+        return None
+    low, high, power = (written_tex(each or "1") for each in (match[2], match[3], match[5]))
+    if low is None or high is None or power is None:
+        return None
+    return f"{match[1]}{low}, {high}{match[4]}" + f"^{{{power}}}" * bool(match[5])
+
+
 def _span(text: str, links: Mapping[str, Link]) -> Inline:
     if text in links and len(text) > 2:
         return links[text]
     stem = re.split(r"[_0-9]", text)[0]
     if NAME.fullmatch(text) and len(stem) > 1 and stem not in _SYMBOLS:
         return Code(text)
-    tex = written_tex(text)
+    tex = written_tex(text) or _interval_tex(text)
     return f"`{text}`" if tex is None else Math(tex, text, in_prose=True)
 
 

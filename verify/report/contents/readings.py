@@ -8,6 +8,9 @@ from gmpy2 import mpq
 
 from verify.kernel.certificate import read_problem
 from verify.kernel.errors import InputError
+from verify.kernel.families.document import read_theorem
+from verify.kernel.families.family import Theorem
+from verify.kernel.fields import Json
 from verify.kernel.network_file import read_network
 from verify.kernel.problem import Problem
 from verify.kernel.reals import enclose_real
@@ -20,25 +23,33 @@ LOOSE = 2  # the least factor between bound and value that is worth a mention
 _LARGEST_CERTIFICATE = 2**21  # bytes; a larger network is too slow to draw, too
 
 
-def problem_of(reading: Reading) -> Problem | None:
-    """Read back from the certificate, so that no claim's code runs again."""
-    if not reading.verdict.variables:
-        return None
-    certified = [leaf for leaf in reading.instance.leaves if has_certificate(leaf)]
+def _certificate_of(reading: Reading) -> Json:
+    certified = [leaf for leaf in reading.instance.leaves if leaf.certified]
+    if len(certified) != len(reading.instance.certificates):
+        return {}
     pairs = zip(certified, reading.instance.certificates)
-    data = next((data for leaf, data in pairs if leaf is reading.verdict), None)
-    if data is None or len(certified) != len(reading.instance.certificates):
-        return None
-    document = json.loads(data) if len(data) <= _LARGEST_CERTIFICATE else {}
+    data = next((data for leaf, data in pairs if leaf is reading.verdict), b"{}")
+    return json.loads(data) if len(data) <= _LARGEST_CERTIFICATE else {}
+
+
+def subject_of(reading: Reading) -> Problem | Theorem | None:
+    """Read back from the certificate, so that no claim's code runs again."""
+    verdict = reading.verdict
+    document = verdict.document or _certificate_of(reading)
     try:
-        problem = read_problem(read_network(document["network"]), document["claim"])
+        if "parameters" in document:
+            return read_theorem(document)
+        problem = verdict.problem or read_problem(
+            read_network(document["network"]), document["claim"]
+        )
     except (KeyError, InputError):
         return None  # too large, or about something other than one network on a region
-    return problem if str(problem) == measured_text(reading.verdict) else None
+    # A statement about floats, say, is not the plain statement about its problem.
+    return problem if str(problem) == measured_text(verdict) else None
 
 
-def has_certificate(leaf: Verdict) -> bool:
-    return bool(leaf.variables) and leaf.status in ("proved", "refuted")
+def problem_of(reading: Reading) -> Problem | None:
+    return subject if isinstance(subject := subject_of(reading), Problem) else None
 
 
 def room(verdict: Verdict) -> mpq | None:

@@ -28,7 +28,7 @@ from verify.report.contents.report import Report, link_to
 from verify.report.contents.sources import claims
 from verify.report.contents.summary import FAIRNESS, summary
 from verify.report.text.numbers import decimal
-from verify.report.text.readings import principal
+from verify.report.text.readings import label_text, principal
 from verify.report.text.verdicts import quantity_name
 from verify.report.text.words import paragraphs, plain
 from verify.suite.results import Outcome
@@ -38,7 +38,7 @@ def _counterexample(outcome: Outcome) -> Inline:
     if outcome.status != "refuted":
         return ""
     reading = principal(outcome)
-    label, point = plain(reading.instance.label, 80), witness(reading.verdict)
+    label, point = label_text(reading.instance), witness(reading.verdict)
     value = typeset.value(reading.verdict)
     return (
         f"At {label}, " if label else "",
@@ -77,8 +77,8 @@ def _loose(report: Report) -> Iterator[Block]:
                 (
                     link_to(outcome),
                     joined(list(map(number, factors)), " to "),
-                    plain(quantity_name(verdict), 60),
-                    plain(instance.label, 48),
+                    quantity_name(verdict, 60),
+                    label_text(instance, 48),
                     typeset.bound(verdict),
                     typeset.value(verdict),
                 )

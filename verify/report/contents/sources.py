@@ -73,7 +73,7 @@ def _result(report: Report, result: Result, instances: int) -> Iterator[Block]:
         yield from [Label(label)] * bool(members)
         for role, outcome in members:
             if outcome.entry.claim.coverage[0] == (result, role):
-                yield card(report, outcome, instances, role)
+                yield card(report, outcome, instances)
             else:
                 yield Paragraph((mention(report, outcome), ". ", report.text_of(outcome)))
 

@@ -1,11 +1,11 @@
 """The summary: the findings, and how much the count of verdicts holds."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from verify.kernel.verdict import Status
 from verify.report.contents import typeset
-from verify.report.contents.cards import correction, kind_of, mention, strength
+from verify.report.contents.cards import correction, kind_of, mention, scope, strength
 from verify.report.contents.document import (
     Badge,
     Block,
@@ -21,11 +21,11 @@ from verify.report.contents.document import (
 from verify.report.contents.readings import is_stated
 from verify.report.contents.report import Report, badge, link_to, result_link, source_link
 from verify.report.contents.sources import REACHES, caveat, reach_of
-from verify.report.text.readings import on_display, ranked
-from verify.report.text.strength import strength_of
+from verify.report.text.readings import label_text, most_telling, on_display
+from verify.report.text.strength import ALTERED, aside, strength_of
 from verify.report.text.terminal import closing_lines
-from verify.report.text.verdicts import quantity_name
-from verify.report.text.words import plain
+from verify.report.text.verdicts import quantity_with_domain
+from verify.report.text.words import counted, plain
 from verify.suite.exit_codes import AS_EXPECTED
 from verify.suite.results import Outcome
 
@@ -54,13 +54,14 @@ def overview(report: Report, outcomes: Sequence[Outcome]) -> Table:
     for outcome in outcomes:
         shown = on_display(outcome)
         head: list[Inline] = [link_to(outcome), badge(outcome), strength(report, outcome)]
-        head.append(plain(shown.label, 48))
-        for leaf in (leaves := ranked(shown))[:_MOST_STATEMENTS]:
-            name = f"{leaf.status}: " * (leaf.status != outcome.status) + quantity_name(leaf)
-            rows.append((*head, plain(name, 60), typeset.bound(leaf), typeset.value(leaf)))
+        head.append(label_text(shown, 48))
+        for _, leaf in most_telling(shown, _MOST_STATEMENTS):
+            mark = f"{leaf.status}: " * (leaf.status != outcome.status)
+            name = mark + quantity_with_domain(leaf, 80)
+            rows.append((*head, name, typeset.bound(leaf), typeset.value(leaf)))
             head = [""] * len(head)
-        if len(leaves) > _MOST_STATEMENTS:
-            rows.append((*head, f"and {len(leaves) - _MOST_STATEMENTS} more", "", ""))
+        if (more := len(shown.leaves) - _MOST_STATEMENTS) > 0:
+            rows.append((*head, f"and {more} more", "", ""))
     return sifted(("Claim", "Verdict", "Strength", "Shown at", "Quantity", "Bound", "Value"), rows)
 
 
@@ -68,7 +69,7 @@ def _counts(report: Report) -> Iterator[Block]:
     rows: list[Sequence[Inline]] = []
     for status, meaning in MEANINGS.items():
         strengths = [strength_of(each) for each in report.outcomes if each.status == status]
-        scopes = {"all": "Holds for all values of at least one parameter."}
+        scopes = {"all": "Holds for all values of at least one parameter, in its stated range."}
         scopes["instances"] = "Holds at the instances checked, and says nothing of others."
         for scope, words in scopes.items() if status == "proved" else [("instances", meaning)]:
             if own := [each for each in strengths if each.scope == scope]:
@@ -81,10 +82,14 @@ def _counts(report: Report) -> Iterator[Block]:
     yield from (Table(headings, rows), Paragraph(_TERMS))
 
 
-def _results_of(outcome: Outcome) -> Inline:
+def _results_of(outcome: Outcome, *, whose: bool = False) -> Inline:
     return joined(
         [
-            (f"a {role} for " * (role != "statement"), result_link(result))
+            (
+                f"a {role} for " * (role != "statement"),
+                result_link(result),
+                f" ({ALTERED[result.whose]})" if whose and result.whose in ALTERED else "",
+            )
             for result, role in outcome.entry.claim.coverage
         ],
         "; ",
@@ -109,6 +114,10 @@ def _overturned(report: Report) -> Iterator[Block]:
                         (_results_of(outcome), f" ({_origin(outcome)})" * bool(claim.source)),
                     ),
                     ("Instead", correction(report, outcome)),
+                    (
+                        "Scope of that",
+                        scope(other) if (other := report.correction(outcome)) else "",
+                    ),
                     ("Whose", caveat(results[0])),
                 ]
             )
@@ -120,13 +129,14 @@ def _errata(report: Report) -> Iterator[Block]:
         if outcome.entry.claim.erratum:
             other = report.correction(outcome)
             corrected = mention(report, other) if other else ""
-            row = link_to(outcome, "erratum"), kind_of(outcome), _results_of(outcome), corrected
+            named = link_to(outcome, "erratum"), f" ({kind_of(outcome)})"
+            row = named, _results_of(outcome), report.text_of(outcome), corrected
             tables[_origin(outcome)].append(row)
     if tables:
         yield Paragraph(FAIRNESS)
     for source, rows in tables.items():
         yield from [Label(source)] * bool(source)
-        yield sifted(("Erratum", "Kind", "Result", "Corrected by"), rows)
+        yield sifted(("Erratum", "Result", "The faulty statement", "Corrected by"), rows)
 
 
 def _listed(report: Report, outcomes: Sequence[Outcome]) -> list[Block]:
@@ -134,7 +144,7 @@ def _listed(report: Report, outcomes: Sequence[Outcome]) -> list[Block]:
         (
             link_to(outcome),
             (report.text_of(outcome), f" ({_origin(outcome)})" * (not is_stated(outcome))),
-            _results_of(outcome),
+            _results_of(outcome, whose=True),
             strength(report, outcome),
         )
         for outcome in outcomes
@@ -145,26 +155,27 @@ def _listed(report: Report, outcomes: Sequence[Outcome]) -> list[Block]:
 def _general(report: Report, outcomes: Sequence[Outcome]) -> Iterator[Block]:
     """Steps and remarks stand apart, so that none is read as a result."""
     general = [each for each in outcomes if each.scope == "all"]
-    roles = {each.entry.id: {role for _, role in each.entry.claim.coverage} for each in general}
-    aside = [o for o in general if roles[o.entry.id] and "statement" not in roles[o.entry.id]]
-    yield from _listed(report, [each for each in general if each not in aside])
-    if aside:
-        links = joined(list(map(link_to, aside)))
-        yield Paragraph(("So are these steps and remarks, which are no results: ", links, "."))
+    yield from _listed(report, [each for each in general if not aside(each)])
+    if links := joined([link_to(each) for each in general if aside(each)]):
+        yield Paragraph(("These steps and remarks hold so too, but are no results: ", links, "."))
 
 
 def _by_source(report: Report) -> Iterator[Block]:
-    rows: list[Sequence[Inline]] = []
-    for source, results in report.sources.items():
-        if counts := Counter(reach_of(report.covering[each]) for each in results):
-            figures = (str(counts[reach] or "") for reach in REACHES)
-            rows.append((source_link(source), str(len(results)), *figures))
-    if rows:
+    if report.covering:
         yield Paragraph(
-            "Each result counts once, under the furthest that any claim on it gets. A claim may "
-            "check only a part of it, or a network of our own; each result's entry says which."
+            "Each result stands once, under the furthest that any claim on it gets. A claim may "
+            "check only a part of it; each result's entry says which. A star marks a result for "
+            "which the network, example or repair is not the source's own."
         )
-        yield sifted(("Source", "Results", *REACHES), rows)
+    for source, results in report.sources.items():
+        reached: dict[str, list[Inline]] = {reach: [] for reach in REACHES}
+        for result in results:
+            claims = report.covering[result]
+            star = "*" * (result.whose in ALTERED and bool(claims))
+            reached[reach_of(claims)].append((result_link(result), star))
+        if results:
+            yield Paragraph((source_link(source), f": {counted(len(results), 'result')}."))
+            yield facts([(f"{r} ({len(own)})", joined(own, "; ")) for r, own in reached.items()])
 
 
 def summary(report: Report) -> Section:
@@ -179,9 +190,9 @@ def summary(report: Report) -> Section:
     still_open = [each for each in long if each.status == each.entry.claim.expected == "undecided"]
     parts: list[tuple[str, str, Sequence[Block]]] = [
         ("Not as expected", "surprises", [overview(report, surprises)] * bool(surprises and long)),
-        ("Each claim", "overview", [overview(report, outcomes)] if report.is_short else []),
         ("Refuted results", "refuted", list(_overturned(report))),
         ("Errata in brief", "slips", list(_errata(report))),
+        ("Each claim", "overview", [overview(report, outcomes)] if report.is_short else []),
         ("How strong the verdicts are", "strength", list(_counts(report))),
         ("Proved for all values of a parameter", "general", list(_general(report, long))),
         ("Still open", "open", _listed(report, still_open)),

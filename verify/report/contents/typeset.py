@@ -1,13 +1,15 @@
 """A verdict's numbers and statement, typeset."""
 
+from collections.abc import Sequence
+
 from gmpy2 import mpq
 
-from verify.kernel.formula import Call
+from verify.kernel.families.family import Ends, Error, Size, Theorem
+from verify.kernel.formula import Call, Formula
 from verify.kernel.network import Net
 from verify.kernel.norms import Norm
 from verify.kernel.problem import Problem
 from verify.kernel.reals import enclose_real
-from verify.kernel.region import Region, Span
 from verify.kernel.verdict import Verdict
 from verify.report.contents.document import Inline, Math
 from verify.report.contents.formulas import (
@@ -21,7 +23,7 @@ from verify.report.contents.formulas import (
     written_tex,
 )
 from verify.report.text.numbers import interval, readable, true_value, written_bound
-from verify.report.text.verdicts import bound_text, measured_text, quantity_text
+from verify.report.text.verdicts import bound_text, measured_text, quantity_text, ranges_text
 from verify.report.text.words import plain
 
 
@@ -55,17 +57,14 @@ def bound(verdict: Verdict) -> Math | str:
     return Math(f"{tex} {stated.tex}", f"{sign} {stated.text}")
 
 
-def _span(span: Span) -> str:
-    low = r"(-\infty" if span.low is None else f"[{tex_of(span.low, flat=True)}"
-    high = r"\infty)" if span.high is None else f"{tex_of(span.high, flat=True)}]"
-    return r"\mathbb{R}" if span == (None, None) else f"{low}, {high}"
+def _span(low: Formula | None, high: Formula | None) -> str:
+    left = r"(-\infty" if low is None else f"[{tex_of(low, flat=True)}"
+    right = r"\infty)" if high is None else f"{tex_of(high, flat=True)}]"
+    return r"\mathbb{R}" if low is None and high is None else f"{left}, {right}"
 
 
-def _domain(region: Region) -> str:
-    """D stands for a domain that is no single box; the statement's text spells it out."""
-    if len(region.parts) > 1 or region.parts[0].cuts or region.strips:
-        return "D"
-    spans = list(map(_span, region.parts[0].spans))
+def _box(ends: Sequence[Ends]) -> str:
+    spans = [_span(*each) for each in ends]
     if len(spans) > 1 and len(set(spans)) == 1:
         return f"{spans[0]}^{{{len(spans)}}}"
     return r" \times ".join(spans)
@@ -87,34 +86,62 @@ def norm_tex(norm: Norm, residual: str, domain: str) -> str:
     return f"{extreme}_{{{domain}}} {inner}"
 
 
-def _quantity(problem: Problem) -> str:
-    names = list(map(name_tex, problem.region.variables))
+def _residual(
+    variables: Sequence[str], output: int | None, target: Sequence[Formula] | None
+) -> str:
+    """With no `target`, it is another network."""
+    names = list(map(name_tex, variables))
     point = ", ".join(names if len(names) <= 4 else [names[0], r"\dots", names[-1]])
-    index = "" if problem.output is None else f"_{{{problem.output}}}"
-    residual, target = rf"\mathrm{{net}}{index}({point})", problem.target
-    if isinstance(target, Net):
-        residual += rf" - \mathrm{{other}}({point})"
-    elif len(target) > 1 and any(formula != 0 for formula in target):
-        residual += rf" - \left({', '.join(map(tex_of, target))}\right)"
-    elif target[0] != 0:
-        residual += f" - {tex_of(target[0], PRODUCT)}"
-    return norm_tex(problem.measure, residual, _domain(problem.region))
+    residual = rf"\mathrm{{net}}{'' if output is None else f'_{{{output}}}'}({point})"
+    if target is None:
+        return rf"{residual} - \mathrm{{other}}({point})"
+    if len(target) > 1 and any(formula != 0 for formula in target):
+        return rf"{residual} - \left({', '.join(map(tex_of, target))}\right)"
+    return residual if target[0] == 0 else f"{residual} - {tex_of(target[0], PRODUCT)}"
 
 
-def statement(verdict: Verdict, problem: Problem | None = None) -> Inline:
-    """Typeset whole if `problem` is given and of a fit size; else its bound alone."""
-    measured, stated = measured_text(verdict), bound(verdict)
-    if quantity_text(verdict) == verdict.statement:
-        return plain(measured, 600)
-    text: Inline = (plain(measured, 240), " ", stated)
-    if problem is None or not isinstance(stated, Math):
+def _of_problem(problem: Problem) -> tuple[str, str]:
+    """Its TeX, and words to follow. D stands for a domain that is no single box."""
+    region, target = problem.region, None if isinstance(problem.target, Net) else problem.target
+    is_box = len(region.parts) == 1 and not (region.parts[0].cuts or region.strips)
+    residual = _residual(region.variables, problem.output, target)
+    tex = norm_tex(problem.measure, residual, _box(region.parts[0].spans) if is_box else "D")
+    words = "" if is_box else f", where D is {plain(str(region), 240)}"
+    return tex, words + ", for each output" * (problem.outputs > 1)
+
+
+def _of_theorem(theorem: Theorem) -> str:
+    error = theorem.subject
+    if isinstance(error, Size):
+        return rf"\text{{{error}}}"
+    if not isinstance(error, Error):
+        return tex_of(error, flat=True)
+    if len(error.domain) > 1 or error.domain[0].cuts or len(error.target.outputs) > 1:
+        raise Untypeable
+    target = None if error.target.lines else error.target.outputs
+    residual = _residual(error.network.inputs, error.output, target)
+    return norm_tex(error.measure, residual, _box(error.domain[0].box))
+
+
+def statement(verdict: Verdict, subject: Problem | Theorem | None = None) -> Inline:
+    """Typeset whole if its `subject` is given and of a fit size; else its bound alone."""
+    measured, stated, ranges = measured_text(verdict), bound(verdict), ranges_text(verdict)
+    is_whole = quantity_text(verdict) == verdict.statement  # as a theorem's is
+    text: Inline = plain(measured, 600) if is_whole else (plain(measured, 240), " ", stated)
+    if subject is None or not isinstance(stated, Math):
         return text
     try:
-        tex = _quantity(problem)
+        if isinstance(subject, Problem):
+            tex, words = _of_problem(subject)
+        else:
+            tex, words = _of_theorem(subject), f" for all {plain(ranges, 400)}"
+            stated = Math(
+                f"{RELATIONS[subject.relation][0]} {tex_of(subject.bound, flat=True)}", ""
+            )
     except Untypeable:
         return text
-    if len(tex) > LONGEST:
+    if len(tex) > LONGEST or len(stated.tex) > LONGEST:
         return text
-    whole = Math(rf"\displaystyle {tex} {stated.tex}", plain(f"{measured} {stated.text}", 240))
-    region = f", where D is {plain(str(problem.region), 240)}" * (_domain(problem.region) == "D")
-    return whole, region, ", for each output" * (problem.outputs > 1)
+    return Math(
+        rf"\displaystyle {tex} {stated.tex}", plain(f"{measured} {stated.text}", 240)
+    ), words

@@ -10,10 +10,10 @@ from verify.report.contents.document import Inline, Math, sifted
 from verify.report.contents.formulas import number
 from verify.report.contents.report import Report
 from verify.report.markup.latex import escaped, inline
-from verify.report.text.numbers import decimal
+from verify.report.text.numbers import decimal, with_short_powers
 from verify.report.text.readings import Reading, series
 from verify.report.text.strength import VACUOUS
-from verify.report.text.verdicts import quantity_name
+from verify.report.text.verdicts import quantity_name, ranges_text
 from verify.report.text.words import plain
 from verify.suite.results import Instance, Outcome
 
@@ -62,16 +62,22 @@ def _figures(reading: Reading) -> Iterator[tuple[str, Inline]]:
         yield "bound", Math(bound.tex.partition(" ")[2].removeprefix(r"b \in "), bound.text)
 
 
+def _status(reading: Reading) -> str:
+    ranges = ranges_text(verdict := reading.verdict) * bool(reading.verdict)
+    words = verdict.status + f" for all {plain(ranges, 120)}" * bool(ranges)
+    return words + f" ({VACUOUS})" * reading.instance.vacuous
+
+
 def _table(readings: Sequence[Reading]) -> str:
     names = list(dict.fromkeys(name for each in readings for name in each.instance.parameters))
     quantities = {quantity_name(each.verdict) for each in readings}
     rows: list[Sequence[Inline]] = [
         (
-            *(plain(instance.parameters.get(name, ""), 24) for name in names),
+            *(plain(with_short_powers(instance.parameters.get(name, "")), 24) for name in names),
             plain(quantity_name(verdict), 40) * (len(quantities) > 1),
             typeset.value(verdict),
             typeset.bound(verdict),
-            verdict.status + f" ({VACUOUS})" * instance.vacuous,
+            _status(Reading(instance, verdict)),
         )
         for instance, verdict in readings[:_MOST_ROWS]
     ]

@@ -46,7 +46,7 @@ dl { display: grid; grid-template-columns: 8.5rem minmax(0, 1fr); gap: .2rem .8r
 dd { margin: 0; } dd:has(.wide), pre { overflow-x: auto; overflow-y: hidden; padding: 2px 0; }
 .claim dl + dl, #refuted dl + dl { padding-top: .6rem; border-top: 1px solid var(--rule); }
 math { font-size: 1.1em; font-family: "Latin Modern Math", "STIX Two Math", "Cambria Math", math; }
-code, pre { font: .88em ui-monospace, monospace; background: var(--panel); }
+code, pre { font: .88em/1.45 ui-monospace, monospace; background: var(--panel); }
 code { padding: .1rem .3rem; user-select: all; } pre { padding: .6rem; }
 summary { cursor: pointer; }
 .claim { margin: .5rem 0; padding: .5rem .9rem; border: 1px solid var(--rule); border-radius: 6px; }

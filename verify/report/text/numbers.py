@@ -14,6 +14,7 @@ from verify.kernel.verdict import Verdict
 
 _SHORT = 16  # characters
 _POWER = re.compile(r"[0-9]+\^-?[0-9]+|[0-9]*\.[0-9]+|[0-9.]+e-?[0-9]+")
+_POWER_OF_TEN = re.compile(r"(?<![^= ])(1/)?1(0{6,})(?![^,;])")
 
 
 def decimal(value: Extended, digits: int, rounding: Literal["down", "up"]) -> str:
@@ -56,12 +57,22 @@ def short_exact(value: Real, base: int = 4) -> str | None:
 
 def familiar(value: Real, like: str = "") -> str | None:
     """As `short_exact`, with powers of 4 only if the formula `like` has them, and with decimals."""
-    text = short_exact(value, 4 if re.search(r"\b4(\^|\*\*)", like) else 2)
+    text = short_exact(value, base := 4 if re.search(r"\b4(\^|\*\*)", like) else 2)
+    if isinstance(value, mpq) and abs(value.numerator) == 1 and text == str(value):
+        exponent = value.denominator.bit_length() - 1
+        if value.denominator == 2**exponent and exponent > 16:
+            in_fours = base == 4 and exponent % 2 == 0
+            return "-" * (value < 0) + (f"4^-{exponent // 2}" if in_fours else f"2^-{exponent}")
     if isinstance(value, mpq) and value.denominator % 5 == 0 and len(str(value)) > 7:
         low, high = decimal(value, 10, "down"), decimal(value, 10, "up")
         if low == high and len(low) < len(text or str(value)):
             return low
     return text
+
+
+def with_short_powers(text: str) -> str:
+    """Values of parameters, without zeros to count."""
+    return _POWER_OF_TEN.sub(lambda m: f"1e{'-' * bool(m[1])}{len(m[2])}", text)
 
 
 def written_bound(verdict: Verdict) -> str:

@@ -5,7 +5,9 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from verify.kernel.verdict import WORST_FIRST, Verdict
+from verify.report.text.numbers import with_short_powers
 from verify.report.text.verdicts import quantity_name
+from verify.report.text.words import plain
 from verify.suite.results import Instance, Outcome
 
 
@@ -33,6 +35,16 @@ def ranked(instance: Instance) -> list[Verdict]:
         places.append((WORST_FIRST.index(leaf.status), seen[_kind(leaf)], index, leaf))
         seen[_kind(leaf)] += 1
     return [place[-1] for place in sorted(places)]
+
+
+def most_telling(instance: Instance, count: int) -> list[tuple[int, Verdict]]:
+    """The first of `ranked`, each with its number in the claim."""
+    numbers = {id(leaf): number for number, leaf in enumerate(instance.leaves, 1)}
+    return [(numbers[id(leaf)], leaf) for leaf in ranked(instance)[:count]]
+
+
+def label_text(instance: Instance, longest: int = 80) -> str:
+    return plain(with_short_powers(instance.label), longest)
 
 
 def on_display(outcome: Outcome) -> Instance:

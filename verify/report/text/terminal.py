@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from textwrap import wrap
 
 from verify.kernel.verdict import WORST_FIRST
 from verify.report.text.numbers import true_value
-from verify.report.text.readings import on_display, ranked
+from verify.report.text.readings import label_text, most_telling, on_display
 from verify.report.text.strength import (
+    ALTERED,
     basis_word,
     caveats,
     scope_words,
@@ -14,7 +16,7 @@ from verify.report.text.strength import (
     strength_sentences,
     verdict_word,
 )
-from verify.report.text.verdicts import bound_text, quantity_name, verdict_lines
+from verify.report.text.verdicts import bound_text, quantity_with_domain, ranges_text, verdict_lines
 from verify.report.text.words import counted, plain, printable
 from verify.suite.exit_codes import AS_EXPECTED
 from verify.suite.results import Outcome
@@ -22,6 +24,8 @@ from verify.suite.results import Outcome
 COLUMNS = 100
 _MOST_STATEMENTS = 3
 _BULLET = "  - "  # so that no line starts with a user's text, which CI could take for a command
+_GOING_ON = "  ...        "
+_STOPS, _ROOM = (48, 70), COLUMNS - len(_BULLET)
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -30,41 +34,62 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
 
 
-def _spread(cells: Sequence[str], stops: Sequence[int]) -> str:
-    """Each cell starts at its stop, or as near to it as lets the line fit."""
-    line = cells[0]
-    for index, stop in enumerate(stops, 1):
-        rest = len("  ".join(cells[index:]).rstrip())
-        line = f"{line}  ".ljust(min(stop, COLUMNS - rest)) + cells[index]
-    return line.rstrip()
+def _row(first: str, *cells: str) -> Iterator[str]:
+    """Each cell starts at its stop. If the one before reaches that far, it goes a line lower."""
+    line = first
+    for cell, stop in zip(cells, _STOPS[-len(cells) :]):
+        if cell and len(line) + 2 > (start := min(stop, COLUMNS - len(cell))):
+            yield line
+            line = ""
+        line = line.ljust(start) + cell if cell else line
+    yield line
 
 
-def _statement_line(name: str, bound: str, value: str) -> str:
-    """A name may be shortened; a number never is."""
-    room = max(COLUMNS - len(_BULLET + bound + value) - 4, 12)
-    return _spread([_BULLET + plain(name, room), printable(bound), value], (52, 76))
+def _statement_lines(outcome: Outcome) -> Iterator[str]:
+    shown = on_display(outcome)
+    total = len(shown.leaves)
+    chosen = most_telling(shown, total if total <= _MOST_STATEMENTS + 1 else _MOST_STATEMENTS)
+    names = [quantity_with_domain(leaf, _ROOM - 18) for _, leaf in chosen]
+    label = label_text(shown, 60)
+    heading = ""
+    for (number, leaf), name in zip(chosen, names):
+        ranges = ranges_text(leaf)
+        context = [f"at {label}"] * bool(label) + [f"for all {ranges}"] * bool(ranges)
+        if heading != (heading := ", ".join(context)):
+            yield _BULLET + plain(f"{heading or 'and'}:", _ROOM)
+        mark = f"{leaf.status}: " * (leaf.status != outcome.status)
+        mark += f"no. {number}: " * (names.count(name) > 1)
+        yield from _row(_BULLET + mark + name, printable(bound_text(leaf)), true_value(leaf))
+    if len(chosen) < total:
+        yield f"{_BULLET}and {total - len(chosen)} more statements"
+
+
+def _bearings(outcome: Outcome) -> Iterator[str]:
+    """Where the claim is less than the result that it names, or about another network."""
+    for result, role in outcome.entry.claim.coverage:
+        if role != "statement":
+            yield f"a {role} for: {result.heading}"
+        elif result.whose in ALTERED:
+            yield f"for: {result.heading} ({ALTERED[result.whose]})"
 
 
 def _claim_lines(outcome: Outcome) -> Iterator[str]:
-    shown, kinds = on_display(outcome), strength_of(outcome).kinds
-    reach = ", ".join(filter(None, (scope_words(outcome), basis_word(outcome))))
-    name, word = printable(outcome.entry.id), verdict_word(outcome)
-    if len(line := _spread([name, word, reach], (52, 76))) <= COLUMNS:
-        yield line
-    else:
-        yield from (_spread([name, word], (52,)), _BULLET + reach)
-    notes = [*caveats(outcome), *[f"units: {', '.join(kinds)}"] * (kinds not in ([], ["relu"]))]
-    yield from (_BULLET + plain(note, COLUMNS - len(_BULLET)) for note in notes)
-    leaves, at = ranked(shown), f" at {plain(shown.label, 60)}" if shown.label else ""
-    if len(at) > 16 or (at and len(leaves) > 1):
-        yield f"{_BULLET}{at.lstrip()}:"
-        at = ""
-    count = len(leaves) if len(leaves) <= _MOST_STATEMENTS + 1 else _MOST_STATEMENTS
-    for leaf in leaves[:count]:
-        mark = f"{leaf.status}: " * (leaf.status != outcome.status)
-        yield _statement_line(mark + quantity_name(leaf) + at, bound_text(leaf), true_value(leaf))
-    if count < len(leaves):
-        yield f"{_BULLET}and {len(leaves) - count} more statements"
+    kinds = strength_of(outcome).kinds
+    reach = ", ".join(filter(None, (scope_words(outcome, brief=True), basis_word(outcome))))
+    name = f"{printable(outcome.entry.id)}  ".ljust(_STOPS[0])
+    yield from _row(name + verdict_word(outcome), reach)
+    units = [f"units: {', '.join(kinds)}"] * (kinds not in ([], ["relu"]))
+    notes = (*_bearings(outcome), *caveats(outcome), *units)
+    yield from (_BULLET + plain(note, _ROOM) for note in notes)
+    yield from _statement_lines(outcome)
+
+
+def _surprise_lines(outcome: Outcome) -> Iterator[str]:
+    shown = outcome.telling
+    where = f", first at {shown.label}" if shown.label and not shown.verdict else ""
+    yield ""
+    for line in (printable(f"{outcome.entry.id}{where}"), *verdict_lines(shown.verdict)):
+        yield from wrap(line, COLUMNS, subsequent_indent=_GOING_ON, break_on_hyphens=False)
 
 
 def tally(outcomes: Sequence[Outcome], skipped: Sequence[str]) -> str:
@@ -85,12 +110,8 @@ def closing_lines(outcomes: Sequence[Outcome], skipped: Sequence[str]) -> list[s
 
 
 def run_lines(outcomes: Sequence[Outcome], skipped: Sequence[str]) -> list[str]:
-    lines = [_spread(["claim", "verdict", "strength"], (52, 76))]
-    lines.append(_statement_line("quantity", "bound", "value"))
+    lines = [*_row("claim", "verdict", "strength"), *_row(f"{_BULLET}quantity", "bound", "value")]
     lines += (line.replace(" … ", "...") for each in outcomes for line in _claim_lines(each))
-    for outcome in outcomes:
-        if outcome.exit_code != AS_EXPECTED:
-            shown = outcome.telling
-            where = f", first at {shown.label}" if shown.label and not shown.verdict else ""
-            lines += ["", printable(f"{outcome.entry.id}{where}"), *verdict_lines(shown.verdict)]
+    surprises = (outcome for outcome in outcomes if outcome.exit_code != AS_EXPECTED)
+    lines += (line for outcome in surprises for line in _surprise_lines(outcome))
     return [*lines, "", *closing_lines(outcomes, skipped)]

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
 
 from verify.kernel.fields import Json
 from verify.kernel.formula import Real
@@ -16,7 +18,10 @@ from verify.report.text.numbers import (
 )
 from verify.report.text.words import plain, printable
 
-_THEOREM = re.compile(r"(.*) ((?:[<>]=?|[=!]=) .*)")
+_RELATION = re.compile(r" (?:[<>]=?|[=!]=)(?= )")
+_SPAN = re.compile(r"(\w+) in ([\[({][^,]*, [^,]*[\])}])(?=, |$)")
+_KIND = re.compile("whole |real ")
+_MOST_OUTLINE = 24  # lines
 
 
 def _texts(point: Sequence[Real] | None) -> list[str] | None:
@@ -61,22 +66,83 @@ def measured_text(verdict: Verdict) -> str:
     return quantity_text(verdict).removeprefix(f"at {failing_values(verdict)}, ")
 
 
-def _sides(verdict: Verdict) -> tuple[str, str]:
-    """A theorem's bound is a formula in its parameters, which only its statement holds."""
-    claim, quantified, _ = verdict.statement.partition(" for all ")
-    if verdict.bound is None and quantified and (match := _THEOREM.fullmatch(claim)):
-        return match[1], match[2]
-    return measured_text(verdict), stated_bound(verdict)
+class _Wording(NamedTuple):
+    measured: str
+    bound: str
+    ranges: str = ""
 
 
-def quantity_name(verdict: Verdict) -> str:
+def _wording(verdict: Verdict) -> _Wording:
+    """A theorem's bound and ranges are formulas in its parameters. Only its statement has them."""
+    claim, _, ranges = verdict.statement.partition(" for all ")
+    for match in reversed(list(_RELATION.finditer(claim))) if verdict.bound is None else ():
+        bound = claim[match.start() + 1 :]
+        if ranges and bound.count("(") == bound.count(")"):
+            return _Wording(claim[: match.start()], bound, ranges)
+    return _Wording(measured_text(verdict), stated_bound(verdict))
+
+
+def quantity_name(verdict: Verdict, longest: int = 120) -> str:
     """What the statement measures, without the domain."""
-    return plain(_sides(verdict)[0].partition(" over ")[0], 120)
+    return plain(_wording(verdict).measured.partition(" over ")[0], longest)
+
+
+def _box_text(part: str) -> str:
+    """A plain box is written as a product of powers, without its variables."""
+    spans: list[tuple[str, str]] = _SPAN.findall(part)
+    if part != ", ".join(f"{name} in {span}" for name, span in spans):
+        return part
+    runs = ((span, len(list(run))) for span, run in groupby(span for _, span in spans))
+    return " x ".join(span + f"^{count}" * (count > 1) for span, count in runs)
+
+
+def quantity_with_domain(verdict: Verdict, longest: int) -> str:
+    parts = _wording(verdict).measured.partition(" over ")[2].split(" or ")
+    name, domain = quantity_name(verdict, longest), " or ".join(map(_box_text, parts))
+    if not domain:
+        return name
+    place = f" on {plain(domain, max(longest - len(name) - 4, longest // 2))}"
+    return quantity_name(verdict, longest - len(place)) + place
 
 
 def bound_text(verdict: Verdict) -> str:
     """With the relation."""
-    return plain(_sides(verdict)[1], 60)
+    return plain(_wording(verdict).bound, 60)
+
+
+def ranges_of(verdict: Verdict) -> list[str]:
+    """What a theorem holds for, one by one: "whole m >= 1", or the choices of an any_network."""
+    ranges, kind = [], ""
+    for clause in filter(None, plain(_wording(verdict).ranges).split(" and all ")):
+        for piece in _comma_separated(clause) if _KIND.match(clause) else ():
+            kind = match[0] if (match := _KIND.match(piece)) else kind
+            ranges.append(kind + piece.removeprefix(kind))
+        ranges += [] if _KIND.match(clause) else [clause]
+    return ranges
+
+
+def _comma_separated(text: str) -> list[str]:
+    pieces: list[str] = []
+    for piece in text.split(", "):
+        is_open = pieces and sum(map(pieces[-1].count, "[(")) > sum(map(pieces[-1].count, ")]"))
+        pieces.append(f"{pieces.pop()}, {piece}" if is_open else piece)
+    return pieces
+
+
+def joined_ranges(ranges: Sequence[str]) -> str:
+    """Neighbours with one range share it, as in "whole d, q >= 1"."""
+    words = ((each + " ").split(" ", 2) for each in ranges if _KIND.match(each))
+    shared = [
+        f"{kind} {', '.join(name for _, name, _ in run)} {within}".strip()
+        for (kind, within), run in groupby(words, lambda each: (each[0], each[2]))
+    ]
+    others = [each for each in ranges if not _KIND.match(each)]
+    return " and all ".join(filter(None, [", ".join(shared), *others]))
+
+
+def ranges_text(verdict: Verdict) -> str:
+    """What follows "for all" in a theorem; else nothing."""
+    return joined_ranges(ranges_of(verdict))
 
 
 def _brief(verdict: Verdict) -> str:
@@ -89,6 +155,18 @@ def witness_text(verdict: Verdict, point: Sequence[Real] | None) -> str:
     return point_text(verdict.variables, point, verdict.written) if point else ""
 
 
+def other_witness(verdict: Verdict) -> Sequence[Real] | None:
+    return None if verdict.simple_witness == verdict.witness else verdict.simple_witness
+
+
+def basis_of(verdicts: Sequence[Verdict]) -> str:
+    """Empty for verdicts that decide nothing."""
+    if not any(verdict.status in ("proved", "refuted") for verdict in verdicts):
+        return ""
+    certified = {leaf.certified for verdict in verdicts for leaf in verdict.parts or (verdict,)}
+    return "computed" if True not in certified else "partly " * (False in certified) + "certified"
+
+
 def verdict_lines(verdict: Verdict, digits: int = 10) -> list[str]:
     value = true_value(verdict, digits + 1)
     if verdict.exact is not None and familiar(verdict.exact) and not value.lstrip("-").isdigit():
@@ -98,7 +176,7 @@ def verdict_lines(verdict: Verdict, digits: int = 10) -> list[str]:
         "value": value,
         "slack": slack(verdict),
         "witness": witness_text(verdict, verdict.witness),
-        "also fails": witness_text(verdict, verdict.simple_witness),
+        "also fails": witness_text(verdict, other_witness(verdict)),
         "reason": verdict.reason,
         "units": ", ".join(verdict.kinds),
         "method": verdict.method,
@@ -111,4 +189,9 @@ def verdict_lines(verdict: Verdict, digits: int = 10) -> list[str]:
 def whole_text(verdict: Verdict) -> str:
     """What `print` shows."""
     parts = [f"  - {part.status}: {printable(_brief(part))}" for part in verdict.parts]
-    return "\n".join([*verdict_lines(verdict), *["  made of"] * bool(parts), *parts])
+    outline = [f"    {printable(line)}" for line in verdict.outline[:_MOST_OUTLINE]]
+    outline += ["    ..."] * (len(verdict.outline) > _MOST_OUTLINE)
+    basis = ", assuming ".join([basis_of([verdict]), *map(printable, verdict.assumes)])
+    lines = verdict_lines(verdict) + [f"  basis      {basis.lstrip(', ')}"] * bool(basis)
+    lines += ["  made of", *parts] if parts else ["  outline", *outline] * bool(outline)
+    return "\n".join(lines)
