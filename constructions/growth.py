@@ -86,12 +86,12 @@ def no_faster_from_three_dimensions() -> Iterator[Statement]:
 
     The cases are `q >= 2`, then `q = 1` with `d >= 4`, then `q = 1` with `d >= 3`.
     """
-    s, t = for_all("s", "t", least=1)
-    for d, q in ((s + 2, t + 1), (s + 3, 1)):
+    for d, q in (for_all("d", "q", least=(3, 2)), (*for_all("d", least=4), 1)):
         for branch in in_width(d, q):
             yield de_ryck_lanthaler_mishra(d, q) > branch
-    for branch in in_width(s + 2, 1):
-        yield de_ryck_lanthaler_mishra(s + 2, 1) >= branch
+    (d,) = for_all("d", least=3)
+    for branch in in_width(d, 1):
+        yield de_ryck_lanthaler_mishra(d, 1) >= branch
 
 
 @claim(source=OURS, covers=poster.BY_WIDTH.remark)

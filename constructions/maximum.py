@@ -108,10 +108,11 @@ def conjecture(k: int) -> Statement:
 
 @claim(k=(2, 3, 4, 5), source=SIMPLEX, covers=lectures.MAXIMUM)
 def one_layer_fewer(k: int) -> Iterator[Statement]:
-    """`k` hidden layers compute the largest of 0 and `2^k` numbers, at every real point.
+    """For each listed `k >= 2`, `k` hidden layers compute the largest of 0 and `2^k` numbers.
 
-    The network is proved equal to a composition of two parts: the first gives the maxima of four
-    quarters of the inputs, and the second the largest of 0 and four numbers.
+    That is so at every real point. The network is proved equal to a composition of two parts: the
+    first gives the maxima of four quarters of the inputs, and the second the largest of 0 and four
+    numbers.
     """
     names = numbered(2**k)
     x, size = inputs(*names), 2 ** (k - 2)

@@ -184,7 +184,7 @@ def error(activation: str, target: str, N: int) -> Iterator[Statement]:
     yield network.units <= 4 * N + 1
 
 
-@claim(N=(8, 16), expect="refuted", source=OURS, covers=poster.MHASKAR.remark)
+@claim(N=(12, 16), expect="refuted", source=OURS, covers=poster.MHASKAR.remark)
 def error_with_a_large_step(N: int) -> Statement:
     """Control: our bound still holds with the step `h = 1/(2*N)`, which keeps the parameters
     smaller.

@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from verify.cli import exit_code_of
@@ -98,3 +101,13 @@ def test_a_broken_figure_is_bad_input_with_its_place(netproof, capsys):
 def test_a_refuted_claim_is_reported_and_fails(netproof):
     assert netproof("report", source=CLAIMS.replace("<= 10", "<= 5")) == 1
     assert "**REFUTED**" in (netproof.out / "report-mine.md").read_text()
+
+
+def test_in_the_suite_what_holds_for_all_is_certified_and_no_proved_bound_is_vacuous():
+    """CI keeps the committed report current, so the suite need not run again here."""
+    text = (Path(__file__).parents[2] / "reports" / "report.md").read_text()
+    rows = re.findall(r"^\| proved \| Holds (for all|at the)[^|]*((?:\| \d+ ){5})\|$", text, re.M)
+    counts = {scope: list(map(int, re.findall(r"\d+", row))) for scope, row in rows}
+    claims, certified, *_ = counts["for all"]
+    assert claims == certified > 0
+    assert counts["for all"][-1] == counts["at the"][-1] == 0

@@ -108,7 +108,10 @@ def test_coverage_and_what_cannot_be_checked(sample):
         r'<a name="(?:result|claim)\.[^"]*"></a>(?:sample_claims.)?(\w+)', markdown
     )
     assert headings[:8] == ["Hölder", "growth", "Density", "L1", "sharp", "generous", "L2", "L3"]
-    assert "| 5 | 2 | 1 | 1 | 1 |" in section(markdown, "coverage")
+    coverage = re.sub(r"\(#.*?\)", "", section(markdown, "coverage"))
+    assert "**At instances only (2):** [L1]; [L2]\n" in coverage
+    assert "**Steps or remarks only (1):** [Hölder's rate]\\*\n" in coverage
+    assert "**No claim (1):** [Density]\n" in coverage
     assert "| Remark 4 | It is about a limit. |" in section(markdown, "uncheckable")
 
 

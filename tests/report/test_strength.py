@@ -6,6 +6,7 @@ import pytest
 from verify import (
     Box,
     Network,
+    Whole,
     derivative_error,
     inputs,
     l1_error,
@@ -14,6 +15,7 @@ from verify import (
     prove,
     relu,
     sup_error,
+    theorem,
 )
 from verify.suite.vacuity import is_vacuous
 
@@ -52,6 +54,18 @@ def test_a_constant_is_seen_to_meet_a_bound_only_if_it_does(measure, target, met
 )
 def test_constant_targets_and_bounds_on_no_error_are_never_vacuous(statement):
     assert not is_vacuous(prove(statement()))
+
+
+@pytest.mark.parametrize(
+    ("bound", "expected"), [("1/2 + 2^-m", True), ("1/2", True), ("0.49", False), ("64/m", False)]
+)
+def test_a_theorem_is_vacuous_only_if_it_stays_so(bound, expected):
+    @theorem(m=Whole(1))
+    def rate(m):
+        return sup_error(Network([X], [relu(X) * (1 - 1 / (4 * m))]), "x", on=UNIT) <= bound
+
+    assert (verdict := prove(rate()))
+    assert is_vacuous(verdict) == expected
 
 
 def test_bounds_take_format_specifiers_and_are_rounded_outward():

@@ -32,6 +32,10 @@ def several(m, a_parameter_with_a_long_name):
 def gate():
     return sup_error(Network([x, y], [x * y]), on=Box(x=(0, 1), y=(0, 1))) <= "4^16"
 
+@claim(h=[Fraction(1, 10**9)], covers=result("Lemma 1").step)
+def edge(h):
+    return vanishes(Network([x, y], [h * relu(x)]), on=Box(x=(-1, 0), y=(0, 1)))
+
 @theorem(m=Whole(1), c=(1, 2))
 def general(m, c):
     return sup_error(Network([x], [c * relu(x) / 2**m]), on=UNIT) <= 2 / 2**m
@@ -67,17 +71,40 @@ def test_the_table_names_each_statement_and_fits(netproof):
     for words in (
         "mine.several proved 2 instances, partly certified - assuming the claim's own code",
         "- assuming Fermat",
-        "- sup |net| <= 2^-64 2^-64",
+        "sup |net| on [0, 1] <= 2^-64 2^-64",
         "<= 0.25e3 64",
-        "- sup |net| <= 0 0",
+        "- no. 1: sup |net| on [0, 1] <= 0 0",
         "- units: gate z*z2",
         "<= 4^16 1",
         "mine.general proved for all m, in 2 cases, certified",
-        "mine.false refuted, as expected 1 instance, certified - sup |net| at m=3 <= 2 3",
+        "- for all whole m >= 1: - sup |net| on [0, 1] at c=2 <= 2/2^m",
+        "mine.false refuted, as expected a member fails, certified",
+        "- sup |net| on [0, 1] at m=3 <= 2 3",
+        "- a step for: Lemma 1",
+        "- sup |net| on [-1, 0] x [0, 1] at h=1e-9 <= 0 0",
+        "Steps and remarks, which establish no result of a source: 1.",
     ):
         assert words in " ".join(table.split())
-    general = json.loads((netproof.path.parent / "run-mine.json").read_text())["claims"][2]
+    general = json.loads((netproof.path.parent / "run-mine.json").read_text())["claims"][3]
     assert (general["scope"], general["for_all"], general["certified"]) == ("all", ["m"], True)
+
+
+def test_figures_stand_in_their_columns_and_a_long_reason_is_wrapped(netproof):
+    long = "@claim\ndef long():\n    return exact(3, '::error ' * 30) <= 2"
+    lines = netproof(CLAIMS + long, "run")[1].splitlines()[:-1]
+    assert max(map(len, lines)) <= 100
+    assert {line.index("<= ") for line in lines[: lines.index("")] if "<= " in line} == {48}
+    assert not [line for line in lines if line.lstrip().startswith("::")]
+
+
+def test_an_audit_gives_the_strength(netproof, tmp_path, monkeypatch):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary := tmp_path / "summary.md"))
+    idle = "@claim\ndef idle():\n    return sup_error(Network([x], [x]), 'x^2', on=UNIT) <= 1"
+    files = ["--baseline", str(tmp_path / "b.json"), "--junit", str(junit := tmp_path / "j.xml")]
+    assert netproof(idle, "audit", "--update", *files)[0] == 0
+    assert 'value="1 instance; certified; a constant meets the bound"' in junit.read_text()
+    assert "a constant was seen to meet: 1." in summary.read_text()
 
 
 def test_an_open_claim_passes_until_it_is_refuted(netproof, tmp_path):

@@ -34,7 +34,7 @@ from verify.kernel.problem import Problem
 from verify.kernel.region import Part, Region, Span, read_end
 from verify.kernel.verdict import Goal, Verdict, conjunction, decide
 from verify.report.text.numbers import decimal
-from verify.report.text.verdicts import verdict_json, verdict_lines
+from verify.report.text.verdicts import outline_lines, verdict_json, verdict_lines
 from verify.search.attempt import Attempt
 from verify.search.float_run import FloatReport, find_float_report, first_half
 from verify.search.options import DEFAULT_DIGITS, DEFAULT_TIMEOUT, Options
@@ -261,5 +261,5 @@ def command(
         print_json(verdict_json(verdict) | extra)
     else:
         more = [] if floats is None else _float_lines(floats, digits)
-        print_lines(verdict_lines(verdict, digits) + more)
+        print_lines(verdict_lines(verdict, digits) + outline_lines(verdict) + more)
     return exit_code(conjunction([verdict] if floats is None else [verdict, floats.run]).status)

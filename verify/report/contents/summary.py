@@ -71,8 +71,8 @@ def _counts(report: Report) -> Iterator[Block]:
         strengths = [strength_of(each) for each in report.outcomes if each.status == status]
         scopes = {"all": "Holds for all values of at least one parameter, in its stated range."}
         scopes["instances"] = "Holds at the instances checked, and says nothing of others."
-        for scope, words in scopes.items() if status == "proved" else [("instances", meaning)]:
-            if own := [each for each in strengths if each.scope == scope]:
+        for reach, words in scopes.items() if status == "proved" else [("instances", meaning)]:
+            if own := [each for each in strengths if each.scope == reach]:
                 certified = sum(each.certified for each in own)
                 computed = (len(own) - certified) * (status in ("proved", "refuted"))
                 assuming = sum(bool(each.assumes) for each in own)
@@ -80,6 +80,10 @@ def _counts(report: Report) -> Iterator[Block]:
                 rows.append((Badge(status, status), words, *map(str, counts)))
     headings = ("Verdict", "Meaning", "Claims", "Certified", "Computed", "Assuming", "Vacuous")
     yield from (Table(headings, rows), Paragraph(_TERMS))
+    refuted = (o for o in report.outcomes if o.status == o.entry.claim.expected == "refuted")
+    if controls := [link_to(o) for o in refuted if aside(o) and not o.entry.claim.erratum]:
+        words = "These refutations are controls, and find no fault with any source: "
+        yield Paragraph((words, joined(controls), "."))
 
 
 def _results_of(outcome: Outcome, *, whose: bool = False) -> Inline:

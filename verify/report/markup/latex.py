@@ -9,10 +9,12 @@ from verify.report.contents.document import (
     Block,
     Card,
     Facts,
+    Folded,
     Inline,
     Label,
     Link,
     Math,
+    Outline,
     Paragraph,
     Section,
     Table,
@@ -138,6 +140,14 @@ def _table(table: Table) -> Iterator[str]:
     yield from (r"\hline\endhead", *body, r"\hline", r"\end{longtable}}")
 
 
+def _outline(lines: Sequence[str]) -> Iterator[str]:
+    yield r"\begin{details}"
+    for line in lines:
+        indent = min(len(line) - len(line.lstrip()), 12) // 2
+        yield rf"\par\hangindent{indent + 2}em\hspace*{{{indent + 1}em}}{escaped(line.strip())}"
+    yield r"\end{details}"
+
+
 def _card(card: Card) -> Iterator[str]:
     head = rf"\textsf{{{escaped(card.title)}}}: {inline(card.badge)} ({escaped(card.strength)})"
     yield rf"\par\medskip {head}\par\nopagebreak {inline(card.text)}"
@@ -152,7 +162,7 @@ def _card(card: Card) -> Iterator[str]:
 
 
 def _blocks(blocks: Sequence[Block], level: int) -> Iterator[str]:
-    """Pictures, outlines and tables of instances are left to the page."""
+    """Pictures are left to the page."""
     for block in blocks:
         match block:
             case Paragraph(content):
@@ -161,6 +171,11 @@ def _blocks(blocks: Sequence[Block], level: int) -> Iterator[str]:
                 yield rf"\par\medskip\underline{{{escaped(text)}}}\par\nopagebreak"
             case Facts(rows):
                 yield from (rf"\fact{{{name}}}{{{inline(value)}}}" for name, value in rows)
+            case Folded(summary, inner):
+                yield rf"\begin{{details}}\textit{{{escaped(summary)}:}}\end{{details}}\nopagebreak"
+                yield from _blocks(inner, level)
+            case Outline(lines):
+                yield from _outline(lines)
             case Table():
                 yield from _table(block)
             case Section(title, _, inner):

@@ -52,6 +52,8 @@ def _statement_lines(outcome: Outcome) -> Iterator[str]:
     names = [quantity_with_domain(leaf, _ROOM - 18) for _, leaf in chosen]
     label = label_text(shown, 60)
     heading = ""
+    if total == 1 and len(short := f"{names[0]} at {label}") <= _STOPS[0] - 6 and label:
+        names, label = [short], ""
     for (number, leaf), name in zip(chosen, names):
         ranges = ranges_text(leaf)
         context = [f"at {label}"] * bool(label) + [f"for all {ranges}"] * bool(ranges)

@@ -21,7 +21,7 @@ from verify.report.text.words import plain, printable
 _RELATION = re.compile(r" (?:[<>]=?|[=!]=)(?= )")
 _SPAN = re.compile(r"(\w+) in ([\[({][^,]*, [^,]*[\])}])(?=, |$)")
 _KIND = re.compile("whole |real ")
-_MOST_OUTLINE = 24  # lines
+_OUTLINE_END = 12  # lines
 
 
 def _texts(point: Sequence[Real] | None) -> list[str] | None:
@@ -186,12 +186,18 @@ def verdict_lines(verdict: Verdict, digits: int = 10) -> list[str]:
     return [printable(line) for line in (f"{verdict.status}: {_brief(verdict)}", *lines)]
 
 
+def outline_lines(verdict: Verdict) -> list[str]:
+    """Of a long one, the middle is left out: an error budget stands at the end."""
+    lines = [f"  | {printable(line)}" for line in verdict.outline]
+    if len(lines) > 2 * _OUTLINE_END:
+        lines[_OUTLINE_END:-_OUTLINE_END] = ["  | ..."]
+    return ["  outline", *lines] * bool(lines)
+
+
 def whole_text(verdict: Verdict) -> str:
     """What `print` shows."""
     parts = [f"  - {part.status}: {printable(_brief(part))}" for part in verdict.parts]
-    outline = [f"    {printable(line)}" for line in verdict.outline[:_MOST_OUTLINE]]
-    outline += ["    ..."] * (len(verdict.outline) > _MOST_OUTLINE)
     basis = ", assuming ".join([basis_of([verdict]), *map(printable, verdict.assumes)])
     lines = verdict_lines(verdict) + [f"  basis      {basis.lstrip(', ')}"] * bool(basis)
-    lines += ["  made of", *parts] if parts else ["  outline", *outline] * bool(outline)
+    lines += ["  made of", *parts] if parts else outline_lines(verdict)
     return "\n".join(lines)

@@ -1,0 +1,100 @@
+"""Theorems and error budgets, as each format shows them."""
+
+import html
+import json
+import re
+import subprocess
+
+import pytest
+
+from verify.cli import exit_code_of
+from verify.kernel.verdict import Verdict
+from verify.report.text.verdicts import bound_text, quantity_with_domain, ranges_text
+
+CLAIMS = '''
+from verify import *
+(x,) = inputs("x")
+
+@theorem(m=Whole(1, 20), M=Real(1, "inf"))
+def bounded(m, M):
+    """On `[0, M]` it is small."""
+    net = Network([x], [relu(x) / m])
+    yield sup_error(net, on=Box(x=(0, M))) <= M / m
+    yield net.depth == 1
+
+@theorem(m=Whole(1), erratum="missing hypothesis", corrected="bounded")
+def unbounded(m):
+    return sup_error(Network([x], [m * relu(x)]), on=Box(x=(0, 1))) <= 2
+
+@claim(k=(1, 2, 3), expect="refuted")
+def partly(k):
+    return exact(k) <= 2
+'''
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    (path := tmp_path_factory.mktemp("theorems") / "mine.py").write_text(CLAIMS)
+    command = ["report", str(path), "--out", str(path.parent), "--jobs", "1", "--no-cache"]
+    assert exit_code_of(command) == 0
+    return path.with_name("report-mine")
+
+
+def words_of(path):
+    text = html.unescape(path.read_text())
+    return text.replace(r"$\ge$", ">=").replace("{[}", "[").replace("{]}", "]")
+
+
+@pytest.mark.parametrize("name", ["report.md", "report.html", "report.tex", "values.tex"])
+def test_no_format_says_for_all_without_the_ranges(report, name):
+    text = words_of(report.with_name(name.replace(".", "-mine.")))
+    assert "for all whole m in [1, 20], real M >= 1; certified" in text
+    assert not re.search(r"for all m\b", text)
+    assert "fails at m = 3; certified" in text
+    assert "1 of 3 instances" in text
+
+
+def test_json_has_the_ranges(report):
+    bounded, unbounded, _ = json.loads(report.with_suffix(".json").read_text())["claims"]
+    assert bounded["ranges"] == ["whole m in [1, 20]", "real M >= 1"]
+    assert (unbounded["ranges"], unbounded["instances"][0]["fails_at"]) == ([], {"m": "3"})
+
+
+def test_a_theorem_is_typeset_with_its_outline(report, program):
+    tex = report.with_suffix(".tex").read_text()
+    assert r"\sup_{[0, M]} \left\lvert \mathrm{net}(x) \right\rvert \le M/m" in tex
+    assert "On $[0, M]$ it is small." in tex
+    assert "Outline of the proof" in tex
+    command = [program("pdflatex"), "-halt-on-error", "-draftmode", report.with_suffix(".tex").name]
+    assert subprocess.run(command, cwd=report.parent, capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("statement", "quantity", "bound", "ranges"),
+    [
+        ("depth == m for all whole m >= 1, n >= 1", "depth", "== m", "whole m, n >= 1"),
+        (
+            "a <= where(b >= 0, 1, 2) for all real a in (0, max(1, 2)], b, whole k >= 0",
+            "a",
+            "<= where(b >= 0, 1, 2)",
+            "real a in (0, max(1, 2)], real b, whole k >= 0",
+        ),
+        (
+            "|net| over x in [0, 1], y in [0, 1] < c for all real c > 0 and all f within c of x",
+            "|net| on [0, 1]^2",
+            "< c",
+            "real c > 0 and all f within c of x",
+        ),
+    ],
+)
+def test_a_theorem_is_taken_apart(statement, quantity, bound, ranges):
+    verdict = Verdict(status="undecided", statement=statement, method="none")
+    assert quantity_with_domain(verdict, 80) == quantity
+    assert (bound_text(verdict), ranges_text(verdict)) == (bound, ranges)
+
+
+def test_a_printed_verdict_keeps_the_end_of_its_outline():
+    outline = (*(f"lemma {n}" for n in range(99)), "error budget", "  part 1: 1e-3")
+    text = str(Verdict(status="undecided", statement="s", method="none", outline=outline))
+    assert text.endswith("  | error budget\n  |   part 1: 1e-3")
+    assert len(text.splitlines()) < 32
