@@ -10,7 +10,7 @@ from fractions import Fraction
 from functools import cache
 from itertools import zip_longest
 from math import comb, factorial, prod
-from typing import Any
+from typing import Any, cast
 
 from constructions._calculus import require_whole
 from constructions._results import lectures
@@ -22,8 +22,10 @@ from verify import (
     Network,
     Number,
     Quantity,
+    Real,
     Statement,
     activate,
+    activation,
     claim,
     compose,
     construction,
@@ -32,11 +34,13 @@ from verify import (
     inputs,
     max_error,
     sup_error,
+    theorem,
     uncheckable,
 )
 
 UNIT = Box(x=(0, 1))
 STEPS = (Fraction(1, 10), Fraction(1, 100))
+SHORT = Real(0, "1/10", open="low")
 
 
 @cache
@@ -65,8 +69,8 @@ def _derivative(activation: str, order: int, t: Number) -> Exact:
 def power(k: int = 2, h: Number = "1/100", activation: str = "exp", t: Number = 0) -> Network:
     """k + 1 units that tend to x^k as h tends to 0. The k-th derivative must not vanish at t."""
     require_whole(0, k=k)
-    (x,), step = inputs("x"), exact(h)
-    units = (activate(activation, x * (j * step) + t) for j in range(k + 1))
+    (x,), step = inputs("x"), cast(Exact, exact(h) if isinstance(h, str) else h)
+    units = (activate(activation, j * x * step + t) for j in range(k + 1))
     difference = sum((-1) ** (k - j) * comb(k, j) * unit for j, unit in enumerate(units))
     return Network([x], [difference / (step**k * _derivative(activation, k, t))])
 
@@ -76,12 +80,7 @@ def is_close(quantity: Quantity, value: str) -> Statement:
     return (quantity <= f"({value})*(1 + 1e-10)") & (quantity >= f"({value})*(1 - 1e-10)")
 
 
-@claim(
-    k=range(1, 6),
-    h=tuple(Fraction(1, 10**n) for n in (2, 3, 20)),
-    source=OURS,
-    covers=lectures.UNIVERSAL.step,
-)
+@theorem(k=range(1, 6), h=SHORT, source=OURS, covers=lectures.UNIVERSAL.step)
 def error(k: int, h: Fraction) -> Statement:
     """With the logistic activation at `t = 1`, the network is within `k*h*M/(2*abs(D))` of `x^k`,
     where `D` is the activation's derivative of order `k` at 1.
@@ -108,23 +107,19 @@ def size(k: int, h: Fraction) -> Iterator[Statement]:
     yield network.layer_norms("max")[-1] == comb(k, k // 2) / h**k
 
 
-def pole_difference(k: int, h: Fraction, x: str = "x") -> str:
-    """The network with sigma(u) = 1/(1 - u) at t = 0, as a formula, since no layer has it."""
-    terms = (f"{(-1) ** (k - j) * comb(k, j)}/(1 - {j * h}*({x}))" for j in range(k + 1))
-    return f"({' + '.join(terms)})/({h**k * factorial(k)})"
+def with_a_pole(k: int, h: Fraction) -> Network:
+    """The same difference of sigma(u) = 1/(1 - u), at t = 0."""
+    (x,), pole = inputs("x"), activation("1/(1 - z)")
+    difference = sum((-1) ** (k - j) * comb(k, j) * pole(j * x * h) for j in range(k + 1))
+    return Network([x], [difference / (h**k * factorial(k))])
 
 
-def _excess(formula: str, degree: int) -> Quantity:
-    """The largest value of formula - x^degree."""
-    (x,) = inputs("x")
-    return max_error(Network([x], [0]), f"x^{degree} - {formula}", on=UNIT)
-
-
-@claim(k=range(1, 6), h=STEPS, source=OURS, covers=lectures.UNIVERSAL.remark)
+@theorem(k=range(1, 6), h=SHORT, source=OURS, covers=lectures.UNIVERSAL.remark)
 def rational_error(k: int, h: Fraction) -> Statement:
     """With the activation `1/(1 - u)`, the excess over `x^k` is exactly 1/((1 - h)...(1 - kh)) -
     1."""
-    return _excess(pole_difference(k, h), k) == 1 / prod(1 - j * h for j in range(1, k + 1)) - 1
+    excess = max_error(with_a_pole(k, h), f"x^{k}", on=UNIT)
+    return excess == 1 / prod(1 - j * h for j in range(1, k + 1)) - 1
 
 
 @claim(n=(1, 2, 3, 5), source=OURS, covers=lectures.UNIVERSAL.step)
@@ -151,7 +146,7 @@ def second_difference(h: Fraction, *, misprinted: bool = False) -> Network:
     return Network([x], [(far - 2 * near + last) / (2 * h**2)])
 
 
-@claim(h=STEPS, source=LECTURES, covers=lectures.SQUARES)
+@theorem(h=Real(0, "inf", open="low"), source=LECTURES, covers=lectures.SQUARES)
 def square(h: Fraction) -> Statement:
     """For the activation `u^2` at `t = 1`, the second difference with the step `x*h`, over `h^2`
     times the second derivative, is exactly `x^2`."""
@@ -194,15 +189,22 @@ def power_by_depth(k: int, h: Fraction) -> Iterator[Statement]:
     yield network.width == 3
 
 
+@theorem(k=(1, 2, 3), h=Real(0, "1/100", open="low"), source=OURS, covers=lectures.SQUARES)
+def limit_by_depth(k: int, h: Fraction) -> Statement:
+    """`k` layers of 3 exp units are within `2^k*h` of `x^(2^k)`, so the error tends to 0 with
+    `h`."""
+    degree: int = 2**k
+    return sup_error(repeated_square(k, h), f"x^{degree}", on=UNIT) <= degree * h
+
+
 @claim(k=(1, 2, 3), h=Fraction(1, 100), source=OURS, covers=lectures.SQUARES.remark)
 def rational_power_by_depth(k: int, h: Fraction) -> Statement:
     """With the activation `1/(1 - u)` and its second difference q, `k` of those in a row exceed
     `x^(2^k)` by q(q(...q(1))) - 1."""
-    formula, value = "x", Fraction(1)
+    value = Fraction(1)
     for _ in range(k):
-        formula = pole_difference(2, h, formula)
         value = value**2 / ((1 - h * value) * (1 - 2 * h * value))
-    return _excess(formula, 2**k) == value - 1
+    return max_error(compose(*[with_a_pole(2, h)] * k), f"x^{2**k}", on=UNIT) == value - 1
 
 
 UNCHECKABLE = [

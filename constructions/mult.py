@@ -11,6 +11,7 @@ from verify import (
     Network,
     Repeated,
     Statement,
+    Whole,
     all_of,
     claim,
     construction,
@@ -70,29 +71,26 @@ def mult(m: int) -> Network:
     return MULT(m)
 
 
+def sharp(m: int) -> Fraction:
+    return Fraction(1, 4) ** (m + 2)
+
+
 @theorem(m=DEPTHS, source=LECTURES, covers=lectures.MULT)
 def error() -> Statement:
     """Mult_m is within `2^-m` of `x*y` on the unit square."""
     return sup_error(MULT, "x*y", on=SQUARE) <= "2^-m"
 
 
-@theorem(m=(1, 2, 16), source=OURS, covers=lectures.MULT.remark)
-def sharp_bound() -> Statement:
-    """Mult_m is within `4^(-m - 2)` of `x*y` on the unit square."""
-    return sup_error(MULT, "x*y", on=SQUARE) <= "4^(-m - 2)"
-
-
-@claim(m=(1, 2, 3, 4, 5, 64, 256, 1000), source=OURS, covers=lectures.MULT.remark)
+@theorem(m=Whole(1), source=OURS, covers=lectures.MULT.remark)
 def sharp_error(m: int) -> Statement:
     """The error of Mult_m is exactly `4^(-m - 2)`."""
-    return sup_error(mult(m), "x*y", on=SQUARE) == Fraction(1, 4 ** (m + 2))
+    return sup_error(mult(m), "x*y", on=SQUARE) == sharp(m)
 
 
-@claim(m=(1, 2, 16), source=OURS, covers=lectures.MULT.remark)
+@theorem(m=Whole(1), source=OURS, covers=lectures.MULT.remark)
 def both_signs(m: int) -> Statement:
     """The error `4^(-m - 2)` is attained with both signs."""
-    sharp = Fraction(1, 4 ** (m + 2))
-    return error_range(mult(m), "x*y", on=SQUARE) == (-sharp, sharp)
+    return error_range(mult(m), "x*y", on=SQUARE) == (-sharp(m), sharp(m))
 
 
 @theorem(m=(1, 2, 64), source=LECTURES, covers=lectures.MULT)
@@ -108,7 +106,7 @@ def parameters() -> Statement:
     return MULT.largest_parameter <= 1
 
 
-@claim(m=(1, 2, 64), source=OURS, covers=lectures.MULT.remark)
+@theorem(m=Whole(1), source=OURS, covers=lectures.MULT.remark)
 def values(m: int) -> Statement:
     """The values of Mult_m on the unit square fill [0, 1]."""
     return error_range(mult(m), on=SQUARE) == (0, 1)

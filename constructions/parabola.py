@@ -12,6 +12,7 @@ from verify import (
     Network,
     Repeated,
     Statement,
+    Whole,
     all_of,
     claim,
     construction,
@@ -90,10 +91,10 @@ def from_below() -> Statement:
     return error_range(PARABOLA, TARGET, on=UNIT).within("-4^(-m - 1)", 0)
 
 
-@claim(m=(*DEPTHS, 1000), source=OURS, covers=lectures.PARABOLA.remark)
+@theorem(m=Whole(1), source=OURS, covers=lectures.PARABOLA.remark)
 def sharp_error(m: int) -> Statement:
     """The error of `S_m` is exactly `4^(-m - 1)`."""
-    return sup_error(parabola(m), TARGET, on=UNIT) == Fraction(1, 4 ** (m + 1))
+    return sup_error(parabola(m), TARGET, on=UNIT) == Fraction(1, 4) ** (m + 1)
 
 
 @theorem(m=(1, 2, 64), source=OURS, covers=lectures.PARABOLA)

@@ -8,7 +8,7 @@ from itertools import product as grid
 from constructions._calculus import numbered
 from constructions._results import lectures
 from constructions._sources import OURS, RECALLED
-from constructions.mult import SQUARE, mult
+from constructions.mult import SQUARE, mult, sharp
 from verify import (
     Box,
     Expression,
@@ -57,10 +57,6 @@ def monomial(alpha: Sequence[int], m: int) -> Network:
 
 def rounds(r: int) -> int:
     return (r - 1).bit_length()
-
-
-def sharp(m: int) -> Fraction:
-    return Fraction(1, 4 ** (m + 2))
 
 
 @claim(

@@ -10,6 +10,7 @@ from verify import (
     Network,
     Repeated,
     Statement,
+    Whole,
     all_of,
     claim,
     construction,
@@ -62,7 +63,7 @@ def nodes(k: int) -> Statement:
     return all_of(network(Fraction(j, 2**k)) == j % 2 for j in range(2**k + 1))
 
 
-@claim(k=(*range(1, 9), 60), source=OURS, covers=lectures.SAWTOOTH)
+@theorem(k=Whole(1), source=OURS, covers=lectures.SAWTOOTH)
 def pieces(k: int) -> Statement:
     """The `k`-fold composite has `2^k` linear pieces.
 
@@ -72,7 +73,7 @@ def pieces(k: int) -> Statement:
     return counted.trusting("a unit makes at most one kink")
 
 
-@claim(k=(1, 8, 60), source=OURS, covers=lectures.SAWTOOTH.remark)
+@theorem(k=Whole(1), source=OURS, covers=lectures.SAWTOOTH.remark)
 def norms(k: int) -> Iterator[Statement]:
     """The Lipschitz constant of the `k`-fold composite is `2^k`, while its L2 norm stays
     `1/sqrt(3)`."""

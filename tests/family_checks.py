@@ -5,10 +5,18 @@ import sys
 import pytest
 
 from verify import Claim, prove
+from verify.api.statements.statement import as_statement
 
 
 def status(statement):
     return prove(statement).status
+
+
+def member_of(claim, parameters):
+    """A theorem's function is called with numbers alone, so that it builds plain networks."""
+    return (
+        as_statement(claim.function(**parameters)) if claim.ranges else claim.statement(parameters)
+    )
 
 
 def rebind(patch, sound, faulty):

@@ -22,7 +22,8 @@ from constructions.holder.taylor import (
     norm_bounds,
     norm_terms,
 )
-from constructions.product import rounds, sharp
+from constructions.mult import sharp
+from constructions.product import rounds
 from verify import (
     Box,
     Number,

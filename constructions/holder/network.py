@@ -14,7 +14,8 @@ from constructions._calculus import (
     variables,
 )
 from constructions.holder.taylor import Point, degree_of, grid, norm_bounds, taylor_coefficients
-from constructions.product import multiply, rounds, sharp
+from constructions.mult import sharp
+from constructions.product import multiply, rounds
 from verify import (
     Box,
     Exact,

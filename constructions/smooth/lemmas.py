@@ -11,6 +11,7 @@ from verify import (
     Box,
     Network,
     Statement,
+    Whole,
     block,
     claim,
     equal,
@@ -18,6 +19,7 @@ from verify import (
     exact,
     inputs,
     sup_error,
+    theorem,
 )
 
 SIGNED = Box(x=(-1, 1), y=(-1, 1))
@@ -75,10 +77,10 @@ def extraction_reads_the_bits(L: int, E: int, H: int) -> Iterator[Statement]:
 
 
 def _sharp(R: int, m: int) -> Fraction:
-    return Fraction(1, 4 * R ** (2 * m))
+    return Fraction(1, R) ** (2 * m) / 4
 
 
-@claim(R=(2, 3, 8), m=(1, 2, 10), source=OURS, covers=poster.DEEP.step)
+@theorem(R=(2, 3, 4), m=Whole(1), source=OURS, covers=poster.DEEP.step)
 def square_error(R: int, m: int) -> Iterator[Statement]:
     """With `m` layers of width at most `R + 1`, the excess of the square network over `x^2` runs
     from 0 to exactly `R^(-2*m)/4`."""
@@ -89,14 +91,18 @@ def square_error(R: int, m: int) -> Iterator[Statement]:
     yield network.largest_parameter <= 2 * R
 
 
-@claim(R=(2, 3), m=(1, 2), source=OURS, covers=poster.DEEP.step)
+@theorem(R=(2, 3), m=Whole(1), source=OURS, covers=poster.DEEP.step)
 def product_error(R: int, m: int) -> Iterator[Statement]:
-    """With `m + 1` layers, the product maps [-1, 1]^2 into [-1, 1] and errs by exactly
-    `R^(-2*m)/4`."""
+    """With `m + 1` layers, the product errs on [-1, 1]^2 by exactly `R^(-2*m)/4`."""
     network = stages.product(R, m)
     yield sup_error(network, "x*y", on=SIGNED) == _sharp(R, m)
-    yield sup_error(network, on=SIGNED) <= 1
     yield network.depth == m + 1
+
+
+@claim(R=(2, 3), m=(1, 2), source=OURS, covers=poster.DEEP.step)
+def product_values(R: int, m: int) -> Statement:
+    """The product maps [-1, 1]^2 into [-1, 1]."""
+    return sup_error(stages.product(R, m), on=SIGNED) <= 1
 
 
 @claim(degree=(3, 6), source=OURS, covers=poster.DEEP.step)

@@ -4,7 +4,17 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from constructions._calculus import require_whole
-from verify import Expression, InputError, Network, Number, construction, exact, inputs, relu
+from verify import (
+    Expression,
+    InputError,
+    Network,
+    Number,
+    construction,
+    exact,
+    inputs,
+    relu,
+    repeat,
+)
 
 Table = Sequence[Sequence[Sequence[Fraction]]]
 
@@ -98,14 +108,18 @@ def extraction(count: int, bits: int, tracks: int) -> Network:
 def square(R: int = 4, m: int = 2) -> Network:
     """The interpolant of x^2 at the multiples of R^-m, by m layers of sawtooths with R teeth."""
     require_whole(2, R=R)
-    require_whole(1, m=m)
+    if isinstance(m, int):  # a theorem's parameter has a range of its own
+        require_whole(1, m=m)
     (x,) = inputs("x")
-    tooth, value = x, x
-    for i in range(m):
+
+    def refine(i: int, tooth: Expression, value: Expression) -> tuple[Expression, Expression]:
         first, *later = (relu(tooth - Fraction(k, R)) for k in range(R))
-        tooth = R * first + 2 * R * total([(-1) ** k * u for k, u in enumerate(later, 1)])
-        value = relu(value) - ((R - 1) * first - 2 * total(later)) / R ** (2 * i + 1)
-    return Network([x], [value])
+        return (
+            R * first + 2 * R * total([(-1) ** k * u for k, u in enumerate(later, 1)]),
+            relu(value) - ((R - 1) * first - 2 * total(later)) / R ** (2 * i - 1),
+        )
+
+    return Network([x], repeat(refine, (x, x), times=m)[1:])
 
 
 @construction

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import gmpy2
 import pytest
-from family_checks import rebind
+from family_checks import member_of, rebind
 from gmpy2 import mpq
 from network_faults import BITS, FAULTS, SLIGHT, judge_extremum, judge_number, output
 
@@ -118,7 +118,7 @@ def verdicts_with(name, damage):
     claims = FAMILIES[name.partition(".")[0]].claims
     with pytest.MonkeyPatch.context() as patch:
         rebind(patch, sound, faulty)
-        statements = [claims[claim].statement(watch.parameters) for claim in watch.claims.split()]
+        statements = [member_of(claims[claim], watch.parameters) for claim in watch.claims.split()]
     assert first, f"no claim builds {name}"
     return first[1].net, [prove(each, timeout=60) for each in conjuncts(statements)]
 
@@ -221,7 +221,7 @@ def _dropped(block):
     [
         ("sawtooth", "SAWTOOTH", "values"),
         ("parabola", "PARABOLA", "from_below"),
-        ("mult", "MULT", "sharp_bound"),
+        ("mult", "MULT", "sharp_error"),
     ],
 )
 def test_a_fault_in_a_repeated_block_refutes_the_theorem(monkeypatch, family, data, theorem, edit):

@@ -3,12 +3,24 @@
 from itertools import pairwise
 from typing import NamedTuple
 
+from gmpy2 import mpq
+
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.families.case import Case, Cell, Invariants, given_invariants
 from verify.kernel.families.integrals import carried_over, sawtooth_in
 from verify.kernel.families.space import Space
 from verify.kernel.families.sums import NOTHING, UNITY, Sum
+from verify.kernel.families.teeth import Tooth
 from verify.kernel.fields import Json, fields
+
+
+class Teeth(NamedTuple):
+    """On a cell, the error is a multiple of this sawtooth, whose start runs between the `ends`.
+    `gain` is the multiple times the slope of that start."""
+
+    sawtooth: tuple[Tooth, Sum]
+    ends: tuple[mpq, ...]
+    gain: Sum
 
 
 class Bends(NamedTuple):
@@ -18,6 +30,7 @@ class Bends(NamedTuple):
     kinks: tuple[Sum, Sum]
     change: tuple[Sum, Sum] | None
     slope: Sum | None = None
+    teeth: Teeth | None = None
 
 
 def count_cell(case: Case, cell: Cell, invariants: Invariants) -> Bends:
@@ -43,7 +56,7 @@ def count_cell(case: Case, cell: Cell, invariants: Invariants) -> Bends:
             raise Rejected("the error is not shown to be piecewise linear")
         known = carried_over(case, space, slope.replaced(name, NOTHING)) if has_length else None
         return Bends(none, none, known)
-    end, orbit, _ = found
+    end, orbit, direction = found
     rise, start = f.derivative(end), space.exact(orbit.start)
     pace = space.power(Sum.of(orbit.steepest), orbit.steps) * start.derivative(name)
     is_even = end not in rise.names or orbit.is_uniform
@@ -59,13 +72,28 @@ def count_cell(case: Case, cell: Cell, invariants: Invariants) -> Bends:
     least, most, low, high = (
         carried_over(case, space, each) for each in (most * int(is_sharp), most, *change)
     )
-    return Bends((least, most), (low, high) if has_length and orbit.is_uniform else None)
+    teeth = None
+    if has_length and not slope and space.is_fixed(rise):
+        steps, gain = (
+            carried_over(case, space, each) for each in (orbit.steps, rise * start.derivative(name))
+        )
+        teeth = Teeth((orbit.tooth, steps), orbit.span[::direction], gain)
+    return Bends(
+        (least, most), (low, high) if has_length and orbit.is_uniform else None, None, teeth
+    )
+
+
+def _turn(before: Bends, after: Bends) -> Sum | None:
+    """What is 0 just if the slope is the same on both sides of the point between two cells."""
+    if (a := before.teeth) and (b := after.teeth):
+        return b.gain - a.gain if a.sawtooth == b.sawtooth and a.ends[1] == b.ends[0] else None
+    return None if before.slope is None or after.slope is None else after.slope - before.slope
 
 
 def _pieces(space: Space, cells: list[Bends]) -> tuple[Sum, Sum]:
     least, most = (UNITY + Sum.total(cell.kinks[side] for cell in cells) for side in (0, 1))
     for before, after in pairwise(cells):
-        turn = None if before.slope is None or after.slope is None else after.slope - before.slope
+        turn = _turn(before, after)
         least += int(turn is not None and bool(space.sign(turn, strict=True)))
         most += int(turn is None or not space.vanishes(turn))
     return least, most

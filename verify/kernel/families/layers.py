@@ -114,13 +114,14 @@ class Layers:
         return any(self.survives(form, name) for name in nodes)
 
     def survives(self, form: Sum, name: str) -> bool:
-        nodes = self.read(form)
-        return (
-            nodes[name].exact
-            and self.space.sign(self.terms(form)[name], strict=True) is not None
-            and all(
-                self._differ(nodes[name], node) for other, node in nodes.items() if other != name
-            )
+        """A unit that may be the same one cannot cancel it, if their weights have one sign."""
+        nodes, weights = self.read(form), self.terms(form)
+        sign = self.space.sign(weights[name], strict=True) if nodes[name].exact else None
+        return sign is not None and all(
+            other == name
+            or self._differ(nodes[name], node)
+            or (not (node.opaque or nodes[name].opaque) and self.space.holds(weights[other] * sign))
+            for other, node in nodes.items()
         )
 
     def level(self, forms: Sequence[Sum]) -> tuple[Sum, bool]:

@@ -14,6 +14,7 @@ from verify.kernel.families.family import Error, Size, Theorem
 from verify.kernel.families.integrals import check_integrate
 from verify.kernel.families.kinks import check_count
 from verify.kernel.families.members import check_member
+from verify.kernel.families.rescale import check_rescale
 from verify.kernel.families.sizes import check_size
 from verify.kernel.families.symbols import Tick
 from verify.kernel.fields import Json, choice, fields, items
@@ -46,6 +47,7 @@ RULES: dict[str, tuple[Callable[[Case, Json], frozenset[int]], str]] = {
     "integrate": (check_integrate, "exact integration"),
     "count": (check_count, "counting the branches"),
     "member": (check_member, "a proof from the weights of single members"),
+    "rescale": (check_rescale, "an ordinary problem in other variables"),
     "size": (check_size, "counting the layers of one step"),
 }
 _INDUCTION = "induction over the repeated block"

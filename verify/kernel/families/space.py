@@ -133,6 +133,9 @@ class Space(Bounds, Algebra[Sum]):
         if len(w.terms) == 1 and all(map(self._is_parameter, w.names)):
             ((term, c),) = w.terms.items()
             return Sum({inverted(term): 1 / c})
+        powers = {n: min(w.factors_of(n))[0] for n in sorted(w.names) if self._is_parameter(n)}
+        if common := tuple((name, -power, 1) for name, power in powers.items() if power):
+            return Sum({common: ONE}) * self.inverse(w * Sum({common: ONE}))
         scale, w = (w * sign).normalised()
         known = () if self.is_fixed(w) else (self.above(w), self.below(w))
         low, high = [
@@ -192,7 +195,11 @@ class Space(Bounds, Algebra[Sum]):
                     least, most = ends(enclose_call(op, [ball(a).union(ball(b))]))
                     low, high = max(low, least), min(high, most)
         self.notes.trusts.add(BALLS)
-        return self._atom(op, *arguments, **_finite((low, high)))
+        facts = _finite((low, high))
+        if entry and entry.rising and entry.series and entry.inside is None:  # it rises strictly
+            for key, limit in zip(("lows", "highs"), entry.values):
+                facts[key] = tuple(End(v, open=v.constant == limit) for v, _ in facts[key])
+        return self._atom(op, *arguments, **facts)
 
     def _secant(self, op: str) -> Sum:
         slopes: Interval = (ZERO, ONE)

@@ -20,6 +20,7 @@ from verify.kernel.verdict import RELATIONS, Goal, Verdict
 from verify.search.attempt import Attempt, ticker
 from verify.search.families.cases import CaseSplitter
 from verify.search.families.invariants import Finder, finders
+from verify.search.families.rescaling import find_rescaling
 from verify.search.families.splitting import Effort, Splitter
 from verify.search.families.witnesses import find_witness
 from verify.search.options import Options
@@ -105,7 +106,15 @@ def by_weights(case: Case, effort: Effort, options: Options) -> list[Json]:
     return _require(case, [{"rule": "member", "steps": [e.step for e in attempt.ledger.entries]}])
 
 
-ENGINES: list[Engine] = [by_formulas, by_weights]
+def by_rescaling(case: Case, effort: Effort, options: Options) -> list[Json]:
+    relation, is_infimum = case.theorem.relation, case.error.measure.is_infimum
+    if relation != "==" and relation[0] != "<>"[is_infimum]:
+        raise Inapplicable("rescaling bounds a supremum from above")
+    below = [find_witness(case, effort, strict=False)] if relation == "==" else []
+    return [*find_rescaling(case, effort, options), *below]
+
+
+ENGINES: list[Engine] = [by_formulas, by_weights, by_rescaling]
 
 
 def _steps(case: Case, effort: Effort, options: Options, space: Space) -> list[Json]:

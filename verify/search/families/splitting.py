@@ -28,6 +28,7 @@ class Effort:
     splits: int
     halvings: int
     suspects: list[Values] = field(default_factory=list)  # where a needed inequality is false
+    rescaled: set[object] = field(default_factory=set)  # the cases in which rescaling has failed
 
 
 def written(space: Space, value: Sum, scope: Scope) -> str:
