@@ -16,7 +16,7 @@ from verify.kernel.errors import Rejected
 from verify.kernel.fields import Json, fields, integer, items, rational
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.integrals.density import Density
-from verify.kernel.integrals.masses import BITS, Integrand, finding, integrand_of, volume
+from verify.kernel.integrals.masses import BITS, Integrand, finding, integrand_of, on_what_it_reads, volume
 from verify.kernel.integrals.slices import Slice, Tie
 from verify.kernel.intervals import NOUGHT, Interval, plus, times
 from verify.kernel.ledger import Finding, Ledger
@@ -34,8 +34,11 @@ class Share(NamedTuple):
 
 def tie_problem(ledger: Ledger, integrand: Integrand, nodes: Sequence[int], scale: mpq) -> Problem:
     """The maximum of the first node over `scale`, less the second."""
-    gap = difference({nodes[0]: 1 / scale}, {nodes[1]: ONE})
-    return about(integrand.graph.subgraph([gap], defined=True), ledger.problem.region, "max")
+    graph = integrand.graph
+    gap = graph.opened(difference({nodes[0]: 1 / scale}, {nodes[1]: ONE}))
+    if integrand.fills_box:
+        return on_what_it_reads(graph, gap, dict(enumerate(integrand.box, 1)), "max")[0]
+    return about(graph.subgraph([gap], defined=True), ledger.problem.region, "max")
 
 
 def mass_of(shares: Iterable[Share], room: Extended) -> Interval:

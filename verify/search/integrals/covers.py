@@ -18,6 +18,7 @@ from verify.kernel.intervals import NOUGHT, Interval
 from verify.search.integrals.budget import uncertainty
 from verify.search.smooth.numbers import along, log_gap
 
+_SLABS = (mpq(-1, 3), mpq(1, 3))
 _TRIMS = (ZERO, mpq(1, 2), mpq(1, 2))  # where an end is cut off, with the side as [-1, 1]
 
 
@@ -114,11 +115,21 @@ class Cover(Tree):
 
     def refine(self) -> None:
         """Not across its direction, for each half would count the whole cross-section."""
-        for _ in range(1 + len(self) // 2 if len(self) else 0):
+        for _ in range(1 + len(self) // 2):
             if not len(self):
                 return
             cell = self.pop()
             others = [axis for axis in self._axes if axis != cell.entry]
             axis = self.widest(cell, others or self._axes)
-            for half in cell.cut(axis, along(cell.box[axis], ZERO)):
+            for half in cell.cut(axis, self._place(cell, axis)):
                 self._admit(half)
+
+    def _place(self, cell: Cell, axis: int) -> mpq:
+        """A box with no direction loses a slab that has one, so that few boxes surround a peak."""
+        side = cell.box[axis]
+        for place in _SLABS if cell.entry is None else ():
+            at = along(side, place)
+            slab = with_side(cell.box, axis, (side[0], at) if place < 0 else (at, side[1]))
+            if self._density.along(slab, axis) != UNKNOWN:
+                return at
+        return along(side, ZERO)

@@ -34,9 +34,10 @@ from verify.search.integrals.budget import (
 from verify.search.integrals.covers import Cover
 from verify.search.integrals.levels import find_ties, jumps_of, kinks_of, ramps_of
 from verify.search.lemmas import upper_steps
+from verify.search.smooth.numbers import simplest
 
 _MOST_CELLS, _MOST_SLICES, _MOST_LEMMAS = 1500, 600, 24
-_HALVINGS, _BISECTIONS = 300, 6
+_HALVINGS, _BISECTIONS, _GUESSES = 300, 6, 3
 _CRUDE = 2  # times the jump; intervals that give more than that give way to a lemma
 _SLACKS = (ONE, mpq(1, 8))
 
@@ -159,7 +160,11 @@ class _Plan:
         nodes = map(piece.graph.nodes.__getitem__, piece.graph.cone(piece.form))
         has_failed = INFINITY in (most for most, _ in self._crude.values())
         if not has_failed and any(isinstance(node, Relu | Step) for node in nodes):
-            lemma = lemma_for(self._attempt, piece.supremum(), Goal("<=", height))
+            for _ in range(_GUESSES):
+                lemma = lemma_for(self._attempt, piece.supremum(), Goal("<=", height))
+                if not height < lemma.lower < INFINITY or lemma.upper <= _CRUDE * height:
+                    break
+                height = 2 * mpq(lemma.lower)
             self._crude[span] = lemma.upper, {"sup": upper_steps(lemma)}
 
     def refine(self, target: mpq, jump: mpq) -> Interval:
@@ -257,7 +262,8 @@ def _jump_size(integrand: Integrand, samples: Samples) -> mpq:
         for node, c in integrand.form.items()
         if any(may_jump(graph.nodes[index]) for index in graph.cone([node]))
     }
-    return samples.spread(jumpy) or max(map(abs, jumpy.values()), default=ONE)
+    size = samples.spread(jumpy) or max(map(abs, jumpy.values()), default=ONE)
+    return simplest(size, size * 17 / 16)
 
 
 def _settle(attempt: Attempt, output: int) -> None:

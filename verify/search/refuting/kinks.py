@@ -41,6 +41,8 @@ class Kinks:
 
     def _moved(self, shift: Array) -> Place | None:
         """To the simplest point that the rounding allows, which is often the very kink."""
+        if not all(abs(change) < math.inf for change in shift):
+            return None
         point, slack = list(self._place.point), abs(self._step) * 2**16
         for axis, change in zip(self._axes, shift):
             if 0 < abs(change) < math.inf:
