@@ -43,6 +43,7 @@ _QUANTITIES = {
     cutting.cut_teeth: 1,
     cutting.floors: 1,
     thin.steep_ramps: 1,
+    thin.strips: 1,
     thin.rivals: 1,
     thin.secants: 1,
     cutting.separate_inputs: 1,

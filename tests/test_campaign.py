@@ -7,11 +7,13 @@ import campaign
 import oracles
 import pytest
 from campaign_kinds import parts, quantities
+from gmpy2 import mpq
 
 from verify.kernel import verdict
 from verify.kernel.compose import propagation
 from verify.kernel.dense import maxima, zero_one
 from verify.kernel.families import bounds
+from verify.kernel.integrals import strips
 from verify.kernel.piecewise import extrema, fold, merging, moments, pieces, slopes, tallies
 
 METHODS = {
@@ -56,6 +58,7 @@ FAULTS = {
     "forgotten errors": ("induction", bounds.Bounds, "_opened", lambda s, f: s.parts(f).ideal),
     "corners of anything": ("comparators", zero_one._Cube, "_above", lambda *_: 0),
     "every form is beaten": ("sums_of_maxima", maxima.Maxima, "_is_below", lambda *_: True),
+    "strips of no measure": ("strips", strips, "strip_measure", lambda *_: mpq(0)),
     "ties broken": ("linear", verdict, "RELATIONS", verdict.RELATIONS | {"<=": {-1}}),
 }
 

@@ -1,4 +1,4 @@
-"""Quantities for the rules `thin`, `rival` and `secant`, with steps that no search would choose."""
+"""Quantities for the rules `thin`, `strips`, `rival` and `secant`, and odd steps of them."""
 
 from fractions import Fraction
 from random import Random
@@ -9,6 +9,8 @@ from gmpy2 import mpq
 
 from verify.kernel.integrals.masses import integrand_of
 from verify.kernel.integrals.rival import Rivalry
+from verify.kernel.integrals.strips import off_strips
+from verify.kernel.region import Strips
 from verify.kernel.verdict import Goal
 from verify.search.integrals.budget import lemma_for, steps_of
 from verify.search.integrals.covers import Tree
@@ -52,6 +54,26 @@ def any_boxes(attempt):
             cell.entry[name] = len(proofs)
             proofs.append(steps_of(lemma_for(attempt, problem, Goal(digits=5))))
     attempt.ledger.apply(rival_step(0, deep, tree, proofs))
+
+
+def any_strips(attempt):
+    rng, strips = Random(str(attempt.goal)), []
+    for low, high in attempt.problem.region.parts[0].spans:
+        period = (high - low) / (number := rng.randint(1, 3))
+        width = period * rng.randint(1, 7) / 8
+        strips.append(Strips(low + rng.choice((0, period - width)), width, period, number))
+    lemma = lemma_for(attempt, off_strips(attempt.problem, tuple(strips)), Goal(digits=5))
+    listed = [list(map(str, each)) for each in strips]
+    attempt.ledger.apply({"rule": "strips", "output": 0, "strips": listed, "off": steps_of(lemma)})
+
+
+def strips(rng):
+    """A spike that the strips may or may not hide."""
+    height, at = p.small(rng) or 1, Fraction(rng.randint(0, 8), 8)
+    hat = [Unit([8], k - 8 * at) for k in (1, 0, -1)]
+    layers = [hat, [Unit([height, -2 * height, height], p.small(rng, 1) / 9, "identity")]]
+    claim = claim_of("0", p.domain_of(p.box((0, 1))), rng.choice(("l1", "l2")))
+    return Case(written(layers), claim, engines=(any_strips,))
 
 
 def rivals(rng):

@@ -16,6 +16,7 @@ from verify.kernel.verdict import Goal, status_of
 from verify.search.attempt import Attempt
 from verify.search.integrals import covers, thin
 from verify.search.integrals.rival import find_by_rival, find_by_supremum
+from verify.search.integrals.strips import find_by_strips
 from verify.search.options import Options
 from verify.search.refuting.norms import mass_rounds, slope_rounds
 
@@ -137,6 +138,32 @@ def test_a_cover_is_written_as_the_kernel_reads_it():
     tree.root.cut(0, 1)[0].cut(1, 3)
     boxes = [box for box, _ in leaves(tree.root.box, tree.entries, "cover")]
     assert boxes == [((0, 1), (0, 3)), ((0, 1), (3, 4)), ((1, 4), (0, 4))]
+
+
+def quantised(t, bits):
+    total = 0
+    for j in range(1, bits + 1):
+        bit = ramp(t - Fraction(1, 2**j) + EPS) / 2**j
+        t, total = t - bit, total + bit
+    return total
+
+
+STAIRS = l1_error(Network([x], [quantised(x, 10)]), "floor(1024*x)/1024", on=Box(x=(0, 1)))
+
+
+def test_strips_bound_a_staircase_and_not_below_its_error():
+    ledger, status = attempted(find_by_strips, STAIRS, 1025 * EPS)
+    assert status == "proved" and ledger.upper >= 1023 * EPS / 2048
+    step = only_step(ledger)
+    ((start, width, period, number),) = step["strips"]
+    for change in ({"off": []}, {"strips": [[start, str(Fraction(width) / 2), period, number]]}):
+        try:
+            (upper,) = Ledger(STAIRS.problem).apply(step | change).uppers.values()
+        except Rejected:
+            continue
+        assert upper >= Fraction(1, 2048)
+    with pytest.raises(InputError, match="lie within the box"):
+        Ledger(STAIRS.problem).apply(step | {"strips": [[start, width, period, "2000"]]})
 
 
 # The sawtooth is spread evenly over [0, 1], so its mean distance from c is c^2 - c + 1/2.

@@ -48,6 +48,7 @@ RULES = {
     "split": "cutting.split",
     "sum": "cutting.sums",
     "thin": "integrals.thin",
+    "strips": "integrals.strips",
     "rival": "integrals.rival",
     "secant": "secant",
 }

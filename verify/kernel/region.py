@@ -175,10 +175,10 @@ def read_region(document: object) -> Region:
             Part(spans, tuple(tuple(rational(c, place) for c in items(cut, place)) for cut in cuts))
         )
     strips = (items(each, "domain.strips", 4) for each in items(top.get("strips", []), "strips"))
-    return Region(names, tuple(parts), tuple(map(_read_strips, strips)))
+    return Region(names, tuple(parts), tuple(map(read_strips, strips)))
 
 
-def _read_strips(entries: list[object]) -> Strips:
+def read_strips(entries: list[object]) -> Strips:
     start, width, period, number = (rational(entry, "domain.strips") for entry in entries)
     if number.denominator != 1:
         raise InputError(f"domain.strips: {number} is not a whole number of strips")

@@ -90,6 +90,7 @@ PLAN = (
     Engine("cutting.splitting.find_by_self_similarity", _CUTTING, _any_supremum),
     Engine("cutting.splitting.find_by_locality", _CUTTING, _extremum),
     Engine("integrals.thin.find_by_thin_sets", _THIN, _lp_bound_in(several=True)),
+    Engine("integrals.strips.find_by_strips", _THIN, _lp_bound),
     Engine("integrals.rival.find_by_rival", "holding the rival constant on boxes", _lp_bound),
     Engine("summaries.find_by_summaries", _SUMMING_UP, _other_norm),
     Engine("summaries.find_if_nested", _SUMMING_UP, lambda a: _extremum(a) or _other_norm(a)),

@@ -31,6 +31,8 @@ from verify.kernel.smooth.images import Unbounded
 from verify.kernel.smooth.limits import EVERYTHING, Empty, Limit
 from verify.kernel.smooth.ranges import Ranges
 
+_MOST_KINKS = 16
+
 
 class Tie(NamedTuple):
     """On the domain, node / scale - level lies in `gap`."""
@@ -51,7 +53,7 @@ class Slice:
         tick: Callable[[], None],
     ) -> None:
         self.graph, self._limits = Graph(len(integrand.box), tick), interior(integrand.box)
-        self.ranges = Ranges(GraphCache(self.graph, tick), self._limits)
+        self.ranges = Ranges(GraphCache(self.graph, tick), self._limits, self._by_kinks)
         self.form: Form = {}
         self.box: Box = ((ZERO, ZERO),) * len(integrand.box)  # around the slice
         self.sizes = NOUGHT  # of the residual
@@ -86,7 +88,7 @@ class Slice:
 
     def _settled(self, node: Node, args: list[Form]) -> Form:
         if type(node) is Linear:
-            return args[0]
+            return self.graph.shortened(args[0])
         with suppress(Unbounded):
             if type(node) is Relu:
                 low, high = self.ranges.of(args[0])
@@ -97,6 +99,27 @@ class Slice:
                 if isinstance(low, mpq) and low == high:
                     return self.graph.rational(low)
         return self.graph.of_node(node, args)
+
+    def _by_kinks(self, form: Form) -> Interval | None:
+        """The ReLUs of one node go together with it, as the two of a ramp must."""
+        nodes, groups = self.graph.nodes, dict[int, dict[int, Relu]]()
+        for index in form:
+            if type(unit := nodes[index]) is Relu:
+                groups.setdefault(unit.argument, {})[index] = unit
+        rest, total = dict(form), NOUGHT
+        for argument, units in groups.items():
+            if not 1 < len(units) <= _MOST_KINKS:
+                continue
+            low, high = self.ranges.node(argument)
+            if isinstance(low, mpq) and isinstance(high, mpq):
+                slope, bends = rest.pop(argument, ZERO), [(rest.pop(i), units[i]) for i in units]
+                places = {low, high, *(min(max(u.threshold, low), high) for u in units.values())}
+                values = [
+                    sum((c * max(u.sign * (z - u.threshold), ZERO) for c, u in bends), slope * z)
+                    for z in places
+                ]
+                total = intervals.add(total, (min(values), max(values)))
+        return intervals.add(total, self.ranges.of(rest)) if len(rest) < len(form) else None
 
     def supremum(self) -> Problem:
         """The level and the nodes tied to it are inputs of their own here."""

@@ -16,7 +16,14 @@ from verify.kernel.errors import Rejected
 from verify.kernel.fields import Json, fields, integer, items, rational
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.integrals.density import Density
-from verify.kernel.integrals.masses import BITS, Integrand, finding, integrand_of, on_what_it_reads, volume
+from verify.kernel.integrals.masses import (
+    BITS,
+    Integrand,
+    finding,
+    integrand_of,
+    on_what_it_reads,
+    volume,
+)
 from verify.kernel.integrals.slices import Slice, Tie
 from verify.kernel.intervals import NOUGHT, Interval, plus, times
 from verify.kernel.ledger import Finding, Ledger

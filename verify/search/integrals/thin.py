@@ -72,7 +72,7 @@ def _last_true(test: Callable[[mpq], bool], known: list[mpq], most: mpq) -> mpq:
     return passing
 
 
-class _Plan:
+class Plan:
     def __init__(
         self, attempt: Attempt, integrand: Integrand, level: int, ties: dict[int, Tie]
     ) -> None:
@@ -250,8 +250,14 @@ class _Plan:
         high = self.refine(left / max(mpq(levels), mpq(5, 4)) if open_gaps else left, jump)[1]
         if not high < left:
             return self.step({})
+        self._attempt.open_lemma = ""  # the bands fit without it
         share = (left - mpq(high)) / max(len(open_gaps), 1)
-        return self.step({span: self.prove_gap(span, share) for span in open_gaps})
+        proofs = {}
+        for span in open_gaps:
+            proofs[span] = self.prove_gap(span, share)
+            if self._attempt.open_lemma:
+                break
+        return self.step(proofs)
 
 
 def _jump_size(integrand: Integrand, samples: Samples) -> mpq:
@@ -279,7 +285,7 @@ def _settle(attempt: Attempt, output: int) -> None:
         if (ties := {node: tie for node, (tie, _) in found.items()}) == before:
             return
         with precision(BITS):
-            plan, before = _Plan(attempt, integrand, level, ties), ties
+            plan, before = Plan(attempt, integrand, level, ties), ties
             plan.find_bands(sorted(jumps[level]), kinks, samples.spread({level: ONE}) or ONE)
             proof = plan.proof(len(jumps.keys() - ties.keys()), _jump_size(integrand, samples))
         entries = [entry for _, entry in found.values()]
