@@ -49,8 +49,8 @@ def parabola_errors() -> Iterator[Plot]:
 
 @figure(about="mult")
 def mult_error() -> Iterator[Plot | ErrorMap]:
-    """Left: the error of Mult_m repeats on congruent cells, which is what lets a proof merge them.
-    Right: the stated bound `2^-m`, and the exact error, proved from the weights at each `m`."""
+    """First, the error of Mult_m repeats on congruent cells, which lets a proof merge them. Second,
+    the stated bound `2^-m`, and the exact error, proved from the weights at each `m`."""
     yield error_map(mult(2), "x*y", on=SQUARE, title="Mult_2(x, y) - xy")
     depths = range(1, 13)
     true = [(m, sup_error(mult(m), "x*y", on=SQUARE).value()) for m in depths]
@@ -76,8 +76,8 @@ def median_repair() -> Iterator[Plot]:
 
 @figure(about="growth")
 def parameter_growth() -> Iterator[Plot]:
-    """Left: the least largest parameter of any `4*N + 1` logistic units that compute our version
-    of Mhaskar's approximant of `abs(x)^3` outgrows `1000^N`. Right: the largest parameter of our
+    """First, the least largest parameter of any `4*N + 1` logistic units that compute our version
+    of Mhaskar's approximant of `abs(x)^3` outgrows `1000^N`. Second, the largest parameter of our
     variant of the deep ReLU network for x^3/6 (q = 2, L = 1) grows like a power of N, which is a
     straight line on these axes."""
     least = [(N, least_parameter_bounds(N, CUBE, "sigmoid")[0]) for N in range(2, 13)]

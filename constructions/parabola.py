@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import accumulate
+from typing import Any
 
 from constructions._calculus import require_whole
 from constructions._results import lectures
@@ -10,6 +11,7 @@ from constructions._sources import LECTURES, OURS
 from verify import (
     Box,
     Network,
+    Real,
     Repeated,
     Statement,
     Whole,
@@ -18,7 +20,6 @@ from verify import (
     construction,
     equal,
     error_range,
-    for_all,
     inputs,
     relu,
     sup_error,
@@ -118,15 +119,14 @@ def shallow_error(n: int) -> Iterator[Statement]:
     yield network.units <= n
 
 
-@claim(source=OURS, covers=lectures.SHALLOW_PARABOLA.step)
-def shallow_lower_bound() -> Statement:
+@theorem(a=Real(0, 1), h=Real(0, 1), j=Whole(0), source=OURS, covers=lectures.SHALLOW_PARABOLA.step)
+def shallow_lower_bound(a: Any, h: Any, j: Any) -> Statement:
     """A quarter of the second difference of `x*(1 - x)` over an interval of length `h` is `-h^2/8`,
     and for `h = 2^-j` its size is `2^(-2*j - 3)`.
 
     A line has no second difference, so it errs by that much there. With `n` units, some piece has a
     length of `1/(n + 1)` or more.
     """
-    a, h, j = for_all("a h j")
     left, middle, right = (x * (1 - x) for x in (a, a + h / 2, a + h))
     steps = [
         (left - 2 * middle + right) / 4 == -(h**2) / 8,

@@ -175,3 +175,5 @@ def test_a_print_holds_everything(browser, sample):
     assert browser.run("document.querySelectorAll('details[open]').length") == 0
     cut = "[...document.querySelectorAll('.table, pre, dd')].filter(e => e.scrollWidth > 700)"
     assert browser.run(f"{cut}.length") == 0
+    spilling = "[...document.querySelectorAll('td')].filter(e => e.scrollWidth > e.clientWidth + 2)"
+    assert browser.run(f"{spilling}.length") == 0

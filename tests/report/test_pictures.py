@@ -96,6 +96,13 @@ def test_values_outside_the_range_of_floats_are_drawn(log):
     assert draw(picture) == draw(picture)
 
 
+def test_a_network_that_is_zero_throughout_gets_no_plot():
+    (x,) = inputs("x")
+    for low, is_drawn in (0, False), (-1, True):
+        verdict = prove(sup_error(Network([x], [relu(-x)]), on=Box(x=(low, 1))))
+        assert (problem_plot(verdict.problem, verdict, "", 10**6) is not None) == is_drawn
+
+
 def test_a_plot_of_nothing_can_be_drawn():
     assert b"<svg" in draw(sketch([Plot(Curve("", []), log="xy"), Plot(Curve("", [(0, 0)]))]))
 

@@ -74,6 +74,7 @@ def scope(outcome: Outcome) -> str:
     swept = _swept(outcome.instances)
     if outcome.scope == "all":
         again = "; checked again at " if outcome.general else ": "
+        swept = swept if outcome.general else swept.partition(": ")[2]
         return scope_words(outcome) + f"{again}{swept}" * bool(swept)
     if outcome.entry.claim.ranges and outcome.status != "proved":
         return f"stated for all values in the ranges of its parameters; {scope_words(outcome)}"
@@ -264,7 +265,7 @@ def card(report: Report, outcome: Outcome, instances: int) -> Card:
     blocks += _instances_table(outcome, certificates, instances)
     blocks += report.pictures.get(outcome.entry.id, ())
     marks = [strength(report, outcome), f"erratum: {kind_of(outcome)}" * bool(claim.erratum)]
-    marks += [plain(claim.source, 80) * (not is_stated(outcome))]
+    marks += [plain(claim.source, 200) * (not is_stated(outcome))]
     return Card(
         title=outcome.entry.id,
         anchor=link_to(outcome).target[1:],

@@ -52,11 +52,12 @@ def _parameter(reading: Reading, name: str) -> mpq | None:
 
 
 def _swept(readings: list[Reading]) -> str | None:
-    """The numerical parameter with the most values, if it has several."""
+    """The numerical parameter with the most values, if it has several. Seeds have no order."""
     counts = {
         name: len(values)
         for name in readings[0].instance.parameters
-        if None not in (values := {_parameter(reading, name) for reading in readings})
+        if name != "seed"
+        and None not in (values := {_parameter(reading, name) for reading in readings})
     }
     return max((name for name in counts if counts[name] > 1), key=counts.__getitem__, default=None)
 
@@ -197,6 +198,9 @@ def problem_plot(problem: Problem, verdict: Verdict, label: str, work: int) -> D
     marked = False
     if len(names) == 1:
         panels, resolved = _line_panels(problem, verdict, min(points // 2, 300))
+        curves = (curve for panel in panels if isinstance(panel, Plot) for curve in panel.curves)
+        if not any(y for curve in curves for _, y in curve.points):
+            return None
     else:
         grid = trace_grid(problem, min(isqrt(points), 96))
         if not any(map(any, grid.rows)):

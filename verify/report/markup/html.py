@@ -1,5 +1,6 @@
 """The parts of a report as HTML, for the page and for notebooks."""
 
+import re
 from base64 import b64encode
 from collections.abc import Sequence
 from functools import lru_cache
@@ -42,7 +43,9 @@ def _mathml(tex: str) -> str:
     from latex2mathml.converter import convert
 
     mathml = convert(tex).replace(' xmlns="http://www.w3.org/1998/Math/MathML"', "")
-    return mathml.replace("<mo>&#x0002F;", '<mo lspace="0" rspace="0">/')
+    return re.sub(
+        "<mo>(?=&#x0002F;|&#x0007C;)", '<mo lspace="0" rspace="0" stretchy="false">', mathml
+    )
 
 
 def inline(content: Inline) -> str:
@@ -55,7 +58,7 @@ def inline(content: Inline) -> str:
             wide = " wide" * tex.startswith(r"\displaystyle")
             return f'<span class="formula{wide}" title="{text(words)}">{_mathml(tex)}</span>'
         case Link(words, target):
-            return f'<a href="{escape(target)}">{text(words).replace(".", ".<wbr>")}</a>'
+            return f'<a href="{escape(target)}">{re.sub(r"(?<=[._])", "<wbr>", text(words))}</a>'
         case Badge(status, words):
             return f'<span class="mark {status}">{text(words)}</span>'
     return "".join(map(inline, content))

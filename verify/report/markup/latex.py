@@ -30,7 +30,9 @@ _PREAMBLE = r"""% generator: netproof
 \usepackage{amsmath,amssymb,array,graphicx,longtable}
 \renewcommand{\arraystretch}{1.25}
 \setlength\parindent{0pt}\setlength\parskip{3pt}\setlength\LTpre{4pt}\setlength\LTpost{4pt}
-\newcommand\fit[1]{\sbox0{#1}\ifdim\wd0>.93\linewidth\resizebox{.93\linewidth}{!}{\box0}\else\box0\fi}
+\newcommand\fit[1]{\sbox0{#1}\ifdim\wd0>.93\linewidth
+  \resizebox{.93\linewidth}{!}{\usebox0}\else\box0 \fi}
+\newcommand\room{\par\vskip7\baselineskip\penalty-300\vskip-7\baselineskip\medskip}
 \newcommand\fact[2]{\par\hangindent1em\textit{#1:} #2\par}
 \newenvironment{details}{\par\nopagebreak\footnotesize\parskip0pt\leftskip1em}{\par}
 \begin{document}
@@ -53,7 +55,8 @@ _SIGNS = {
 _MATH = _SIGNS | GREEK
 _SPECIAL = {
     **{c: f"\\{c}" for c in "#%&"},
-    **{c: f"{{{c}}}" for c in "[]*"},
+    **{c: f"{{{c}}}" for c in "[]"},
+    "*": r"{*}\allowbreak{}",
     # The typewriter font holds these as themselves, whatever the encoding.
     **{c: rf"\texttt{{\char{ord(c)}}}" for c in '\\{}$^~"`'},
     **{c: f"${c}$" for c in "<>|"},
@@ -168,7 +171,7 @@ def _blocks(blocks: Sequence[Block], level: int) -> Iterator[str]:
             case Paragraph(content):
                 yield rf"\par {inline(content)}\par"
             case Label(text):
-                yield rf"\par\medskip\underline{{{escaped(text)}}}\par\nopagebreak"
+                yield rf"\room\textsc{{{escaped(text)}}}\par\nopagebreak"
             case Facts(rows):
                 yield from (rf"\fact{{{name}}}{{{inline(value)}}}" for name, value in rows)
             case Folded(summary, inner):
