@@ -50,7 +50,7 @@ class Browser:
         os.write(self._commands, json.dumps(request).encode() + b"\0")
         while (message := self._receive()).get("id") != request["id"]:
             pass
-        return message["result"]
+        return message.get("result", {"result": {}})  # a page that is being left has no answer
 
     def seen(self, method):
         return [event["params"] for event in self.events if event.get("method") == method]

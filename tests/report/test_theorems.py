@@ -63,6 +63,7 @@ def test_json_has_the_ranges(report):
 def test_a_theorem_is_typeset_with_its_outline(report, program):
     tex = report.with_suffix(".tex").read_text()
     assert r"\sup_{[0, M]} \left\lvert \mathrm{net}(x) \right\rvert \le M/m" in tex
+    assert r"$\sup_{[0, M]} \left\lvert" in report.with_name("values-mine.tex").read_text()
     assert "On $[0, M]$ it is small." in tex
     assert "Outline of the proof" in tex
     command = [program("pdflatex"), "-halt-on-error", "-draftmode", report.with_suffix(".tex").name]

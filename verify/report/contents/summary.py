@@ -53,16 +53,16 @@ def overview(report: Report, outcomes: Sequence[Outcome]) -> Table:
     rows: list[Sequence[Inline]] = []
     for outcome in outcomes:
         shown = on_display(outcome)
-        head: list[Inline] = [link_to(outcome), badge(outcome), strength(report, outcome)]
-        head.append(label_text(shown, 48))
+        head: list[Inline] = [link_to(outcome), (badge(outcome), f" ({strength(report, outcome)})")]
+        at = f" at {label_text(shown, 48)}" * bool(shown.label)
         for _, leaf in most_telling(shown, _MOST_STATEMENTS):
             mark = f"{leaf.status}: " * (leaf.status != outcome.status)
-            name = mark + quantity_with_domain(leaf, 80)
+            name = mark + quantity_with_domain(leaf, 80) + at
             rows.append((*head, name, typeset.bound(leaf), typeset.value(leaf)))
             head = [""] * len(head)
         if (more := len(shown.leaves) - _MOST_STATEMENTS) > 0:
             rows.append((*head, f"and {more} more", "", ""))
-    return sifted(("Claim", "Verdict", "Strength", "Shown at", "Quantity", "Bound", "Value"), rows)
+    return sifted(("Claim", "Verdict", "Quantity", "Bound", "Value"), rows)
 
 
 def _counts(report: Report) -> Iterator[Block]:

@@ -1,6 +1,7 @@
 """A verdict's numbers and statement, typeset."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from gmpy2 import mpq
 
@@ -23,7 +24,13 @@ from verify.report.contents.formulas import (
     written_tex,
 )
 from verify.report.text.numbers import interval, readable, true_value, written_bound
-from verify.report.text.verdicts import bound_text, measured_text, quantity_text, ranges_text
+from verify.report.text.verdicts import (
+    bound_text,
+    measured_text,
+    quantity_name,
+    quantity_text,
+    ranges_text,
+)
 from verify.report.text.words import plain
 
 
@@ -121,6 +128,18 @@ def _of_theorem(theorem: Theorem) -> str:
     target = None if error.target.lines else error.target.outputs
     residual = _residual(error.network.inputs, error.output, target)
     return norm_tex(error.measure, residual, _box(error.domain[0].box))
+
+
+def quantity(verdict: Verdict, subject: Problem | Theorem | None) -> Inline:
+    """What the statement measures, short enough to head a column."""
+    with suppress(Untypeable):
+        if isinstance(subject, Theorem):
+            tex, words = _of_theorem(subject), ""
+        else:
+            tex, words = _of_problem(subject) if subject else ("", "")
+        if tex and not words and len(tex) <= LONGEST // 2:
+            return Math(tex, quantity_name(verdict))
+    return quantity_name(verdict, 40)
 
 
 def statement(verdict: Verdict, subject: Problem | Theorem | None = None) -> Inline:

@@ -8,12 +8,13 @@ from verify.report.contents import typeset
 from verify.report.contents.cards import strength
 from verify.report.contents.document import Inline, Math, sifted
 from verify.report.contents.formulas import number
+from verify.report.contents.readings import subject_of
 from verify.report.contents.report import Report
 from verify.report.markup.latex import escaped, inline
 from verify.report.text.numbers import decimal, with_short_powers
 from verify.report.text.readings import Reading, series
 from verify.report.text.strength import VACUOUS
-from verify.report.text.verdicts import quantity_name, ranges_text
+from verify.report.text.verdicts import measured_text, quantity_name, ranges_text
 from verify.report.text.words import plain
 from verify.suite.results import Instance, Outcome
 
@@ -31,6 +32,7 @@ _OPENING = r"""% generator: netproof
 \providecommand\netprooftable[2][1]{\netproofget{table:#2:#1}}"""
 _FIGURES = ("value", "lower", "upper", "bound")
 _MACRO = r"\providecommand\netproof%s[3][1]{\ensuremath{\netproofget{%s:#2:#1:#3}}}"
+_VALUE = "the value"  # no parameter has this name
 _DIGITS, _MOST_ROWS, _MOST_STATEMENTS = 4, 200, 12
 
 
@@ -70,20 +72,26 @@ def _status(reading: Reading) -> str:
 
 def _table(readings: Sequence[Reading]) -> str:
     names = list(dict.fromkeys(name for each in readings for name in each.instance.parameters))
-    quantities = {quantity_name(each.verdict) for each in readings}
+    # One quantity heads the column of its values. It is typeset if its domain is one, too.
+    first = readings[0].verdict
+    is_one = len({quantity_name(each.verdict) for each in readings}) == 1
+    is_whole = len({measured_text(each.verdict) for each in readings}) == 1
+    measured = typeset.quantity(first, subject_of(readings[0]) if is_whole else None)
+    is_heading = is_one and any(typeset.value(each.verdict) for each in readings)
     rows: list[Sequence[Inline]] = [
         (
             *(plain(with_short_powers(instance.parameters.get(name, "")), 24) for name in names),
-            plain(quantity_name(verdict), 40) * (len(quantities) > 1),
+            "" if is_heading else measured if is_one else quantity_name(verdict, 40),
             typeset.value(verdict),
             typeset.bound(verdict),
             _status(Reading(instance, verdict)),
         )
         for instance, verdict in readings[:_MOST_ROWS]
     ]
-    measured = plain(min(quantities), 40) if len(quantities) == 1 else "Value"
-    table = sifted((*names, "Quantity", measured, "Bound", "Verdict"), rows)
-    head, *body = (" & ".join(map(inline, row)) + r" \\" for row in (table.headings, *table.rows))
+    table = sifted((*names, "Quantity", _VALUE, "Bound", "Verdict"), rows)
+    value = measured if is_heading else "Value"
+    headings = [value if heading == _VALUE else heading for heading in table.headings]
+    head, *body = (" & ".join(map(inline, row)) + r" \\" for row in (headings, *table.rows))
     if (size := len(table.headings)) and len(readings) > _MOST_ROWS:
         body.append(rf"\multicolumn{{{size}}}{{l}}{{and {len(readings) - _MOST_ROWS} more}} \\")
     lines = [rf"\begin{{tabular}}{{{'l' * size}}}\hline", head, r"\hline", *body]

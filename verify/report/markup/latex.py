@@ -53,6 +53,7 @@ _SIGNS = {
     "\N{MULTIPLICATION SIGN}": "times",
 }
 _MATH = _SIGNS | GREEK
+_LETTERS = ("ss", "o", "O", "l", "L", "ae", "AE", "oe", "OE")
 _SPECIAL = {
     **{c: f"\\{c}" for c in "#%&"},
     **{c: f"{{{c}}}" for c in "[]"},
@@ -71,10 +72,11 @@ _SPECIAL = {
     "\N{RIGHT SINGLE QUOTATION MARK}": "'",
     "\N{LEFT DOUBLE QUOTATION MARK}": "``",
     "\N{RIGHT DOUBLE QUOTATION MARK}": "''",
-    "ß": r"\ss{}",
-    "ø": r"\o{}",
+    **{c: f"\\{name}{{}}" for c, name in zip("ßøØłŁæÆœŒ", _LETTERS)},
+    "\N{LATIN SMALL LETTER DOTLESS I}": r"\i{}",
 }
-_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030b\u030c\u0327", "`'^~\"Hvc"))
+_MARKS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
+_ACCENTS = dict(zip(_MARKS, "`'^~=u.\"rHvc"))
 _LONGEST_TEXT = 3000  # characters
 
 
@@ -123,7 +125,7 @@ def _longest_word(content: Inline) -> int:
     if isinstance(content, Math):
         return min(len(content.text), 24)
     words = re.split(r"[ ._/]", content if isinstance(content, str) else content.text)
-    return min(max(map(len, words)), 24)
+    return min(max(map(len, words)), 24) + 4 * isinstance(content, Badge)  # which is bold
 
 
 def _table(table: Table) -> Iterator[str]:
