@@ -8,8 +8,12 @@ from constructions._results import poster
 from constructions._sources import OURS, POSTER
 from verify import (
     Network,
+    Real,
     Reals,
     Statement,
+    Whole,
+    any_function,
+    any_network,
     claim,
     construction,
     equal,
@@ -21,6 +25,7 @@ from verify import (
     minimum,
     relu,
     sup_error,
+    theorem,
 )
 
 SPACE = Reals("x y z")
@@ -75,8 +80,27 @@ def repaired(d: int = 1) -> Network:
     return median_smoothing(spoiled(d), cells=2, delta="1/6")
 
 
-@claim(d=(1, 2, 3), source=OURS, covers=poster.MEDIAN)
-def smoothing(d: int) -> Iterator[Statement]:
+@theorem(
+    d=(1, 2, 3),
+    K=Whole(1),
+    delta=Real(0, "1/(3*K)", open="low"),
+    L=Real(0, "inf"),
+    eps=Real(0, "inf"),
+    source=OURS,
+    covers=poster.MEDIAN,
+)
+def smoothing(d: int, K: int, delta: Fraction, L: Fraction, eps: Fraction) -> Statement:
+    """Let f be any function on the unit cube with the Lipschitz constant `L` along each axis, and
+    take any network that is within `eps` of it off the strips of width `delta` between `K` cells.
+    After `d` rounds of medians, it is within `eps + d*L*delta` of f on the whole cube."""
+    f = any_function(on=unit_cube(d), lipschitz=L)
+    inner = any_network(f, on=good_region(*variables(d), cells=K, delta=delta), within=eps)
+    smoothed = median_smoothing(inner, cells=K, delta=delta)
+    return sup_error(smoothed, f, on=unit_cube(d)) <= eps + d * L * delta
+
+
+@claim(d=(1, 2), source=OURS, covers=poster.MEDIAN.remark)
+def spoiled_is_repaired(d: int) -> Iterator[Statement]:
     """Our spoiled network, exact off strips of width `delta = 1/6`, is after `d` rounds of medians
     within `d*delta` of the sum of its inputs on the whole cube. That takes `2*d` more layers."""
     target = " + ".join(variables(d))

@@ -14,20 +14,29 @@ from verify import (
     Expression,
     Network,
     Statement,
+    Whole,
     block,
     claim,
     construction,
     exact,
+    fold,
+    hypercube,
     inputs,
     relu,
     sup_error,
+    theorem,
     vanishes,
 )
 
 
 @cache
-def mult_block(m: int) -> Network:
+def _marked(m: int) -> Network:
     return block(mult(m), "x*y", on=SQUARE, name=f"Mult_{m}")
+
+
+def mult_block(m: int) -> Network:
+    """A theorem's parameter is no key of a cache, and its family needs no mark."""
+    return _marked(m) if isinstance(m, int) else mult(m)
 
 
 def multiply(values: Sequence[Expression], m: int) -> Expression:
@@ -44,8 +53,8 @@ def cube(r: int, **fixed: int) -> Box:
 
 @construction
 def product(r: int, m: int) -> Network:
-    factors = inputs(*numbered(r))
-    return Network(factors, [multiply(factors, m)])
+    tree: Network = fold(mult_block(m), r)
+    return tree
 
 
 def monomial(alpha: Sequence[int], m: int) -> Network:
@@ -59,14 +68,10 @@ def rounds(r: int) -> int:
     return (r - 1).bit_length()
 
 
-@claim(
-    cases=[{"r": 3, "m": 1}, {"r": 5, "m": 4}, {"r": 64, "m": 40}],
-    source=OURS,
-    covers=lectures.TAYLOR.step,
-)
+@theorem(r=Whole(1), m=Whole(1), source=OURS, covers=lectures.TAYLOR.step)
 def error(r: int, m: int) -> Statement:
     """Our network for the product of `r` numbers in [0, 1] errs by at most `(r - 1)*4^(-m - 2)`."""
-    return sup_error(product(r, m), "*".join(numbered(r)), on=cube(r)) <= (r - 1) * sharp(m)
+    return sup_error(product(r, m), fold("x*y", r), on=hypercube(r)) <= (r - 1) * sharp(m)
 
 
 @claim(r=(2, 3, 8), m=(8, 12), source=RECALLED, covers=lectures.TAYLOR.step)

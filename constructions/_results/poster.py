@@ -51,8 +51,7 @@ MEDIAN = _result(
     whose="authors",
     note="The formula for the median is the poster's. The networks that it repairs, and the "
     "condition on `delta`, are ours.",
-    gap="The smoothing is tried on one made-up network with a linear target. The lemma behind it "
-    "is one of netproof's rules, and is not itself checked.",
+    gap="The smoothing is proved in one, two and three variables.",
 )
 POLYNOMIAL_GROWTH = _result(
     "Polynomial growth of the parameters",

@@ -21,9 +21,10 @@ from verify.api.measures.floats import (
     round_weights,
 )
 from verify.api.measures.grids import good_region
+from verify.api.measures.hypercubes import hypercube
 from verify.api.measures.integrals import FeatureSpan, gram_matrix, inner_product, integral
 from verify.api.measures.lattice import lattice_count, lattice_points
-from verify.api.measures.lemmas import any_network
+from verify.api.measures.lemmas import any_function, any_network
 from verify.api.measures.quantities import (
     Quantity,
     derivative_error,
@@ -52,6 +53,7 @@ from verify.api.networks.builder import (
     relu,
 )
 from verify.api.networks.derivative import derivative
+from verify.api.networks.folds import fold
 from verify.api.networks.layers import layer
 from verify.api.networks.loops import repeat
 from verify.api.networks.network import Network
@@ -115,6 +117,7 @@ __all__ = [
     "activation",
     "add",
     "all_of",
+    "any_function",
     "any_network",
     "bits_needed",
     "block",
@@ -136,11 +139,13 @@ __all__ = [
     "float_report",
     "float_run",
     "float_weights",
+    "fold",
     "for_all",
     "from_arrays",
     "good_region",
     "gram_matrix",
     "graph",
+    "hypercube",
     "inner_product",
     "inputs",
     "integral",

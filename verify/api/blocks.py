@@ -1,17 +1,19 @@
 """Parts whose errors are proved once, and then composed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from gmpy2 import mpq
 
 from verify.api.measures.quantities import sup_error
 from verify.api.networks.blueprints import Declared
-from verify.api.networks.builder import Expression, inputs, relu
+from verify.api.networks.builder import Expression, as_expression, inputs, relu
 from verify.api.networks.network import Network, to_network
+from verify.api.networks.programs import Names, to_block
 from verify.api.notation.domains import Domain, to_domain
 from verify.api.notation.names import split_names
-from verify.api.notation.numbers import Number, to_real, to_whole
+from verify.api.notation.numbers import Number, is_varying, to_real, to_whole
 from verify.kernel.compose import median as lemma
 from verify.kernel.compose.rule import boxes
 from verify.kernel.compose.wiring import Block
@@ -46,6 +48,14 @@ def median(x: Expression, y: Expression, z: Expression) -> Expression:
     return least + relu(z - least) - relu(z - most)
 
 
+def _median_block() -> Network:
+    values = inputs("a b c")
+    nodes = {
+        node: name for value, name in zip(values, map(Names().like, "abc")) for node in value.terms
+    }
+    return Network.of_program(to_block(nodes, [median(*values)])[0])
+
+
 def _width(delta: Number) -> mpq:
     width = to_real(delta)
     if not (isinstance(width, mpq) and width > 0):
@@ -61,19 +71,26 @@ def median_smoothing(network: Network, *, cells: int, delta: Number) -> Network:
     """
     if to_network(network).inputs > lemma.MOST_INPUTS:
         raise InputError(f"median smoothing takes at most {lemma.MOST_INPUTS} inputs")
-    cells, width = to_whole(cells, "cells", 1), _width(delta)
+    is_family = network.program is not None or is_varying(delta, ())
+    width: Any = delta if is_family else _width(delta)
+    middle: Callable[..., Expression] = _median_block() if is_family else median
 
     def smoothed(point: Sequence[Expression], axes: int) -> list[Expression]:
         if axes == 0:
             return network.apply(point)
         moved = (
-            [*point[: axes - 1], point[axes - 1] + k * width, *point[axes:]] for k in (-1, 0, 1)
+            [*point[: axes - 1], point[axes - 1] + k * as_expression(width), *point[axes:]]
+            for k in (-1, 0, 1)
         )
-        return [median(*values) for values in zip(*(smoothed(each, axes - 1) for each in moved))]
+        return [middle(*values) for values in zip(*(smoothed(each, axes - 1) for each in moved))]
 
     point = inputs(*(f"x{index}" for index in range(network.inputs)))
-    net = Network(point, smoothed(point, len(point))).net
-    return Network.of(replace(net, origin=Smoothed(network.net, cells, width)), network.names)
+    result = Network(point, smoothed(point, len(point)))
+    if is_family:
+        result.names = network.names
+        return result
+    origin = Smoothed(network.net, to_whole(cells, "cells", 1), width)
+    return Network.of(replace(result.net, origin=origin), network.names)
 
 
 def trifling_region(*names: str, cells: int, delta: Number) -> Domain:

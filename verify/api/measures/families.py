@@ -105,7 +105,7 @@ def _target(target: object, network: Network, names: Sequence[str], outputs: int
     return block._replace(outputs=block.outputs * outputs) if is_zero else block
 
 
-def _of_member(theorem: Theorem) -> Statement:
+def of_member(theorem: Theorem) -> Statement:
     error = cast(Error, theorem.subject)
     target = net_of(error.target, {}) if error.target.lines else error.target.outputs
     problem = Problem(net_of(error.network, {}), target, region_of(error), error.norm, error.output)
@@ -144,5 +144,5 @@ def family_error(
     )
     own = joined(network.parameters, target.parameters if isinstance(target, Network) else ())
     return OfEveryMember(
-        parameters_beside(own), Error(block, goal, pieces, norm, output), _of_member
+        parameters_beside(own), Error(block, goal, pieces, norm, output), of_member
     )

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from itertools import count
-from typing import cast
+from typing import Any, TypeVar, cast, overload
 
 from verify.api.measures.families import formulas_of
+from verify.api.measures.grids import AnyGrid, Cells, Grid
 from verify.api.measures.quantities import sup_error
 from verify.api.networks.builder import Expression, Input, Node, invoke
 from verify.api.networks.network import Network
@@ -13,10 +14,11 @@ from verify.api.notation.domains import Domain, to_domain
 from verify.api.notation.numbers import to_formula
 from verify.api.statements.statement import Statement
 from verify.kernel.errors import InputError, located
-from verify.kernel.families.family import Oracle
+from verify.kernel.families.family import Block, Ends, Lipschitz, Oracle, Patchy
 from verify.kernel.formula import ONE, ZERO, Formula, Real, variables_of
 from verify.kernel.reals import compare
 
+N = TypeVar("N", bound=Network)
 _labels = count()
 
 
@@ -39,24 +41,71 @@ class _Written:
     formula: Formula
 
 
-def any_network(formula: object, *, on: Domain, within: object) -> AnyNetwork:
+def _distance(given: object, place: str) -> Formula:
+    with located(place):
+        distance = to_formula(given, (), varying=True)
+        if not variables_of(distance) and compare(cast(Real, distance), ZERO) == -1:
+            raise InputError("it must not be negative")
+    return distance
+
+
+def _box(on: Domain, whose: str) -> tuple[Ends, ...]:
+    if len(to_domain(on).parts) > 1 or on.parts[0].cuts:
+        raise InputError(f"{whose} needs one box")
+    return tuple((low, high) for low, high in on.parts[0].spans)
+
+
+def _calling(network: N, oracle: Oracle) -> N:
+    names = Names()
+    nodes: dict[Node, str] = {Input(0, name): names.like(name) for name in oracle.body.inputs}
+    network.program = to_block(nodes, invoke(oracle, [Expression({node: ONE}) for node in nodes]))[
+        0
+    ]
+    network.names = oracle.body.inputs
+    return network
+
+
+class AnyFunction(Network):
+    """A target that is known by its slopes alone."""
+
+
+def any_function(*, on: Domain, lipschitz: object) -> Network:
+    """Stands for every function on the box `on` that changes by at most `lipschitz` times the
+    length of any step along an axis."""
+    box, slope = _box(on, "any_function"), _distance(lipschitz, "lipschitz")
+    oracle = Lipschitz((), (), Block(on.variables, (), (ZERO,)), f"f{next(_labels)}", box, slope)
+    return _calling(AnyFunction.__new__(AnyFunction), oracle)
+
+
+def _off_strips(target: object, on: Cells | Grid | AnyGrid, within: object) -> Network:
+    if not (isinstance(target, AnyFunction) and target.program and target.names == on.variables):
+        raise InputError("on a good_region, any_network needs an any_function of the same inputs")
+    cube, distance = ((ZERO, ONE),) * len(on.variables), _distance(within, "within")
+    oracle = Patchy((), (), target.program, f"f{next(_labels)}", cube, distance, *on.gaps)
+    return _calling(Network.__new__(Network), oracle)
+
+
+@overload
+def any_network(formula: Network, *, on: Cells | Grid | AnyGrid, within: object) -> Network: ...  # type: ignore[overload-overlap]
+@overload
+def any_network(formula: object, *, on: Domain, within: object) -> AnyNetwork: ...
+def any_network(formula: object, *, on: Any, within: object) -> Network:
     """Stands for every function that is within `within` of `formula` (a list for several outputs)
-    on the box `on`, and anything at all outside it. All its uses are of one such function."""
-    on, given = to_domain(on), formula if isinstance(formula, list | tuple) else [formula]
-    if len(on.parts) > 1 or on.parts[0].cuts:
-        raise InputError("any_network needs one box")
+    on the box `on`, and anything at all outside it. All its uses are of one such function.
+
+    With an `any_function` for the formula, `on` is a `good_region`.
+    """
+    if isinstance(formula, AnyFunction) or isinstance(on, AnyGrid):
+        if not isinstance(on, Cells | Grid | AnyGrid):
+            raise InputError("near an any_function, any_network needs a good_region")
+        return _off_strips(formula, on, within)
+    box, given = (
+        _box(on, "any_network"),
+        formula if isinstance(formula, list | tuple) else [formula],
+    )
     with located("formula"):
         if not given or (body := formulas_of(given, (), on.variables)).lines:
             raise InputError("expected a short formula, or one for each output")
-    with located("within"):
-        distance = to_formula(within, (), varying=True)
-        if not variables_of(distance) and compare(cast(Real, distance), ZERO) == -1:
-            raise InputError("it must not be negative")
-    box = tuple((low, high) for low, high in on.parts[0].spans)
+    distance = _distance(within, "within")
     oracle = Oracle((), (), body, f"f{next(_labels)}", box, distance)
-    names = Names()
-    nodes: dict[Node, str] = {Input(0, name): names.like(name) for name in on.variables}
-    result = AnyNetwork(body.outputs, on, distance)
-    result.program = to_block(nodes, invoke(oracle, [Expression({node: ONE}) for node in nodes]))[0]
-    result.names = on.variables
-    return result
+    return _calling(AnyNetwork(body.outputs, on, distance), oracle)

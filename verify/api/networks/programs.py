@@ -193,7 +193,7 @@ def relabelled(block: Block, labels: dict[str, str]) -> Block:
     def changed(line: Line) -> Line:
         if isinstance(line, Oracle):
             label = labels.setdefault(line.label, f"f{len(labels) + 1}" if labels else "f")
-            return replace(line, label=label)
+            line = replace(line, label=label)
         return replace(line, body=relabelled(line.body, labels)) if isinstance(line, Use) else line
 
     return block._replace(lines=tuple(map(changed, block.lines)))

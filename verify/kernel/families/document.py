@@ -11,10 +11,13 @@ from verify.kernel.families.family import (
     Block,
     Ends,
     Error,
+    Fold,
     Line,
+    Lipschitz,
     Loop,
     Oracle,
     Parameter,
+    Patchy,
     Piece,
     Size,
     Theorem,
@@ -29,6 +32,7 @@ from verify.kernel.parser import NAME, parse_formula
 from verify.kernel.verdict import RELATIONS
 
 FORMAT = 2
+_SHAPES = ("tree", "chain")
 _INFINITE = ("-inf", "inf")
 
 
@@ -44,7 +48,12 @@ def _write_line(line: Line) -> Json:
         written |= {"index": line.index, "times": str(line.count)}
     if isinstance(line, Oracle):
         box = list(map(_write_ends, line.box))
-        written |= {"any": line.label, "box": box, "within": str(line.within)}
+        written |= {"any": line.label, "box": box}
+        written["slopes" if isinstance(line, Lipschitz) else "within"] = str(line.within)
+    if isinstance(line, Patchy):
+        written["strips"] = [str(line.cells), str(line.width)]
+    if isinstance(line, Fold):
+        written |= {"fold": _SHAPES[line.is_chain], "count": str(line.count)}
     return {**written, "body": write_block(line.body)}
 
 
@@ -133,7 +142,13 @@ def _read_line(document: object, around: _Around, own: Sequence[str]) -> Line:
         return Unit(
             name, _formula(document["be"], name, [*fixed, *slots(len(arguments))]), arguments
         )
-    extra = {"index": " index times", "any": " any box within"}
+    extra = {
+        "index": " index times",
+        "fold": " fold count",
+        "slopes": " any box slopes",
+        "strips": " any box within strips",
+        "any": " any box within",
+    }
     more = next((v for k, v in extra.items() if isinstance(document, dict) and k in document), "")
     line = fields(document, "line", "let at body" + more)
     own, arguments = _new_names(line["let"], taken), _formulas(line["at"], "at", names)
@@ -141,6 +156,18 @@ def _read_line(document: object, around: _Around, own: Sequence[str]) -> Line:
     body = _read_block(
         line["body"], _Around(around.parameters, [*around.indices, *index], around.depth + 1)
     )
+    if "fold" in line:
+        if around.depth or (len(arguments), len(body.inputs), len(body.outputs), len(own)) != (
+            1,
+            2,
+            1,
+            1,
+        ):
+            raise InputError(
+                "a fold is a line of the network itself, and joins two values into one"
+            )
+        is_chain = choice(line["fold"], "fold", _SHAPES) == "chain"
+        return Fold(own, arguments, body, _formula(line["count"], "count", fixed), is_chain)
     if len(arguments) != len(body.inputs) or len(own) != len(body.outputs):
         raise InputError("a line needs an argument for each input, and a name for each output")
     if index:
@@ -149,8 +176,14 @@ def _read_line(document: object, around: _Around, own: Sequence[str]) -> Line:
         return Loop(own, arguments, body, index[0], _formula(line["times"], "times", fixed))
     if "any" in line:
         box = tuple(_ends(each, fixed) for each in items(line["box"], "box", len(arguments)))
-        within = _formula(line["within"], "within", fixed)
-        return Oracle(own, arguments, body, _new_names([line["any"]], ())[0], box, within)
+        within = _formula(line.get("within", line.get("slopes")), "within", fixed)
+        shared = own, arguments, body, _new_names([line["any"]], ())[0], box, within
+        if "strips" in line:
+            cells, width = _formulas(items(line["strips"], "strips", 2), "strips", fixed)
+            return Patchy(*shared, cells, width)
+        if "slopes" in line and body.outputs != (0,):
+            raise InputError("a function with bounded slopes has the body 0")
+        return Lipschitz(*shared) if "slopes" in line else Oracle(*shared)
     return Use(own, arguments, body)
 
 
@@ -199,6 +232,17 @@ def _read_error(claim: Json, network: Block, names: Sequence[str]) -> Error:
     norm_named(error.norm)
     if not pieces or not domain["variables"] == list(network.inputs) == list(error.target.inputs):
         raise InputError("the network, the target and the domain need the same inputs")
+    if error.folds and (
+        size > 1
+        or len(pieces) > 1
+        or pieces[0].cuts
+        or [*network.lines[-1:], *error.target.lines[-1:]] != error.folds
+        or len({fold.count for fold in error.folds}) > 1
+        or len(error.folds) != 2
+    ):
+        raise InputError(
+            "the network and its target must each end in a fold, with one count and input"
+        )
     if len(error.target.outputs) != (1 if output is not None else last + 1):
         raise InputError("there must be one target for each output")
     return error

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 from typing import NamedTuple, TypeAlias
 
@@ -131,6 +131,37 @@ class Oracle(Use):
         return self.within, *(end for ends in self.box for end in ends if end is not None)
 
 
+@dataclass(frozen=True)
+class Lipschitz(Oracle):
+    """Here `within` bounds the slopes of the difference along each axis, and not its values."""
+
+
+@dataclass(frozen=True)
+class Patchy(Oracle):
+    """It may also be anything where a coordinate lies in an open strip (k/cells - width, k/cells)
+    with 0 < k < cells."""
+
+    cells: Formula
+    width: Formula
+
+    @property
+    def settings(self) -> tuple[Formula, ...]:
+        return *super().settings, self.cells, self.width
+
+
+@dataclass(frozen=True)
+class Fold(Use):
+    """The last line of a network, whose one input then stands for `count` inputs. `body` joins the
+    values that the one argument has at them, two at a time."""
+
+    count: Formula
+    is_chain: bool
+
+    @property
+    def settings(self) -> tuple[Formula, ...]:
+        return (self.count,)
+
+
 Line: TypeAlias = Unit | Use
 Ends: TypeAlias = tuple[Formula | None, Formula | None]
 
@@ -165,7 +196,23 @@ class Error(NamedTuple):
             residual += f" - ({targets})" if set(targets) & set("+-,") else f" - {targets}"
         parts = (Part(tuple(Span(*ends) for ends in box), cuts) for box, cuts in self.domain)  # type: ignore[arg-type]
         region = " or ".join(describe_part(self.network.inputs, part) for part in parts)
+        if self.folds:
+            ideal = self.folds[-1].body
+            step = "other net" if ideal.lines else f"{ideal.outputs[0]}"
+            leaves = [
+                e.body.outputs[0]
+                for e in self.target.lines[:1]
+                if isinstance(e, Use) and not e.body.lines
+            ]
+            step += "".join(f", of {each}" for each in leaves if not isinstance(each, Variable))
+            residual, region = f"net - fold({step})", f"{self.folds[0].count} inputs, each {region}"
         return f"{self.measure.text.format(residual)} over {region}"
+
+    @property
+    def folds(self) -> list[Fold]:
+        return [
+            use for b in (self.network, self.target) for use in b.uses() if isinstance(use, Fold)
+        ]
 
 
 class Size(NamedTuple):
@@ -194,7 +241,13 @@ class Theorem(NamedTuple):
     @property
     def oracles(self) -> list[Oracle]:
         found = (use for block in self.blocks for use in block.uses() if isinstance(use, Oracle))
-        return list({(o.label, o.body, o.box, o.within): o for o in found}.values())
+        return list(dict.fromkeys(replace(each, names=(), arguments=()) for each in found))
+
+    @property
+    def only_rule(self) -> str:
+        """The one rule that can read it, if it has lines that the others would take for less."""
+        kinds = {type(use) for block in self.blocks for use in block.uses()}
+        return "fold" if Fold in kinds else "outliers" if kinds & {Lipschitz, Patchy} else ""
 
     def __str__(self) -> str:
         every = [describe_parameters(self.parameters)] if self.parameters else []
@@ -202,7 +255,14 @@ class Theorem(NamedTuple):
             box = Part(tuple(Span(*ends) for ends in oracle.box))  # type: ignore[arg-type]
             ideal = ", ".join(map(str, oracle.body.outputs))
             where = describe_part(oracle.body.inputs, box)
-            every.append(f"{oracle.label} within {oracle.within} of {ideal} over {where}")
+            if calls := [use.label for use in oracle.body.uses() if isinstance(use, Oracle)]:
+                ideal = calls[0]
+            near = f"within {oracle.within} of {ideal}"
+            if isinstance(oracle, Lipschitz):
+                near = f"with slopes of at most {oracle.within}"
+            if isinstance(oracle, Patchy):
+                where += f" off the strips of width {oracle.width} between {oracle.cells} cells"
+            every.append(f"{oracle.label} {near} over {where}")
         claim = f"{self.subject} {self.relation} {self.bound}"
         return f"{claim} for all {' and all '.join(every)}" if every else claim
 

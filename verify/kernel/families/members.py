@@ -1,8 +1,9 @@
 """One member of a family, and the rule `member`, which hands it to the rules for single
 networks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import TypeVar, cast
 
 from gmpy2 import mpq
@@ -12,7 +13,19 @@ from verify.kernel.algebra import Algebra
 from verify.kernel.definedness import doubt_about
 from verify.kernel.errors import Inapplicable, InputError, Rejected, TooLarge
 from verify.kernel.families.case import Case
-from verify.kernel.families.family import Block, Ends, Error, Line, Loop, Oracle, Piece, Unit, slots
+from verify.kernel.families.family import (
+    Block,
+    Ends,
+    Error,
+    Fold,
+    Line,
+    Loop,
+    Oracle,
+    Patchy,
+    Piece,
+    Unit,
+    slots,
+)
 from verify.kernel.families.sums import Sum
 from verify.kernel.families.symbols import Tick
 from verify.kernel.fields import Json, fields
@@ -47,6 +60,11 @@ def block_with(block: Block, values: Values) -> Block:
         if isinstance(line, Unit):
             return Unit(line.name, substitute(line.activation, values), each(line.arguments))
         line = replace(line, arguments=each(line.arguments), body=block_with(line.body, values))
+        if isinstance(line, Fold):
+            return replace(line, count=formula_with(line.count, values))
+        if isinstance(line, Patchy):
+            cells, width = each((line.cells, line.width))
+            line = replace(line, cells=cells, width=width)
         if isinstance(line, Oracle):
             box = tuple(ends_with(ends, values) for ends in line.box)
             return replace(line, box=box, within=formula_with(line.within, values))
@@ -62,6 +80,16 @@ def error_with(error: Error, values: Values) -> Error:
     network, target = (block_with(block, values) for block in (error.network, error.target))
     domain = (Piece(tuple(ends_with(e, values) for e in box), cuts) for box, cuts in error.domain)
     return error._replace(network=network, target=target, domain=tuple(domain))
+
+
+def joined_up(values: Sequence[T], step: Callable[[T, T], T], *, is_chain: bool) -> T:
+    """In the order of a `Fold`: from left to right, or neighbours in rounds."""
+    if is_chain:
+        return reduce(step, values)
+    while len(values) > 1:
+        paired = list(map(step, values[::2], values[1::2]))
+        values = [*paired, *values[2 * len(paired) :]]
+    return values[0]
 
 
 def steps_of(loop: Loop, values: Values) -> range:

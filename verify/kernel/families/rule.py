@@ -11,9 +11,11 @@ from verify.kernel.families.cells import branches
 from verify.kernel.families.document import read_theorem, write_theorem
 from verify.kernel.families.extrema import check_attain, check_enclose
 from verify.kernel.families.family import Error, Size, Theorem
+from verify.kernel.families.folds import check_fold
 from verify.kernel.families.integrals import check_integrate
 from verify.kernel.families.kinks import check_count
 from verify.kernel.families.members import check_member
+from verify.kernel.families.outliers import check_outliers
 from verify.kernel.families.rescale import check_rescale
 from verify.kernel.families.sizes import check_size
 from verify.kernel.families.symbols import Tick
@@ -38,6 +40,16 @@ def check_cases(case: Case, step: Json) -> frozenset[int]:
     return frozenset().union(*(possible_signs(case.part(space), steps) for space, steps in parts))
 
 
+def _by_lemmas(case: Case, step: Json) -> frozenset[int]:
+    def prove(lemma: Theorem, steps: object) -> None:
+        whole = Case.whole(lemma, case.space.tick)
+        if not possible_signs(whole, steps) <= RELATIONS[lemma.relation]:
+            raise Rejected(f"the steps do not show that {lemma}")
+        case.space.notes.trusts.update(whole.space.notes.trusts)
+
+    return check_fold(case, step, prove)
+
+
 # Each rule with its name in a certificate, and the words for it in a verdict.
 RULES: dict[str, tuple[Callable[[Case, Json], frozenset[int]], str]] = {
     "cases": (check_cases, ""),
@@ -48,6 +60,8 @@ RULES: dict[str, tuple[Callable[[Case, Json], frozenset[int]], str]] = {
     "count": (check_count, "counting the branches"),
     "member": (check_member, "a proof from the weights of single members"),
     "rescale": (check_rescale, "an ordinary problem in other variables"),
+    "fold": (_by_lemmas, "induction over the inputs"),
+    "outliers": (check_outliers, "following the copies that are off the strips"),
     "size": (check_size, "counting the layers of one step"),
 }
 _INDUCTION = "induction over the repeated block"
@@ -60,6 +74,8 @@ def possible_signs(case: Case, steps: object) -> frozenset[int]:
             raise Rejected("a step is not an object with a rule")
         if rule not in RULES:
             raise Rejected(f"unknown rule {quoted(rule)}")
+        if case.theorem.only_rule not in ("", rule) and rule != "cases":
+            raise Inapplicable(f"only the rule {case.theorem.only_rule} is for this theorem")
         signs &= RULES[rule][0](replace(case, space=case.space.copy()), step)
     return signs
 

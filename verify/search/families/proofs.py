@@ -21,6 +21,7 @@ from verify.search.attempt import Attempt, ticker
 from verify.search.families.cases import CaseSplitter
 from verify.search.families.invariants import Finder, finders
 from verify.search.families.rescaling import find_rescaling
+from verify.search.families.schemes import find_fold, find_outliers
 from verify.search.families.splitting import Effort, Splitter
 from verify.search.families.witnesses import find_witness
 from verify.search.options import Options
@@ -114,12 +115,22 @@ def by_rescaling(case: Case, effort: Effort, options: Options) -> list[Json]:
     return [*find_rescaling(case, effort, options), *below]
 
 
+def by_scheme(case: Case, effort: Effort, options: Options) -> list[Json]:
+    def steps_of(lemma: Theorem) -> object:
+        return _found(lemma, Effort(effort.splits, effort.halvings), options)
+
+    if case.theorem.relation != "<=":
+        raise Inapplicable("of such networks, only a bound with <= is proved")
+    is_fold = case.theorem.only_rule == "fold"
+    return [find_fold(case, steps_of) if is_fold else find_outliers(case, options)]
+
+
 ENGINES: list[Engine] = [by_formulas, by_weights, by_rescaling]
 
 
 def _steps(case: Case, effort: Effort, options: Options, space: Space) -> list[Json]:
     failures: list[Rejected] = []
-    for engine in ENGINES:
+    for engine in [by_scheme] if case.theorem.only_rule else ENGINES:
         try:
             return engine(replace(case, space=space.copy(), outline={}), effort, options)
         except Rejected as failure:
@@ -127,13 +138,17 @@ def _steps(case: Case, effort: Effort, options: Options, space: Space) -> list[J
     raise next((each for each in failures if not isinstance(each, Inapplicable)), failures[0])
 
 
-def find_proof(theorem: Theorem, effort: Effort, options: Options) -> Verdict:
-    """Raises `Rejected`, with the reason, if there is none within this effort."""
-    case = Case.whole(theorem, tick := ticker(options.deadline))
+def _found(theorem: Theorem, effort: Effort, options: Options) -> object:
+    case = Case.whole(theorem, ticker(options.deadline))
     splitter = CaseSplitter(case.splittable, case.symbols, effort)
     splitter.cheap = not theorem.blocks
     try:
-        steps = splitter.grow(case.space, partial(_steps, case, effort, options))
+        return splitter.grow(case.space, partial(_steps, case, effort, options))
     except TooLarge as error:
         raise Inapplicable(str(error)) from None
+
+
+def find_proof(theorem: Theorem, effort: Effort, options: Options) -> Verdict:
+    """Raises `Rejected`, with the reason, if there is none within this effort."""
+    steps, tick = _found(theorem, effort, options), ticker(options.deadline)
     return certified(theorem, steps, tick)  # type: ignore[arg-type]

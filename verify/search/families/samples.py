@@ -16,8 +16,10 @@ from verify.kernel.families.family import (
     Ends,
     Error,
     Line,
+    Lipschitz,
     Oracle,
     Parameter,
+    Patchy,
     Size,
     Theorem,
     Unit,
@@ -28,6 +30,7 @@ from verify.kernel.families.space import Space
 from verify.kernel.families.sums import Sum
 from verify.kernel.formula import ONE, ZERO, Call, Formula, Variable, call, variables_of
 from verify.kernel.reals import compare, enclose_real
+from verify.search.families.unfolding import unfolded
 
 Values = dict[str, mpq]
 Range = tuple[mpq | None, mpq | None, bool, bool]  # its ends, and whether each is left out
@@ -44,6 +47,7 @@ _SHARES = (
     mpq(1, 2**20),
     1 - mpq(1, 2**20),
 )
+_MOST_STRIPS = 256
 _STEPS = (0, 1, 2, 3, 4, 6, 8, 16, 32, 64, 128)
 
 
@@ -189,7 +193,7 @@ def theorem_with(theorem: Theorem, values: Mapping[str, Formula]) -> Theorem:
         else:
             parameters.append(each._replace(low=low, high=high))
     if isinstance(subject, Error):
-        subject = error_with(subject, values)
+        subject = unfolded(error_with(subject, values), [each.name for each in parameters])
     elif isinstance(subject, Size):
         subject = subject._replace(network=block_with(subject.network, values))
     else:
@@ -197,6 +201,16 @@ def theorem_with(theorem: Theorem, values: Mapping[str, Formula]) -> Theorem:
     return Theorem(
         tuple(parameters), subject, theorem.relation, formula_with(theorem.bound, values)
     )
+
+
+def _depth_in(line: Patchy, x: Variable) -> Formula:
+    """Positive just in the strips."""
+    if not (isinstance(line.cells, mpq) and line.cells <= _MOST_STRIPS):
+        return ZERO
+    half = call("/", line.width, mpq(2))
+    offsets = (call("+", x, half, -k / line.cells) for k in range(1, int(line.cells)))
+    bumps = (call("relu", call("+", half, call("neg", call("abs", each)))) for each in offsets)
+    return call("+", ZERO, *bumps)
 
 
 def with_adversary(theorem: Theorem, share: mpq, outside: mpq = ZERO) -> Theorem:
@@ -214,13 +228,17 @@ def with_adversary(theorem: Theorem, share: mpq, outside: mpq = ZERO) -> Theorem
             for end, sign in zip(ends, (-1, 1))
             if end is not None and outside
         ]
+        point = list(map(Variable, line.body.inputs))
+        excesses += (
+            [_depth_in(line, x) for x in point if outside] if isinstance(line, Patchy) else []
+        )
         error = call(
             "+",
-            call("*", share, line.within),
+            call("*", share, line.within, *[Call("+", tuple(point))] * isinstance(line, Lipschitz)),
             *(call("*", outside, call("relu", e)) for e in excesses),
         )
         outputs = tuple(call("+", ideal, error) for ideal in line.body.outputs)
-        return Use(line.names, line.arguments, line.body._replace(outputs=outputs))
+        return Use(line.names, line.arguments, within(line.body)._replace(outputs=outputs))
 
     def within(block: Block) -> Block:
         return block._replace(lines=tuple(map(chosen, block.lines)))

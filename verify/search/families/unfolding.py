@@ -1,0 +1,48 @@
+"""A fold with a known number of inputs, written out."""
+
+from collections.abc import Sequence
+
+from gmpy2 import mpq
+
+from verify.kernel import limits
+from verify.kernel.errors import InputError, TooLarge
+from verify.kernel.families.family import Block, Error, Line, Piece, Use
+from verify.kernel.families.folds import folded
+from verify.kernel.families.members import joined_up
+from verify.kernel.formula import Formula, Variable, substitute
+
+
+def _written_out(block: Block, inputs: Sequence[str], taken: Sequence[str]) -> Block:
+    (leaf, fold), lines = folded(block), list[Line]()
+    if len(leaf.lines) == 1 and isinstance(only := leaf.lines[0], Use):
+        is_call = type(only) is Use and only.arguments == (Variable(leaf.inputs[0]),)
+        leaf = only.body if is_call and leaf.outputs == (Variable(only.names[0]),) else leaf
+
+    def applied(body: Block, *arguments: Formula) -> Formula:
+        if not body.lines:
+            return substitute(body.outputs[0], dict(zip(body.inputs, arguments)))
+        name = f"v{len(lines)}"
+        while name in taken:
+            name += "_"
+        lines.append(Use((name,), arguments, body))
+        return Variable(name)
+
+    values = [applied(leaf, Variable(name)) for name in inputs]
+    output = joined_up(values, lambda a, b: applied(fold.body, a, b), is_chain=fold.is_chain)
+    return Block(tuple(inputs), tuple(lines), (output,))
+
+
+def unfolded(error: Error, taken: Sequence[str]) -> Error:
+    """`taken` are the names of the parameters that are left."""
+    if not (error.folds and isinstance(count := error.folds[0].count, mpq)):
+        return error
+    if count < 1 or count.denominator != 1:
+        raise InputError(f"count must be a whole number from 1 up, not {count}")
+    if count > limits.FAMILY_LINES // 2:
+        raise TooLarge(f"a member of a fold may have at most {limits.FAMILY_LINES // 2} inputs")
+    inputs = [f"x{index}" for index in range(1, int(count) + 1)]
+    if clash := set(inputs) & set(taken):
+        raise InputError(f"{min(clash)} names both an input and a parameter")
+    network, target = (_written_out(each, inputs, taken) for each in (error.network, error.target))
+    domain = (Piece(error.domain[0].box * len(inputs)),)
+    return error._replace(network=network, target=target, domain=domain)
