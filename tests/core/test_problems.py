@@ -316,7 +316,7 @@ def test_an_upper_bound_shows_a_target_defined_where_one_interval_evaluation_doe
     halves = {
         "rule": "taylor",
         "bits": 64,
-        "moves": [["split", 0, "1/2"], *[["ranges"], ["end"]] * 2],
+        "moves": [["split", 1, "1/2"], *[["ranges"], ["end"]] * 2],
     }
     assert replayed(given, ">=", "1", witness("0")).status == "undecided"
     assert replayed(given, ">=", "1", witness("0"), halves).status == "proved"

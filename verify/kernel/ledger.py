@@ -34,6 +34,8 @@ RULES = {
     "kinks": "piecewise.kinks",
     "taylor": "smooth.rule",
     "substitution": "smooth.substitution",
+    "ridge": "smooth.ridge",
+    "hulls": "smooth.hulls",
     "tails": "calculus.tails",
     "tie": "calculus.tie",
     "branch": "dense.rule",

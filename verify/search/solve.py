@@ -103,9 +103,11 @@ PLAN = (
     Engine("integrals.rival.find_by_supremum", "bounding the supremum", _lp_bound),
     Engine("summaries.find_by_summaries", _SUMMING_UP, _extremum),
     Engine("smooth.substitution.find_by_substitution", "working in other variables", _extremum),
+    Engine("smooth.ridge.find_along_a_ridge", "working in other variables", _plain, None),
     Engine("dense.find_by_branching", _BRANCHING, _extremum),
     Engine("piecewise.folding.find_by_enumeration", "visiting every cell", _extremum),
     Engine("calculus.tails.find_by_tails", "bounding the far ends", _unbounded),
+    Engine("smooth.hulls.find_by_hulls", _BRANCHING, _extremum),
     Engine("smooth.find_by_taylor_models", "refining Taylor models", _plain),
     Engine("calculus.ties.find_at_last", _TYING, _plain, None),
 )

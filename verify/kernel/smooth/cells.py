@@ -319,10 +319,11 @@ class Cell:
     @property
     def _edge(self) -> Edge | None:
         """Raises `Unbounded` unless the function is defined wherever it has to be."""
-        if not self.tried or (move := self.tried[-1]).kind != "edge":
+        if not self.tried or self.tried[-1].kind != "edge":
             return None
         prepared = self.prepared
-        edge = Edge(prepared.cache, self.limits, move.subject, move.number)
+        faces = {move.subject: move.number for move in self.tried if move.kind == "edge"}
+        edge = Edge(prepared.cache, self.limits, faces)
         for node in prepared.partial:
             if prepared.problem.measure.orders != (0,):
                 edge.closed.node(node)  # so the function is continuous up to the face

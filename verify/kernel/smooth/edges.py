@@ -1,10 +1,11 @@
-"""Bounds next to a face of a cell on which a logarithm or a power has no value.
+"""Bounds next to a face of a cell, or where faces meet, if a logarithm or a power fails there.
 
-With t the distance from that face, every node is enclosed as t^power * factor. So x log(x) and
-sin(x)/x are seen to be bounded near 0, and x^(-1/2) to have an integral.
+With t the distance from there, every node is enclosed as t^power * factor. So x log(x) and
+sin(x)/x are seen to be bounded near 0, and x^(-1/2) and 1/sqrt(x^2 + y^2) to have an integral.
 """
 
 import math
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ from verify.kernel.smooth.images import Unbounded, image, jump_image
 from verify.kernel.smooth.limits import Limit, Limits
 from verify.kernel.smooth.ranges import Ranges
 
-_DEEPEST_ZERO = 8
+_DEEPEST_ZERO, _MOST_TERMS = 8, 32
 _LOG_POWER = mpq(1, 256)  # for t <= 1, -1/(e * this) <= t^this * log(t) <= 0; and e > 2
 
 
@@ -38,30 +39,61 @@ class Growth(NamedTuple):
 
 
 class Edge:
-    """The cell lies on the side `sign` of the face, across the input `node`. It must leave the face
-    out, and reach no further than 1 from it."""
+    """`faces` has inputs, each with the side of its face on which the cell lies.
 
-    def __init__(self, cache: GraphCache, limits: Limits, node: int, sign: int) -> None:
-        (at, is_open), (far, _) = limits[node][::sign]
-        if not (is_open and isinstance(at, mpq) and isinstance(far, mpq) and abs(far - at) <= 1):
-            raise Unbounded(node)
-        self._cache, self._node, self._sign, self._width = cache, node, sign, abs(far - at)
-        self._ranges = Ranges(cache, limits)
-        box = self._ranges.box()
+    The cell must leave those faces out, and reach no further than 1 from them.
+    """
+
+    def __init__(self, cache: GraphCache, limits: Limits, faces: Mapping[int, int]) -> None:
+        ranges, reaches = Ranges(cache, limits), {}
+        box, corner = ranges.box(), ranges.box()
+        for node, sign in faces.items():
+            (at, is_open), (far, _) = limits[node][::sign]
+            if not (isinstance(at, mpq) and isinstance(far, mpq)):
+                raise Unbounded(node)
+            if not (is_open and abs(far - at) <= 1):
+                raise Unbounded(node)
+            corner[node], reaches[node] = Limit.closed(at, at), far - at
         self.closed = Ranges(cache, box)
-        self._face = Ranges(cache, {**box, node: Limit.closed(at, at)})
-        self._nodes = {CONSTANT: Growth(ZERO, (ONE, ONE))}
+        known = ranges, self.closed, Ranges(cache, corner)
+        self._pyramids = [_Pyramid(cache, known, reaches, node) for node in faces]
 
     def values(self, form: Form) -> Interval:
         """Raises `Unbounded` unless `form` is seen to have a value all over the cell."""
-        return self._plain(self._growth(form))
+        return intervals.hull(pyramid.values(form) for pyramid in self._pyramids)
 
     def mean_size(self, form: Form) -> Extended:
         """A bound on the average of |form| over the cell."""
+        shares = ((ONE, (ZERO, pyramid.share(form))) for pyramid in self._pyramids)
+        return intervals.weighted(shares)[1]
+
+
+class _Pyramid:
+    """The points that have gone furthest, as a share of the reach, along the input `node`.
+
+    t is the distance along that input. `known` is about the cell, its closure and the corner.
+    """
+
+    def __init__(
+        self, cache: GraphCache, known: tuple[Ranges, ...], reaches: Mapping[int, mpq], node: int
+    ) -> None:
+        self._cache, self._node, self._width = cache, node, abs(reaches[node])
+        self._ranges, self._closed, self._corner = known
+        self._rates = {
+            each: intervals.scale(reach / self._width, (mpq(each == node), ONE))
+            for each, reach in reaches.items()
+        }
+        self._nodes = {CONSTANT: Growth(ZERO, (ONE, ONE))}
+
+    def values(self, form: Form) -> Interval:
+        return self._plain(self._growth(form))
+
+    def share(self, form: Form) -> Extended:
+        """A bound on the integral of |form|, over the volume of the cell."""
         power, factor = self._growth(form)
-        if power <= -1:
+        if power <= -len(self._rates):
             return INFINITY
-        mean = intervals.times(self._reach(power)[1], 1 / (power + 1))
+        mean = intervals.times(self._reach(power)[1], 1 / (power + len(self._rates)))
         return intervals.times(intervals.magnitude(*factor)[1], mean)
 
     def _growth(self, form: Form) -> Growth:
@@ -94,19 +126,28 @@ class Edge:
         return self._better(self._sum(terms), form)
 
     def _better(self, found: Growth, form: Form) -> Growth:
-        """By Taylor's theorem across the face, if `form` is exactly 0 on it."""
+        """By Taylor's theorem on the way out from the corner, if `form` is exactly 0 there."""
         if found.has_sign:
             return found
-        order, graph = 0, self._cache.graph
+        order, terms = 0, list[tuple[Interval, Form]]([((ONE, ONE), form)] if form else [])
         with suppress(Unbounded):
-            while order < _DEEPEST_ZERO and form and self._face.of(form) == NOUGHT:
-                self.closed.of(form)  # so it is defined up to the face
-                if smoothness(graph, [form]) < 0:
+            while order < _DEEPEST_ZERO and 0 < len(terms) <= _MOST_TERMS:
+                forms, order = [each for _, each in terms], order + 1
+                if any(self._corner.of(each) != NOUGHT for each in forms):
                     break
-                form, order = self._cache.derivative(form, self._node), order + 1
-                scale = mpq(self._sign**order, math.factorial(order))
+                list(map(self._closed.of, forms))  # so they are defined up to the corner
+                if smoothness(self._cache.graph, forms) < 0:
+                    break
+                terms = [
+                    (intervals.product(scale, rate), slope)
+                    for scale, each in terms
+                    for node, rate in self._rates.items()
+                    if (slope := self._cache.derivative(each, node))
+                ]
                 if order >= found.power:
-                    found = Growth(mpq(order), intervals.scale(scale, self.closed.of(form)))
+                    parts = (intervals.product(c, self._closed.of(each)) for c, each in terms)
+                    share = mpq(1, math.factorial(order))
+                    found = Growth(mpq(order), intervals.weighted((share, p) for p in parts))
         return found
 
     def _of_node(self, index: int) -> Growth:

@@ -4,6 +4,7 @@ Each point of the domain gives the lemma a point, with the same value. So the le
 are the problem's. It is worth having if it has fewer variables, or fewer periods.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -75,8 +76,9 @@ def _rewriting(
         for (form, period), phase in new:
             last = max(form)
             # The function does not change by a whole multiple of form - phase.
-            if period == PERIODS[node.function] and (n := round(given.get(last, 0) / form[last])):
-                argument = combined([(ONE, argument), (mpq(n), phase), (mpq(-n), value(form))])
+            n = mpq(math.floor(given.get(last, ZERO) / form[last] + ONE / 2))
+            if n and period == PERIODS[node.function]:
+                argument = combined([(ONE, argument), (n, phase), (-n, value(form))])
         return argument
 
     # The variables' own forms are worked out first, whatever their place in the graph.

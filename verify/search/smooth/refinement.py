@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import product
 from typing import cast
 
 from gmpy2 import mpq
@@ -10,7 +11,7 @@ from gmpy2 import mpq
 from verify.kernel.balls import ends
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.intervals import NOUGHT
-from verify.kernel.nodes import Apply, is_partial, rational_of
+from verify.kernel.nodes import Apply, Form, is_partial, rational_of
 from verify.kernel.smooth.cells import Cell, Move
 from verify.kernel.smooth.expansion import Crossing, Loss, Notes
 from verify.kernel.smooth.images import Unbounded
@@ -18,6 +19,7 @@ from verify.kernel.smooth.limits import Empty, Limit
 from verify.kernel.smooth.models import space_of
 from verify.kernel.smooth.prepared import GROUPS, PreparedProblem
 from verify.kernel.smooth.ranges import Ranges
+from verify.search.sampling import inner_span
 from verify.search.smooth.numbers import along, finite, log_gap, log_size, simplest
 from verify.search.smooth.survey import Survey, at_a_point
 
@@ -25,8 +27,11 @@ Places = dict[tuple[int, mpq], Crossing]
 RANGES = Move("ranges")
 # The order past which splitting is cheaper, by dimension: without and with nested functions.
 _USUAL_ORDERS = {1: (16, 12), 2: (12, 6), 3: (8, 4), 4: (5, 3)}
+_POLES = {"tanh": math.pi / 2, "sigmoid": math.pi}  # their distance from the real line
+# Over many periods, long series on few cells cost least. Those follow a wave for so many radians.
+_WAVE_ORDER, _WAVES, _MANY_WAVES = 64, {"sin": 10.0, "cos": 10.0}, (2, 7)
 _FARTHEST, _MOST_FUTILE = 2**64, 2
-_MOST_BITS_AT_AN_EDGE = 2048
+_MOST_BITS_AT_AN_EDGE, _MOST_FACES = 2048, 3
 
 
 class NeedsPrecision(Exception):
@@ -42,11 +47,21 @@ class Refiner:
         self.work = 0.0  # about the number of operations on models so far
         self.stride = self.space.highest_order  # the most by which one move raises an order
         self._futile = [0] * len(GROUPS)  # rises of the order that gained next to nothing
-        self._poles = list(map(survey.nearest_pole, GROUPS))
+        self._poles = [survey.first_layer(group, _POLES) for group in GROUPS]
+        self._waves = [-math.inf if order else self._many_waves(group) for group in GROUPS]
         self._products = list(map(survey.products, GROUPS))
         self._usual = [order or self._usual_order(group) for group in GROUPS]
 
+    def _many_waves(self, group: int) -> float:
+        """As `first_layer`, if there is one input and a fair number of periods."""
+        (fewest, most), parts = _MANY_WAVES, self.prepared.problem.region.parts
+        ratio = self._survey.first_layer(group, _WAVES)
+        count = ratio + max(log_gap(*inner_span(part.spans[0])) for part in parts)
+        return ratio if self.prepared.dimension == 1 and fewest < count < most else -math.inf
+
     def _usual_order(self, group: int) -> int:
+        if self._waves[group] > -math.inf:
+            return _WAVE_ORDER
         is_nested = 2 * self._products[group] > len(self._survey.cones[group]) + 4
         orders = _USUAL_ORDERS.get(self.prepared.dimension, (2, 2))
         return min(orders[is_nested], self.space.highest_order)
@@ -88,7 +103,9 @@ class Refiner:
             return self._tail_move(cell)
         group = max(groups, key=lambda each: error_of(cell, each))
         notes = cell.notes[group]
-        if self.prepared.dimension == 1 and -0.5 < log_gap(*cell.box[0]) + self._poles[group] <= 3:
+        width = log_gap(*cell.box[0])
+        is_past_a_pole = self.prepared.dimension == 1 and -0.5 < width + self._poles[group] <= 3
+        if is_past_a_pole or width + self._waves[group] > 0:
             # The series would not converge on this cell, and a few halvings cost less than to try.
             return self.halving(cell)
         if notes is None:
@@ -151,7 +168,9 @@ class Refiner:
         needs = {rate: 1 + bits / rate if rate else math.inf for rate, bits in lines.items()}
         needed = max([2, *needs.values()])
         if any(loss.crossing for loss, _ in losses):
-            needed = max(needed, min(notes.order, usual))  # a kink hides what the rest needs
+            needed = max(
+                needed, min(max(notes.order - 1, 3), usual)
+            )  # a kink hides what the rest needs
         most = min(notes.order + self.stride, self.space.highest_order)
         order = math.ceil(min(needed, usual))
         if dimension == 1:
@@ -165,7 +184,7 @@ class Refiner:
                 lacking = max(0, *(bits - rate * (order - 1) for rate, bits in lines.items()))
                 everywhere = min(max(lacking - spare, 0) * dimension / (order + 1), 500)
                 at_a_peak = min(lacking, spare) * dimension / (order + 1)
-                return self._cost(group, order) * (2.0**everywhere + 1.5 * at_a_peak)
+                return self._cost(group, order) * (math.exp2(everywhere) + 1.5 * at_a_peak)
 
             enough = max([usual, *(n for n in needs.values() if n < math.inf)])
             order = min(range(usual, max(min(math.ceil(enough), most), usual) + 1), key=cost)
@@ -182,30 +201,42 @@ class Refiner:
         return self._at_an_edge(cell, node) or self.halving(cell, inputs, tidy=True)
 
     def _at_an_edge(self, cell: Cell, culprit: int) -> Move | None:
-        """Where a logarithm or a power under `culprit` reads a 0 all over a face of the cell."""
+        """Where a logarithm or a power under `culprit` reads a 0 on a face or at a corner."""
         cache = self.prepared.cache
-        if max(self.prepared.problem.measure.orders or [2]) > 1:
+        nodes = map(cache.graph.nodes.__getitem__, cache.cone(culprit))
+        arguments = [cast(Apply, node).args[0] for node in nodes if is_partial(node)]
+        if max(self.prepared.problem.measure.orders or [2]) > 1 or not arguments:
             return None
-        nodes, ranges = map(cache.graph.nodes.__getitem__, cache.cone(culprit)), None
-        for argument in (cast(Apply, node).args[0] for node in nodes if is_partial(node)):
-            ranges = ranges or Ranges(cache, cell.limits)
-            for node in self._survey.inputs_of(culprit):
-                for sign, (end, is_open) in zip((1, -1), cell.limits[node]):
-                    face = Ranges(cache, {**ranges.box(), node: Limit.closed(end, end)})
+        ranges, inputs = Ranges(cache, cell.limits), self._survey.inputs_of(culprit)
+        wide = [node for node in inputs if log_gap(*cell.box[node - 1]) > -math.inf]
+        choices = [[node] for node in wide] + [wide] * (1 < len(wide) <= _MOST_FACES)
+        resolved = list[Form]()
+        with suppress(Unbounded, Empty):
+            resolved += map(ranges.resolved, arguments)
+        for chosen in choices:
+            for signs in product((1, -1), repeat=len(chosen)):
+                faces, box = dict(zip(chosen, signs)), ranges.box()
+                for node, sign in faces.items():
+                    box[node] = Limit.closed(end := cell.box[node - 1][sign < 0], end)
+                there = Ranges(cache, box)
+                for argument in resolved:
                     with suppress(Unbounded, Empty):
-                        is_wide = log_gap(*cell.box[node - 1]) > -math.inf
-                        if is_wide and face.of(ranges.resolved(argument)) == NOUGHT:
-                            return self._edge_move(cell, node, sign, is_open=bool(is_open))
+                        if there.of(argument) == NOUGHT:
+                            return self._edge_move(cell, faces)
         return None
 
-    def _edge_move(self, cell: Cell, node: int, sign: int, *, is_open: bool) -> Move | None:
-        side, move = cell.box[node - 1], Move("edge", node, number=sign)
-        if not is_open:
-            return Move("cases", node, mpq(side[sign < 0]))
-        if move not in cell.tried:
-            return move if log_gap(*side) <= 0 else None
+    def _edge_move(self, cell: Cell, faces: dict[int, int]) -> Move | None:
+        if (width := max(log_gap(*cell.box[node - 1]) for node in faces)) > 0:
+            return None
+        for node, sign in faces.items():
+            end, is_open = cell.limits[node][sign < 0]
+            if not is_open:
+                return Move("cases", node, mpq(end))
+        for node, sign in faces.items():
+            if (move := Move("edge", node, number=sign)) not in cell.tried:
+                return move
         is_bounded = all(high < math.inf for _, high in cell.enclose())
-        if is_bounded and log_gap(*side) < 32 - self.bits and self.bits < _MOST_BITS_AT_AN_EDGE:
+        if is_bounded and width < 32 - self.bits and self.bits < _MOST_BITS_AT_AN_EDGE:
             raise NeedsPrecision
         return None
 
@@ -227,7 +258,7 @@ class Refiner:
             return self.halving(cell)
         culprit, worst = max(losses, key=lambda pair: pair[1])
         votes = [0.0] * self.prepared.dimension
-        old = cast(Notes, next(n for n in cell.notes if n and culprit in n.losses)).limits
+        old = next(n for n in cell.notes if n and culprit in n.losses).limits
         kept = [log_gap(*side) - log_gap(*old[n].ends) for n, side in enumerate(cell.box, 1)]
         for loss, excess in losses:
             for z in loss.operands if excess > worst - 6 else ():

@@ -20,7 +20,6 @@ from verify.kernel.verdict import Goal
 from verify.search.sampling import inner_span
 from verify.search.smooth.numbers import along, log_size
 
-_POLES = {"tanh": math.pi / 2, "sigmoid": math.pi}  # their distance from the real line
 _SPARE_BITS, _TINY = 64, -40
 
 
@@ -102,13 +101,15 @@ class Survey:
             self._fixed_gains[group] = gains
         return gains
 
-    def nearest_pole(self, group: int) -> float:
-        """The radius of a cell of width 1, in units of the first layer's nearest pole."""
-        ratio, inputs = -math.inf, range(self._prepared.dimension + 1)
+    def first_layer(self, group: int, scales: Mapping[str, float]) -> float:
+        """The radius of a cell of width 1, in units of the least scale of those functions."""
+        ratio = -math.inf
         for node in map(self._nodes.__getitem__, self.cones[group]):
-            if type(node) is Apply and node.function in _POLES and max(node.args[0]) in inputs:
-                for _, weight in self._cache.weights(node.args[0])[1]:
-                    ratio = max(ratio, log_size(weight) - math.log2(2 * _POLES[node.function]))
+            if type(node) is Apply and node.function in scales:
+                weights = self._cache.weights(node.args[0])[1]
+                if all(source <= self._prepared.dimension for source, _ in weights):
+                    steepest = max((log_size(weight) for _, weight in weights), default=-math.inf)
+                    ratio = max(ratio, steepest - math.log2(2 * scales[node.function]))
         return ratio
 
     @cached_property
