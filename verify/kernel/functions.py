@@ -45,6 +45,7 @@ class Function(NamedTuple):
     identity: str = ""
     tail: str = ""
     special: tuple[tuple[str, str], ...] = ()  # arguments above 0, each with its value
+    angle: tuple[str, ...] = ()  # the cosine and the sine of its value
     numpy: str | None = None
     mpmath: str | None = None
     sympy: str | None = None
@@ -202,12 +203,13 @@ FUNCTIONS: dict[str, Function] = {
     "asin": Function(
         _asin, through_ends(arb.asin), derivative="(1 - z^2)^(-1/2)", series=arb_series.asin,
         values=(-_PAST_A_RIGHT_ANGLE, _PAST_A_RIGHT_ANGLE), rising=True, parity=-1, inside=ZERO,
-        domain=_SIGNED, numpy="arcsin", onnx="Asin",
+        domain=_SIGNED, numpy="arcsin", onnx="Asin", angle=("sqrt(1 - z^2)", "z"),
         special=(("1/2", "pi/6"), ("sqrt(1/2)", "pi/4"), ("sqrt(3/4)", "pi/3"), ("1", "pi/2"))),
     "atan": Function(
         _at_zero(ZERO), through_ends(arb.atan), derivative="1/(1 + z^2)", series=arb_series.atan,
         values=(-_PAST_A_RIGHT_ANGLE, _PAST_A_RIGHT_ANGLE), rising=True, parity=-1,
         coefficient=_atan_coefficient, numpy="arctan", onnx="Atan", tail="pi/2 - atan(1/z)",
+        angle=("1/sqrt(1 + z^2)", "z/sqrt(1 + z^2)"),
         special=(("sqrt(1/3)", "pi/6"), ("1", "pi/4"), ("sqrt(3)", "pi/3"))),
     "sinh": Function(_at_zero(ZERO), through_ends(arb.sinh), "(exp(z) - exp(-z))/2", onnx="Sinh"),
     "cosh": Function(_at_zero(ONE), arb.cosh, "(exp(z) + exp(-z))/2", onnx="Cosh"),

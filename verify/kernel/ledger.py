@@ -38,6 +38,7 @@ RULES = {
     "hulls": "smooth.hulls",
     "tails": "calculus.tails",
     "tie": "calculus.tie",
+    "antiderivative": "calculus.antiderivative",
     "branch": "dense.rule",
     "lattice": "dense.lattice",
     "zero_one": "dense.zero_one",

@@ -109,7 +109,8 @@ PLAN = (
     Engine("calculus.tails.find_by_tails", "bounding the far ends", _unbounded),
     Engine("smooth.hulls.find_by_hulls", _BRANCHING, _extremum),
     Engine("smooth.find_by_taylor_models", "refining Taylor models", _plain),
-    Engine("calculus.ties.find_at_last", _TYING, _plain, None),
+    Engine("calculus.ties.find_at_last", _TYING, _plain),
+    Engine("calculus.antiderivatives.find_antiderivative", "integrating exactly", _other_norm),
 )
 # fmt: on
 

@@ -16,7 +16,7 @@ from verify.kernel.calculus.asymptotics import Asymptotics, FarCell
 from verify.kernel.calculus.normal import normal_form
 from verify.kernel.calculus.polynomials import ranges_on
 from verify.kernel.derivatives import Derivatives, smoothness
-from verify.kernel.errors import Rejected
+from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.formula import ONE, ZERO, Formula, Real
 from verify.kernel.functions import INFINITY
 from verify.kernel.graph import Graph
@@ -40,6 +40,7 @@ from verify.kernel.smooth.prepared import outer_box
 from verify.kernel.smooth.ranges import Ranges
 
 BITS = 256
+_SHORT = 100  # nodes
 _HALF = scaled(ONE / 2, UNIT)
 
 
@@ -130,15 +131,28 @@ class Inequality:
         return replace(self, graph=graph, form=build(graph)).tidied()
 
     def _definedness(self) -> list[Inequality]:
-        return [] if self._is_plainly_defined() else [replace(self, form={})]
+        return [] if self.is_defined else [replace(self, form={})]
 
-    def _is_plainly_defined(self) -> bool:
+    @cached_property
+    def is_defined(self) -> bool:
+        """Whether intervals show it, or else the normal form of each argument that is in doubt."""
+        # In order, so that all that an argument reads is known to be defined.
+        return all(map(self._has_values, sorted(self.graph.partial)))
+
+    def _has_values(self, index: int) -> bool:
         with suppress(Unbounded):
-            list(map(self._ranges.node, self.graph.partial))
+            self._ranges.node(index)
             return True
+        node = cast(Apply, self.graph.nodes[index])
+        if node.function not in ("log", "^") or len(self.graph.cone([index])) > _SHORT:
+            return False
+        with suppress(Inapplicable):
+            net = self.graph.subgraph([node.args[0]], defined=True)
+            normal, value = normal_form(net, self.sides, self.graph.tick, expanded=True)
+            return normal.is_positive(value)
         return False
 
-    def _slope(self, graph: Graph, form: Form, axis: int) -> Form:
+    def slope(self, graph: Graph, form: Form, axis: int) -> Form:
         if smoothness(graph, [form]) < 0:
             raise Rejected("a function that may jump is not bounded by its derivative")
         return Derivatives(graph, axis).of(form)
@@ -146,7 +160,7 @@ class Inequality:
     # Moves that end a branch
 
     def by_range(self) -> list[Inequality]:
-        if self._is_plainly_defined():
+        if self.is_defined:
             if (value := self.graph.real(self.form)) is not None:
                 if compare(value, ZERO) in (-1, 0):
                     return []
@@ -216,7 +230,7 @@ class Inequality:
         """It rises in that direction, and holds on the face where that ends."""
         if (end := self.box[axis][direction > 0]) is None:
             raise Rejected("the box has no face there")
-        slope = self._about(lambda graph: scaled(-direction, self._slope(graph, self.form, axis)))
+        slope = self._about(lambda graph: scaled(-direction, self.slope(graph, self.form, axis)))
         return [self.on(axis, end, end).tidied(), replace(slope, almost=True)]
 
     def changed(self, axis: int, new: Formula, old: Formula) -> list[Inequality]:
@@ -231,16 +245,26 @@ class Inequality:
         back = Inequality(graph, difference(value(graph, old, forth), graph.inputs[axis]), self.box)
         if back._definedness() or back.factors(expanded=True)[0]:
             raise Rejected("the change of variable is not seen to be undone")
-        low, high = (end if isinstance(end, mpq) else None for end in back._ranges.of(forth))
+        low, high = _span(back._ranges.of(forth))
 
         def given(graph: Graph) -> list[Form]:
             return [value(graph, old, x) if i == axis else x for i, x in enumerate(graph.inputs)]
 
         return [replace(self._copied(given, {}).on(axis, low, high), almost=False).tidied()]
 
+    def slid(self, images: Sequence[Formula]) -> list[Inequality]:
+        """It is no larger at each point than at its image, and holds wherever the images lie."""
+        graph = self.graph.clone()
+        values = {f"x{node}": x for node, x in enumerate(graph.inputs, 1)}
+        places = [graph.formula(formula, values) for formula in images]
+        (there,) = graph.copied(self.graph, [self.form], dict(enumerate(places, 1)))
+        rise = replace(self, graph=graph, form=difference(self.form, there))
+        box = tuple(_span(rise._ranges.of(place)) for place in places)
+        return [rise.tidied(), replace(self, box=box, almost=False).tidied()]
+
     # Moves on the function
 
-    def factors(self, *, expanded: bool) -> tuple[mpq, list[Inequality]]:
+    def factors(self, expanded: bool) -> tuple[mpq, list[Inequality]]:
         """A rational, and the factors whose signs it takes to know that of the form."""
         net = self.graph.subgraph([self.form], defined=True)
         normal, value = normal_form(net, self.sides, self.graph.tick, expanded=expanded)
@@ -275,6 +299,15 @@ class Inequality:
                 return [replace(self, graph=graph, form=form).tidied() for form in forms]
         raise Rejected("no term can be unfolded")
 
+    def dropped(self) -> list[Inequality]:
+        """Without the terms that vary and are never positive."""
+        form = {
+            index: c
+            for index, c in self.form.items()
+            if self.graph.real({index: c}) is not None or self._ranges.of({index: c})[1] > 0
+        }
+        return [replace(self, form=form).tidied()]
+
     def concave(self, point: Sequence[Real]) -> list[Inequality]:
         """It lies below its tangent at `point`."""
         graph = self.graph.clone()
@@ -292,6 +325,10 @@ class Inequality:
         value, *rates = own.copied(graph, [self.form, *slopes.values()], dict(enumerate(at, 1)))
         rises = (own.product(r, difference(own.inputs[i], at[i])) for i, r in zip(axes, rates))
         return [replace(self, graph=own, form=own.apply("+", [value, *rises]))]
+
+
+def _span(values: Interval) -> Span:
+    return Span(*(end if isinstance(end, mpq) else None for end in values))
 
 
 def _is_definite(rows: list[list[Interval]]) -> bool:

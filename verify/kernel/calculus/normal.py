@@ -37,6 +37,7 @@ class Normal(Quotients, Algebra[Ratio]):
         self._logarithms: dict[Hashable, Ratio] = {}  # of the generators that are exponentials
         self._exponentials: dict[Hashable, Ratio] = {}  # of those that are logarithms
         self._radicands: dict[Hashable, tuple[Ratio, mpq]] = {}
+        self._angles: dict[Hashable, _Turn] = {}
         self.units: _Units = {}
         self.is_stale = False  # a unit was made finer after it had been used
 
@@ -62,6 +63,20 @@ class Normal(Quotients, Algebra[Ratio]):
                 return reduce(self._larger, (arg.scaled(sign) for arg in args)).scaled(sign)
         return self._function(op, args[0]) if op in FUNCTIONS else self.generator(op, *args)
 
+    def is_positive(self, value: Ratio) -> bool:
+        """Intervals miss that an exponential is never 0, where its argument has no lower bound."""
+
+        def is_above_zero(base: Ratio) -> bool:
+            terms = self.summands(base)
+            if self.values(self.written(base))[0] > 0:
+                return True
+            return all(c > 0 and self.values(self.written(t))[0] >= 0 for c, t in terms) and any(
+                all(f.base.key in self._logarithms for f in self.factored(t)[1]) for _, t in terms
+            )
+
+        scale, factors = self.factored(value)
+        return scale > 0 and all(is_above_zero(factor.base) for factor in factors)
+
     def _function(self, name: str, z: Ratio) -> Ratio:
         function = FUNCTIONS[name]
         if text := function.meaning or (
@@ -84,7 +99,11 @@ class Normal(Quotients, Algebra[Ratio]):
         for at, value in function.special:
             if self.formula(table_formula(at), {}) == z:
                 return self.formula(table_formula(value), {})
-        return self.generator(name, z)
+        value = self.generator(name, z)
+        if function.angle and self._expanded and value.key not in self._angles:
+            cosine, sine = (self.formula(table_formula(text), {"z": z}) for text in function.angle)
+            self._angles[value.key] = cosine, sine
+        return value
 
     def _larger(self, a: Ratio, b: Ratio) -> Ratio:
         return self.plus(b, self._relu(self.plus(a, b.scaled(-1))))
@@ -214,6 +233,9 @@ class Normal(Quotients, Algebra[Ratio]):
                     cosine, sine = (self.formula(table_formula(text), {}) for text in _TWELFTH)
                     total = self._turned_often(total, (cosine, sine), int(12 * c))
                     continue
+            if term.key in self._angles and c.denominator == 1:
+                total = self._turned_often(total, self._angles[term.key], int(c))
+                continue
             unit = self._unit(("turn", term.key), c)
             total = self._turned_often(total, self._waves(term.scaled(unit)), int(c / unit))
         return total

@@ -9,10 +9,11 @@ from gmpy2 import mpq
 from verify.kernel.balls import BALLS, INFINITY, RATIONALS, precision
 from verify.kernel.calculus.asymptotics import MOST_TERMS
 from verify.kernel.calculus.inequalities import BITS, Inequality
+from verify.kernel.calculus.tails import core_of
 from verify.kernel.derivatives import smoothness
 from verify.kernel.errors import Inapplicable, InputError, Rejected
 from verify.kernel.fields import Json, choice, fields, integer, items, real, text
-from verify.kernel.formula import ONE, ZERO, Real
+from verify.kernel.formula import ONE, ZERO, Formula, Real
 from verify.kernel.graph import Graph
 from verify.kernel.ledger import Finding, Ledger, Point
 from verify.kernel.nodes import Form, difference, scaled
@@ -33,7 +34,9 @@ _LENGTHS = {
     "change": 4,
     "factors": 3,
     "unfold": 1,
+    "drop": 1,
     "concave": 2,
+    "slide": 2,
 }
 
 
@@ -48,7 +51,7 @@ def as_rejection() -> Iterator[None]:
         raise Rejected(str(error)) from None
 
 
-def _sign(value: object, place: str) -> int:
+def read_sign(value: object, place: str) -> int:
     if not (sign := integer(value, place, -1, 1)):
         raise InputError(f"{place}: a sign is 1 or -1")
     return sign
@@ -58,32 +61,40 @@ def after_move(claim: Inequality, move: Sequence[Any], place: str = "move") -> l
     """What is left to show after any move but `lemma`."""
     kind, *args = move
     count = len(claim.box)
+
+    def formulas(texts: Sequence[object]) -> list[Formula]:
+        names = [f"x{node}" for node in range(1, count + 1)]
+        return [parse_formula(text(each, place), names) for each in texts]
+
     match kind:
+        case "slide":
+            return claim.slid(formulas(items(args[0], place, count)))
         case "range":
             return claim.by_range()
         case "leading":
             return claim.by_leading_term(integer(args[0], place, 1, MOST_TERMS))
+        case "drop":
+            return claim.dropped()
         case "unfold":
             return claim.unfolded()
         case "concave":
             return claim.concave([real(x, place) for x in items(args[0], place, count)])
         case "factors":
-            signs = [_sign(each, place) for each in items(args[1], place)]
+            signs = [read_sign(each, place) for each in items(args[1], place)]
             return claim.factored(bool(integer(args[0], place, 0, 1)), signs)
     axis = integer(args[0], place, 1, count) - 1
     match kind:
         case "split":
             return claim.split(axis, real(args[1], place))
         case "monotone":
-            return claim.monotone(axis, _sign(args[1], place))
+            return claim.monotone(axis, read_sign(args[1], place))
         case "widen":
             low, high = read_end(args[1], place, upper=False), read_end(args[2], place, upper=True)
             return claim.widened(axis, low, high)
-    names = [f"x{node}" for node in range(1, count + 1)]
-    return claim.changed(axis, *(parse_formula(text(each, place), names) for each in args[1:]))
+    return claim.changed(axis, *formulas(args[1:]))
 
 
-def _follow(ledger: Ledger, claims: list[Inequality], moves: object) -> list[Ledger]:
+def follow(ledger: Ledger, claims: list[Inequality], moves: object) -> list[Ledger]:
     """Checks that `moves` show all the `claims`, and returns the lemmas that they use."""
     pending, lemmas = claims[::-1], []
     for index, entry in enumerate(items(moves, "moves")):
@@ -105,16 +116,35 @@ def _follow(ledger: Ledger, claims: list[Inequality], moves: object) -> list[Led
     return lemmas
 
 
-def excesses(ledger: Ledger, value: Real) -> tuple[Graph, list[Form]]:
-    """By how much each objective is above `value`."""
-    prepared: PreparedProblem = ledger.shared(prepare)
-    if prepared.exponent is not None:
-        raise Inapplicable(f"the rule for ties does not bound the norm {ledger.problem.norm}")
+def objectives_of(ledger: Ledger, *, integral: bool) -> tuple[Graph, list[Form]]:
+    """The norm is their largest supremum, or a root of the integral of their absolute values."""
+    if not ledger.problem.measure.orders or isinstance(ledger.problem.measure.p, mpq) != integral:
+        raise Inapplicable(f"the rule does not bound the norm {ledger.problem.norm}")
+    # On the core of an unbounded domain the objectives are the same, and integrals are admitted.
+    source = ledger.lemma(core_of(ledger.problem, _FAR), []) if integral else ledger
+    prepared: PreparedProblem = source.shared(prepare)
     graph = prepared.cache.graph.clone()
     # The search has added derivatives, which need not be defined where the problem is.
     graph.partial = list(prepared.partial)
-    bound = graph.constant(value)
-    return graph, [difference(scaled(s, q.whole), bound) for _, q, s in prepared.objectives]
+    return graph, [scaled(sign or 1, q.whole) for _, q, sign in prepared.objectives]
+
+
+def excesses(ledger: Ledger, value: Real) -> tuple[Graph, list[Form]]:
+    """By how much each objective is above `value`."""
+    graph, forms = objectives_of(ledger, integral=False)
+    return graph, [difference(form, graph.constant(value)) for form in forms]
+
+
+def is_zero(graph: Graph, constant: Form) -> bool:
+    return not Inequality(graph, constant, (Span(ZERO, ZERO),) * len(graph.inputs)).factors(True)[0]
+
+
+def tends_to_zero(graph: Graph, form: Form, node: int) -> bool:
+    """As that input, the only one that it reads, goes to infinity."""
+    inputs = range(1, len(graph.inputs) + 1)
+    box = tuple(Span(_FAR, None) if each == node else Span(ZERO, ZERO) for each in inputs)
+    far = Inequality(graph, form, box).asymptotics(_LIMIT_TERMS)
+    return far.vanishes(far.of(form))
 
 
 def claims_of(ledger: Ledger, value: Real) -> list[Inequality]:
@@ -131,10 +161,8 @@ def require_reached(ledger: Ledger, value: Real, reached: Json) -> Point | None:
     """An objective is `value` at a point, or tends to it along a ray. Returns such a point."""
     fields(reached, "reached", "objective point", "input towards")
     (graph, forms), problem = excesses(ledger, value), ledger.problem
-    form, count = (
-        forms[integer(reached["objective"], "objective", 0, len(forms) - 1)],
-        len(graph.inputs),
-    )
+    form = forms[integer(reached["objective"], "objective", 0, len(forms) - 1)]
+    count = len(graph.inputs)
     point = tuple(real(x, "point") for x in items(reached["point"], "point", count))
     boxes = [part for part in problem.region.parts if part.contains(point)]
     if not problem.is_extremum or "input" in reached:
@@ -147,8 +175,7 @@ def require_reached(ledger: Ledger, value: Real, reached: Json) -> Point | None:
     given = dict(enumerate(map(own.constant, point), 1))
     if "input" not in reached:
         (there,) = own.copied(graph, [form], given)
-        claim = Inequality(own, there, tuple(Span(x, x) for x in point))
-        if boxes and (not there or not claim.factored(True, [])[0].form):
+        if boxes and is_zero(own, there):
             return point if problem.is_extremum else None
         raise Rejected("the value is not seen to be reached at a point of the domain")
     node, side = integer(reached["input"], "input", 1, count), reached.get("towards")
@@ -162,9 +189,7 @@ def require_reached(ledger: Ledger, value: Real, reached: Json) -> Point | None:
         has_room = any(end is None or compare(end, point[node - 1]) == sign for end in ends)
     given[node] = own.apply("+", [start, scaled(sign, offset)])
     (along,) = own.copied(graph, [form], given)
-    box = tuple(Span(_FAR, None) if axis == node else Span(ZERO, ZERO) for axis in given)
-    far = Inequality(own, along, box).asymptotics(_LIMIT_TERMS)
-    if not (has_room and far.vanishes(far.of(along))):
+    if not (has_room and tends_to_zero(own, along, node)):
         raise Rejected("the value is not seen to be a limit within the domain")
     return None
 
@@ -172,21 +197,33 @@ def require_reached(ledger: Ledger, value: Real, reached: Json) -> Point | None:
 def check_tie(ledger: Ledger, step: Json) -> Finding:
     fields(step, "tie", "rule value moves", "reached")
     value = real(step["value"], "value")
-    lower, upper = enclose_at(value, BITS)
     with precision(BITS):
         with as_rejection():
             claims = claims_of(ledger, value)
             is_reached = "reached" in step
             witness = require_reached(ledger, value, step["reached"]) if is_reached else None
-        lemmas = _follow(ledger, claims, step["moves"])
+        lemmas = follow(ledger, claims, step["moves"])
+    return finding_by("calculus", ledger, lemmas, value, is_exact=is_reached, witness=witness)
+
+
+def finding_by(
+    method: str,
+    ledger: Ledger,
+    lemmas: Sequence[Ledger],
+    value: Real,
+    *,
+    is_exact: bool,
+    witness: Point | None = None,
+) -> Finding:
+    lower, upper = enclose_at(value, BITS)
     methods = "; ".join(dict.fromkeys(method for lemma in lemmas for method in lemma.methods))
     trusts = {RATIONALS, BALLS, *(name for lemma in lemmas for name in lemma.trusts)}
     return Finding(
-        method="calculus" + f", then {methods}" * bool(methods),
+        method=method + f", then {methods}" * bool(methods),
         uppers=dict.fromkeys(ledger.problem.sides, upper),
-        lower=lower if is_reached else -INFINITY,
+        lower=lower if is_exact else -INFINITY,
         witness=witness,
-        exact=value if is_reached else None,
+        exact=value if is_exact else None,
         trusts=tuple(sorted(trusts, reverse=True)),
         outline=tuple(line for lemma in lemmas for line in lemma.outline),
     )

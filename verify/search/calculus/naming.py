@@ -34,13 +34,17 @@ def _guesses(y: arb) -> Iterator[Real]:
         yield found
     if (found := _quadratic(y / arb.pi())) is not None:
         yield Call("pi") * found
-    if (found := _quadratic(y.exp())) not in (None, ZERO):
-        yield Call("log", (found,))
+    for k in (1, 2):
+        if (found := _quadratic((k * y).exp())) not in (None, ZERO):
+            yield Call("log", (found,)) * mpq(1, k)
     sign = ONE if y > 0 else -ONE
     if (found := _quadratic(abs(y).log())) is not None:
         yield call("exp", found) * sign
     if (found := _quadratic(y * y)) is not None:
         yield call("sqrt", found) * sign
+    quarters = mpq(int((2 * y / arb.pi()).mid().floor().unique_fmpz() or 0), 2)
+    if (found := _quadratic((y - arb.pi() * ball(quarters)).sin() ** 2)) is not None:
+        yield Call("asin", (call("sqrt", found),)) + Call("pi") * quarters
 
 
 def closed_form(claim: Inequality, axis: int, x: arb) -> Real | None:

@@ -88,7 +88,7 @@ class Probe:
             for point in self._points():
                 if not self._note(point):
                     return
-            self.vanishes = bool(self.ties) and len(self.ties) == len(self.samples)
+            self.vanishes = bool(self.ties) and not any(value < 0 for value, _ in self.samples)
             for start in self._starts() if is_thorough and not self.vanishes else ():
                 if not self._note_peak(*self.peak(start)):
                     return
@@ -100,11 +100,21 @@ class Probe:
 
     def _note(self, point: Point) -> bool:
         if (value := self.at(point)) > 0:
-            self.counterexample = point
+            self.counterexample = None if self._is_stray(point) else point
         elif value < 0 or is_zero(value):
             self.samples.append((value, point))
             self.ties += [point] * (not value < 0 and point not in self.ties)
         return self.counterexample is None
+
+    def _is_stray(self, point: Point) -> bool:
+        """Whether it lies on a jump, which does not count."""
+        if not self.claim.almost or Step not in map(type, self.claim.switches.values()):
+            return False
+        inward = (
+            x + (self.grid(axis)[0] - approximately(x)) * _CLOSE if axis in self.axes else x
+            for axis, x in enumerate(point)
+        )
+        return not self.at(tuple(inward)) > 0
 
     def _note_peak(self, point: Point, is_named: bool) -> bool:
         self.has_unnamed_tie |= not is_named and self._is_tiny(self.at(point))

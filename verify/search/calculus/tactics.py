@@ -18,7 +18,7 @@ from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal
 from verify.search.attempt import Attempt
 from verify.search.calculus.probing import Probe, approximately, is_zero
-from verify.search.calculus.variables import poles_nearby, rescalings, roots_at_ends, shear
+from verify.search.calculus.variables import poles_nearby, rescalings, roots_at_ends, shear, slides
 from verify.search.lemmas import settled, upper_steps
 from verify.search.smooth.numbers import simplest
 
@@ -84,7 +84,8 @@ class Tactics:
         for move in self._rewritings(claim, probe, history, has_tie=has_tie):
             with suppress(Rejected):
                 return self._by(claim, move, history)
-        history = history._replace(is_factored=False)
+        if not probe.axes:
+            raise Rejected(f"the constant {claim.graph.real(claim.form)} is not seen to be 0")
         is_bounded = all(None not in claim.box[axis] for axis in probe.axes)
         if has_tie or not is_bounded:
             if (split := _kink(claim)) is not None:
@@ -102,10 +103,9 @@ class Tactics:
     def _by(self, claim: Inequality, move: Move, history: History) -> list[Move]:
         if (parts := _after(claim, move)) is None:
             raise Rejected(f"the move {move[0]} does not apply")
-        if move[0] == "factors":
-            history = history._replace(is_factored=True)
-        elif move[0] == "change":
-            history = History(history.depth, False, history.new_inputs | {move[1] - 1})
+        history = history._replace(is_factored=move[0] == "factors")
+        if move[0] == "change":
+            history = history._replace(new_inputs=history.new_inputs | {move[1] - 1})
         # Whatever is likely to fail goes first.
         hard = [part for part in parts if _after(part, ["range"]) is None and self.probe(part).ties]
         proofs = {part: self.prove(part, history) for part in dict.fromkeys([*hard, *parts])}
@@ -146,9 +146,15 @@ class Tactics:
             if _after(parts[0], ["range"]) is not None:
                 yield move
             elif not probe.vanishes:
-                yield from self._factorings(claim, probe, parts[0], expanded)
+                if _kink(claim) is None:
+                    yield from self._factorings(claim, probe, parts[0], expanded)
                 if poles and not poles_nearby(parts[0]):
                     yield move
+        yield from slides(probe)
+        if has_tie and probe.axes[1:] and (rest := _after(claim, ["drop"])):
+            after = self._probes.setdefault(rest[0], Probe(rest[0]))
+            if len(after.axes) < len(probe.axes) and after.counterexample is None:
+                yield ["drop"]
         yield from rescalings(claim, history.new_inputs)
         if history.is_factored and not probe.ties:
             yield from self._widenings(claim, probe)
@@ -188,6 +194,9 @@ class Tactics:
         if not has_tie:
             return
         yield from roots_at_ends(claim, history.new_inputs)
+        if probe.vanishes:
+            yield from _anchors(claim, probe)
+            return
         crossed = {a: [t for t in probe.ties[:6] if not probe.is_flat(t, a)] for a in probe.axes}
         for axis, direction in product(sorted(crossed, key=lambda a: -len(crossed[a])), (-1, 1)):
             end = claim.box[axis][direction > 0]
@@ -197,8 +206,6 @@ class Tactics:
                 yield ["monotone", axis + 1, direction]
         for form in _across_ties(probe):
             yield from shear(claim, form, history.new_inputs)
-        if probe.vanishes and (whole := [a for a in probe.axes if claim.box[a] == (None, None)]):
-            yield ["split", whole[0] + 1, "0"]
 
     def _by_far_end(self, claim: Inequality, axis: int, history: History) -> list[Move]:
         low = claim.sides[axis][0]
@@ -280,6 +287,31 @@ def _has_maximum(claim: Inequality) -> bool:
     """Whether the last term is a ReLU that counts upward, with no split to remove it."""
     kinks = [index for index in claim.form if isinstance(claim.graph.nodes[index], Relu)]
     return bool(kinks) and claim.form[max(kinks)] > 0 and _kink(claim) is None
+
+
+def _anchors(claim: Inequality, probe: Probe) -> Iterator[Move]:
+    """An identity follows from that of its derivative, and from its value at one simple place."""
+    for axis in probe.axes[:1]:
+        (low, high), span = claim.sides[axis], claim.box[axis]
+        for at in (ZERO, ONE, -ONE):
+            if at in span:
+                yield ["monotone", axis + 1, 1 if at == span.high else -1]
+            elif low < at < high:
+                yield ["split", axis + 1, str(at)]
+            elif not probe.at(_with(probe.ties[0], axis, at)).is_finite():
+                continue
+            else:
+                ends = (at, span.high) if at < low else (span.low, at)
+                yield [
+                    "widen",
+                    axis + 1,
+                    *(_end(x, side) for x, side in zip(ends, ("-inf", "inf"))),
+                ]
+            return
+
+
+def _end(x: Real | None, infinity: str) -> str:
+    return infinity if x is None else str(x)
 
 
 def _kink(claim: Inequality) -> Move | None:

@@ -11,13 +11,14 @@ from verify.kernel.calculus.inequalities import BITS
 from verify.kernel.calculus.tie import as_rejection, claims_of, require_reached
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.fields import Json
-from verify.kernel.formula import ZERO, Real
+from verify.kernel.formula import ZERO, Call, Real
 from verify.kernel.graph import NO_POLYNOMIAL, residuals_of
 from verify.kernel.nodes import Apply, Constant, Relu, Step
+from verify.kernel.witness import describe_point
 from verify.search.attempt import Attempt
 from verify.search.calculus.probing import Probe, approximately
-from verify.search.calculus.tactics import Tactics, handed_over
-from verify.search.calculus.variables import is_clipped, poles_nearby, rescalings
+from verify.search.calculus.tactics import Tactics, Untrue, handed_over
+from verify.search.calculus.variables import is_clipped, poles_nearby, rescalings, slides
 from verify.search.smooth.numbers import simplest
 
 _SMALL, _MEDIUM, _LARGE = 40, 200, 4000  # nodes
@@ -90,6 +91,7 @@ def _probes(attempt: Attempt, value: Real, *, is_thorough: bool) -> list[Probe]:
 def _has_structure(attempt: Attempt, probe: Probe) -> bool:
     claim = probe.claim
     is_helped = is_clipped(claim) or poles_nearby(claim) or any(rescalings(claim, ()))
+    is_helped |= any(None in span for span in claim.box) and any(slides(probe))
     return is_helped and attempt.within_bound(-INFINITY)
 
 
@@ -108,14 +110,21 @@ def _rational_peak(attempt: Attempt) -> mpq:
 
 
 def _prove(attempt: Attempt, value: Real, probes: Sequence[Probe]) -> None:
-    step: Json = {"rule": "tie", "value": str(value)}
     with precision(BITS):
+        is_strict = attempt.goal.relation in "<>"
+        if not any(probe.is_tied for probe in probes) and (is_strict or isinstance(value, Call)):
+            # A value that is not reached is kept only as a rational above it.
+            value = simplest(*(approximately(value) - mpq(k, 2**128) for k in (2, 1)))
+            probes = list(map(Probe, claims_of(attempt.ledger, value)))
+        step: Json = {"rule": "tie", "value": str(value)}
         tactics = Tactics(attempt, probes)
         hardest_first = sorted(probes, key=lambda probe: not probe.is_tied)
         try:
             proofs = {probe: tactics.proof(probe.claim) for probe in hardest_first}
-        except Rejected:
+        except Untrue:
             raise Inapplicable("") from None
+        except Rejected as error:
+            raise Inapplicable(f"{_where(attempt, hardest_first[0])}, and {error}") from None
         step["moves"] = [move for probe in probes for move in proofs[probe]]
         for reached in islice(_places(attempt, probes), 24):
             with suppress(Rejected), as_rejection():
@@ -127,6 +136,17 @@ def _prove(attempt: Attempt, value: Real, probes: Sequence[Probe]) -> None:
         for probe in probes:
             for _, point in sorted(probe.samples, key=lambda sample: -sample[0].mid())[:2]:
                 attempt.offer(point)
+
+
+def _where(attempt: Attempt, probe: Probe) -> str:
+    names = attempt.problem.region.variables
+    if probe.vanishes:
+        return "the two sides seem to be equal everywhere"
+    if probe.ties:
+        return f"the bound seems to be attained at {describe_point(attempt.problem, probe.ties[0])}"
+    for _, axis, sign in probe.far_ties:
+        return f"the bound seems to be the limit as {names[axis]} goes to {'-' * (sign < 0)}inf"
+    return "the bound seems to be attained at a place for which no formula was found"
 
 
 def _places(attempt: Attempt, probes: Sequence[Probe]) -> Iterator[Json]:

@@ -6,8 +6,10 @@ from typing import Any
 from gmpy2 import mpq
 
 from verify.kernel.calculus.inequalities import Inequality
-from verify.kernel.formula import ONE, ZERO
+from verify.kernel.formula import ONE, ZERO, call
+from verify.kernel.ledger import Point
 from verify.kernel.nodes import CONSTANT, Apply, Form, Product, rational_of
+from verify.search.calculus.probing import Probe, is_zero
 
 _FEW_KINKS = 8
 _WIDE = 64  # the ratio of a parameter's ends, from which on it is worth taking out
@@ -75,6 +77,25 @@ def shear(claim: Inequality, form: Form, fixed: Collection[int]) -> Iterator[lis
         x = max(free, key=lambda node: (claim.box[node - 1].count(None), node))
         rest = " + ".join(f"({form[node] / form[x]})*x{node}" for node in nodes if node != x)
         yield ["change", x, f"x{x} + {rest}", f"x{x} - ({rest})"]
+
+
+def slides(probe: Probe) -> Iterator[list[Any]]:
+    """Onto one axis, if samples say that only the distance from 0 counts."""
+    axes, (claim, points) = probe.axes, (probe.claim, [point for _, point in probe.samples])
+    points = [p for p in points if all(p[axis] != 0 for axis in axes)][:3]
+    if not (axes[1:] and points) or probe.vanishes:
+        return
+
+    def on_axis(point: Point) -> Point:
+        radius = call("sqrt", sum((point[axis] * point[axis] for axis in axes), ZERO))
+        return tuple(
+            radius if a == axes[0] else ZERO if a in axes else x for a, x in enumerate(point)
+        )
+
+    if all(is_zero(probe.at(point) - probe.at(on_axis(point))) for point in points):
+        images = ["0" if a in axes else f"x{a + 1}" for a in range(len(claim.box))]
+        images[axes[0]] = f"sqrt({' + '.join(f'x{axis + 1}^2' for axis in axes)})"
+        yield ["slide", images]
 
 
 def roots_at_ends(claim: Inequality, fixed: Collection[int]) -> Iterator[list[Any]]:

@@ -1,6 +1,7 @@
 """Finding where a network or its target is undefined, before any bound is looked at."""
 
 import math
+from contextlib import suppress
 from itertools import islice, product
 from typing import cast
 
@@ -9,7 +10,7 @@ from gmpy2 import mpq
 from verify.kernel.balls import precision
 from verify.kernel.errors import Inapplicable, InputError
 from verify.kernel.formula import ZERO
-from verify.kernel.graph import residuals_of
+from verify.kernel.graph import Graph, residuals_of
 from verify.kernel.intervals import magnitude
 from verify.kernel.ledger import Ledger
 from verify.kernel.nodes import Apply
@@ -39,7 +40,7 @@ def require_defined(attempt: Attempt) -> None:
 
 def _check(ledger: Ledger) -> None:
     problem, graph = ledger.problem, ledger.shared(residuals_of).graph
-    if not graph.partial:
+    if not graph.partial or _is_defined_far_out(graph, problem):
         return
     nothing = about(graph.subgraph([{}]), problem.region, "max")
     try:
@@ -47,6 +48,18 @@ def _check(ledger: Ledger) -> None:
     except InputError:
         if problem.measure.orders != (0,) or not _is_integrable(ledger):
             raise
+
+
+def _is_defined_far_out(graph: Graph, problem: Problem) -> bool:
+    """No cell shows it where an argument tends to a pole, as exp(x) + exp(y) does under a log."""
+    parts = problem.region.parts
+    if all(None not in span for part in parts for span in part.spans):
+        return False
+    from verify.kernel.calculus.inequalities import BITS, Inequality
+
+    with precision(BITS), suppress(InputError):
+        return all(Inequality(graph, {}, part.spans).is_defined for part in parts)
+    return False
 
 
 def _subject(problem: Problem) -> str:
