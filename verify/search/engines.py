@@ -9,6 +9,8 @@ from verify.kernel.errors import Inapplicable, InputError, InternalError, OutOfT
 from verify.search.attempt import Attempt
 from verify.search.supervision import OUT_OF_MEMORY, OUT_OF_TIME, OutOfMemory
 
+DEFINING = "showing that every value is defined"
+
 
 class Kind(IntEnum):
     """The later, the more it tells a user."""

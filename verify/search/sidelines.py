@@ -19,7 +19,7 @@ from verify.kernel.errors import InputError, OutOfTime, Rejected
 from verify.kernel.graph import residuals_of
 from verify.search.attempt import Attempt
 from verify.search.dense.shape import is_fully_connected, is_piecewise_linear
-from verify.search.engines import Engine, Kind
+from verify.search.engines import DEFINING, Engine, Kind
 from verify.search.sampling import offer_samples
 from verify.search.supervision import supervised
 
@@ -32,6 +32,7 @@ PATIENCE = 0.2
 _PER_LAYER, _MOST_FOR_LAYERS, _FOR_A_LEMMA = 0.001, 2.0, 1.0
 _FOR_THE_VALUE = 0.3  # once a witness is in hand
 _FIRST_LOOK, _LEAST_LOOK = 1.5, 0.2
+_FOR_POLES = 3.0  # a pole is an error in the claim, which a witness should not hide
 _FOR_A_BOX = 6.0  # on the clock, and its lemma gets half
 _LAST_ROUNDS = 100
 
@@ -57,6 +58,8 @@ class Sidelines:
         attempt = self._attempt
         layers = min(_PER_LAYER * attempt.problem.network.depth, _MOST_FOR_LAYERS)
         yield PATIENCE + layers + _FOR_A_LEMMA * attempt.is_lemma
+        while attempt.doing == DEFINING and attempt.worked < _FOR_POLES:
+            yield PATIENCE
         while time.monotonic() < attempt.options.deadline:
             worked = attempt.worked
             if attempt.goal.bound is not None and not attempt.decided:

@@ -11,7 +11,7 @@ from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal, Verdict, decide
 from verify.search.advice import reason_for
 from verify.search.attempt import Attempt
-from verify.search.engines import Engine, Kind, Setback, at_limit
+from verify.search.engines import DEFINING, Engine, Kind, Setback, at_limit
 from verify.search.options import Options
 from verify.search.sidelines import Sidelines
 from verify.search.supervision import supervised
@@ -80,7 +80,7 @@ _THIN = "measuring thin sets"
 # Best first. Whoever marked blocks wants to hear why they were refused.
 # fmt: off
 PLAN = (
-    Engine("smooth.require_defined", "showing that every value is defined", _partial, Kind.FAILURE),
+    Engine("smooth.require_defined", DEFINING, _partial, Kind.FAILURE),
     Engine("composition.find_by_composition", _COMPOSING, _blocks(from_above=True), Kind.FAILURE),
     Engine("rnorm.find_rnorm", "finding the R-norm", _rnorm),
     Engine("dense.find_by_structure", "comparing maxima and minima", _extremum, None),

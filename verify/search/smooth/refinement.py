@@ -168,9 +168,8 @@ class Refiner:
         needs = {rate: 1 + bits / rate if rate else math.inf for rate, bits in lines.items()}
         needed = max([2, *needs.values()])
         if any(loss.crossing for loss, _ in losses):
-            needed = max(
-                needed, min(max(notes.order - 1, 3), usual)
-            )  # a kink hides what the rest needs
+            # A kink hides what the rest needs.
+            needed = max(needed, min(max(notes.order - 1, 3), usual))
         most = min(notes.order + self.stride, self.space.highest_order)
         order = math.ceil(min(needed, usual))
         if dimension == 1:
