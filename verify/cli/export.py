@@ -11,6 +11,7 @@ from verify.api.exchange import VNNLIB_STATEMENTS, export_onnx, export_vnnlib, i
 from verify.api.statements.claims import check_arguments
 from verify.api.statements.statement import Comparison, conjuncts
 from verify.cli.common import Progress, print_lines, set_option, timeout_option
+from verify.cli.lean import write_theorem
 from verify.formats.arguments import parse_settings
 from verify.formats.files import require_writable
 from verify.formats.networks import is_onnx
@@ -130,7 +131,7 @@ def _export_claim(
     "--out",
     required=True,
     type=click.Path(dir_okay=False, path_type=Path),
-    help="A file ending in .json, .onnx or .vnnlib.",
+    help="A file ending in .json, .onnx, .vnnlib or .lean.",
 )
 @click.option(
     "--float",
@@ -141,22 +142,35 @@ def _export_claim(
 @click.option(
     "--vnnlib", "version", type=click.Choice(VERSIONS), help="Its version.  [default: 1.0]"
 )
-@timeout_option(DEFAULT_TIMEOUT, "Seconds for each proof of a VNN-LIB answer.")
+@click.option(
+    "--statement",
+    "only",
+    metavar="N",
+    type=click.IntRange(min=1),
+    multiple=True,
+    help="For .lean, only this statement of the theorem, counted from 1. May be repeated.",
+)
+@timeout_option(DEFAULT_TIMEOUT, "Seconds for each proof, of a VNN-LIB answer or for Lean.")
 def command(
     target: str,
     settings: tuple[str, ...],
     out: Path,
     dtype: str | None,
     version: str | None,
+    only: tuple[int, ...],
     timeout: float,
 ) -> int:
     """Write a network: a family's first construction, FAMILY.NAME, or FILE.py::NAME.
 
     For a .vnnlib file, name a claim instead: it is written with its model and its known answer.
+    For a .lean file, name a theorem: it is written with a proof that Lean 4 checks.
     """
-    if out.suffix.lower() not in (".json", ".onnx", ".vnnlib"):
-        raise InputError(f"--out {out}: the name must end in .json, .onnx or .vnnlib")
+    if out.suffix.lower() not in (".json", ".onnx", ".vnnlib", ".lean"):
+        raise InputError(f"--out {out}: the name must end in .json, .onnx, .vnnlib or .lean")
     require_writable(out)
+    is_lean = out.suffix.lower() == ".lean"
+    if only and not is_lean:
+        raise InputError("--statement is for a file that ends in .lean")
     if out.suffix.lower() == ".vnnlib":
         return _export_claim(
             _build_properties(target, settings), out, dtype, version or "1.0", timeout
@@ -165,6 +179,8 @@ def command(
         raise InputError("--vnnlib is for a file that ends in .vnnlib")
     if dtype is not None and not is_onnx(out):
         raise InputError("--float is for .onnx and .vnnlib; a network file is always exact")
+    if is_lean:
+        return write_theorem(target, settings, only, out, timeout)
     network = _build_network(target, settings)
     if is_onnx(out):
         written = str(export_onnx(network, out, dtype=dtype or "float64"))

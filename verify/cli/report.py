@@ -6,6 +6,7 @@ from typing import Unpack
 import click
 
 from verify.cli.common import Progress, out_option, print_lines, set_option, targets_argument
+from verify.cli.lean import UNCHECKED, check_theorems, lean_option
 from verify.cli.sweep import Sweep, run_selection, sweep_options
 from verify.formats.files import require_writable
 from verify.report.contents.report import Report
@@ -26,12 +27,14 @@ from verify.suite.narrowing import narrow
     is_flag=True,
     help="Write nothing; exit 1 if the Markdown or a figure is out of date.",
 )
+@lean_option
 @sweep_options
 def command(
     targets: tuple[str, ...],
     settings: tuple[str, ...],
     out: Path,
     check: bool,
+    lean: bool,
     **sweep: Unpack[Sweep],
 ) -> int:
     """Run claims, and write a report with figures in HTML, Markdown, JSON and LaTeX.
@@ -43,9 +46,10 @@ def command(
     folder = UntouchedFolder(out) if check else OutputFolder(out)
     entries, skipped = narrow(targets, settings)
     outcomes = run_selection(entries, settings, folder, **sweep)
+    checked = check_theorems(outcomes, settings, folder, sweep) if lean else UNCHECKED
     stem, report = (
         file_stem("report", targets, settings),
-        Report(outcomes, folder.certificates, skipped),
+        Report(outcomes, folder.certificates, skipped, attachments=checked.attachments),
     )
     if check and any(outcome.error for outcome in outcomes):
         return BAD_INPUT
@@ -60,7 +64,12 @@ def command(
     print_lines(
         map(
             printable,
-            [*lines, *closing_lines(outcomes, skipped), *(f"Wrote {path}" for path in paths)],
+            [
+                *lines,
+                *checked.lines,
+                *closing_lines(outcomes, skipped),
+                *(f"Wrote {path}" for path in paths),
+            ],
         )
     )
-    return worst_exit_code(outcome.exit_code for outcome in outcomes)
+    return worst_exit_code([checked.exit_code, *(outcome.exit_code for outcome in outcomes)])

@@ -12,6 +12,7 @@ from verify.cli.common import (
     set_option,
     targets_argument,
 )
+from verify.cli.lean import UNCHECKED, check_theorems, lean_option
 from verify.cli.sweep import Sweep, run_selection, sweep_options
 from verify.formats.files import json_bytes, require_writable
 from verify.report.contents.report import Report
@@ -28,6 +29,7 @@ from verify.suite.narrowing import narrow
 @targets_argument
 @set_option
 @out_option
+@lean_option
 @sweep_options
 @json_option
 def command(
@@ -35,6 +37,7 @@ def command(
     settings: tuple[str, ...],
     out: Path,
     as_json: bool,
+    lean: bool,
     **sweep: Unpack[Sweep],
 ) -> int:
     """Prove or refute claims, and write a report. With no target, the built-in suite."""
@@ -42,9 +45,10 @@ def command(
     folder = OutputFolder(out)
     entries, skipped = narrow(targets, settings)
     outcomes = run_selection(entries, settings, folder, **sweep)
+    checked = check_theorems(outcomes, settings, folder, sweep) if lean else UNCHECKED
     stem, report = (
         file_stem("run", targets, settings),
-        Report(outcomes, folder.certificates, skipped),
+        Report(outcomes, folder.certificates, skipped, attachments=checked.attachments),
     )
     document = json_bytes(run_json(outcomes, folder.certificates, skipped), indent=1)
     folder.write(f"{stem}.json", document)
@@ -52,5 +56,5 @@ def command(
     if as_json:
         click.echo(document.decode(), nl=False)
     else:
-        print_lines([*run_lines(outcomes, skipped), printable(f"Report: {path}")])
-    return worst_exit_code(outcome.exit_code for outcome in outcomes)
+        print_lines([*run_lines(outcomes, skipped), *checked.lines, printable(f"Report: {path}")])
+    return worst_exit_code([checked.exit_code, *(outcome.exit_code for outcome in outcomes)])
