@@ -54,6 +54,10 @@ RULES = {
     "strips": "integrals.strips",
     "rival": "integrals.rival",
     "secant": "secant",
+    "split_lp": "cutting.integrals",
+    "sum_lp": "cutting.integrals",
+    "partials": "cutting.partials",
+    "floors": "cutting.floors",
 }
 _KNOW_STRIPS = ("witness", "intervals", "split")  # any other would take a strip for the domain
 

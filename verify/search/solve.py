@@ -73,6 +73,7 @@ def _blocks(*, from_above: bool) -> Callable[[Attempt], bool]:
 
 
 _COMPOSING, _CUTTING = "composing the marked blocks", "cutting the domain"
+_ADDING = "bounding a sum group by group"
 _SUMMING_UP, _MERGING = "summarising the parts", "merging cells"
 _BRANCHING, _TYING = "searching by branch and bound", "working on a tie"
 _THIN = "measuring thin sets"
@@ -86,12 +87,14 @@ PLAN = (
     Engine("dense.find_by_structure", "comparing maxima and minima", _extremum, None),
     Engine("dense.find_if_dense", _BRANCHING, _extremum, None),
     Engine("calculus.ties.find_at_ties", _TYING, _plain, None),
-    Engine("cutting.adding.find_by_groups", "bounding a sum group by group", _extremum),
+    Engine("cutting.adding.find_by_groups", _ADDING, _extremum),
+    Engine("cutting.norms.find_by_cutting", _CUTTING, lambda a: _plain(a) and not _extremum(a)),
     Engine("cutting.splitting.find_by_self_similarity", _CUTTING, _any_supremum),
     Engine("cutting.splitting.find_by_locality", _CUTTING, _extremum),
     Engine("integrals.thin.find_by_thin_sets", _THIN, _lp_bound_in(several=True)),
     Engine("integrals.strips.find_by_strips", _THIN, _lp_bound),
     Engine("integrals.rival.find_by_rival", "holding the rival constant on boxes", _lp_bound),
+    Engine("cutting.rounding.find_by_relaxing_floors", "taking floors as real numbers", _extremum),
     Engine("summaries.find_by_summaries", _SUMMING_UP, _other_norm),
     Engine("summaries.find_if_nested", _SUMMING_UP, lambda a: _extremum(a) or _other_norm(a)),
     Engine("composition.find_by_composition", _COMPOSING, _blocks(from_above=False), Kind.FAILURE),
@@ -102,6 +105,8 @@ PLAN = (
     Engine("integrals.thin.find_by_thin_sets", _THIN, _lp_bound_in(several=False)),
     Engine("integrals.rival.find_by_supremum", "bounding the supremum", _lp_bound),
     Engine("summaries.find_by_summaries", _SUMMING_UP, _extremum),
+    Engine("cutting.adding.find_by_matching", _ADDING, _extremum),
+    Engine("cutting.splitting.find_by_every_jump", _CUTTING, _any_supremum),
     Engine("smooth.substitution.find_by_substitution", "working in other variables", _extremum),
     Engine("smooth.ridge.find_along_a_ridge", "working in other variables", _plain, None),
     Engine("dense.find_by_branching", _BRANCHING, _extremum),

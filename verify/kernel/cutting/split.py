@@ -4,7 +4,7 @@ A piece is a tile in the unit box with the residuals on it, less their constant 
 are equal are one, so n cuts may stand for 2^n cells.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
@@ -51,18 +51,27 @@ class Leaf(NamedTuple):
     slacks: dict[Side, mpq]
 
 
+def require_defined(ledger: Ledger) -> None:
+    """A unit that has no value somewhere may be dropped, so the lemmas would not notice it."""
+    if not ledger.shared(is_plainly_defined):
+        raise Inapplicable("a value is not seen to be defined on the whole domain")
+
+
+def trusts_of(ledger: Ledger, lemmas: Iterable[Ledger]) -> tuple[str, ...]:
+    own = (RATIONALS, BALLS) if ledger.problem.may_be_undefined else (RATIONALS,)
+    return tuple({*own, *(name for lemma in lemmas for name in lemma.trusts)})
+
+
 class Cutter:
     """The pieces, numbered as they arise. They depend on the cuts so far, and on their order."""
 
     def __init__(self, ledger: Ledger) -> None:
         problem = self._problem = ledger.problem
-        if problem.measure.orders != (0,) or problem.measure.p != INFINITY:
-            raise Inapplicable(f"the rule split does not bound the norm {problem.norm}")
+        if problem.measure.orders != (0,):
+            raise Inapplicable(f"cutting the domain does not bound the norm {problem.norm}")
         tiles = tiles_of(problem.region)
         source, roots = ledger.shared(residuals_of)
-        # A unit that has no value somewhere may be dropped, so the lemmas would not notice it.
-        if not ledger.shared(is_plainly_defined):
-            raise Inapplicable("a value is not seen to be defined on the whole domain")
+        require_defined(ledger)
         self._graph = LocalGraph(
             problem.network.inputs, lambda: ledger.tick(), null_sets=not problem.is_extremum
         )
@@ -82,7 +91,7 @@ class Cutter:
     @property
     def trusts(self) -> tuple[str, ...]:
         irrational = any(type(node) is Constant for node in self._graph.nodes)
-        return (RATIONALS, BALLS) if irrational or self._problem.may_be_undefined else (RATIONALS,)
+        return (RATIONALS, BALLS) if irrational else (RATIONALS,)
 
     def __len__(self) -> int:
         return len(self._pieces)
@@ -93,8 +102,9 @@ class Cutter:
     def children(self, number: int) -> tuple[Child, ...]:
         return self._children.get(number, ())
 
-    def subgraph(self, number: int, shifts: Sequence[mpq] = ()) -> Subgraph:
-        roots = self._pieces[number].roots
+    def subgraph(self, number: int, shifts: Sequence[mpq] = (), first: int = 0) -> Subgraph:
+        """With `shifts`, of as many outputs from the `first` on."""
+        roots = self._pieces[number].roots[first:]
         shifted = [{**root, CONSTANT: c} if c else root for root, c in zip(roots, shifts)]
         return self._graph.subgraph(shifted or roots, defined=True)
 
@@ -178,7 +188,7 @@ def _sides(problem: Problem) -> list[Side]:
     return [Side(k, sign) for k in range(problem.outputs) for sign in problem.measure.signs]
 
 
-def _after(ledger: Ledger, cuts: list[tuple[int, Row]]) -> Cutter:
+def cutter_for(ledger: Ledger, cuts: list[tuple[int, Row]]) -> Cutter:
     if (cutter := ledger.shared(Cutter)).log == tuple(cuts):
         return cutter
     cutter = Cutter(ledger) if cutter.log else cutter
@@ -195,15 +205,21 @@ def _numbered(step: Json, name: str) -> Iterator[tuple[int, object]]:
         yield integer(number, name, 1, 10**9), rest
 
 
-def check_split(ledger: Ledger, step: Json) -> Finding:
-    """With "lower", the lemmas bound the value from below too, without a witness."""
-    fields(step, "split", "rule cuts lemmas", "lower")
-    problem, columns = ledger.problem, ledger.problem.network.inputs + 1
-    cuts = [
+def read_cuts(ledger: Ledger, step: Json) -> list[tuple[int, Row]]:
+    columns = ledger.problem.network.inputs + 1
+    return [
         (number, tuple(rational(c, "cuts") for c in items(row, "cuts", columns)))
         for number, row in _numbered(step, "cuts")
     ]
-    cutter, proofs = _after(ledger, cuts), dict(_numbered(step, "lemmas"))
+
+
+def check_split(ledger: Ledger, step: Json) -> Finding:
+    """With "lower", the lemmas bound the value from below too, without a witness."""
+    fields(step, "split", "rule cuts lemmas", "lower")
+    problem, cuts = ledger.problem, read_cuts(ledger, step)
+    if problem.measure.p != INFINITY:
+        raise Inapplicable(f"the rule split does not bound the norm {problem.norm}")
+    cutter, proofs = cutter_for(ledger, cuts), dict(_numbered(step, "lemmas"))
     plain = {number for number in range(1, len(cutter)) if not any(cutter[number].roots)}
     uppers: dict[Side, Extended] = dict.fromkeys(problem.sides, -INFINITY)
     lower: Extended = -INFINITY
@@ -223,11 +239,10 @@ def check_split(ledger: Ledger, step: Json) -> Finding:
             uppers[problem.side(*side)] = max(uppers[problem.side(*side)], top)
         if step.get("lower") is True and cutter.is_exact(number):
             lower = max(lower, least)
-    trusts = {*cutter.trusts, *(name for lemma in lemmas for name in lemma.trusts)}
     return Finding(
         method=methods_of("cutting the domain", lemmas),
         uppers=uppers,
         lower=lower,
-        trusts=tuple(trusts),
+        trusts=(*cutter.trusts, *trusts_of(ledger, lemmas)),
         outline=(f"{len(cuts)} cut(s) leave {len(lemmas)} kind(s) of piece that need a lemma",),
     )

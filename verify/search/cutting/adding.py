@@ -15,9 +15,15 @@ from verify.kernel.ledger import Ledger
 from verify.kernel.nodes import CONSTANT, Form
 from verify.kernel.problem import Side
 from verify.kernel.reals import enclose_real
+from verify.kernel.smooth.substitution import write_form
 from verify.kernel.verdict import Goal, status_of
 from verify.search.attempt import Attempt
-from verify.search.cutting.groups import overlapping_groups, separate_groups, supports_of
+from verify.search.cutting.groups import (
+    matched_groups,
+    overlapping_groups,
+    separate_groups,
+    supports_of,
+)
 from verify.search.lemmas import settled, upper_steps
 from verify.search.sampling import inner_span, offer_samples
 
@@ -26,11 +32,29 @@ _SAMPLES = 3
 _SHARE = 0.5  # of the time left, for groups that overlap
 
 
-def find_by_groups(attempt: Attempt) -> None:
-    problem, graph = attempt.problem, attempt.ledger.shared(residuals_of).graph
-    inputs, (part, *others) = problem.network.inputs, problem.region.parts
-    if others or inputs < 2 or (inputs < _LEAST_INPUTS and len(graph.nodes) < _LEAST_NODES):
+def is_large(attempt: Attempt) -> bool:
+    """And on one box."""
+    graph = attempt.ledger.shared(residuals_of).graph
+    many = len(graph.inputs) >= _LEAST_INPUTS or len(graph.nodes) >= _LEAST_NODES
+    return many and len(graph.inputs) > 1 and len(attempt.problem.region.parts) == 1
+
+
+def find_by_matching(attempt: Attempt) -> None:
+    """For a network that follows a series term by term."""
+    (part, *others), graph = attempt.problem.region.parts, attempt.ledger.shared(residuals_of).graph
+    if others or len(graph.nodes) < _LEAST_NODES or not attempt.within_bound(-INFINITY):
         raise Inapplicable("")
+    graph, roots = attempt.ledger.shared(terms_of)
+    groups = [matched_groups(graph, root, list(map(inner_span, part.spans))) for root in roots]
+    if not all(groups):
+        raise Inapplicable("")
+    settle_groups(attempt, groups, sharp=False)
+
+
+def find_by_groups(attempt: Attempt) -> None:
+    if not is_large(attempt):
+        raise Inapplicable("")
+    (part,) = attempt.problem.region.parts
     graph, roots = attempt.ledger.shared(terms_of)
     supports = supports_of(graph)
     groups = [separate_groups(graph, root, supports) for root in roots]
@@ -118,7 +142,7 @@ class _Sum:
                     return
         self._offer()
         groups = [
-            {"terms": [[index, str(c)] for index, c in form.items()], "lemma": upper_steps(lemma)}
+            {"terms": write_form(form), "lemma": upper_steps(lemma)}
             for form, lemma in zip(self._forms, self._lemmas)
         ]
         attempt.ledger.apply({"rule": "sum", **self._side._asdict(), "groups": groups})

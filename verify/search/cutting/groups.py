@@ -1,6 +1,7 @@
 """Groups the terms of a sum by what they read: separate inputs, few inputs, or one direction."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from random import Random
 from typing import TypeAlias
 
 from gmpy2 import mpq
@@ -16,6 +17,7 @@ from verify.kernel.piecewise.polytope import dot, independent, solve_linear
 Box: TypeAlias = Sequence[tuple[mpq, mpq]]
 Direction: TypeAlias = tuple[tuple[int, mpq], ...]  # a form of the inputs; the first weight is 1
 _BITS = 128
+_SAMPLES, _MOST_ATOMS, _CLOSE = 48, 500, 0.8  # the last is a correlation
 
 
 def supports_of(graph: Graph) -> list[int]:
@@ -65,12 +67,14 @@ def _directions(graph: Graph, root: Form) -> dict[int, Direction]:
     return found
 
 
-def _value(graph: Graph, form: Form, point: Iterable[mpq]) -> mpq:
-    with precision(_BITS):
-        value = ends(VALUES.network(graph.subgraph([form], defined=True), list(point))[0])[0]
-    if not isinstance(value, mpq):
+def values_at(graph: Graph, forms: Sequence[Form], point: Iterable[mpq]) -> list[mpq]:
+    """Rounded, unless they are rational."""
+    network = graph.subgraph(forms, defined=True)
+    with precision(_BITS + 2 * network.depth):
+        lows = [ends(value)[0] for value in VALUES.network(network, list(point))]
+    if not all(isinstance(low, mpq) for low in lows):
         raise Inapplicable("")
-    return value
+    return list(map(mpq, lows))
 
 
 def _secant(graph: Graph, form: Form, box: Box, direction: Direction) -> mpq:
@@ -80,7 +84,7 @@ def _secant(graph: Graph, form: Form, box: Box, direction: Direction) -> mpq:
     high = [span[c > 0] for span, c in zip(box, weights)]
     if not (run := dot(weights, high) - dot(weights, low)):
         return ZERO
-    return (_value(graph, form, high) - _value(graph, form, low)) / run
+    return (values_at(graph, [form], high)[0] - values_at(graph, [form], low)[0]) / run
 
 
 def _is_linear(graph: Graph, index: int) -> bool:
@@ -109,6 +113,56 @@ def overlapping_groups(graph: Graph, root: Form, supports: Sequence[int], box: B
     if len(groups) < 2 or any(len(form) < 2 for form, _ in groups):
         return []
     return _with_linear_terms(graph, root, groups, box)
+
+
+def _atoms(graph: Graph, terms: Sequence[int], root: Form) -> list[Form]:
+    """The terms of each subnetwork; if there is just one, those of each argument."""
+    parts: dict[int, int] = {}
+
+    def part(index: int) -> int:
+        while parts.setdefault(index, index) != index:
+            index = parts[index]
+        return index
+
+    for index in graph.cone(terms):
+        for operand in graph.operands[index]:
+            if operand > len(graph.inputs) and graph.nodes[operand].stage:
+                parts[part(index)] = part(operand)
+    if len(groups := _by_key(root, {index: part(index) for index in terms})) < 2:
+        groups = _by_key(root, {i: getattr(graph.nodes[i], "argument", i) for i in terms})
+    return list(groups.values())
+
+
+def matched_groups(graph: Graph, root: Form, box: Box) -> list[Form]:
+    """Each smooth term, with the units whose samples follow it most closely."""
+    kinked: set[int] = set()
+    for index in graph.cone(root):
+        if isinstance(graph.nodes[index], Relu | Step) or kinked & {*graph.operands[index]}:
+            kinked.add(index)
+    smooth = [i for i in root if i not in kinked and i > len(graph.inputs)]
+    groups = [{i: root[i]} for i in smooth if graph.real({i: ONE}) is None]
+    rest = [index for index in root if index != CONSTANT and {index: root[index]} not in groups]
+    if not 2 <= len(groups) <= len(atoms := _atoms(graph, rest, root)) <= _MOST_ATOMS:
+        return []
+    import numpy  # only now, as it is slow to load
+
+    rng, bits = Random(0), _BITS + max(node.stage for node in graph.nodes)
+    points = (
+        [low + (high - low) * mpq(rng.getrandbits(bits), 2**bits) for low, high in box]
+        for _ in range(_SAMPLES)
+    )
+    columns = []
+    for column in zip(*(values_at(graph, [*groups, *atoms], point) for point in points)):
+        scale = max(column) - min(column) or ONE
+        columns.append([float((value - column[0]) / scale) for value in column])
+    with numpy.errstate(all="ignore"):  # a constant follows nothing
+        likeness = numpy.abs(numpy.nan_to_num(numpy.asarray(numpy.corrcoef(columns))))
+    likeness = likeness[len(groups) :, : len(groups)]
+    if likeness.max(axis=0).min() < _CLOSE:
+        return []
+    for atom, best in zip(atoms, likeness.argmax(axis=1)):
+        groups[best] |= atom
+    return groups
 
 
 def _with_linear_terms(

@@ -25,44 +25,78 @@ _SMALL = 24  # nodes, in a piece that is not worth cutting
 _PATCH, _PATCH_DEPTH = 160, 6  # nodes, and ReLUs in a row
 _GAIN = 1.7  # the halves of a piece together may be this much larger than it
 _WORK_PER_PIECE, _WORK_PER_NODE, _LEAST_WORK = 30, 150, 60_000  # in nodes copied
+_PATIENCE = 30  # times that work, as a last resort
 _FULL_TURN = 2
 _MOST_SIDES = 8
 _SHARES = (ZERO, *(mpq(1, 2**bits) for bits in (8, 64, 512)))
 
 
-def find_by_self_similarity(attempt: Attempt) -> None:
-    """For what no other rule folds: steps, floors, strips, and many periods of a target."""
+def is_self_similar(attempt: Attempt) -> bool:
+    """What no other rule folds: steps, floors, strips, and many periods of a target."""
     problem, graph = attempt.problem, attempt.ledger.shared(residuals_of).graph
     front = front_of(graph.nodes, problem.network.inputs)
-    if not (
+    return bool(
         problem.region.strips
-        or not problem.is_extremum
         or front.floors
         or (front.units and front.half_turns > 2 * _FULL_TURN)
         or sum(type(node) is Step for node in graph.nodes) > _MANY_STEPS
+    )
+
+
+def is_local(attempt: Attempt) -> bool:
+    """Many units, of which each cell of the domain may see few."""
+    problem, graph = attempt.problem, attempt.ledger.shared(residuals_of).graph
+    if problem.network.inputs > _MOST_INPUTS or len(graph.nodes) < _LEAST_NODES:
+        return False
+    units = front_of(graph.nodes, problem.network.inputs).units
+    if not problem.is_extremum and any(
+        type(node) is Step and node.argument not in units for node in graph.nodes
     ):
+        return False  # a curved jump is for the rule on thin sets
+    return sum(map(len, units.values())) >= _LEAST_FRONT
+
+
+def find_by_self_similarity(attempt: Attempt) -> None:
+    if attempt.problem.is_extremum and not is_self_similar(attempt):
         raise Inapplicable("")
     _split(attempt)
 
 
 def find_by_locality(attempt: Attempt) -> None:
-    """For many units, of which each cell of the domain sees few."""
-    problem, graph = attempt.problem, attempt.ledger.shared(residuals_of).graph
-    if problem.network.inputs > _MOST_INPUTS or len(graph.nodes) < _LEAST_NODES:
-        raise Inapplicable("")
-    if sum(map(len, front_of(graph.nodes, problem.network.inputs).units.values())) < _LEAST_FRONT:
+    if not is_local(attempt):
         raise Inapplicable("")
     _split(attempt)
 
 
-def _split(attempt: Attempt) -> None:
+def find_by_every_jump(attempt: Attempt) -> None:
+    """Where nothing repeats, and yet no other rule follows the jumps."""
+    if not is_self_similar(attempt):
+        raise Inapplicable("")
+    _split(attempt, _PATIENCE)
+
+
+def cut_up(attempt: Attempt, patience: int = 1) -> set[int]:
+    """The pieces that are best left whole."""
     cutter = attempt.ledger.shared(Cutter)
-    budget = _LEAST_WORK + _WORK_PER_NODE * cutter[WHOLE].size
-    parts = {child.piece for child in cutter.children(WHOLE)}
+    budget = patience * (_LEAST_WORK + _WORK_PER_NODE * cutter[WHOLE].size)
     if (leaves := _leaves(attempt, cutter, budget)) is None:
+        raise Inapplicable("the pieces of the domain do not repeat")
+    return leaves
+
+
+def written_cuts(cutter: Cutter) -> list[object]:
+    return [[cut[0], list(map(str, cut[1]))] for cut in cutter.log if cut]
+
+
+def _split(attempt: Attempt, patience: int = 1) -> None:
+    cutter = attempt.ledger.shared(Cutter)
+    parts = {child.piece for child in cutter.children(WHOLE)}
+    try:
+        leaves = cut_up(attempt, patience)
+    except Inapplicable:
         if attempt.problem.region.strips:  # no other engine takes it, but they all take its hull
             settle_pieces(attempt, cutter, parts)
-        raise Inapplicable("the pieces of the domain do not repeat")
+        raise
     if (
         parts == leaves
         and attempt.problem.is_extremum
@@ -152,7 +186,7 @@ class _Settler:
                     return
         step = {
             "rule": "split",
-            "cuts": [[cut[0], list(map(str, cut[1]))] for cut in cutter.log if cut],
+            "cuts": written_cuts(cutter),
             "lemmas": [[number, upper_steps(lemma)] for number, lemma in lemmas],
         }
         ledger.apply(step)
