@@ -92,6 +92,16 @@ def test_a_thin_set_proves_thrice_the_value_and_not_a_hair_less(name, monkeypatc
     assert status != "proved" and ledger.lower <= value * 1.0001 and value <= ledger.upper * 1.0001
 
 
+def test_a_point_without_a_gradient_is_set_aside():
+    error = l1_error(both(ramp(x * y)), "heaviside(x*y)", on=SQUARE)
+    value = EPS * (Fraction(3, 4) + math.log(1 / EPS) / 2)
+    ledger, status = attempted(thin.find_by_thin_sets, error, 100 * EPS)
+    assert status == "proved" and ledger.lower <= value <= ledger.upper
+    step = only_step(ledger)
+    whole = step | {"bands": [step["bands"][0] | {"cover": ["all"]}]}
+    assert max(Ledger(error.problem).apply(whole).uppers.values()) >= 1
+
+
 def test_a_thin_set_refutes_too():
     quantity, value = THIN["disc"]
     assert attempted(thin.find_by_thin_sets, quantity, Fraction(value) / 2)[1] == "refuted"

@@ -62,6 +62,8 @@ def _advice(attempt: Attempt, lacking: str) -> str:
         known = [digits for digits in range(1, attempt.goal.digits) if is_narrow(low, high, digits)]
         if known:
             return f"ask for {known[-1]} digit(s), or give a bound"
+        if problem.measure.p != INFINITY:
+            return "give a bound, which more methods can decide"
     elif relation[0] in "<>" and (level := enclose_real(bound, 20)[0]):
         up = relation[0] == "<"
         shown, seen = (high, low) if up else (low, high)

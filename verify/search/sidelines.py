@@ -60,11 +60,13 @@ class Sidelines:
         yield PATIENCE + layers + _FOR_A_LEMMA * attempt.is_lemma
         while attempt.doing == DEFINING and attempt.worked < _FOR_POLES:
             yield PATIENCE
+        first_look = _FIRST_LOOK * (2 if attempt.is_lemma else 1)
         while time.monotonic() < attempt.options.deadline:
             worked = attempt.worked
             if attempt.goal.bound is not None and not attempt.decided:
-                self._guarded(partial(self._hunt_until, min(worked / 3, 0.5 + worked / 20)))
-            if not (self.has_decided or attempt.decided) and worked >= _FIRST_LOOK:
+                share = worked / 20 if attempt.is_lemma else min(worked / 3, 0.5 + worked / 20)
+                self._guarded(partial(self._hunt_until, share))
+            if not (self.has_decided or attempt.decided) and worked >= first_look:
                 self._look_ahead(worked)
             if self.has_decided:
                 if attempt.options.sharpen and worked < _FIRST_LOOK:

@@ -45,11 +45,6 @@ def _lp_bound(attempt: Attempt) -> bool:
     return is_lp and attempt.goal.bound is not None
 
 
-def _lp_bound_in(*, several: bool) -> Callable[[Attempt], bool]:
-    """In one input, exact integration is mostly quick, and it gives the value."""
-    return lambda attempt: _lp_bound(attempt) and (attempt.problem.network.inputs > 1) == several
-
-
 def _rnorm(attempt: Attempt) -> bool:
     return attempt.problem.norm == "rnorm" and not attempt.problem.region.strips
 
@@ -91,7 +86,7 @@ PLAN = (
     Engine("cutting.norms.find_by_cutting", _CUTTING, lambda a: _plain(a) and not _extremum(a)),
     Engine("cutting.splitting.find_by_self_similarity", _CUTTING, _any_supremum),
     Engine("cutting.splitting.find_by_locality", _CUTTING, _extremum),
-    Engine("integrals.thin.find_by_thin_sets", _THIN, _lp_bound_in(several=True)),
+    Engine("integrals.thin.find_if_large", _THIN, _lp_bound),
     Engine("integrals.strips.find_by_strips", _THIN, _lp_bound),
     Engine("integrals.rival.find_by_rival", "holding the rival constant on boxes", _lp_bound),
     Engine("cutting.rounding.find_by_relaxing_floors", "taking floors as real numbers", _extremum),
@@ -102,7 +97,7 @@ PLAN = (
     Engine("piecewise.rounding.find_by_rounding", _MERGING, _extremum),
     Engine("piecewise.norms.find_essential_extremum", _MERGING, _essential),
     Engine("piecewise.norms.find_norm", _MERGING, _other_norm),
-    Engine("integrals.thin.find_by_thin_sets", _THIN, _lp_bound_in(several=False)),
+    Engine("integrals.thin.find_if_small", _THIN, _lp_bound),
     Engine("integrals.rival.find_by_supremum", "bounding the supremum", _lp_bound),
     Engine("summaries.find_by_summaries", _SUMMING_UP, _extremum),
     Engine("cutting.adding.find_by_matching", _ADDING, _extremum),

@@ -10,7 +10,7 @@ from contextlib import suppress
 from gmpy2 import mpq
 
 from verify.kernel import intervals
-from verify.kernel.balls import INFINITY
+from verify.kernel.balls import INFINITY, Extended
 from verify.kernel.derivatives import smoothness
 from verify.kernel.errors import Rejected
 from verify.kernel.fields import integer
@@ -62,15 +62,18 @@ class Density:
             return below[1] <= self._band[0] and self._band[1] <= above[0]
         return False
 
-    def of_cover(self, box: Box, tree: object) -> Interval:
-        """A leaf is null where g misses the band, and otherwise an axis."""
-        total = NOUGHT
+    def of_cover(self, box: Box, tree: object) -> tuple[Interval, Extended]:
+        """A leaf is null where g misses the band, or an axis, or "all". Boxes of the last kind have
+        no say in the density, and their volume comes second."""
+        total, spare = NOUGHT, NOUGHT[1]
         for cell, axis in leaves(box, tree, "cover"):
-            if axis is not None:
+            if axis == "all":
+                spare = intervals.plus(spare, volume(cell))
+            elif axis is not None:
                 share = self.along(cell, integer(axis, "cover", 0, len(box) - 1))
                 total = intervals.add(total, share)
             elif not self.misses(cell):
                 raise Rejected("a box that is left out may meet the thin set")
         if total[1] == INFINITY:
             raise Rejected("the function that gives the thin set is not seen to be monotone")
-        return total
+        return total, spare

@@ -4,7 +4,7 @@ The slices within a band are thin, so a crude bound on the residual serves there
 the steep units have switched, and what is left of the residual is small or simple.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ from verify.kernel.integrals.masses import (
     volume,
 )
 from verify.kernel.integrals.slices import Slice, Tie
-from verify.kernel.intervals import NOUGHT, Interval, plus, times
+from verify.kernel.intervals import EVERYTHING, NOUGHT, Interval, plus, times
 from verify.kernel.ledger import Finding, Ledger
 from verify.kernel.nodes import difference
 from verify.kernel.piecewise.steps import read_side
@@ -58,6 +58,11 @@ def mass_of(shares: Iterable[Share], room: Extended) -> Interval:
     return total
 
 
+def crude_height(integrand: Integrand, tick: Callable[[], None]) -> Extended:
+    """A bound on |residual|^p on all of the box."""
+    return integrand.power(Slice(integrand, 1, {}, EVERYTHING, tick).sizes)[1]
+
+
 def measure_of(piece: Slice, span: Interval, density: Interval | None, *, is_box: bool) -> Interval:
     if density is not None:
         return intervals.product(density, (volume([span]),) * 2)
@@ -82,8 +87,10 @@ def _ties(ledger: Ledger, step: Json, integrand: Integrand, lemmas: list[Ledger]
 
 def _spans(
     ledger: Ledger, step: Json, integrand: Integrand, level: int
-) -> list[tuple[Interval, Interval | None]]:
-    """With the density on those in a band. Each mark is in one, so its level set has no volume."""
+) -> tuple[list[tuple[Interval, Interval | None]], Extended]:
+    """With the density on those in a band, and the volume of the boxes that it does not hold on.
+    Each mark is in a band, so its level set has no volume outside those boxes."""
+    spare = NOUGHT[1]
     marks: list[Extended] = [-INFINITY]
     densities: list[Interval | None] = [None]
     for entry in items(step["bands"], "bands"):
@@ -94,10 +101,11 @@ def _spans(
         density = None
         if level > len(integrand.box):
             finder = Density(integrand.graph, level, (own[0], own[-1]), ledger.tick)
-            density = finder.of_cover(integrand.box, band.get("cover"))
+            density, more = finder.of_cover(integrand.box, band.get("cover"))
+            spare = plus(spare, more)
         marks += own
         densities += [density] * (len(own) - 1) + [None]
-    return list(zip(pairwise([*marks, INFINITY]), densities))
+    return list(zip(pairwise([*marks, INFINITY]), densities)), spare
 
 
 def check_thin(ledger: Ledger, step: Json) -> Finding:
@@ -108,7 +116,9 @@ def check_thin(ledger: Ledger, step: Json) -> Finding:
     ties, total = _ties(ledger, step, integrand, lemmas), NOUGHT
     is_box = level <= len(integrand.box)
     with precision(BITS):
-        spans = _spans(ledger, step, integrand, level)
+        spans, spare = _spans(ledger, step, integrand, level)
+        if spare:
+            shares.append(Share((ZERO, crude_height(integrand, ledger.tick)), (ZERO, spare)))
         for (span, density), entry in zip(spans, items(step["slices"], "slices", len(spans))):
             proof = fields(entry, "slices", "", "sup norm")
             piece = Slice(integrand, level, ties, span, ledger.tick)

@@ -13,7 +13,7 @@ from verify.kernel import intervals
 from verify.kernel.balls import INFINITY
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.integrals.density import UNKNOWN, Density
-from verify.kernel.integrals.masses import Box, with_side
+from verify.kernel.integrals.masses import Box, volume, with_side
 from verify.kernel.intervals import NOUGHT, Interval
 from verify.search.integrals.budget import uncertainty
 from verify.search.smooth.numbers import along, log_gap
@@ -80,16 +80,21 @@ class Tree:
 
 
 class Cover(Tree):
-    def __init__(self, density: Density, box: Box, axes: list[int]) -> None:
-        """`axes` are the inputs that the function reads."""
+    def __init__(self, density: Density, box: Box, axes: list[int], speck: mpq) -> None:
+        """`axes` are the inputs that the function reads. Where its gradient vanishes, a box of
+        no more volume than `speck` counts in full."""
         super().__init__(box)
-        self._density, self._axes = density, axes
+        self._density, self._axes, self._speck = density, axes, speck
+        self.spare = ZERO
         self._admit(self.root)
 
     def _admit(self, cell: Cell) -> None:
         if self._density.misses(cell.box):
             return
         self._judge(cell)
+        if cell.entry is None and (size := volume(cell.box)) <= self._speck:
+            cell.entry, self.spare = "all", self.spare + mpq(size)
+            return
         if uncertainty(cell.bounds) and isinstance(cell.entry, int):
             axis = cell.entry
             for end in (0, 1):
@@ -113,9 +118,15 @@ class Cover(Tree):
                 cell = cell.cut(axis, at)[1 - end]
         return cell
 
-    def refine(self) -> None:
-        """Not across its direction, for each half would count the whole cross-section."""
-        for _ in range(1 + len(self) // 2):
+    @property
+    def unmeasured(self) -> Box | None:
+        """A box on which the function is not yet seen to be monotone."""
+        worst = self._queue[0][2] if self._queue else None
+        return worst.box if worst is not None and worst.bounds[1] == INFINITY else None
+
+    def refine(self, cuts: int) -> None:
+        """Not across a box's direction, for each half would count the whole cross-section."""
+        for _ in range(cuts):
             if not len(self):
                 return
             cell = self.pop()

@@ -1,5 +1,6 @@
 """Plans the rule `rival`: against a shallow part that varies slowly, or by the error's range."""
 
+import time
 from itertools import pairwise
 
 from gmpy2 import mpq
@@ -74,9 +75,10 @@ class _Boxes(Tree):
         self.push(cell)
 
     def refine(self, allowed: mpq) -> None:
+        latest = (2 * time.monotonic() + self._attempt.deadline) / 3  # the kernel needs time too
         while len(self) < _MOST_BOXES and len(self.lemmas) < _MOST_LEMMAS:
             low, high = self.total
-            if not low <= allowed <= high:
+            if not low <= allowed <= high or time.monotonic() > latest:
                 return
             for _ in range(1 + len(self) // 4):
                 axis = self.widest(cell := self.pop(), self._axes)

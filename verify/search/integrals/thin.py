@@ -1,23 +1,25 @@
 """Plans the rule `thin`: a band around each jump, refined until it fits, and lemmas between."""
 
+import time
 from bisect import bisect_left
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 
 from gmpy2 import mpq
 
 from verify.kernel import intervals
 from verify.kernel.balls import INFINITY, Extended, precision
-from verify.kernel.errors import Inapplicable
+from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.fields import Json
 from verify.kernel.formula import ONE, ZERO
+from verify.kernel.graph import residuals_of
 from verify.kernel.integrals.density import Density
 from verify.kernel.integrals.masses import BITS, Integrand, integrand_of, volume
 from verify.kernel.integrals.slices import Slice, Tie
-from verify.kernel.integrals.thin import Share, mass_of, measure_of
+from verify.kernel.integrals.thin import Share, crude_height, mass_of, measure_of
 from verify.kernel.intervals import Interval, times
 from verify.kernel.nodes import Apply, Relu, Step, may_jump
 from verify.kernel.smooth.images import Unbounded
@@ -34,11 +36,13 @@ from verify.search.integrals.budget import (
 from verify.search.integrals.covers import Cover
 from verify.search.integrals.levels import find_ties, jumps_of, kinks_of, ramps_of
 from verify.search.lemmas import upper_steps
-from verify.search.smooth.numbers import simplest
+from verify.search.smooth.numbers import along, simplest
 
 _MOST_CELLS, _MOST_SLICES, _MOST_LEMMAS = 1500, 600, 24
 _HALVINGS, _BISECTIONS, _GUESSES = 300, 6, 3
 _CRUDE = 2  # times the jump; intervals that give more than that give way to a lemma
+_SPECKS = 4096  # boxes without a direction, which would take all the mass that is allowed
+_FEW_INPUTS, _FEW_NODES = 3, 24
 _SLACKS = (ONE, mpq(1, 8))
 
 
@@ -84,6 +88,15 @@ class Plan:
         self.bands: list[_Band] = []
         self._crude: dict[Interval, tuple[Extended, Json]] = {}
 
+    @cached_property
+    def _crude_height(self) -> Extended:
+        return crude_height(self._integrand, self._attempt.tick)
+
+    @property
+    def _speck(self) -> mpq:
+        height = self._crude_height
+        return self.allowed / height / _SPECKS if isinstance(height, mpq) and height else ZERO
+
     # Where the bands lie
 
     def _unsettled(self, span: Interval) -> int:
@@ -123,12 +136,16 @@ class Plan:
             cover = None
             if not self._is_box:
                 density = Density(integrand.graph, level, (low, high), self._attempt.tick)
-                cover = Cover(density, integrand.box, axes)
-                while cover.total[1] == INFINITY and len(cover) < _MOST_CELLS // 4:
-                    cover.refine()
-                if cover.total[1] == INFINITY:
-                    raise Inapplicable(
-                        "the target jumps along a surface that could not be measured"
+                cover = Cover(density, integrand.box, axes, self._speck)
+                for _ in range(_MOST_CELLS):
+                    if (box := cover.unmeasured) is None:
+                        break
+                    cover.refine(1)
+                else:
+                    place = ", ".join(f"{float(along(side, ZERO)):.3g}" for side in box or ())
+                    raise Rejected(
+                        "the target jumps on a surface whose neighbourhood could not be measured"
+                        f" near ({place}); it must be bounded, with a gradient other than 0"
                     )
             self.bands.append(_Band(sorted({low, at, high}), cover))
 
@@ -170,6 +187,8 @@ class Plan:
     def refine(self, target: mpq, jump: mpq) -> Interval:
         """Until the mass is at most `target`, or more than is allowed, or little more is gained."""
         history: list[Extended] = []
+        # The kernel needs about as long again.
+        latest = (2 * time.monotonic() + self._attempt.deadline) / 3
         while True:
             shares = self._shares()
             low, high = mass = mass_of(shares.values(), self._room)
@@ -188,7 +207,7 @@ class Plan:
                     continue
             history.append(uncertainty(mass))
             stalls = len(history) > 6 and history[-1] >= times(history[-7], mpq(15, 16))
-            if stalls or not self._narrow(shares):
+            if stalls or time.monotonic() > latest or not self._narrow(shares):
                 return mass
 
     def _narrow(self, shares: dict[Interval, Share]) -> bool:
@@ -202,7 +221,7 @@ class Plan:
         covers = [b.cover for b in self.bands if b.cover and len(b.cover) < _MOST_CELLS]
         covers = covers if measures > times(heights, mpq(1, 3)) else []
         for cover in covers:
-            cover.refine()
+            cover.refine(1 + len(cover) // 2)
         if len(shares) >= _MOST_SLICES or heights <= times(measures, mpq(1, 8)):
             return bool(covers)
         worst = times(max(by_height.values()), mpq(1, 4))
@@ -246,6 +265,8 @@ class Plan:
         """The bands leave room for those of the other `levels`, which the lemmas will find."""
         open_gaps = [span for span in self.gaps if not self.is_negligible(span)]
         small = [self._share(span, None) for span in self.gaps if span not in open_gaps]
+        spare = sum((band.cover.spare for band in self.bands if band.cover is not None), ZERO)
+        small.append(Share((ZERO, self._crude_height), (ZERO, spare)))
         left = self.allowed - mpq(mass_of(small, self._room)[1])
         high = self.refine(left / max(mpq(levels), mpq(5, 4)) if open_gaps else left, jump)[1]
         if not high < left:
@@ -292,6 +313,22 @@ def _settle(attempt: Attempt, output: int) -> None:
         step = {"rule": "thin", "output": output, "ties": entries, **proof}
         if attempt.within_bound(max(attempt.ledger.apply(step).uppers.values())) or attempt.decided:
             return
+
+
+def _is_small(attempt: Attempt) -> bool:
+    """Then exact integration is mostly quick, and it gives the value."""
+    inputs, graph = attempt.problem.network.inputs, attempt.ledger.shared(residuals_of).graph
+    return inputs == 1 or (inputs <= _FEW_INPUTS and len(graph.nodes) <= _FEW_NODES)
+
+
+def find_if_large(attempt: Attempt) -> None:
+    if not _is_small(attempt):
+        find_by_thin_sets(attempt)
+
+
+def find_if_small(attempt: Attempt) -> None:
+    if _is_small(attempt):
+        find_by_thin_sets(attempt)
 
 
 def find_by_thin_sets(attempt: Attempt) -> None:
