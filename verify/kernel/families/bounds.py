@@ -28,8 +28,8 @@ class Bounds(Signs):
     def function(self, op: str, z: Sum) -> Sum:
         raise NotImplementedError
 
-    def _secant(self, op: str) -> Sum:
-        """A new symbol that can be the slope of any chord of the function."""
+    def _secant(self, op: str, first: Sum, second: Sum) -> Sum:
+        """A new symbol that can be the slope of the function's chord between these."""
         raise NotImplementedError
 
     def _is_noise(self, name: str) -> bool:
@@ -56,7 +56,7 @@ class Bounds(Signs):
         if (key := ("meaning", name)) not in self._known:
             (z,), op = symbol.arguments, symbol.op
             ideal = self.parts(z).ideal
-            self._known[key] = self.function(op, ideal) + self._secant(op) * (z - ideal)
+            self._known[key] = self.function(op, ideal) + self._secant(op, z, ideal) * (z - ideal)
         meaning: Sum = self._known[key]
         return meaning
 

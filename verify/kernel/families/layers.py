@@ -293,12 +293,16 @@ class Layers:
 
         # The levels of the state, by induction.
         k = self._index(Sum.of(2), count)
-        any_state = unknown(k - 1)
-        after = step(any_state, k, Drawing())
-        for form, (last, exact) in zip(after, expected(k)):
-            found, is_exact = self.level([form])
-            if not space.vanishes(found - last) or (exact and not is_exact):
+        while True:
+            any_state = unknown(k - 1)
+            after = step(any_state, k, Drawing())
+            found = [self.level([form]) for form in after]
+            if not all(space.vanishes(a - b) for (a, _), (b, _) in zip(found, expected(k))):
                 raise Inapplicable("the depth of the loop does not grow evenly")
+            kept = [(first, was and now) for (first, was), (_, now) in zip(levels[0], found)]
+            if kept == levels[0]:
+                break
+            levels[0] = kept
         own = [name for each in any_state for name in each.names]
         sums = [
             form.names & set(own) == {name} and self.terms(form)[name] == UNITY

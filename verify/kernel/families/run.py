@@ -253,7 +253,8 @@ class Visit:
 
     def splits(self, before: Stage) -> tuple[Scope, Scope]:
         """What the cells of a step may split, and what their points may name."""
-        names = {**before.coordinates, self.loop.index: before.scope[self.loop.index]}
+        names = {k: x for k, x in self.carried.items() if x.names and x == Sum.symbol(min(x.names))}
+        names |= {**before.coordinates, self.loop.index: before.scope[self.loop.index]}
         return names, {**before.scope, **names}
 
     def check_base(self, coordinates: Sequence[Coordinate]) -> None:

@@ -226,8 +226,8 @@ class Signs(Probes):
         for low, high in product(symbol.lows, symbol.highs):
             yield from self._on_segment(coefficients, low, high)
         if not (symbol.lows and symbol.highs):
-            for end, sign in (*product(symbol.lows, [1]), *product(symbol.highs, [-1])):
-                value, *rest = composed(coefficients, end.value, Sum.of(sign))
+            for end, way in (*product(symbol.lows, [1]), *product(symbol.highs, [-1])):
+                value, *rest = composed(coefficients, end.value, Sum.of(way))
                 if all(map(self._holds, rest)):
                     yield Option([value], [Sum.total([value, *rest])] if end.open else None)
         if len(coefficients) == 3 and (curvature := coefficients[2].constant) and curvature > 0:

@@ -199,15 +199,20 @@ class Space(Bounds, Algebra[Sum]):
         if entry and entry.rising and entry.series and entry.inside is None:  # it rises strictly
             for key, limit in zip(("lows", "highs"), entry.values):
                 facts[key] = tuple(End(v, open=v.constant == limit) for v, _ in facts[key])
+        if entry is not None and entry.rising and not self.is_fixed(*arguments):
+            for side, end in zip(facts, (self.below(arguments[0]), self.above(arguments[0]))):
+                with suppress(Rejected):  # exact, so that log(1 + exp(-|z|)) <= log(2) is seen
+                    facts[side] += closed(None if end is None else self.apply(op, [end]))
         return self._atom(op, *arguments, **facts)
 
-    def _secant(self, op: str) -> Sum:
+    def _secant(self, op: str, first: Sum, second: Sum) -> Sum:
         slopes: Interval = (ZERO, ONE)
         if op != "relu":
             scratch, entry = self.copy(), FUNCTIONS[op]
             slopes = (-INFINITY, INFINITY)
             if entry.derivative:
-                z = scratch.declare(Symbol())
+                lows, highs = zip(self.extent(first), self.extent(second))
+                z = scratch.declare(Symbol(**_finite((min(lows), max(highs)))))  # type: ignore[arg-type]
                 values = {"z": z, "y": scratch.function(op, z)}
                 slopes = scratch.extent(
                     scratch.formula(parse_formula(entry.derivative, values), values)

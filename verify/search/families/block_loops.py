@@ -84,8 +84,11 @@ def _ideal(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> Sum:
     return solved(sketch, factor, added, draft.entry)
 
 
-def gaps(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> list[tuple[Sum, Sum]]:
-    """Ends for the distance from `draft.near`, the tightest first."""
+def gaps(
+    sketch: Sketch, draft: Draft, before: Sequence[Draft], start: Sum = NOTHING
+) -> list[tuple[Sum, Sum]]:
+    """Ends for the distance from `draft.near`, which is at most `start` at first. The tightest come
+    first."""
     space = sketch.space
     size = space.declare(Symbol(lows=closed(0), fixed=True))
     draft.gap = (-size, size)
@@ -100,8 +103,23 @@ def gaps(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> list[tuple[Su
     added, *factors = (rest - space.least([steps[0], steps[1]])).coefficients(min(size.names))
     if len(factors) > 1:
         raise Inapplicable("the error grows faster than by a factor")
-    most = growth(sketch, Sum.total(factors), added, NOTHING)
-    return list(dict.fromkeys([(NOTHING, most), (-most, NOTHING), (-most, most)]))
+    most = growth(sketch, Sum.total(factors), added, start)
+    return list(dict.fromkeys([(NOTHING, most), (-most, NOTHING)] * (not start) + [(-most, most)]))
+
+
+def _shrinks(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> bool:
+    """Where its step is no polynomial, as in s' = q*tanh(s), it may still draw near to 0."""
+    space, values = sketch.space, sketch.symbols([*before, draft])
+    image, (name,) = sketch.images(values)[draft.name], values[draft.name].names
+    if any(name in space.sources(*space.symbols[each].arguments) for each in image.names):
+        with suppress(Rejected):
+            draft.near, start = NOTHING, magnitude(sketch, sketch.actual_entry(draft))
+            (draft.gap,) = gaps(sketch, draft, before, start)[-1:]
+            is_falling = space.holds(start - draft.gap[1]) and start != draft.gap[1]
+            if is_falling and sketch.is_kept([*before, draft]):
+                return True
+    draft.near, draft.gap = None, (NOTHING, NOTHING)
+    return False
 
 
 def _with_gap(
@@ -143,6 +161,8 @@ def find_blocks(sketch: Sketch, drafts: Sequence[Draft], before: Sequence[Draft]
     keep_ranges(sketch, drafts, before)
     for place, draft in enumerate(drafts):
         earlier = [*before, *drafts[:place]]
-        if not (draft.name.startswith(OTHER) or conserved(sketch, draft, earlier)):
+        if draft.name.startswith(OTHER) or conserved(sketch, draft, earlier):
+            continue
+        if draft.name in twins or not _shrinks(sketch, draft, earlier):
             _with_gap(sketch, draft, earlier, pools[draft.name], twins.get(draft.name))
     return drafts

@@ -157,7 +157,9 @@ class Sketch:
                 list(map(text, each.highs)),
                 None if each.near is None else text(each.near),
                 tuple(map(text, each.gap)),
-                each.slopes and {name: list(map(text, ends)) for name, ends in each.slopes.items()},
+                None
+                if each.slopes is None
+                else {k: [*map(text, v)] for k, v in each.slopes.items()},
             )
             for each in drafts
         ]

@@ -29,7 +29,7 @@ def _scale(sketch: Sketch, draft: Draft, image: Sum) -> Sum | None:
     space = sketch.space
     for name in sorted(space.sources(image), key=lambda each: space.symbols[each].rank):
         if (
-            space.symbols[name].op == "relu"
+            space.symbols[name].op in ("relu", "heaviside")
             and draft.key in (z := space.symbols[name].arguments[0]).names
         ):
             with suppress(Rejected):
