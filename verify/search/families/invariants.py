@@ -18,7 +18,7 @@ from verify.kernel.formula import variables_of
 from verify.search.families.block_loops import find_blocks
 from verify.search.families.linear_loops import find_orbit, find_slopes
 from verify.search.families.sketch import Draft, Sketch
-from verify.search.families.splitting import Effort, Splitter
+from verify.search.families.splitting import Effort, StepSplitter
 from verify.search.families.tooth_loops import find_sums, find_teeth
 
 
@@ -155,7 +155,7 @@ class Finder:
             visit.check_step(before, coordinates, cell)
 
         visit.check_base(coordinates)
-        return Splitter(*visit.splits(before), self.effort).grow(before.run.space, check)
+        return StepSplitter(*visit.splits(before), self.effort).grow(before.run.space, check)
 
 
 def finders(case: Case, effort: Effort) -> Iterator[Finder]:

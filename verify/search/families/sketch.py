@@ -14,7 +14,7 @@ from verify.kernel.families.space import Space
 from verify.kernel.families.sums import NOTHING, UNITY, Sum
 from verify.kernel.families.symbols import Notes, Symbol, closed
 from verify.kernel.formula import ZERO
-from verify.search.families.splitting import Effort, Splitter, written
+from verify.search.families.splitting import Effort, Splitter, StepSplitter, written
 
 
 class Trusting(Run):
@@ -178,7 +178,7 @@ class Sketch:
             visit.require(after._replace(run=replace(outer, space=cell)), coordinates, "the step")
 
         try:
-            Splitter(*visit.splits(before), Effort(8, 0)).grow(before.run.space, check)
+            StepSplitter(*visit.splits(before), Effort(8, 0)).grow(before.run.space, check)
         except Rejected:
             return False
         return True

@@ -125,13 +125,16 @@ class Splitter:
                     return node
         return None
 
-    def _choose(self, space: Space, doubts: Doubts, path: Sequence[Json]) -> Json | None:
+    def _at_kinks(self, doubts: Doubts, path: Sequence[Json]) -> Json | None:
         for where, f in doubts:
             with suppress(Rejected):
                 if node := self._at_roots(where, where.parts(f).ideal, path):
                     return node
-        if not doubts:
-            return None
+        return None
+
+    def _choose(self, space: Space, doubts: Doubts, path: Sequence[Json]) -> Json | None:
+        if (node := self._at_kinks(doubts, path)) or not doubts:
+            return node
         where, f = doubts[-1]
         return self._halved(space, where.sources(where.parts(f).ideal), path)
 
@@ -163,3 +166,12 @@ class Splitter:
             with suppress(Inapplicable):
                 return self._node(space, name, point)
         return None
+
+
+class StepSplitter(Splitter):
+    """For the step of an induction, where a state that breaks the invariant ends the search."""
+
+    def _choose(self, space: Space, doubts: Doubts, path: Sequence[Json]) -> Json | None:
+        if doubts and doubts[-1][0].is_negative_somewhere(doubts[-1][1]):
+            return self._at_kinks(doubts[:-1], path)
+        return super()._choose(space, doubts, path)
