@@ -12,6 +12,7 @@ from verify.kernel.families.document import read_theorem, write_theorem
 from verify.kernel.families.extrema import check_attain, check_enclose
 from verify.kernel.families.family import Error, Size, Theorem
 from verify.kernel.families.folds import check_fold
+from verify.kernel.families.grid import on_one_cell
 from verify.kernel.families.integrals import check_integrate
 from verify.kernel.families.kinks import check_count
 from verify.kernel.families.members import check_member
@@ -50,12 +51,29 @@ def _by_lemmas(case: Case, step: Json) -> frozenset[int]:
     return check_fold(case, step, prove)
 
 
+def check_empty(case: Case, step: Json) -> frozenset[int]:
+    """A part of a split may leave a later parameter no value."""
+    fields(step, "empty", "rule")
+    symbols = (case.space.symbols[name] for x in case.symbols.values() for name in x.names)
+    gaps = (a.value - b.value for each in symbols for a in each.lows for b in each.highs)
+    if not (case.nesting and any(case.space.holds(gap, strict=True) for gap in gaps)):
+        raise Inapplicable("the case is not shown to be empty")
+    return frozenset()
+
+
+def check_grid(case: Case, step: Json) -> frozenset[int]:
+    fields(step, "grid", "rule input count steps")
+    return possible_signs(on_one_cell(case, step), step["steps"])
+
+
 # Each rule with its name in a certificate, and the words for it in a verdict.
 RULES: dict[str, tuple[Callable[[Case, Json], frozenset[int]], str]] = {
     "cases": (check_cases, ""),
     "compare": (check_compare, "induction on exact sums of powers"),
     "enclose": (check_enclose, "bounds that are formulas in the parameters"),
     "attain": (check_attain, "a witness that is a formula in the parameters"),
+    "empty": (check_empty, ""),
+    "grid": (check_grid, "one cell that stands for all"),
     "integrate": (check_integrate, "exact integration"),
     "count": (check_count, "counting the branches"),
     "member": (check_member, "a proof from the weights of single members"),
@@ -85,6 +103,7 @@ def _methods(steps: list[Json]) -> list[str]:
     for step in steps:
         found += [_INDUCTION] if step.get("invariants") else []
         found += [RULES[step["rule"]][1]]
+        found += _methods(step["steps"]) if step["rule"] == "grid" else []
         found += (
             [m for part in step["parts"] for m in _methods(part)] if step["rule"] == "cases" else []
         )

@@ -14,7 +14,7 @@ from verify.kernel.families.family import Block, Loop, Oracle, Unit, Use, slots
 from verify.kernel.families.invariant import ENTRY, Coordinate, Invariant
 from verify.kernel.families.slopes import check_slopes, with_slopes
 from verify.kernel.families.space import Space
-from verify.kernel.families.sums import NOTHING, Sum
+from verify.kernel.families.sums import NOTHING, UNITY, Sum
 from verify.kernel.families.symbols import Symbol, closed
 from verify.kernel.families.teeth import Orbit, Tooth, follow, tooth_of
 from verify.kernel.parser import parse_formula
@@ -146,10 +146,16 @@ class Visit:
         if not space.is_whole(self.count):
             raise Rejected(f"the count {self.loop.count} is not shown to be a whole number")
         run.require(self.count, f"the count {self.loop.count} may be negative")
-        if (invariant := run.invariant(self)) is not None:
-            visit = self if invariant.after is None else self.after(invariant.after)
-            visit = visit if invariant.beside is None else visit.beside(invariant.beside)
-            return visit._by_induction(invariant)[: len(self.entry)]
+        if (invariant := run.invariant(self)) is None:
+            return self._unrolled()
+        visit = self if invariant.after is None else self.after(invariant.after)
+        if invariant.after is not None and not invariant.coordinates and visit.count == UNITY:
+            return visit._unrolled()
+        visit = visit if invariant.beside is None else visit.beside(invariant.beside)
+        return visit._by_induction(invariant)[: len(self.entry)]
+
+    def _unrolled(self) -> list[Sum]:
+        run = self.run
         if (count := self.count.constant) is None or count > MOST_UNROLLED:
             raise Rejected(f"the loop {run.path} has no invariant")
         state = self.entry

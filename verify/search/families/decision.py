@@ -27,7 +27,7 @@ Judge = Callable[[Theorem, Options], Verdict]
 # A share of the error that is allowed, and the slope of the error outside the box.
 _ADVERSARIES = ((ONE, ZERO), (-ONE, ZERO), (ONE, mpq(1000)), (-ONE, mpq(-1000)))
 _POINTS = ((ONE, ONE), (ZERO, ZERO), (ONE, ZERO), (ONE / 2, ONE / 2), (ONE / 3, ONE * 5 / 7))
-_SECONDS_TO_GLIMPSE = 0.5
+_SECONDS_TO_TRY, _SECONDS_TO_GLIMPSE = 8.0, 0.5
 _FIRST_MEMBERS, _SECONDS_A_MEMBER, _SECONDS_TO_REFUTE = 6, 4.0, 20.0
 
 
@@ -102,14 +102,17 @@ def decide_theorem(theorem: Theorem, judge: Judge, options: Options) -> Verdict:
     members, reason = _Members(theorem, judge, options), "the time limit was reached"
     read_theorem(write_theorem(theorem))  # so that a fault in it is the user's error, not a reason
     with suppress(OutOfTime):
-        for effort, most in (
-            (Effort(splits=150, halvings=0), _FIRST_MEMBERS),
-            (Effort(2000, 40), None),
+        seconds = min(_SECONDS_TO_TRY, (options.deadline - time.monotonic()) / 3)
+        for effort, deadline, most in (
+            (Effort(splits=150, halvings=0), time.monotonic() + seconds, _FIRST_MEMBERS),
+            (Effort(2000, 40), options.deadline, None),
         ):
             try:
-                return find_proof(theorem, effort, options)
+                return find_proof(theorem, effort, replace(options, deadline=deadline))
             except Rejected as failure:
                 reason = str(failure)
+            except OutOfTime:
+                ticker(options.deadline)()
             ranges = declare_parameters(theorem.parameters, ticker(options.deadline))
             first = islice(samples(*ranges), most)
             suspects = list({label_of(v): v for v in effort.suspects[::-1]}.values())[
@@ -126,5 +129,5 @@ def decide_theorem(theorem: Theorem, judge: Judge, options: Options) -> Verdict:
             if verdict is not None:
                 return verdict
     held = "; ".join(map(label_of, members.held[:8]))
-    reason += f"; it is proved for {held}" if held else ""
+    reason += f". It is proved for {held}" if held else ""
     return Verdict(status="undecided", statement=str(theorem), method="induction", reason=reason)

@@ -3,19 +3,22 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from textwrap import shorten
 
 from gmpy2 import mpq
 
-from verify.kernel.errors import Rejected
+from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.families.case import Case
 from verify.kernel.families.family import Loop
+from verify.kernel.families.grid import CELL
 from verify.kernel.families.invariant import ENTRY, Coordinate, Invariant
 from verify.kernel.families.run import MOST_UNROLLED, Visit
 from verify.kernel.families.space import Space
-from verify.kernel.families.sums import NOTHING, Sum
+from verify.kernel.families.sums import NOTHING, UNITY, Sum
 from verify.kernel.fields import Json
 from verify.kernel.formula import variables_of
 from verify.search.families.block_loops import find_blocks
+from verify.search.families.grids import cut_of
 from verify.search.families.linear_loops import find_orbit, find_slopes
 from verify.search.families.sketch import Draft, Sketch
 from verify.search.families.splitting import Effort, StepSplitter
@@ -90,19 +93,33 @@ class Finder:
     checks: bool = True
     has_unread: bool = False  # whether some state has a part that no step reads
     found: dict[str, Invariant] = field(default_factory=dict)
+    _last: tuple[Loop, Sequence[Coordinate]] | None = None
 
     def written(self) -> Json:
         return {"invariants": {k: v.written() for k, v in self.found.items()}} if self.found else {}
+
+    def explained(self, failure: Rejected) -> Rejected:
+        """With what is known of the last loop, which a user may be able to better."""
+        if isinstance(failure, Inapplicable) or self._last is None:
+            return failure
+        loop, coordinates = self._last
+        facts = "; ".join(line for each in coordinates for line in each.lines())
+        known = "nothing" if not facts else f"only this: {shorten(facts, 400, placeholder=' ...')}"
+        return Rejected(
+            f"{failure}. Of the loop over {loop.index}, whose state is {', '.join(loop.state)}, "
+            f"the proof has {known}. Say what else holds after each step with invariant="
+        )
 
     def __call__(self, visit: Visit) -> Invariant | None:
         count, path = visit.count.constant, visit.run.path
         if count is not None and (count <= 1 or (self.unrolls and count <= MOST_UNROLLED)):
             return None
         if path not in self.found:
-            after, beside = self._shorter(visit), self._partner(visit)
+            after, beside = cut_of(visit) or self._shorter(visit), self._partner(visit)
             visit = visit.after(after) if after else visit.beside(beside) if beside else visit
-            coordinates = self._coordinates(visit)
-            cells = self._cells(visit, coordinates) if self.checks else None
+            coordinates = [] if after and visit.count == UNITY else self._coordinates(visit)
+            self._last = visit.loop, coordinates
+            cells = self._cells(visit, coordinates) if self.checks and coordinates else None
             self.found[path] = Invariant(
                 coordinates, cells, self.peels, after, None if after else beside
             )
@@ -160,7 +177,7 @@ class Finder:
 
 def finders(case: Case, effort: Effort) -> Iterator[Finder]:
     """The plain one, and then those that may do better where it has failed."""
-    yield (first := Finder(effort))
+    yield (first := Finder(effort, unrolls=any(name.startswith(CELL) for name in case.symbols)))
     network, target = (
         [u for u in block.uses() if isinstance(u, Loop)] for block in case.theorem.blocks
     )

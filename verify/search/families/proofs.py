@@ -8,10 +8,11 @@ from verify.kernel.errors import Inapplicable, Rejected, TooLarge
 from verify.kernel.families.case import Case, Cell, Invariants
 from verify.kernel.families.extrema import enclose_cell, supremum_norm
 from verify.kernel.families.family import Error, Piece, Size, Theorem
+from verify.kernel.families.grid import on_one_cell
 from verify.kernel.families.integrals import integrate_cell
 from verify.kernel.families.kinks import count_cell
 from verify.kernel.families.members import problem_of
-from verify.kernel.families.rule import certified, possible_signs
+from verify.kernel.families.rule import certified, check_empty, possible_signs
 from verify.kernel.families.space import Space
 from verify.kernel.fields import Json
 from verify.kernel.formula import variables_of
@@ -19,6 +20,7 @@ from verify.kernel.functions import INFINITY
 from verify.kernel.verdict import RELATIONS, Goal, Verdict
 from verify.search.attempt import Attempt, ticker
 from verify.search.families.cases import CaseSplitter
+from verify.search.families.grids import grid_of
 from verify.search.families.invariants import Finder, finders
 from verify.search.families.rescaling import find_rescaling
 from verify.search.families.schemes import find_fold, find_outliers
@@ -26,6 +28,8 @@ from verify.search.families.splitting import Effort, Splitter
 from verify.search.families.witnesses import find_witness
 from verify.search.options import Options
 from verify.search.solve import settle
+
+_CELL_HALVINGS = 3
 
 # Each returns steps, and raises Rejected if the case is not for it or it gives up.
 Engine = Callable[[Case, Effort, Options], list[Json]]
@@ -56,7 +60,7 @@ def _on_cells(
         try:
             return step(finder)
         except Rejected as failure:
-            failures.append(failure)
+            failures.append(finder.explained(failure))
     raise failures[0]
 
 
@@ -125,7 +129,21 @@ def by_scheme(case: Case, effort: Effort, options: Options) -> list[Json]:
     return [find_fold(case, steps_of) if is_fold else find_outliers(case, options)]
 
 
-ENGINES: list[Engine] = [by_formulas, by_weights, by_rescaling]
+def by_grid(case: Case, effort: Effort, options: Options) -> list[Json]:
+    step, own = grid_of(case), Effort(effort.splits, max(effort.halvings, _CELL_HALVINGS))
+    try:
+        return [step | {"steps": _by_cases(on_one_cell(case, step), own, options)}]
+    finally:
+        effort.splits = own.splits
+        effort.suspects += [{name: each[name] for name in case.symbols} for each in own.suspects]
+
+
+def by_emptiness(case: Case, effort: Effort, options: Options) -> list[Json]:
+    check_empty(case, step := {"rule": "empty"})
+    return [step]
+
+
+ENGINES: list[Engine] = [by_emptiness, by_grid, by_formulas, by_weights, by_rescaling]
 
 
 def _steps(case: Case, effort: Effort, options: Options, space: Space) -> list[Json]:
@@ -138,17 +156,19 @@ def _steps(case: Case, effort: Effort, options: Options, space: Space) -> list[J
     raise next((each for each in failures if not isinstance(each, Inapplicable)), failures[0])
 
 
-def _found(theorem: Theorem, effort: Effort, options: Options) -> object:
-    case = Case.whole(theorem, ticker(options.deadline))
+def _by_cases(case: Case, effort: Effort, options: Options) -> list[Json]:
     splitter = CaseSplitter(case.splittable, case.symbols, effort)
-    splitter.cheap = not theorem.blocks
+    splitter.cheap = not case.theorem.blocks
+    return splitter.grow(case.space, partial(_steps, case, effort, options))  # type: ignore[return-value]
+
+
+def _found(theorem: Theorem, effort: Effort, options: Options) -> list[Json]:
     try:
-        return splitter.grow(case.space, partial(_steps, case, effort, options))
+        return _by_cases(Case.whole(theorem, ticker(options.deadline)), effort, options)
     except TooLarge as error:
         raise Inapplicable(str(error)) from None
 
 
 def find_proof(theorem: Theorem, effort: Effort, options: Options) -> Verdict:
     """Raises `Rejected`, with the reason, if there is none within this effort."""
-    steps, tick = _found(theorem, effort, options), ticker(options.deadline)
-    return certified(theorem, steps, tick)  # type: ignore[arg-type]
+    return certified(theorem, _found(theorem, effort, options), ticker(options.deadline))

@@ -50,7 +50,9 @@ class Sketch:
     def __init__(self, visit: Visit, invariants: Invariants) -> None:
         self.visit, self.space, self._invariants = visit, visit.run.space.copy(), invariants
         self.space.notes = Notes()
-        self.k = self.space.declare(Symbol(lows=closed(0), fixed=True, whole=True))
+        self.k = self.space.declare(
+            Symbol(lows=closed(0), highs=closed(visit.count - 1), fixed=True, whole=True)
+        )
         self.carried = {name: self.standing_for(value) for name, value in visit.carried.items()}
         self._state = [self.space.declare(Symbol()) for _ in visit.entry]
         self._keys = [min(each.names) for each in self._state]
