@@ -13,13 +13,13 @@ from verify.cli.replay import replay_certificate
 from verify.kernel.certificate import write_certificate
 
 PAPERS = Path(__file__).parents[3] / "shared" / "papers"
-PRODUCTS = runpy.run_path(str(PAPERS / "theorems" / "products.py")).values()
-THEOREMS = [each for each in PRODUCTS if isinstance(each, Claim)]
+FILES = [runpy.run_path(str(path)) for path in sorted(PAPERS.glob("theorems/*.py"))]
+THEOREMS = [each for file in FILES for each in file.values() if isinstance(each, Claim)]
 THEOREMS.append(runpy.run_path(str(PAPERS / "deep" / "ddfhp_takagi.py"))["height_for_all_m"])
 
 
 def test_the_theorems_are_there():
-    assert len(THEOREMS) >= 8
+    assert len(THEOREMS) >= 10
 
 
 @pytest.mark.parametrize("theorem", THEOREMS, ids=lambda each: each.name)
