@@ -57,6 +57,16 @@ def test_subnormals_survive_flushing(graph, tmp_path, dtype, power, raw):
     assert network(0, 1) == 1
 
 
+@pytest.mark.parametrize(("dtype", "power"), [("float16", 23), ("float32", 140), ("float64", 1060)])
+def test_subnormal_weights_and_points_survive_flushing(dtype, power):
+    tiny = np.array([-3 * 2.0**-power]).astype(dtype)
+    with flushing():
+        network = Network.from_layers([layer(tiny[None], tiny, "identity")])
+        (value,) = network.evaluate(tiny)
+    exact = Fraction(-3, 2**power)
+    assert value == exact * exact + exact
+
+
 def test_a_subnormal_attribute_survives_flushing(graph):
     g = graph(x=[1])
     g("LeakyRelu", "x", alpha=2.0**-135)

@@ -133,12 +133,15 @@ def to_reals(values: Iterable[object]) -> list[Real]:
     """As `to_real`, but the entries of a NumPy array are taken at their exact binary values."""
     if getattr(getattr(values, "dtype", None), "kind", None) != "f":
         return [to_real(value) for value in to_list(values, "numbers")]
-    try:
-        return [mpq(*value.as_integer_ratio()) for value in cast(Iterable[float], values)]
-    except (ValueError, OverflowError):
-        raise InputError("the array holds NaN or an infinity") from None
-    except AttributeError:
-        raise InputError("the array has too many axes") from None
+    from numpy import asarray, isfinite, ma
+
+    from verify.formats.float_bits import exact_values
+
+    if (array := asarray(values)).ndim != 1:
+        raise InputError(f"the array has too {'many' if array.ndim else 'few'} axes")
+    if ma.is_masked(values) or not isfinite(array).all():
+        raise InputError("the array holds NaN, an infinity or a masked entry")
+    return [*exact_values(array)]
 
 
 def to_point(given: Any) -> tuple[Real, ...]:
