@@ -52,6 +52,12 @@ def find_by_folding(attempt: Attempt) -> None:
     return planner.settle(BUDGETS[1])
 
 
+def find_if_it_folds(attempt: Attempt) -> None:
+    """Gives up early, and without a word."""
+    with suppress(Inapplicable):
+        _Planner(attempt).settle(BUDGETS[0])
+
+
 def find_by_enumeration(attempt: Attempt) -> None:
     """Visits every cell that does not merge, however many there are."""
     try:

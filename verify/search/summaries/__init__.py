@@ -4,9 +4,11 @@ from verify.kernel.errors import Inapplicable
 from verify.kernel.functions import INFINITY
 from verify.kernel.graph import residuals_of
 from verify.search.attempt import Attempt
+from verify.search.piecewise.folding import find_if_it_folds
 from verify.search.summaries.forest import Survey
 
 _FOLDED_AT_ONCE = 4  # chains side by side; their cells multiply
+_FEW_INPUTS = 3  # in which chains share their inputs, and may fold together
 
 
 def _survey(attempt: Attempt) -> Survey:
@@ -26,7 +28,11 @@ def find_if_nested(attempt: Attempt) -> None:
     if attempt.within_bound(-INFINITY) and _is_beyond_folding(attempt, survey := _survey(attempt)):
         from verify.search.summaries.planning import plan
 
-        plan(attempt, survey)
+        problem, (_, in_a_row) = attempt.problem, survey.long_chains
+        if problem.is_extremum and in_a_row == 1 and problem.network.inputs <= _FEW_INPUTS:
+            find_if_it_folds(attempt)
+        if not attempt.decided:
+            plan(attempt, survey)
 
 
 def find_by_summaries(attempt: Attempt) -> None:
