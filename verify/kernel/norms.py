@@ -16,6 +16,9 @@ class Norm(NamedTuple):
     """Taken over the partial derivatives of the `orders`, 0 being the function itself: the largest
     supremum of sign * derivative or, for finite p, the p-th root of the sum of the integrals of
     |derivative|^p. A norm with no orders is none of this kind, and has rules of its own.
+
+    `signs` and `pointwise` are for suprema of the function itself, and `euclidean` for those of its
+    first derivatives.
     """
 
     text: str  # as a statement shows it

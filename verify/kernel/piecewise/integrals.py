@@ -141,8 +141,8 @@ def check_integral(ledger: Ledger, step: Json) -> Finding:
         elif isinstance(tally, Moments):
             low = high = low + integral(cell, tally.squares(polynomial), ledger.tick)
         else:
-            slopes = partials(cell, polynomial, order, ledger.tick) if order else ()
-            for each in (polynomial, *slopes):
+            slopes = partials(cell, polynomial, norm.orders, ledger.tick) if order else ()
+            for each in (*[polynomial] * (0 in norm.orders), *slopes):
                 least, most = _absolute(cell, each, tally, p, digits, ledger.tick)
                 low, high = low + least, high + most
     side, method = read_side(problem, step), "exact integration over merged cells"

@@ -142,19 +142,23 @@ def _squared_gradient(cell: Cell, polynomial: Polynomial, inputs: int) -> Polyno
     return weighted((1 / square, times(slope, slope)) for slope, square in slopes)
 
 
-def partials(cell: Cell, polynomial: Polynomial, order: int, tick: Tick) -> Iterator[Polynomial]:
-    """Of the orders from 1 up, on a cell of full dimension; mixed ones once."""
+def partials(
+    cell: Cell, polynomial: Polynomial, orders: tuple[int, ...], tick: Tick
+) -> Iterator[Polynomial]:
+    """Of those `orders` that are above 0, on a cell of full dimension; mixed ones once."""
     rows = _directions(cell, inputs := cell.dimension)
     units = [[ONE if i == j else ZERO for j in range(inputs)] for i in range(inputs)]
     shares = solve_linear([row[1 : inputs + 1] for row in rows], units) or []
     axes = [mixed(rows, weights) for weights in shares]
-    pending = [(0, order, polynomial)]
+    pending = [(0, 1, polynomial)]
     while pending:
-        first, left, last = pending.pop()
-        for axis in range(first, inputs) if left and last else ():
+        first, order, last = pending.pop()
+        for axis in range(first, inputs) if order <= max(orders) else ():
             tick()
-            pending.append((axis, left - 1, found := derivative(last, axes[axis])))
-            yield found
+            if found := derivative(last, axes[axis]):
+                pending.append((axis, order + 1, found))
+            if order in orders or not found:  # then all of its derivatives are 0 too
+                yield found
 
 
 def _start(ledger: Ledger) -> list[Cell]:
@@ -162,9 +166,9 @@ def _start(ledger: Ledger) -> list[Cell]:
     cells = (
         intervals_of(problem.region) if problem.network.inputs == 1 else cells_of(problem.region)
     )
-    if problem.norm == "lipschitz" and len(cells) > 1:
+    if problem.measure.euclidean and len(cells) > 1:
         raise Inapplicable("slopes give the Lipschitz constant on a convex domain only")
-    if problem.norm != "lipschitz" and any(c.dimension < problem.network.inputs for c in cells):
+    if not problem.measure.euclidean and any(c.dimension < problem.network.inputs for c in cells):
         raise Inapplicable("partial derivatives need a domain of full dimension")
     return cells
 
@@ -192,7 +196,7 @@ def check_slopes(ledger: Ledger, step: Json) -> Finding:
                     cell, _squared_gradient(cell, member, inputs), tag=(way, degree(member))
                 )
                 continue
-            for partial in partials(cell, member, max(norm.orders), ledger.tick):
+            for partial in partials(cell, member, norm.orders, ledger.tick):
                 largest.add(cell, partial)
                 largest.add(cell, weighted([(-1, partial)]))
         if with_values:
