@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import verify
 from verify.cli import exit_code_of
 
 ROOT = Path(__file__).parents[1]
@@ -51,3 +52,8 @@ def test_links(page):
 
 def test_the_example_files(tmp_path):
     assert exit_code_of(["run", str(ROOT / "examples"), "--out", str(tmp_path)]) == 0
+
+
+def test_the_reference_has_every_public_name():
+    code = " ".join(re.findall(r"`([^`\n]+)`", (ROOT / "docs/api.md").read_text()))
+    assert set(verify.__all__) - set(re.findall(r"\w+", code)) == set()
