@@ -143,12 +143,10 @@ def _export_claim(
     "--vnnlib", "version", type=click.Choice(VERSIONS), help="Its version.  [default: 1.0]"
 )
 @click.option(
-    "--statement",
-    "only",
-    metavar="N",
-    type=click.IntRange(min=1),
-    multiple=True,
-    help="For .lean, only this statement of the theorem, counted from 1. May be repeated.",
+    "--partial",
+    "is_partial",
+    is_flag=True,
+    help="For .lean, leave out the statements that cannot be written, and name them.",
 )
 @timeout_option(DEFAULT_TIMEOUT, "Seconds for each proof, of a VNN-LIB answer or for Lean.")
 def command(
@@ -157,7 +155,7 @@ def command(
     out: Path,
     dtype: str | None,
     version: str | None,
-    only: tuple[int, ...],
+    is_partial: bool,
     timeout: float,
 ) -> int:
     """Write a network: a family's first construction, FAMILY.NAME, or FILE.py::NAME.
@@ -169,8 +167,8 @@ def command(
         raise InputError(f"--out {out}: the name must end in .json, .onnx, .vnnlib or .lean")
     require_writable(out)
     is_lean = out.suffix.lower() == ".lean"
-    if only and not is_lean:
-        raise InputError("--statement is for a file that ends in .lean")
+    if is_partial and not is_lean:
+        raise InputError("--partial is for a file that ends in .lean")
     if out.suffix.lower() == ".vnnlib":
         return _export_claim(
             _build_properties(target, settings), out, dtype, version or "1.0", timeout
@@ -180,7 +178,7 @@ def command(
     if dtype is not None and not is_onnx(out):
         raise InputError("--float is for .onnx and .vnnlib; a network file is always exact")
     if is_lean:
-        return write_theorem(target, settings, only, out, timeout)
+        return write_theorem(target, settings, out, timeout, is_partial=is_partial)
     network = _build_network(target, settings)
     if is_onnx(out):
         written = str(export_onnx(network, out, dtype=dtype or "float64"))

@@ -115,10 +115,10 @@ class Context:
         two ends of that symbol imply is noted too. Returns a contradiction if it meets one."""
         self.tick()
         f, strict = self.canonical(fact.sum), fact.relation == "<"
-        if f.constant is not None:
-            return fact if (fact := self.combine(f, (1, fact))).is_absurd else None
-        scale, f = self.normalised(f)
+        scale, f = self.normalised(f) if f.names else (UNITY, f)
         fact = self.combine(f, (inverse(scale), fact))
+        if f.constant is not None:
+            return fact if fact.is_absurd else None
         if opposite := self.known.get((-f, not strict)):
             return self.combine(NOTHING, (1, fact), (1, opposite))
         if projects:

@@ -15,7 +15,7 @@ from verify.lean.terms import Names, NotCovered, Term, count_of, name, term_of, 
 
 def key_of(oracle: Oracle) -> str:
     """Among the names, where no parameter can have it."""
-    return f"{oracle.label} of {len(oracle.body.inputs)} to {len(oracle.names)}"
+    return f"{oracle.label} of {len(oracle.body.inputs)} to {len(oracle.body.outputs)}"
 
 
 def type_of(key: str, term: Term) -> str:

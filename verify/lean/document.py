@@ -8,7 +8,17 @@ from importlib.resources import files
 
 from verify.kernel.errors import Rejected
 from verify.kernel.families.case import Case
-from verify.kernel.families.family import Error, Size, Theorem
+from verify.kernel.families.family import (
+    Error,
+    Fold,
+    Lipschitz,
+    Loop,
+    Oracle,
+    Patchy,
+    Size,
+    Theorem,
+    Use,
+)
 from verify.kernel.families.rule import possible_signs
 from verify.kernel.families.symbols import Tick
 from verify.kernel.fields import Json
@@ -22,6 +32,11 @@ from verify.lean.statements import Wording, clauses_of
 from verify.lean.terms import NotCovered
 
 _OPTIONAL = ("maximum", "minimum", "heaviside", "choose")
+_LINES: dict[type, str] = {
+    Fold: "a fold over any number of inputs",
+    Lipschitz: "an any_function",
+    Patchy: "an any_network on a good_region",
+}
 
 
 def _part(word: str) -> str:
@@ -30,13 +45,17 @@ def _part(word: str) -> str:
 
 def require_covered(theorem: Theorem) -> None:
     """Refuses what there are no words for, before any proof is sought."""
-    subject, case = theorem.subject, Case.whole(theorem, lambda: None)
+    subject = theorem.subject
     if isinstance(subject, Size):
-        raise NotCovered(f"the {subject} of a network is no property of its function")
+        raise NotCovered(f"the size '{subject}' is no bound on values")
+    for line in (use for block in theorem.blocks for use in block.uses()):
+        if type(line) not in (Use, Loop, Oracle):  # a kind derived from these means something else
+            raise NotCovered(_LINES.get(type(line), f"a part of the kind {type(line).__name__}"))
     if isinstance(subject, Error) and not (
         subject.measure.orders == (0,) and subject.measure.p == INFINITY
     ):
-        raise NotCovered(f"the {subject.measure.text.format('the error')} is no bound on values")
+        raise NotCovered(f"the {subject.measure.text.format('the network')} is no bound on values")
+    case = Case.whole(theorem, lambda: None)
     for each in theorem.parameters:
         if each.whole and not case.space.holds(case.symbols[each.name]):
             raise NotCovered(f"the whole parameter {each.name} may be negative")

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from verify.api.measures.families import of_every_value
 from verify.api.notation.numbers import to_real
 from verify.api.statements.claims import Claim
-from verify.api.statements.statement import Comparison, Statement, conjuncts, to_options
-from verify.api.statements.symbols import General
-from verify.api.statements.tracing import flattened
+from verify.api.statements.statement import (
+    Comparison,
+    NumberComparison,
+    Statement,
+    conjuncts,
+    to_options,
+)
+from verify.api.statements.symbols import General, of_numbers
+from verify.api.statements.tracing import Regardless, flattened, parts_of
 from verify.kernel.errors import InputError, OutOfTime, located
 from verify.kernel.families.family import Theorem
 from verify.kernel.verdict import Verdict
@@ -24,90 +30,109 @@ from verify.search.supervision import decide_within_limits
 Settings = Mapping[str, tuple[Any, ...]]
 
 
+class Stated(NamedTuple):
+    """A theorem once its function has run. `remarks` open the file."""
+
+    name: str
+    remarks: list[str]
+    statements: list[Statement]
+
+
 class Export(NamedTuple):
-    """Statements count from 1. `text` is of those that are `written`; `failure` is the verdict on
-    one that is not proved."""
+    """`text` has all but the `refusals` of the `size` statements, which count from 1. `failure` is
+    the verdict on one that is not proved."""
 
     text: str
-    written: Sequence[int]
+    size: int
     refusals: Mapping[int, str]
     failure: Verdict | None = None
 
-
-def _general(statement: Statement) -> General:
-    while isinstance(inner := getattr(statement, "statement", None), Statement):
-        statement = inner
-    if isinstance(statement, Comparison) and statement.bound is not None:
-        family = of_every_value(statement.problem)
-        theorem = Theorem((), family.subject, statement.relation, statement.bound)
-        return General(theorem, family.concrete)
-    if not isinstance(statement, General):
-        raise NotCovered(f"{statement!r} is no bound on the error of a network")
-    return statement
+    @property
+    def share(self) -> str:
+        return f"{self.size - len(self.refusals)} of its {self.size} statements"
 
 
-def _statements(claim: Claim, settings: Settings) -> Iterator[tuple[Statement, dict[str, Any]]]:
-    """For each listed instance, with the values that are given to ranged parameters."""
+def _comparisons(statement: Statement) -> Iterator[Statement]:
+    for part in parts_of(statement):
+        yield from _comparisons(part.statement) if isinstance(part, Regardless) else [part]
+
+
+def read_theorem(claim: Claim, title: str, settings: Settings) -> Stated:
+    """Runs the user's function, once for each listed instance."""
+    if not (claim.ranges or claim.general):
+        raise InputError(f"{title} has no range of parameters; Lean is for theorems that have one")
     if unknown := settings.keys() - set(claim.parameter_names):
         raise InputError(f"--set {min(unknown)}: the theorem has no such parameter")
     ranged = claim.parameter_names if claim.general else list(flattened(claim.ranges))
-    values = {name: each for name, each in settings.items() if name in ranged}
-    if many := [name for name, each in values.items() if len(each) != 1]:
+    given = {name: each for name, each in settings.items() if name in ranged}
+    if many := [name for name, each in given.items() if len(each) != 1]:
         raise InputError(f"--set {many[0]}: give one value, or none for all")
     listed = {name: each for name, each in settings.items() if name not in ranged}
-    for instance in [None] if claim.general else claim.instances(listed):
-        for each in conjuncts(claim.statement(instance)):
-            yield each, {name: to_real(value) for name, (value,) in values.items()}
+    statements = [
+        comparison
+        for instance in ([None] if claim.general else claim.instances(listed))
+        for each in conjuncts(claim.statement(instance))
+        for comparison in _comparisons(each)
+    ]
+    with located("--set"):
+        values = {name: to_real(value) for name, (value,) in given.items()}
+        statements = [
+            replace(each, theorem=theorem_with(each.theorem, values))
+            if isinstance(each, General)
+            else each
+            for each in statements
+        ]
+    only = (f"Only for {name} = {', '.join(map(str, each))}." for name, each in settings.items())
+    return Stated(claim.name, [f"The theorem {title}.", claim.text, *only], statements)
 
 
-def export_theorem(
-    claim: Claim,
-    title: str,
-    settings: Settings,
-    timeout: float,
-    *,
-    only: Collection[int] = (),
-    in_part: bool = False,
-) -> Export:
-    """Unless it may be `in_part`, nothing is written once a statement is refused. Each statement
-    has `timeout` seconds for its certificate, and as many for its proof in Lean."""
-    if not (claim.ranges or claim.general):
-        raise InputError(f"{title} is a @claim; only a @theorem is written in Lean")
-    stated = dict(enumerate(_statements(claim, settings), 1))
-    if unknown := set(only) - stated.keys():
-        raise InputError(f"--statement {min(unknown)}: they run from 1 to {len(stated)}")
-    document, refusals = Document(), dict[int, str]()
-    proved: dict[int, tuple[Theorem, Verdict]] = {}
-    for number, (statement, values) in stated.items():
-        if only and number not in only:
-            continue
+def _general(statement: Statement) -> General:
+    if isinstance(statement, General):
+        return statement
+    if isinstance(statement, NumberComparison):
+        bound = to_real(statement.bound)
+        return General(Theorem((), statement.value, statement.relation, bound), of_numbers)
+    if not isinstance(statement, Comparison) or statement.bound is None:
+        raise NotCovered("it is no bound on a network's values over a box, nor on a formula")
+    if statement.problem.region.strips:
+        raise NotCovered("a domain with strips")
+    family = of_every_value(statement.problem)
+    theorem = Theorem((), family.subject, statement.relation, statement.bound)
+    return General(theorem, family.concrete)
+
+
+def export_theorem(stated: Stated, timeout: float, *, is_partial: bool = False) -> Export:
+    """Unless it `is_partial`, nothing is written once a statement is refused. Each statement has
+    `timeout` seconds for its certificate, and as many for its proof in Lean."""
+    size, document, refusals = len(stated.statements), Document(), dict[int, str]()
+    covered: dict[int, General] = {}
+    for number, statement in enumerate(stated.statements, 1):
         try:
-            general = _general(statement)
-            with located("--set"):
-                general = replace(general, theorem=theorem_with(general.theorem, values))
-            require_covered(general.theorem)
+            require_covered((general := _general(statement)).theorem)
+            covered[number] = general
         except NotCovered as refusal:
             refusals[number] = str(refusal)
-            continue
-        if not (verdict := decide_within_limits(general.decide, to_options(timeout))):
-            return Export("", (), refusals, verdict)
-        proved[number] = general.theorem, verdict
-    for number, (theorem, verdict) in proved.items() if in_part or not refusals else ():
-        steps = (verdict.document or {}).get("proof", [])
+    if not covered:
+        return Export("", size, refusals)
+    verdicts: dict[int, Verdict] = {}
+    for number, statement in enumerate(stated.statements, 1):  # no part of a false theorem goes out
+        verdict = decide_within_limits(covered.get(number, statement).decide, to_options(timeout))
+        if verdict.status == "refuted" or (number in covered and verdict.status != "proved"):
+            return Export("", size, refusals, verdict)
+        verdicts[number] = verdict
+    for number, general in covered.items():
+        if refusals and not is_partial:
+            break
+        steps = (verdicts[number].document or {}).get("proof", [])
         try:
-            document.add(number, theorem, steps, ticker(to_options(timeout).deadline))
+            document.add(number, general.theorem, steps, ticker(to_options(timeout).deadline))
         except NotCovered as refusal:
             refusals[number] = str(refusal)
         except OutOfTime:
             refusals[number] = f"no proof in Lean was found in {timeout:g} s"
-    written = [number for number in proved if number not in refusals]
-    if not written or (refusals and not in_part):
-        return Export("", (), dict(sorted(refusals.items())))
-    remarks = ["generator: netproof", f"The theorem {title}.", claim.text]
-    remarks += [
-        f"Only for {name} = {each[0]}." for name, each in settings.items() if len(each) == 1
-    ]
-    if left := [str(number) for number in stated if number not in written]:
-        remarks.append(f"Of its {len(stated)} statements, these are not here: {', '.join(left)}.")
-    text = document.text(claim.name, "\n".join(filter(None, remarks)))
-    return Export(text, written, dict(sorted(refusals.items())))
+    refusals = dict(sorted(refusals.items()))
+    if len(refusals) == size or (refusals and not is_partial):
+        return Export("", size, refusals)
+    left = (f"NOT CHECKED HERE: statement {n}, {verdicts[n].statement}" for n in refusals)
+    remarks = "\n".join(filter(None, ["generator: netproof", *stated.remarks, *left]))
+    return Export(document.text(stated.name + "_in_part" * bool(refusals), remarks), size, refusals)

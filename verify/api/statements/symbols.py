@@ -96,7 +96,7 @@ class General(Statement):
         raise Undecided(f"neither always nor never true; {verdict!r}")
 
 
-def _of_numbers(theorem: Theorem) -> Statement:
+def of_numbers(theorem: Theorem) -> Statement:
     value = cast(Real, theorem.subject)
     return NumberComparison(str(value), value, theorem.relation, theorem.bound)
 
@@ -141,7 +141,7 @@ class Symbolic(Comparable):
             return NotImplemented  # type: ignore[no-any-return]
         formula, parameters = self.beside(bound)
         theorem = Theorem(joined(setting().parameters, parameters), self.formula, relation, formula)
-        return General(theorem, _of_numbers, self.provenance.joined(provenance_of(bound)))
+        return General(theorem, of_numbers, self.provenance.joined(provenance_of(bound)))
 
     def __repr__(self) -> str:
         """In brackets, so that it stays one operand inside the text of a formula."""

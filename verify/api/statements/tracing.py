@@ -79,7 +79,7 @@ def parameters_of(ranges: Ranges, listed: Mapping[str, Formula]) -> tuple[Parame
 
 
 @dataclass(eq=False, repr=False)
-class _Regardless(Statement):
+class Regardless(Statement):
     """A statement of a theorem in which no parameter occurs."""
 
     statement: Statement
@@ -90,7 +90,7 @@ class _Regardless(Statement):
 
     def at(self, **parameters: Any) -> Statement:
         left = tuple(name for name in self.names if name not in parameters)
-        return _Regardless(self.statement, left) if left else self.statement
+        return Regardless(self.statement, left) if left else self.statement
 
 
 def _with_bound_read(part: Statement) -> Statement:
@@ -106,7 +106,7 @@ def _with_bound_read(part: Statement) -> Statement:
     )
 
 
-def _parts(statement: Statement) -> list[Statement]:
+def parts_of(statement: Statement) -> list[Statement]:
     parts: list[Statement] = []
     statement.changed(lambda part: parts.append(part) or part)  # type: ignore[func-returns-value]
     return parts
@@ -184,7 +184,7 @@ def traced(
         if "Rational instance" not in str(error):
             raise
         raise InputError("Fraction takes no parameter; write 1 / 4**m, which is exact") from error
-    statement = statement.changed(lambda p: p if isinstance(p, General) else _Regardless(p, names))
+    statement = statement.changed(lambda p: p if isinstance(p, General) else Regardless(p, names))
     try:
         checks = list(islice(spot_checks(parameters), 3))
     except Rejected as error:
@@ -196,8 +196,8 @@ def traced(
         try:
             with located(f"at {label}"):
                 members, plain = (
-                    _parts(statement.at(**cast(Any, values))),
-                    _parts(stated(values, ())),
+                    parts_of(statement.at(**cast(Any, values))),
+                    parts_of(stated(values, ())),
                 )
                 is_same = len(members) == len(plain) and all(map(_is_same, members, plain))
         except TooLarge:
