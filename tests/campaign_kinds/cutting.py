@@ -16,12 +16,14 @@ from verify.kernel.verdict import Goal
 from verify.search.cutting.adding import settle_groups
 from verify.search.cutting.choosing import best_cut, front_of
 from verify.search.cutting.groups import separate_groups, supports_of
+from verify.search.cutting.norms import settle_cuts, settle_partials, settle_sum
+from verify.search.cutting.rounding import find_by_relaxing_floors
 from verify.search.cutting.splitting import settle_pieces
 from verify.search.lemmas import settled, upper_steps
 
 
-def cut_anywhere(attempt):
-    """Along units, so that jumps lie on faces, and along other lines too."""
+def _random_leaves(attempt):
+    """Cuts go along units, so that jumps lie on faces, and along other lines too."""
     rng, size = Random(str(attempt.goal)), attempt.problem.network.inputs
     cutter, done = attempt.ledger.shared(Cutter), {WHOLE}
     for _ in range(rng.choice((1, 3, 10, 30))):
@@ -34,7 +36,16 @@ def cut_anywhere(attempt):
             row = tuple(mpq(rng.randint(-2, 2)) for _ in range(size + 1))
         if all(child.piece > number for child in cutter.cut(number, row)):
             done.add(number)
-    settle_pieces(attempt, cutter, set(range(len(cutter))) - done)
+    return set(range(len(cutter))) - done
+
+
+def cut_anywhere(attempt):
+    settle_pieces(attempt, attempt.ledger.shared(Cutter), _random_leaves(attempt))
+
+
+def integrate_anywhere(attempt):
+    _random_leaves(attempt)
+    settle_cuts(attempt)
 
 
 def _whole(rng):
@@ -86,7 +97,25 @@ def floors(rng):
         return oracles.by_enumeration(network, given | {"target": target})
 
     layers = p.random_layers(rng, [size, 2, 1], ("heaviside", "relu"))
-    return Case(written(layers), claim, oracle, (cut_anywhere,))
+    return Case(written(layers), claim, oracle, (cut_anywhere, find_by_relaxing_floors))
+
+
+def cut_integrals(rng):
+    size, number = rng.choice((1, 2, 2)), rng.choice((p.small, _whole))
+    layers = p.random_layers(rng, [size, 3, 2, 1], ("heaviside", "relu", "relu"), number)
+    norm = rng.choice(("l1", "l2"))
+    target = p.linear_target if norm == "l1" else p.quadratic_target
+    domain = p.random_domain(rng, size, flat=0, unbounded=0)
+    claim = claim_of(target(rng, NAMES[:size]), domain, norm)
+    return Case(written(layers), claim, engines=(integrate_anywhere,))
+
+
+def partials(rng):
+    size = rng.choice((1, 2, 2))
+    layers = p.random_layers(rng, [size, 3, 2, 1], ("relu",))
+    target = rng.choice((p.linear_target, p.quadratic_target))(rng, NAMES[:size])
+    claim = claim_of(target, p.plain_box(rng, size), rng.choice(("lipschitz", "partial", "w1inf")))
+    return Case(written(layers), claim, engines=(settle_partials,))
 
 
 def group_anyhow(attempt):
@@ -104,18 +133,37 @@ def group_anyhow(attempt):
         attempt.ledger.apply({"rule": "sum", **side._asdict(), "groups": groups})
 
 
-def group_by_inputs(attempt):
+def _separate(attempt):
     graph, roots = attempt.ledger.shared(terms_of)
-    groups = [separate_groups(graph, root, supports_of(graph)) for root in roots]
-    settle_groups(attempt, groups, sharp=True)
+    return [separate_groups(graph, root, supports_of(graph)) for root in roots]
 
 
-def separate_inputs(rng):
-    size, units = rng.choice((2, 2, 3)), []
+def group_by_inputs(attempt):
+    settle_groups(attempt, _separate(attempt), sharp=True)
+
+
+def integrate_by_inputs(attempt):
+    settle_sum(attempt, _separate(attempt))
+
+
+def _units_of_one_input(rng, size):
+    units = []
     for _ in range(4):
         axis, kind = rng.randrange(size), rng.choice(("relu", "relu", "heaviside"))
         units.append(p.Unit([p.small(rng) * (j == axis) for j in range(size)], p.small(rng), kind))
     last = p.Unit([p.small(rng) for _ in units], p.small(rng), "identity")
+    return written([units, [last]])
+
+
+def separate_inputs(rng):
+    network = _units_of_one_input(rng, size := rng.choice((2, 2, 3)))
     target = " + ".join(f"({p.quadratic_target(rng, [name])})" for name in NAMES[:size])
     claim = claim_of(target, p.random_domain(rng, size), rng.choice(EXTREMES))
-    return Case(written([units, [last]]), claim, engines=(group_anyhow, group_by_inputs))
+    return Case(network, claim, engines=(group_anyhow, group_by_inputs))
+
+
+def separate_integrals(rng):
+    target = " + ".join(f"({p.linear_target(rng, [name])})" for name in NAMES[:2])
+    domain = p.random_domain(rng, 2, flat=0, unbounded=0, union=0)
+    claim = claim_of(target, domain, rng.choice(("l1", "l2", "l2")))
+    return Case(_units_of_one_input(rng, 2), claim, engines=(integrate_by_inputs,))
