@@ -150,7 +150,7 @@ def _tanh_coefficient(z: arb, n: int) -> arb:
     """
     nearest = z.abs_lower()
     if nearest > n // 2 + 1:
-        ratio = (-2 * nearest).exp() * 2**n
+        ratio: arb = (-2 * nearest).exp() * 2**n
         return 2 * ratio / (1 - ratio) / arb.fac_ui(n)
     return (nearest * nearest + _POLE_SQUARED).rsqrt() ** (n - 1)
 

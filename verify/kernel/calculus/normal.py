@@ -96,9 +96,9 @@ class Normal(Quotients, Algebra[Ratio]):
                 return self._turn(z)[name == "sin"]
         if function.parity and z.rational != 0 and z.monic()[0] < 0:
             return self._function(name, z.scaled(-1)).scaled(function.parity)
-        for at, value in function.special:
+        for at, there in function.special:
             if self.formula(table_formula(at), {}) == z:
-                return self.formula(table_formula(value), {})
+                return self.formula(table_formula(there), {})
         value = self.generator(name, z)
         if function.angle and self._expanded and value.key not in self._angles:
             cosine, sine = (self.formula(table_formula(text), {"z": z}) for text in function.angle)

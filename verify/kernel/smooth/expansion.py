@@ -231,8 +231,8 @@ class _Expansion:
             if not values.is_finite():
                 raise
             return model
-        is_bounded = isinstance(low, mpq) and isinstance(high, mpq)
-        if values.is_finite() and not (is_bounded and ball(mpq(high - low)) < 2 * model[0].rad()):
+        width = ball(high - low) if isinstance(low, mpq) and isinstance(high, mpq) else None
+        if values.is_finite() and not (width is not None and width < 2 * model[0].rad()):
             return self._space.trimmed(model)
         operands: tuple[Model, ...] = ()
         while self._losses and self._losses[-1].node == self._index:
