@@ -94,12 +94,12 @@ def changed(old: Excesses, lets: object) -> Excesses:
     new = Translation(was, space, {})
     for name in unknowns_in(was, *old.sums, *old.names.values()):
         symbol, x = was.symbols[name], Sum.symbol(name)
-        value, box[name] = definitions.get(name) or (x, was.extent(x))
+        value, span = definitions.get(name) or (x, was.extent(x))
         lows, highs = (
             (End(Sum.of(end), was.holds((value - end) * sign, strict=True)),)
             if isinstance(end, mpq)
             else ()
-            for end, sign in zip(box[name], (1, -1))
+            for end, sign in zip(span, (1, -1))
         )
         is_whole = symbol.whole and value == x
         fresh = Symbol(lows=lows, highs=highs, fixed=symbol.fixed, whole=is_whole)
@@ -108,9 +108,9 @@ def changed(old: Excesses, lets: object) -> Excesses:
         is_earlier = set(unknowns_in(was, shift, *parts.values())) <= new.values.keys()
         if not (is_earlier and terms in ([((name, 1, 1),)], [((name, -1, 1),)])):
             raise Rejected(f"the new {name} must be a + b*{name} or a + b/{name}")
-        solved = (space.declare(fresh, name) - new.of(shift)) * space.inverse(
-            new.of(parts[terms[0]])
-        )
+        renewed = space.declare(fresh, name)
+        box[min(renewed.names)] = span
+        solved = (renewed - new.of(shift)) * space.inverse(new.of(parts[terms[0]]))
         new.values[name] = solved if terms[0][0][1] == 1 else space.inverse(solved)
     return Excesses(space, list(map(new.of, old.sums)), old.names, box)
 

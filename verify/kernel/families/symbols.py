@@ -79,7 +79,8 @@ class Symbols:
     def declare(self, symbol: Symbol, name: str = "") -> Sum:
         """A function comes right after the last symbol that it reads, anything else at the end."""
         serial, read = len(self.symbols), self.names_in(symbol.sums)
-        name = name if name and name not in self.symbols else f"{name}#{serial}"
+        while not name or name in self.symbols:
+            name += f"#{serial}"
         rank: tuple[int, ...] = (int(not symbol.fixed), serial)
         if symbol.op:
             rank = (*max((self.symbols[each].rank for each in read), default=(0, -1)), serial)
