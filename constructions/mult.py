@@ -24,6 +24,7 @@ from verify import (
 )
 
 SQUARE = Box(x=(0, 1), y=(0, 1))
+AXES = Box(x=(0, 1), y=0) | Box(x=0, y=(0, 1))
 DEPTHS = (*range(2, 9), 16, 64)  # at m = 1 the constant 1/2 is within 2^-m
 
 
@@ -82,6 +83,12 @@ def error() -> Statement:
 
 
 @theorem(m=Whole(1), source=OURS, covers=lectures.MULT.remark)
+def sharp_bound(m: int) -> Statement:
+    """Mult_m is even within `4^(-m - 2)` of `x*y`."""
+    return sup_error(mult(m), "x*y", on=SQUARE) <= sharp(m)
+
+
+@theorem(m=Whole(1), source=OURS, covers=lectures.MULT.remark)
 def sharp_error(m: int) -> Statement:
     """The error of Mult_m is exactly `4^(-m - 2)`."""
     return sup_error(mult(m), "x*y", on=SQUARE) == sharp(m)
@@ -112,11 +119,11 @@ def values(m: int) -> Statement:
     return error_range(mult(m), on=SQUARE) == (0, 1)
 
 
-@claim(m=(1, 2, 64), source=OURS, covers=lectures.MULT.remark)
+@theorem(m=Whole(1), source=OURS, covers=lectures.MULT.remark)
 def edges(m: int) -> Iterator[Statement]:
     """Mult_m(x, 0) = Mult_m(0, y) = 0 and Mult_m(x, 1) = x, exactly."""
-    yield vanishes(mult(m), on=SQUARE.where("y == 0") | SQUARE.where("x == 0"))
-    yield equal(mult(m), "x", on=SQUARE.where("y == 1"))
+    yield vanishes(mult(m), on=AXES)
+    yield equal(mult(m), "x", on=Box(x=(0, 1), y=1))
 
 
 @claim(m=(1, 2, 64), source=OURS, covers=lectures.MULT.remark)

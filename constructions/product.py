@@ -39,10 +39,10 @@ def mult_block(m: int) -> Network:
     return _marked(m) if isinstance(m, int) else mult(m)
 
 
-def multiply(values: Sequence[Expression], m: int) -> Expression:
+def multiply(values: Sequence[Expression], times: Network) -> Expression:
     """Multiply neighbours, carry an unpaired last value, and repeat. The values lie in [0, 1]."""
     while len(values) > 1:
-        paired = [mult_block(m)(a, b) for a, b in zip(values[::2], values[1::2])]
+        paired = [times(a, b) for a, b in zip(values[::2], values[1::2])]
         values = [*paired, *map(relu, values[2 * len(paired) :])]
     return values[0]
 
@@ -61,7 +61,7 @@ def monomial(alpha: Sequence[int], m: int) -> Network:
     """One layer copies x_j alpha_j times, and the copies are multiplied."""
     point = inputs(*numbered(len(alpha)))
     copies = [relu(x) for x, power in zip(point, alpha) for _ in range(power)]
-    return Network(point, [multiply(copies, m) if copies else 1])
+    return Network(point, [multiply(copies, mult_block(m)) if copies else 1])
 
 
 def rounds(r: int) -> int:

@@ -11,5 +11,6 @@ coefficient of `P_a` is rounded down to a multiple of `4^(-m - 4)`, and the erro
 that.
 """
 
+from constructions.holder.cell import error  # noqa: F401
 from constructions.holder.claims import *  # noqa: F403
 from constructions.holder.network import approximant  # noqa: F401

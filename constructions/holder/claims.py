@@ -103,10 +103,10 @@ def taylor_for_the_square(M: int) -> Statement:
 
 
 @claim(cases=CASES, source=OURS, covers=lectures.HOLDER)
-def error(
+def whole_network(
     f: str, r: int, beta: Number, m: int, N: int | None = None, K: Number | None = None
 ) -> Statement:
-    """For these functions, our network errs by at most
+    """For these functions, our whole network errs by at most
     `K*M^-beta + B*4^(-m - 2)*(r*(2*M)^r + relu(n - 1)/2)`, plus `4^(-m - 4)` for each rounded
     coefficient of `P_a`.
 
@@ -152,5 +152,6 @@ def size(
 
 EVERY_FUNCTION = uncheckable(
     lectures.HOLDER,
-    "It ranges over all Hölder functions and all sizes. A few functions are checked, at one size.",
+    "It ranges over all dimensions and every smoothness. The error of our network is proved cell "
+    "by cell for `r = 1, 2` and `beta = 2, 3`. Its size is checked for a few functions.",
 )

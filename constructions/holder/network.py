@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from itertools import count
+from typing import Any
 
 from constructions._calculus import (
     ceiling,
@@ -15,7 +16,7 @@ from constructions._calculus import (
 )
 from constructions.holder.taylor import Point, degree_of, grid, norm_bounds, taylor_coefficients
 from constructions.mult import sharp
-from constructions.product import multiply, rounds
+from constructions.product import mult_block, multiply, rounds
 from verify import (
     Box,
     Exact,
@@ -31,9 +32,17 @@ from verify import (
     relu,
 )
 
+HALF = Fraction(1, 2)
+
 
 def _is_rational(value: Exact) -> bool:
     return isinstance(value, int | Fraction)
+
+
+def error_bound(r: int, beta: Any, m: int, M: int, K: Any, B: Any) -> Any:
+    """Taylor's remainder, and the products of the 2^r hats that meet at a point."""
+    products = r * (2 * M) ** r + Fraction(max(degree_of(beta) - 1, 0), 2)
+    return K / M**beta + B * sharp(m) * products
 
 
 @dataclass(frozen=True)
@@ -76,12 +85,9 @@ class Design:
 
     @property
     def error(self) -> Exact:
-        """Taylor's remainder, the products of the 2^r hats that meet at a point, and rounding."""
-        r, n = self.r, self.degree
-        products = r * (2 * self.M) ** r + Fraction(max(n - 1, 0), 2)
         rounded = max(sum(not _is_rational(c) for c in each) for each in self.coefficients.values())
-        taylor = self.K / self.M**self.beta
-        return exact(taylor + self.B * sharp(self.m) * products + rounded * self.grain, "bound")
+        bound = error_bound(self.r, self.beta, self.m, self.M, self.K, self.B)
+        return exact(bound + rounded * self.grain, "bound")
 
     @property
     def recalled_error(self) -> str:
@@ -104,14 +110,41 @@ def design_of(
     return Design(f, r, exact(beta), radius, N, m)
 
 
-def _hat(x: Sequence[Expression], a: Point, M: int, m: int) -> Expression:
-    return multiply([relu(Fraction(1, M) - abs(x_j - a_j)) for x_j, a_j in zip(x, a)], m)
+def _hat(x: Sequence[Expression], a: Point, M: int, times: Network) -> Expression:
+    return multiply([relu(Fraction(1) / M - abs(x_j - a_j)) for x_j, a_j in zip(x, a)], times)
+
+
+def monomials(x: Sequence[Expression], degree: int, times: Network) -> list[Expression]:
+    """In the order of `multi_indices`, without the constant."""
+    return [
+        multiply([relu(x_j) for x_j, power in zip(x, gamma) for _ in range(power)], times)
+        for gamma in multi_indices(len(x), degree + 1)[1:]
+    ]
+
+
+def height(powers: Sequence[Expression], coefficients: Sequence[Any], B: Any) -> Expression:
+    """Approximates P/B + 1/2, from the `monomials`."""
+    constant, *others = coefficients
+    polynomial = sum(value * c for value, c in zip(powers, others))
+    return relu((polynomial + constant) / B + HALF)
+
+
+def term(
+    value: Expression, x: Sequence[Expression], a: Point, M: int, times: Network
+) -> Expression:
+    """A `height` times the hat of its grid point."""
+    return multiply([value, _hat(x, a, M, times)], times)
+
+
+def centred(terms: Sequence[Expression], M: int, r: int) -> Expression:
+    """What the amplifier reads: the hats add up to M^-r, and each height holds a half."""
+    return sum(terms[1:], terms[0]) - HALF / M**r
 
 
 def hat(a: Point, M: int, m: int) -> Network:
     """Approximates H_a/M^r: the factor M^r would take parameters above 1."""
     x = inputs(*variables(len(a)))
-    return Network(x, [_hat(x, a, M, m)])
+    return Network(x, [_hat(x, a, M, mult_block(m))])
 
 
 def amplifier(first: int, second: int) -> Network:
@@ -128,24 +161,17 @@ def amplifier(first: int, second: int) -> Network:
 
 @lru_cache(maxsize=8)
 def build(design: Design) -> Network:
-    r, M, m, B = design.r, design.M, design.m, design.B
-    x, half = inputs(*variables(r)), Fraction(1, 2)
-    monomials = {
-        gamma: multiply([relu(x_j) for x_j, power in zip(x, gamma) for _ in range(power)], m)
-        for gamma in multi_indices(r, design.degree + 1)[1:]
-    }
-    pieces = []
+    r, M, B, times = design.r, design.M, design.B, mult_block(design.m)
+    x, terms = inputs(*variables(r)), []
+    powers = monomials(x, design.degree, times)
     for a, coefficients in design.coefficients.items():
-        constant, *others = (
-            c if _is_rational(c) else c // design.grain * design.grain for c in coefficients
-        )
-        if sum(map(abs, (constant, *others))) > B * half:
+        rounded = [c if _is_rational(c) else c // design.grain * design.grain for c in coefficients]
+        if sum(map(abs, rounded)) > B * HALF:
             raise InputError(f"{design.f} is not in the ball of radius K = {design.K}")
-        polynomial = sum((value * c for value, c in zip(monomials.values(), others)), 0 * x[0])
-        pieces.append(multiply([relu((polynomial + constant) / B + half), _hat(x, a, M, m)], m))
-    reach = Box(z=(-1, len(pieces)))
+        terms.append(term(height(powers, rounded, B), x, a, M, times))
+    reach = Box(z=(-1, len(terms)))
     gain = block(amplifier(M**r, B), f"{B * M**r}*z", on=reach, name="the amplifier")
-    return Network(x, [gain(sum(pieces) - half / M**r)])
+    return Network(x, [gain(centred(terms, M, r))])
 
 
 @construction

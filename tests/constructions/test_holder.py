@@ -1,11 +1,13 @@
 from fractions import Fraction
 
 import pytest
+from campaign_kinds.symbolic import by_proof_alone
 from family_checks import check_first_instance, each_claim, status
 
 from constructions import holder
-from constructions.holder import claims, network, taylor
+from constructions.holder import cell, claims, network, taylor
 from verify import Box, InputError, Reals, equal, prove, sup_error
+from verify.api.statements.statement import conjuncts
 
 UNIT = Box(x=(0, 1))
 PARABOLA = {"f": "x*(1 - x)", "r": 1, "beta": 2, "m": 8}
@@ -38,7 +40,7 @@ def test_claim(claim):
     ids=lambda case: case["f"],
 )
 def test_other_functions(case):
-    assert status(holder.error(**case)) == "proved"
+    assert status(holder.whole_network(**case)) == "proved"
     assert status(holder.recalled_bound(**case)) == "proved"
     assert status(holder.size(**case)) == "proved"
 
@@ -92,9 +94,45 @@ def test_one_wrong_polynomial_is_caught(plant, case):
         return taylor.taylor_coefficients(f if sum(a) != len(a) else f"{f} - 1", a, degree)
 
     plant(network, "taylor_coefficients", faulty)
-    verdict = prove(holder.error(**case))
+    verdict = prove(holder.whole_network(**case))
     assert verdict.status == "refuted"
     assert min(verdict.witness) > Fraction(1, 2)
+
+
+def _shifted(sound):
+    return lambda value, x, a, M, times: sound(value, x, [b + TINY / M for b in a], M, times)
+
+
+def _wider(sound):
+    return lambda value, x, a, M, times: sound(value, x, a, M / 2, times)
+
+
+def _rough(sound):
+    return lambda powers, coefficients, B: sound(powers[:-1], coefficients, B)
+
+
+def _without_remainder(sound):
+    return lambda r, beta, m, M, K, B: sound(r, beta, m, M, K * (1 - TINY), B)
+
+
+@pytest.mark.parametrize(
+    ("name", "fault", "statement"),
+    [
+        ("height", _rough, 0),
+        ("error_bound", _without_remainder, 0),
+        ("term", _wider, 0),
+        ("term", _wider, 2),
+        ("term", _shifted, 2),
+    ],
+)
+def test_a_fault_stops_the_proof_for_every_function(plant, name, fault, statement):
+    def theorem():
+        part = conjuncts(holder.error(r=1, beta=2))[statement]
+        return getattr(part, "statement", part).theorem
+
+    assert by_proof_alone(theorem(), splits=0).status == "proved"
+    plant(cell, name, fault(getattr(cell, name)))
+    assert by_proof_alone(theorem(), splits=0).status == "undecided"
 
 
 def test_a_large_weight_is_caught(plant):

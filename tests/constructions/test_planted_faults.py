@@ -61,7 +61,7 @@ WATCHES = {
     "entropy.uniform": Watch("sharp_constant", {"sizes": (2, 3, 1)}),
     "finite_difference.power": Watch("exponential_error", {"k": 2, "h": mpq(1, 10)}),
     "finite_difference.repeated_square": Watch("power_by_depth", {"k": 2, "h": mpq(1, 100)}),
-    "holder.approximant": Watch("error", {"f": "x", "r": 1, "beta": 1, "m": 4}),
+    "holder.approximant": Watch("whole_network", {"f": "x", "r": 1, "beta": 1, "m": 4}),
     "interpolation.riemann": Watch("midpoint_error", {"m": 3}),
     "kolmogorov.lookup": Watch("error_in_a_ramp", {"K": 2, "delta": mpq(1, 64)}, (0, SITE[0])),
     "kolmogorov.relu_bits": Watch("relu_bit_extraction", {"d": 2, "K": 2}),

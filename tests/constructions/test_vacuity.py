@@ -47,7 +47,7 @@ def test_no_constant_meets_the_bound(entry):
     [
         (mhaskar.error, {"activation": "sigmoid", "target": mhaskar.RAMP, "N": 16}),
         (smooth.error, {"f": "x^3/6", "d": 1, "q": 2, "n": 2, "ell": 1}),
-        (holder.error, {"f": "x*y/4", "r": 2, "beta": 2, "m": 8}),
+        (holder.whole_network, {"f": "x*y/4", "r": 2, "beta": 2, "m": 8}),
         (product.stated_error, {"r": 8, "m": 6}),
         (mult.error, {"m": 1}),
     ],
