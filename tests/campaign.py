@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from random import Random
 
-from campaign_kinds import comparing, cutting, quantities, symbolic, theorems, thin
+from campaign_kinds import calculus, comparing, cutting, quantities, symbolic, theorems, thin
 from campaign_kinds.judging import STATEMENTS_PER_TRIAL, Record, Trial
 from campaign_kinds.measuring import measure
 
@@ -37,6 +37,12 @@ _QUANTITIES = {
     quantities.awkward_smooth: 2,
     quantities.smooth_norms: 1,
     quantities.kinks_by_taylor: 1,
+    calculus.identities: 1,
+    calculus.ties: 1,
+    calculus.antiderivatives: 1,
+    calculus.tails: 1,
+    calculus.ridges: 1,
+    calculus.hulls: 1,
     quantities.composed: 2,
     quantities.smoothed: 1,
     cutting.cut_up: 3,
