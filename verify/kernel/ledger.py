@@ -37,6 +37,7 @@ RULES = {
     "ridge": "smooth.ridge",
     "hulls": "smooth.hulls",
     "tails": "calculus.tails",
+    "identity": "calculus.identity",
     "tie": "calculus.tie",
     "antiderivative": "calculus.antiderivative",
     "branch": "dense.rule",

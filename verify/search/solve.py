@@ -58,6 +58,10 @@ def _unbounded(attempt: Attempt) -> bool:
     return _plain(attempt) and any(None in span for part in parts for span in part.spans)
 
 
+def _bounded(attempt: Attempt) -> bool:
+    return _plain(attempt) and not _unbounded(attempt)
+
+
 def _blocks(*, from_above: bool) -> Callable[[Attempt], bool]:
     """Composition gives upper bounds only, so it goes first just when one is asked for."""
     return lambda attempt: (
@@ -71,7 +75,7 @@ _COMPOSING, _CUTTING = "composing the marked blocks", "cutting the domain"
 _ADDING = "bounding a sum group by group"
 _SUMMING_UP, _MERGING = "summarising the parts", "merging cells"
 _BRANCHING, _TYING = "searching by branch and bound", "working on a tie"
-_THIN = "measuring thin sets"
+_THIN, _CANCELLING = "measuring thin sets", "cancelling terms"
 
 # Best first. Whoever marked blocks wants to hear why they were refused.
 # fmt: off
@@ -81,6 +85,7 @@ PLAN = (
     Engine("rnorm.find_rnorm", "finding the R-norm", _rnorm),
     Engine("dense.find_by_structure", "comparing maxima and minima", _extremum, None),
     Engine("dense.find_if_dense", _BRANCHING, _extremum, None),
+    Engine("calculus.identities.find_by_identities", _CANCELLING, _unbounded, None),
     Engine("calculus.ties.find_at_ties", _TYING, _plain, None),
     Engine("cutting.adding.find_by_groups", _ADDING, _extremum),
     Engine("cutting.norms.find_by_cutting", _CUTTING, lambda a: _plain(a) and not _extremum(a)),
@@ -109,6 +114,7 @@ PLAN = (
     Engine("calculus.tails.find_by_tails", "bounding the far ends", _unbounded),
     Engine("smooth.hulls.find_by_hulls", _BRANCHING, _extremum),
     Engine("smooth.find_by_taylor_models", "refining Taylor models", _plain),
+    Engine("calculus.identities.find_by_identities", _CANCELLING, _bounded, None),
     Engine("calculus.ties.find_at_last", _TYING, _plain),
     Engine("calculus.antiderivatives.find_antiderivative", "integrating exactly", _other_norm),
 )

@@ -22,14 +22,17 @@ from verify.kernel.functions import INFINITY
 from verify.kernel.graph import Graph
 from verify.kernel.intervals import Interval
 from verify.kernel.nodes import (
+    CONSTANT,
     UNIT,
     Apply,
     Form,
+    Product,
     Relu,
     Step,
     argument_of,
     combined,
     difference,
+    rational_of,
     scaled,
 )
 from verify.kernel.problem import Problem, about
@@ -41,7 +44,6 @@ from verify.kernel.smooth.ranges import Ranges
 
 BITS = 256
 _SHORT = 100  # nodes
-_HALF = scaled(ONE / 2, UNIT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -286,16 +288,18 @@ class Inequality:
         return [replace(self, graph=graph, form=f).tidied() for f in forms] + self._definedness()
 
     def unfolded(self) -> list[Inequality]:
-        """For c * node + rest, with the last node that is a square root, or a ReLU with c > 0."""
+        """At the last term that is a ReLU with a positive weight, or has a root as a factor."""
         for index, c in sorted(self.form.items(), reverse=True):
             node, rest = self.graph.nodes[index], difference(self.form, {index: c})
             if isinstance(node, Relu) and c > 0:
                 on = combined([(ONE, rest), (c, argument_of(node))])
                 return [replace(self, form=form).tidied() for form in (rest, on)]
-            if isinstance(node, Apply) and node.function == "^" and node.args[1] == _HALF:
+            if _has_root(self.graph, {index: c}):
                 graph = self.graph.clone()
-                excess = difference(scaled(c * c, node.args[0]), graph.product(rest, rest))
-                forms = [excess, rest] if c > 0 else [scaled(-1, excess)]
+                excess = difference(_square(graph, {index: c}), graph.product(rest, rest))
+                is_root = isinstance(node, Apply) and node.args[1][CONSTANT].denominator == 2
+                is_negative = c < 0 if is_root else self._ranges.of({index: c})[1] <= 0
+                forms = [scaled(-1, excess)] if is_negative else [excess, rest]
                 return [replace(self, graph=graph, form=form).tidied() for form in forms]
         raise Rejected("no term can be unfolded")
 
@@ -325,6 +329,28 @@ class Inequality:
         value, *rates = own.copied(graph, [self.form, *slopes.values()], dict(enumerate(at, 1)))
         rises = (own.product(r, difference(own.inputs[i], at[i])) for i, r in zip(axes, rates))
         return [replace(self, graph=own, form=own.apply("+", [value, *rises]))]
+
+
+def _has_root(graph: Graph, form: Form) -> bool:
+    match graph.nodes[max(form)] if len(form) == 1 else None:
+        case Product(_, left, right):
+            return _has_root(graph, left) or _has_root(graph, right)
+        case Apply(_, "^", (base, exponent)) if r := rational_of(exponent):
+            return r.denominator == 2 or (r.denominator == 1 and _has_root(graph, base))
+    return False
+
+
+def _square(graph: Graph, form: Form) -> Form:
+    """Without the square roots among its factors."""
+    if not _has_root(graph, form):
+        return graph.product(form, form)
+    ((index, c),) = form.items()
+    if isinstance(node := graph.nodes[index], Product):
+        return scaled(c * c, graph.product(_square(graph, node.left), _square(graph, node.right)))
+    base, exponent = cast(Apply, node).args
+    if exponent[CONSTANT].denominator == 1:
+        return scaled(c * c, graph.power(_square(graph, base), exponent))
+    return scaled(c * c, graph.power(base, scaled(2, exponent)))
 
 
 def _span(values: Interval) -> Span:

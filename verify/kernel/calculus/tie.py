@@ -157,6 +157,14 @@ def claims_of(ledger: Ledger, value: Real) -> list[Inequality]:
     ]
 
 
+def _is_continuous(graph: Graph, form: Form, point: Point) -> bool:
+    """Whether each jump is seen to lie clear of the point."""
+    sides = (enclose_at(x, BITS) for x in point)
+    box = tuple(Span(low - 1 / _FAR, high + 1 / _FAR) for low, high in sides)
+    near = Inequality(graph, form, box).tidied()
+    return smoothness(near.graph, [near.form]) >= 0
+
+
 def require_reached(ledger: Ledger, value: Real, reached: Json) -> Point | None:
     """An objective is `value` at a point, or tends to it along a ray. Returns such a point."""
     fields(reached, "reached", "objective point", "input towards")
@@ -169,7 +177,7 @@ def require_reached(ledger: Ledger, value: Real, reached: Json) -> Point | None:
         boxes = [part for part in boxes if not part.cuts]
     # Continuity carries a value from a point, or a ray, to a set that is not null.
     is_lone = not problem.is_extremum and smoothness(graph, [form]) < 0
-    if is_lone and (count > 1 or "input" not in reached):
+    if is_lone and (count > 1 if "input" in reached else not _is_continuous(graph, form, point)):
         raise Rejected("a function that may jump has no essential value at a point")
     own = Graph(count, ledger.tick)
     given = dict(enumerate(map(own.constant, point), 1))

@@ -20,6 +20,7 @@ from verify.search.attempt import Attempt
 from verify.search.calculus.probing import Probe, approximately, is_zero
 from verify.search.calculus.variables import poles_nearby, rescalings, roots_at_ends, shear, slides
 from verify.search.lemmas import settled, upper_steps
+from verify.search.smooth.coordinates import fewer_forms
 from verify.search.smooth.numbers import simplest
 
 Move: TypeAlias = list[Any]
@@ -79,6 +80,9 @@ class Tactics:
         has_tie = probe.is_tied
         if not claim.form:
             return self._by_lemma(claim)
+        if has_tie and history.depth == 1 and not probe.vanishes and _reads_curved_forms(claim):
+            with suppress(Rejected):
+                return [self._lemma(claim)]
         if has_tie and _has_maximum(claim) and not probe.vanishes:
             return self._by(claim, ["unfold"], history)
         for move in self._rewritings(claim, probe, history, has_tie=has_tie):
@@ -281,6 +285,12 @@ def _after(claim: Inequality, move: Move) -> list[Inequality] | None:
 
 def _with(point: Point, axis: int, x: Real) -> Point:
     return (*point[:axis], x, *point[axis + 1 :])
+
+
+def _reads_curved_forms(claim: Inequality) -> bool:
+    """Whether a substitution would put variables in the place of forms such as x^2 + x*y."""
+    change = len(claim.box) > 1 and fewer_forms(claim.graph, [claim.form])
+    return bool(change and any(max(each.form) > len(claim.box) for each in change.variables))
 
 
 def _has_maximum(claim: Inequality) -> bool:

@@ -10,7 +10,7 @@ from gmpy2 import mpq
 from verify.kernel.fields import Json
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.graph import Graph
-from verify.kernel.nodes import Form, Linear, Product, Relu
+from verify.kernel.nodes import Form, Linear, Product, Relu, Step
 from verify.kernel.piecewise.steps import MOST_APART
 from verify.kernel.region import Region
 from verify.search.sampling import scattered
@@ -59,10 +59,12 @@ def node_values(graph: Graph, point: Sequence[mpq]) -> list[mpq]:
             values.append(form_value(node.form, values))
         elif type(node) is Product:
             values.append(form_value(node.left, values) * form_value(node.right, values))
-        else:
-            _, argument, threshold, sign = node  # type: ignore[misc]
+        elif type(node) is Relu or type(node) is Step:
+            _, argument, threshold, sign = node
             z = values[argument] - threshold if sign > 0 else threshold - values[argument]
             values.append((z if z > 0 else ZERO) if type(node) is Relu else mpq(z >= 0))
+        else:
+            values.append(ZERO)  # a smooth unit that has cancelled out
     return values
 
 

@@ -1,7 +1,7 @@
 """Looks for better variables: few forms that the graph reads, a constant direction, or phases."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
 from itertools import combinations, islice
@@ -13,7 +13,17 @@ from gmpy2 import mpq
 from verify.kernel.balls import precision
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.graph import Graph
-from verify.kernel.nodes import CONSTANT, Apply, Constant, Form, Linear, combined, forms_of, scaled
+from verify.kernel.nodes import (
+    CONSTANT,
+    Apply,
+    Constant,
+    Form,
+    Linear,
+    Relu,
+    combined,
+    forms_of,
+    scaled,
+)
 from verify.kernel.region import Region
 from verify.kernel.smooth.cache import GraphCache
 from verify.kernel.smooth.images import Unbounded
@@ -87,16 +97,26 @@ def fewer_forms(graph: Graph, roots: Sequence[Form]) -> Change | None:
     for depth in range(min(_DEEPEST_CUT + 1, max(depths.values(), default=0))):
         above = (graph.nodes[n] for n in cone if depths[n] > depth)
         read = (form for node in above if not isinstance(node, Linear) for form in forms_of(node))
-        parts = (
+        parts = [
             {n: c for n, c in graph.opened(form).items() if 0 <= depths[n] <= depth}
             for forms in (read, roots)
             for form in forms
-        )
-        # Several curved forms would not fill a box, and the lemma would be about too much.
+        ]
+        # Curved forms that share inputs fill no box, and the lemma would be about too much.
         basis = _echelon(parts, min(most, 1) if depth else most)
         if basis and (facets := _facets(basis)) is not None:
             found, most = Change(list(map(NewVariable, basis)), facets), len(basis) - 1
+        elif depth == 1 and found is None and _has_curved_kinks(graph, cone, depths):
+            basis = _echelon(parts, _MOST_VARIABLES) or []
+            read_by = [n for form in basis for n in graph.cone(form) if 0 < n <= count]
+            if basis and len(read_by) == len(set(read_by)):
+                found = Change(list(map(NewVariable, basis)))
     return found
+
+
+def _has_curved_kinks(graph: Graph, cone: Iterable[int], depths: Mapping[int, int]) -> bool:
+    """Whether all kinks read smooth units of the first layer, so that variables straighten them."""
+    return {depths[n] for n in cone if isinstance(graph.nodes[n], Relu)} == {2}
 
 
 def constant_direction(cache: GraphCache, roots: Sequence[Form], region: Region) -> Change | None:
@@ -105,10 +125,14 @@ def constant_direction(cache: GraphCache, roots: Sequence[Form], region: Region)
     has_exponentials = any(isinstance(node, Apply) and node.function == "exp" for node in nodes)
     if not (has_exponentials and cache.graph.partial and 1 < len(inputs) <= _MOST_INPUTS):
         return None
+    arguments = (cache.graph.opened(node.args[0]) for node in nodes if isinstance(node, Apply))
+    steepest = max([ONE, *(abs(form.get(n, ZERO)) for form in arguments for n in inputs)])
     gradients = []
     with precision(BITS), suppress(Unbounded):
         for point in islice(scattered(region), len(inputs) + 2):
-            at = Ranges(cache, {node: Limit.closed(x, x) for node, x in enumerate(point, 1)})
+            # A steep unit is flat at most points, and then every direction seems constant.
+            near = (x / steepest for x in point)
+            at = Ranges(cache, {node: Limit.closed(x, x) for node, x in enumerate(near, 1)})
             for root in roots:
                 ends = {node: at.of(cache.derivative(root, node))[0] for node in inputs}
                 gradients.append({n: end for n, end in ends.items() if isinstance(end, mpq)})

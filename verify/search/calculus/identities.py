@@ -1,0 +1,43 @@
+"""Where most of an error cancels by identities, hands on what is left."""
+
+import time
+from contextlib import suppress
+
+from verify.kernel.calculus.identity import in_normal_form
+from verify.kernel.errors import Inapplicable, Rejected
+from verify.kernel.graph import residuals_of
+from verify.kernel.ledger import Ledger
+from verify.kernel.nodes import Apply
+from verify.search.attempt import Attempt
+from verify.search.lemmas import settled
+
+_MOST_FUNCTIONS, _MOST_NODES = 24, 200
+_SHARE = 0.5  # of the time left
+
+
+def _size(ledger: Ledger) -> tuple[int, int]:
+    """The functions of an input in the error, and all of its nodes."""
+    graph, roots = ledger.shared(residuals_of)
+    cone = graph.cone(node for root in roots for node in root)
+    varying = set(range(1, len(graph.inputs) + 1))
+    for node in cone:
+        if not varying.isdisjoint(graph.operands[node]):
+            varying.add(node)
+    return sum(isinstance(graph.nodes[node], Apply) for node in varying), len(cone)
+
+
+def find_by_identities(attempt: Attempt) -> None:
+    functions, nodes = _size(attempt.ledger)
+    for expanded in (0, 1) if 1 < functions <= _MOST_FUNCTIONS and nodes <= _MOST_NODES else ():
+        with suppress(Rejected):
+            problem = in_normal_form(attempt.ledger, expanded=bool(expanded))
+            functions_left, nodes_left = _size(attempt.ledger.lemma(problem, []))
+            if functions_left <= functions - 2 and nodes_left < nodes:
+                seconds = max((attempt.deadline - time.monotonic()) * _SHARE, 0.01)
+                sharpen = attempt.options.sharpen
+                lemma = settled(attempt, problem, attempt.goal, seconds, sharpen=sharpen)
+                steps = [entry.step for entry in lemma.entries]
+                attempt.ledger.apply({"rule": "identity", "expanded": expanded, "lemma": steps})
+                break
+    if not attempt.decided:
+        raise Inapplicable("")
