@@ -9,6 +9,7 @@ from verify import (
     Box,
     InputError,
     Network,
+    Points,
     activate,
     activation,
     add,
@@ -128,6 +129,18 @@ def test_extrema_of_a_derivative_ignore_its_values_at_jumps():
     assert "ess sup" in repr(sup_error(slope, on=LINE))
     assert "ess sup" in repr(sup_error(Network([x], [2 * slope(x)]), on=LINE))
     assert "ess" not in repr(sup_error(derivative(Network([x], [relu(x) ** 2]), "x"), on=LINE))
+
+
+def test_a_derivative_has_no_value_at_a_kink():
+    slope = derivative(Network([x], [abs(x)]), "x")
+    assert (slope(-1), slope("1e-30")) == (-1, 1)
+    with pytest.raises(InputError, match="may not exist"):
+        slope(0)
+    with pytest.raises(InputError, match="may not exist"):
+        slope.enclose([0])
+    with pytest.raises(InputError, match="single points"):
+        sup_error(slope, on=Points([0], "x"))
+    assert derivative(Network([x], [x * abs(x)]), "x")(0) == 0
 
 
 def test_a_target_goes_by_the_names_of_its_inputs():

@@ -67,6 +67,13 @@ def test_subnormal_weights_and_points_survive_flushing(dtype, power):
     assert value == exact * exact + exact
 
 
+def test_a_masked_weight_is_refused():
+    weights = np.ma.masked_array([[1.0, 2.0]], [[False, True]])
+    for read in (layer, lambda matrix: from_arrays([matrix])):
+        with pytest.raises(InputError, match="masked"):
+            read(weights)
+
+
 def test_a_subnormal_attribute_survives_flushing(graph):
     g = graph(x=[1])
     g("LeakyRelu", "x", alpha=2.0**-135)

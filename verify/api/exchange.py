@@ -84,6 +84,8 @@ def _array(given: ArrayLike, axes: int) -> NDArray[Any]:
 
     from verify.formats.float_bits import exact_values
 
+    if np.ma.is_masked(given):
+        raise InputError("the array holds a masked entry")
     # Lists keep their entries, so that a Python float is refused here as everywhere.
     array = np.asarray(given, object if isinstance(given, list | tuple) else None)
     if array.ndim != axes:

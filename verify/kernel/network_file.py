@@ -19,6 +19,9 @@ _ALIASES = {
     "none": "identity",
     "logistic": "sigmoid",
     "leakyrelu": "leaky_relu",
+    "swish": "silu",
+    "arctan": "atan",
+    "arcsin": "asin",
     # MATLAB's names
     "purelin": "identity",
     "poslin": "relu",

@@ -64,6 +64,10 @@ def residual(
     if not isinstance(checked := _stand_in(network), Network):
         raise InputError(f"expected a Network or a SignSum, found {type(network).__name__}")
     problem = measure("sup", checked, _stand_in(target), Reals(*variables), output).problem
+    if not problem.is_extremum:
+        raise InputError(
+            "a derivative that jumps may have no value at single points; measure it on a box"
+        )
     return Residual(
         network.ensemble if isinstance(network, SignSum) else problem.network,
         target.ensemble if isinstance(target, SignSum) else problem.target,

@@ -6,11 +6,22 @@ from typing import cast
 from gmpy2 import mpq
 
 from verify.kernel.algebra import Algebra
-from verify.kernel.balls import Extended, enclose_constant, ends, precision
-from verify.kernel.evaluate import VALUES
+from verify.kernel.balls import Extended, Value, enclose_constant, ends, precision
+from verify.kernel.errors import InputError
+from verify.kernel.evaluate import Values
 from verify.kernel.formula import Formula, Real, call
-from verify.kernel.network import Net, Row
+from verify.kernel.network import RELU_DERIVATIVE, Activation, Net, Row
 from verify.kernel.reals import is_narrow, precisions
+
+
+class _OffKinks(Values):
+    def activate(self, activation: Activation, z: Value) -> Value:
+        if activation == RELU_DERIVATIVE and z == 0:
+            raise InputError("a unit is at its kink at this point, so the derivative may not exist")
+        return super().activate(activation, z)
+
+
+_VALUES = _OffKinks()
 
 
 class _Formulas(Algebra[Formula]):
@@ -28,7 +39,7 @@ class _Formulas(Algebra[Formula]):
 
 def exact_outputs(net: Net, point: Sequence[Real]) -> list[Real]:
     with precision(64):
-        values = VALUES.network(net, list(map(enclose_constant, point)))
+        values = _VALUES.network(net, list(map(enclose_constant, point)))
     rational = all(isinstance(value, mpq) for value in values)
     return cast(list[Real], values if rational else _Formulas().network(net, point))
 
@@ -38,7 +49,7 @@ def enclose_outputs(
 ) -> list[tuple[Extended, Extended]]:
     for bits in precisions(4 * digits + 32):
         with precision(bits):
-            bounds = list(map(ends, VALUES.network(net, list(map(enclose_constant, point)))))
+            bounds = list(map(ends, _VALUES.network(net, list(map(enclose_constant, point)))))
         if all(is_narrow(low, high, digits) for low, high in bounds):
             break
     return bounds
