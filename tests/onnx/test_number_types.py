@@ -13,7 +13,17 @@ import onnxruntime
 import pytest
 from onnx import TensorProto, helper
 
-from verify import Box, Network, export_onnx, float_run, from_arrays, layer, prove, sup_error
+from verify import (
+    Box,
+    InputError,
+    Network,
+    export_onnx,
+    float_run,
+    from_arrays,
+    layer,
+    prove,
+    sup_error,
+)
 from verify.kernel.floats.drift import LIBRARY_ROUNDOFFS
 from verify.kernel.floats.operations import operation
 from verify.kernel.functions import FUNCTIONS
