@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from random import Random
 
-from campaign_kinds import calculus, comparing, cutting, quantities, symbolic, theorems, thin
+from campaign_kinds import calculus, comparing, cutting, loops, quantities, symbolic, theorems, thin
 from campaign_kinds.judging import STATEMENTS_PER_TRIAL, Record, Trial
 from campaign_kinds.measuring import measure
 
@@ -64,6 +64,10 @@ _SYMBOLIC = {
     theorems.families: 2,
     theorems.loops_of_blocks: 1,
     theorems.formulas: 1,
+    loops.loop_sizes: 1,
+    loops.sums_on_grids: 1,
+    loops.iterations: 1,
+    loops.smooth_sequences: 1,
 }
 KINDS = {kind.__name__: partial(measure, kind) for kind in _QUANTITIES} | {
     kind.__name__: kind for kind in _SYMBOLIC

@@ -19,6 +19,9 @@ from verify import (
     sup_error,
     theorem,
 )
+from verify.search.families.proofs import find_proof
+from verify.search.families.splitting import Effort
+from verify.search.options import Options
 
 x, y = inputs("x y")
 UNIT, SIGNED = Box(x=(0, 1)), Box(x=(-1, 1))
@@ -64,6 +67,11 @@ def ramp(delta):
 
 def stated(function, **ranges):
     return theorem(**(ranges or {"m": Whole(1)}))(function).statement(None)
+
+
+def by_proof_alone(statement):
+    """Raises `Rejected` if there is none. No member is tried, so no refutation can hide a fault."""
+    return find_proof(statement.theorem, Effort(splits=20, halvings=0), Options.within(60))
 
 
 # By the rule that they need: the ranges, and the quantity with its bound.

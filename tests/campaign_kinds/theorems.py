@@ -28,7 +28,7 @@ from verify.kernel.parser import parse_formula
 
 F = Fraction
 _LATE, _NARROW = 6, F(3, 7)  # where a planted fault begins, and the middle of one that is narrow
-_NORMS = {
+NORMS = {
     "sup": verify.sup_error,
     "max": verify.max_error,
     "min": verify.min_error,
@@ -39,7 +39,7 @@ _NORMS = {
     "pieces": verify.linear_pieces,
     "variation": verify.derivative_variation,
 }
-_SIZES = ("depth", "width", "units", "nonzero_parameters", "largest_parameter")
+SIZES = ("depth", "width", "units", "nonzero_parameters", "largest_parameter")
 
 
 def _plain_repeat(step, state, times):
@@ -70,7 +70,7 @@ class _Form(dict):
     __radd__, __rmul__ = __add__, __mul__
 
 
-def _as_layers(recipe, m, c):
+def as_layers(recipe, m, c):
     """A network file with a layer for each unit, through which all before it is carried."""
     units = []
 
@@ -93,8 +93,8 @@ def _as_layers(recipe, m, c):
     return {"format": 1, "inputs": 1, "layers": [*layers, last]}
 
 
-_BUILDER = SimpleNamespace(relu=verify.relu, repeat=verify.repeat)
-_NUMBERS = SimpleNamespace(relu=lambda z: max(z, 0), repeat=_plain_repeat)
+BUILDER = SimpleNamespace(relu=verify.relu, repeat=verify.repeat)
+NUMBERS = SimpleNamespace(relu=lambda z: max(z, 0), repeat=_plain_repeat)
 _TEETH = (
     *[lambda r, t: 2 * r(t) - 4 * r(t - F(1, 2))] * 4,
     lambda r, t: 1 - r(2 * t - 1) - r(1 - 2 * t),
@@ -149,7 +149,7 @@ def _recipe(rng):
     return recipe, 2 if is_twice else 4
 
 
-def _best_bound(stated):
+def best_bound(stated):
     """The bound that the prover itself arrives at."""
     reason = by_proof_alone(stated("<=", "-1000"), splits=0).reason
     found = re.search(
@@ -173,7 +173,7 @@ def _replayed(trial, rng, verdict, judge):
         judge(claim["relation"], bound)
 
 
-def _try(trial, rng, stated, relation, bound, judge):
+def try_to_prove(trial, rng, stated, relation, bound, judge):
     claim = stated(relation, bound)
     with trial.watching(str(claim)):
         if verdict := trial.decided(lambda: by_proof_alone(claim), forced=True):
@@ -181,7 +181,7 @@ def _try(trial, rng, stated, relation, bound, judge):
             _replayed(trial, rng, verdict, judge)
 
 
-def _theorem_of(measured, **ranges):
+def theorem_of(measured, **ranges):
     """(relation, bound) -> the kernel's theorem"""
 
     def stated(relation, bound):
@@ -195,7 +195,7 @@ def _theorem_of(measured, **ranges):
 
 
 def _size(trial, rng, network):
-    kind = rng.choice(_SIZES)
+    kind = rng.choice(SIZES)
     members = [(m, c) for m in (1, 2, 3, 4, 5, 9) for c in (F(0), _NARROW, F(1))]
     sizes = {key: F(str(getattr(network(*key), kind))) for key in members}
 
@@ -205,26 +205,26 @@ def _size(trial, rng, network):
                 "proved", relation, str(oracles.number(bound, m=m, c=c)), oracles.Truth.of(size)
             )
 
-    stated = _theorem_of(lambda m, c: getattr(network(m, c), kind), m=Whole(1), c=Real(0, 1))
+    stated = theorem_of(lambda m, c: getattr(network(m, c), kind), m=Whole(1), c=Real(0, 1))
     first, second = sizes[4, F(1)], sizes[5, F(1)]
     bound = f"{first} + ({second - first})*(m - 4) + ({rng.choice((0, 0, -1, 1, 8))})"
-    _try(trial, rng, stated, rng.choice(("<=", "<=", "==")), bound, judge)
+    try_to_prove(trial, rng, stated, rng.choice(("<=", "<=", "==")), bound, judge)
 
 
 def families(trial, rng):
     (x,), (recipe, exactly) = inputs("x"), _recipe(rng)
-    norm = rng.choice((*_NORMS, "sup", "sup", "max"))
+    norm = rng.choice((*NORMS, "sup", "sup", "max"))
     target = "0" if norm in ("pieces", "variation") else rng.choice(("x^2", "x^2", "0", "x"))
     claim = claim_of(target, domain_of(box((0, 1))), norm)
     members = [(m, c) for m in range(1, exactly) for c in (F(1), _NARROW)]
     truths = {
-        key: oracles.by_enumeration(_as_layers(recipe, F(key[0]), key[1]), claim) for key in members
+        key: oracles.by_enumeration(as_layers(recipe, F(key[0]), key[1]), claim) for key in members
     }
     points = [F(rng.randrange(2**j + 1), 2**j) for j in range(1, 14)] + [F(0), F(1), F(1, 3)]
 
     def network(m, c):
         return Network(
-            [x], [recipe(_BUILDER, x, m if not isinstance(m, int) else verify.exact(m), c)]
+            [x], [recipe(BUILDER, x, m if not isinstance(m, int) else verify.exact(m), c)]
         )
 
     def judge(relation, bound):
@@ -239,11 +239,11 @@ def families(trial, rng):
         ):
             limit = oracles.number(bound, m=m, c=c) * (-1 if norm == "min" else 1)
             for at in points:
-                if sign * (recipe(_NUMBERS, at, F(m), c) - oracles.number(target, x=at)) > limit:
+                if sign * (recipe(NUMBERS, at, F(m), c) - oracles.number(target, x=at)) > limit:
                     raise Wrong(f"at m = {m}, c = {c}, x = {at} the bound {bound} fails")
 
-    stated = _theorem_of(
-        lambda m, c: _NORMS[norm](network(m, c), target, on=Box(x=(0, 1))), m=Whole(1), c=Real(0, 1)
+    stated = theorem_of(
+        lambda m, c: NORMS[norm](network(m, c), target, on=Box(x=(0, 1))), m=Whole(1), c=Real(0, 1)
     )
     # Sharp on two members, and geometric. Other members may well break it.
     first, second = (truths[min(m, exactly - 1), F(1)] for m in (2, 3))
@@ -253,8 +253,8 @@ def families(trial, rng):
     fitted = f"({first.formula or first.low})*({rate})^(m - 2)"
     for turn in range(STATEMENTS_PER_TRIAL - 1):
         hair = rng.choice((0, 0, 0, F(-1, 10**20), F(1, 10**20), 1))
-        bound = f"{(turn == 0 and _best_bound(stated)) or fitted} + ({hair})*({rate})^m"
-        _try(
+        bound = f"{(turn == 0 and best_bound(stated)) or fitted} + ({hair})*({rate})^m"
+        try_to_prove(
             trial,
             rng,
             stated,
@@ -291,10 +291,8 @@ def loops_of_blocks(trial, rng):
 
     def error(n, delta):
         on = Box(x=(-1, 1), y=(-reach, reach))
-        ideal = iterated(_BUILDER, gate, x, n)
-        network = Network(
-            [x], [iterated(_BUILDER, any_network(formula, on=on, within=delta), x, n)]
-        )
+        ideal = iterated(BUILDER, gate, x, n)
+        network = Network([x], [iterated(BUILDER, any_network(formula, on=on, within=delta), x, n)])
         return verify.sup_error(network, ideal, on=Box(x=(low, 1)))
 
     def judge(relation, bound):
@@ -308,16 +306,18 @@ def loops_of_blocks(trial, rng):
                 sign = (1, -1)[seed] if seed < 2 else Random(hash((seed, x, y))).choice((1, -1))
                 return exact(x, y) + sign * delta if abs(y) <= reach else F(50)
 
-            gap = iterated(_NUMBERS, block, F(at), n) - iterated(_NUMBERS, exact, F(at), n)
+            gap = iterated(NUMBERS, block, F(at), n) - iterated(NUMBERS, exact, F(at), n)
             if not RELATIONS[relation](abs(gap), oracles.number(bound, n=n, delta=delta)):
                 raise Wrong(f"at n = {n}, delta = {delta}, x = {at} the error is {gap}")
 
-    stated = _theorem_of(error, n=Whole(1), delta=Real(0, most))
+    stated = theorem_of(error, n=Whole(1), delta=Real(0, most))
     for _ in range(STATEMENTS_PER_TRIAL):
         growth = rng.choice(
             ("n", "n", "2", "(2^n - 1)", "(4^n - 1)/3", "(2 - 2/2^n)", "(3^n - 1)/2")
         )
-        _try(trial, rng, stated, "<=", f"{growth}*delta*{rng.choice((1, 1, '0.999999'))}", judge)
+        try_to_prove(
+            trial, rng, stated, "<=", f"{growth}*delta*{rng.choice((1, 1, '0.999999'))}", judge
+        )
 
 
 def _formula(rng, names, depth):

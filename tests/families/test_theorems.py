@@ -8,6 +8,7 @@ from sample_theorems import (
     SIGNED,
     THEOREMS,
     UNIT,
+    by_proof_alone,
     contraction,
     hats,
     power,
@@ -158,14 +159,12 @@ def test_hats_add_up_to_one(invariant):
     assert is_proved(stated(claim, N=Whole(1)))
 
 
-def test_an_undecided_theorem_names_the_step_and_the_loop():
+def test_a_failed_proof_names_the_step_and_the_loop():
     def claim(N):
         return sup_error(hats(N, invariant="s == min(1, relu(j - 2*N*x))"), 1, on=UNIT) <= 0
 
-    verdict = prove(stated(claim, N=Whole(1, 10**9)), timeout=60)
-    assert verdict.status == "undecided"
-    assert "the step from j to j + 1 fails" in verdict.reason
-    assert "invariant=" in verdict.reason
+    with pytest.raises(Rejected, match=r"the step from j to j \+ 1 fails.*invariant="):
+        by_proof_alone(stated(claim, N=Whole(1)))
 
 
 def test_a_fault_in_a_narrow_range_is_found():

@@ -60,13 +60,22 @@ def _wishes(step: Step, size: int) -> list[str]:
     return [*(named or ["k"]), *["s"] * size][: size + 1]
 
 
+def _with_index(name: str, value: Formula) -> Setting:
+    """In a theorem, a formula may name the index as the step does, unless the name is taken."""
+    outer = setting()
+    if not outer.values or name in ("e", "pi"):
+        return outer
+    return outer._replace(values={name: value, **outer.values})
+
+
 def _traced(
     step: Step, state: Sequence[Expression], times: Formula, invariant: Sequence[str]
 ) -> list[Expression]:
     wishes, names, outer = _wishes(step, len(state)), Names(), setting()
     index, *own = map(names.like, wishes)
     nodes: dict[Node, str] = {Input(0, name): name for name in own}
-    with within(Setting(outer.parameters, {**outer.values, index: Variable(index)})), own_units():
+    known = {**_with_index(wishes[0], Variable(index)).values, index: Variable(index)}
+    with within(Setting(outer.parameters, known)), own_units():
         given = [Expression({node: ONE}) for node in nodes]
         after = _stepped(step, Symbolic(Variable(index), outer.parameters), given)
         body, carried = to_block(nodes, after, since=min(node.serial for node in nodes))
@@ -120,8 +129,9 @@ def repeat(
         except InputError:
             if conditions:  # otherwise the step may look at k, as into a list of coefficients
                 raise
-    _wishes(step, len(values))
+    name = _wishes(step, len(values))[0]
     with own_units():
         for index in range(1, last + 1):
-            values = _stepped(step, count(index, "k"), values)
+            with within(_with_index(name, mpq(index))):
+                values = _stepped(step, count(index, "k"), values)
     return tuple(values)

@@ -7,11 +7,12 @@ from collections.abc import Callable
 from fractions import Fraction
 from functools import cached_property
 from numbers import Number as AnyNumber
-from typing import Any, NoReturn, SupportsIndex, TypeVar, overload
+from typing import Any, NoReturn, SupportsIndex, TypeVar, cast, overload
 
 from gmpy2 import mpq
 
-from verify.api.notation.numbers import Number, to_real, to_whole
+from verify.api.notation.numbers import Number, to_formula, to_real, to_whole
+from verify.api.notation.parameters import setting
 from verify.api.statements.provenance import MEASURE, OWN, Provenance, provenance_of
 from verify.api.statements.statement import (
     Comparable,
@@ -21,7 +22,7 @@ from verify.api.statements.statement import (
     all_of,
 )
 from verify.kernel.errors import InputError, quoted
-from verify.kernel.formula import ZERO, Call, Real, call
+from verify.kernel.formula import ZERO, Call, Real, call, variables_of
 from verify.kernel.reals import compare, enclose_at, enclose_real, precisions, simplified
 
 E = TypeVar("E", bound="Exact")
@@ -206,7 +207,12 @@ class Numbers(tuple[E, ...]):
 
 
 def exact(value: Number, label: str = "value") -> Exact:
-    """`value` as an exact number; `label` names it in statements, as in "depth <= 5"."""
+    """`value` as an exact number; `label` names it in statements, as in "depth <= 5". In a
+    theorem, it may be a formula in the parameters, and is then a symbol as they are."""
+    if setting().parameters and variables_of(formula := to_formula(value, (), varying=True)):
+        from verify.api.statements.symbols import Symbolic
+
+        return cast(Exact, Symbolic(formula, setting().parameters, provenance_of(value)))
     return from_real(to_real(value), label, value.provenance if isinstance(value, Exact) else OWN)
 
 

@@ -14,6 +14,7 @@ from verify.kernel.families.run import Run, Visit
 from verify.kernel.families.space import Space
 from verify.kernel.families.sums import Sum
 from verify.kernel.families.symbols import End, Symbol, Tick
+from verify.kernel.families.taylor import SmoothSpace
 from verify.kernel.fields import Json, items
 from verify.kernel.formula import variables_of
 
@@ -27,7 +28,7 @@ class Cell(NamedTuple):
 
 
 def declare_parameters(parameters: Sequence[Parameter], tick: Tick) -> tuple[Space, dict[str, Sum]]:
-    space, symbols = Space(tick), dict[str, Sum]()
+    space, symbols = SmoothSpace(tick), dict[str, Sum]()
     for each in parameters:
         lows, highs = (
             () if end is None else (End(space.formula(end, symbols), each.open in (side, "both")),)

@@ -15,9 +15,10 @@ from verify.kernel.balls import BALLS, Extended, above, ball
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.evaluate import VALUES
 from verify.kernel.families.space import Space
-from verify.kernel.families.sums import NOTHING, UNITY, Sum
+from verify.kernel.families.sums import NOTHING, Sum
 from verify.kernel.families.symbols import Symbol, closed
-from verify.kernel.families.translation import ExactSlopes, Translation
+from verify.kernel.families.taylor import coefficients_at
+from verify.kernel.families.translation import Translation
 from verify.kernel.smooth.series import analytic, power
 
 HIGHEST_ORDER = 64
@@ -81,10 +82,7 @@ class Expansion:
     def _coefficients(self, op: str, centre: Sum, order: int) -> list[Sum]:
         scratch = self._space.copy()
         z = scratch.declare(Symbol(lows=closed(centre), highs=closed(centre)))
-        (name,), found = z.names, [scratch.inverse(z) if op == "/" else scratch.function(op, z)]
-        slopes = ExactSlopes(scratch, {name: UNITY})
-        for j in range(1, order):
-            found.append(slopes.of(found[-1]) * mpq(1, j))
+        (name,), found = z.names, coefficients_at(scratch, op, z, order)
         return list(map(Translation(scratch, self._space, {name: centre}).of, found))
 
     def _function(self, name: str, order: int) -> Series:

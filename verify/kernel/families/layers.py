@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import starmap
 from typing import NamedTuple
 
 from verify.kernel.errors import Inapplicable, Rejected
@@ -59,6 +60,7 @@ class Band(NamedTuple):
 class Drawing:
     units: list[Sum] = field(default_factory=list)  # the level of each
     readers: list[Reader] = field(default_factory=list)
+    rows: list[tuple[Sum, Sum]] = field(default_factory=list)  # a level, and how many more units
     bands: list[Band] = field(default_factory=list)
     lasting: list[Reader] = field(default_factory=list)  # what every step of a loop reads again
 
@@ -67,6 +69,7 @@ class Layers:
     def __init__(self, space: Space) -> None:
         self.space = space
         self.nodes: dict[str, Node] = {}
+        self._distinct: set[object] = set()  # makers none of whose units are equal
         self.limits: dict[str, str] = {}  # the sizes that cannot be told, each with the reason
 
     def node(self, node: Node) -> Sum:
@@ -102,8 +105,18 @@ class Layers:
             return False
         if a.maker is not b.maker:
             return True
-        pairs = zip(a.arguments, b.arguments) if a.kind == b.kind else ()
+        is_alike = a.kind == b.kind and a.copies == b.copies == UNITY
+        pairs = zip(a.arguments, b.arguments) if is_alike else ()
         return any(self._is_never_zero(x - y) for x, y in pairs)
+
+    def may_be_equal(self, a: Node, b: Node) -> bool:
+        """Where the levels are exact. Only nodes of one layer, or of one span, are compared."""
+        if a.maker is not b.maker or a.maker in self._distinct:
+            return False
+        if any(self.space.holds(x.first - y.last - 1) for x, y in ((a, b), (b, a))):
+            return False
+        pairs = zip(a.arguments, b.arguments) if a.copies == b.copies and a.last == b.last else ()
+        return not any(self._is_never_zero(x - y) for x, y in pairs)
 
     def _is_never_zero(self, form: Sum) -> bool:
         nodes, constant = self.read(form), self.terms(form).get("", NOTHING)
@@ -326,11 +339,57 @@ class Layers:
             self.limit("the state of a loop is neither new units nor a running sum of them")
             return step(unknown(count - 1), count, Drawing())
         span = {name: (Sum.of(_PEELED + 1), count - 1) for name in k.names}
-        self._band(inside, drawing, older, span, self.highest(paces))
+        if pace := self.highest(paces):
+            self._band(inside, drawing, older, span, pace)
+        else:
+            self._rows(inside, drawing, older, span)
+            if all(sums) and self._are_distinct(inside, min(k.names)):
+                self._distinct.add(maker)
+            else:
+                self.limit(
+                    "equal units of different steps add their weights up", "largest_parameter"
+                )
+        spread = self._spread([more for more, is_sum in zip(added, sums) if is_sum], older, span)
         return [
-            start + self._spread(more, older, span) + end if is_sum else end
-            for start, more, end, is_sum in zip(state, added, ends, sums)
+            start + spread.pop(0) + end if is_sum else end
+            for start, end, is_sum in zip(state, ends, sums)
         ]
+
+    def _rows(
+        self,
+        inside: Drawing,
+        drawing: Drawing,
+        older: set[str],
+        span: Mapping[str, tuple[Sum, Sum]],
+    ) -> None:
+        """The steps lie side by side in the same layers, and carry nothing of their own."""
+        ((k, (first, last)),), space = span.items(), self.space
+        copies, rows = last - first + 1, [*((level, UNITY) for level in inside.units), *inside.rows]
+        if inside.bands or inside.lasting or k in space.sources(*(x for row in rows for x in row)):
+            self.limit("steps that share layers hold deep loops or applied networks")
+        drawing.rows += [(level, number * copies) for level, number in rows]
+        for form, level, times in inside.readers:
+            nodes = self.read(form)
+            is_next = all(space.holds(node.first + 1 - level) for node in nodes.values())
+            if k in times.names or not (is_next or (len(nodes) == 1 and nodes.keys() <= older)):
+                self.limit("steps that share layers each read a sum that skips a layer")
+            drawing.readers.append(Reader(form, level, times * copies))
+
+    def _are_distinct(self, inside: Drawing, k: str) -> bool:
+        """Whether each step makes a single unit, whose bias moves one way."""
+        if len(inside.readers) != 1 or inside.rows:
+            return False
+        bias = self.terms(inside.readers[0].form).get("", NOTHING)
+        is_plain = not any(
+            k in self.space.sources(*self.space.symbols[n].arguments) for n in bias.names
+        )
+        groups = bias.grouped(k.__eq__)
+        slope = groups.get(((k, 1, 1),), NOTHING)
+        return (
+            is_plain
+            and len(groups.keys() - {()}) == 1
+            and bool(self.space.sign(slope, strict=True))
+        )
 
     def _band(
         self,
@@ -343,8 +402,11 @@ class Layers:
         """The steps lie one after another, and what they read from before the loop is carried
         once."""
         ((k, (first, last)),) = span.items()
-        if not (levels := [*inside.units, *(end for band in inside.bands for end in band[:2])]):
+        levels = [*inside.units, *(level for level, _ in inside.rows)]
+        if not (levels := [*levels, *(end for band in inside.bands for end in band[:2])]):
             return
+        if k in self.space.sources(*(number for _, number in inside.rows)):
+            self.limit("the width of a loop changes from step to step")
         top, copies = self.highest(levels), last - first + 1
         bottom, end = top - pace + 1, top.replaced(k, last)
         if top.derivative(k) != pace or not all(
@@ -366,31 +428,37 @@ class Layers:
                     self.limit("the steps of a loop share layers")
         drawing.bands.append(Band(bottom.replaced(k, first), end, inside, copies))
 
-    def _spread(self, added: Sum, older: set[str], span: Mapping[str, tuple[Sum, Sum]]) -> Sum:
-        """What all the steps between add to a running sum."""
+    def _spread(
+        self, added: Sequence[Sum], older: set[str], span: Mapping[str, tuple[Sum, Sum]]
+    ) -> list[Sum]:
+        """What all the steps between add to each running sum. Sums that add one unit share its
+        node, since a reader of both adds their weights up."""
         ((k, (first, last)),) = span.items()
-        terms, total = self.terms(added), NOTHING
-        if len({node.last for node in self.read(added).values()}) > 1 or terms.keys() & {
-            "",
-            *older,
-        }:
+        nodes = {name: node for form in added for name, node in self.read(form).items()}
+        is_old = any(self.terms(form).keys() & {"", *older} for form in added)
+        if is_old or len({node.last for node in nodes.values()}) > 1:
             self.limit("a running sum adds several weights up", "largest_parameter")
-        for name, c in terms.items():
-            node = self.nodes.get(name)
-            if node is None or name in older:  # their weights add up, to what is not known
-                unknown = self.space.declare(Symbol(fixed=True))
-                total += unknown * (UNITY if node is None else Sum.symbol(name))
-                continue
-            copies = node.copies * (last - first + ONE)
-            spread = Node(
-                node.first.replaced(k, first),
-                node.last.replaced(k, last),
-                False,
-                node.maker,
-                copies=copies,
+        spread = {
+            name: self.node(
+                replace(
+                    node,
+                    first=node.first.replaced(k, first),
+                    last=node.last.replaced(k, last),
+                    exact=False,
+                    copies=node.copies * (last - first + ONE),
+                )
             )
-            total += c * self.node(spread)
-        return total
+            for name, node in nodes.items()
+            if name not in older
+        }
+
+        def term(name: str, c: Sum) -> Sum:
+            if name in spread:
+                return c * spread[name]
+            unknown = self.space.declare(Symbol(fixed=True))  # what its weights add up to
+            return unknown * (Sum.symbol(name) if name else UNITY)
+
+        return [Sum.total(starmap(term, self.terms(form).items())) for form in added]
 
 
 def variables_known(formulas: Sequence[Formula], known: Scope) -> bool:

@@ -12,7 +12,7 @@ from verify.kernel.families.document import read_theorem, write_theorem
 from verify.kernel.families.extrema import check_attain, check_enclose
 from verify.kernel.families.family import Error, Size, Theorem
 from verify.kernel.families.folds import check_fold
-from verify.kernel.families.grid import on_one_cell
+from verify.kernel.families.grid import on_all_cells, on_one_cell
 from verify.kernel.families.integrals import check_integrate
 from verify.kernel.families.kinks import check_count
 from verify.kernel.families.members import check_member
@@ -63,7 +63,7 @@ def check_empty(case: Case, step: Json) -> frozenset[int]:
 
 def check_grid(case: Case, step: Json) -> frozenset[int]:
     fields(step, "grid", "rule input count steps")
-    return possible_signs(on_one_cell(case, step), step["steps"])
+    return on_all_cells(case, possible_signs(on_one_cell(case, step), step["steps"]))
 
 
 # Each rule with its name in a certificate, and the words for it in a verdict.

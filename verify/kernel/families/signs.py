@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple, TypeVar
 
 from gmpy2 import mpq
@@ -16,7 +16,7 @@ from gmpy2 import mpq
 from verify.kernel.balls import BALLS
 from verify.kernel.errors import Rejected
 from verify.kernel.families.probes import Probes
-from verify.kernel.families.sums import NOTHING, UNITY, Sum
+from verify.kernel.families.sums import NOTHING, UNITY, Sum, Term, joined
 from verify.kernel.families.symbols import End
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.piecewise.pieces import polynomial_range
@@ -46,6 +46,18 @@ def composed(coefficients: Sequence[Sum], start: Sum, step: Sum) -> list[Sum]:
     return [c * step**j for j, c in enumerate(result)]
 
 
+def _cancelled(f: Sum, inverse: str, z: Sum) -> Sum:
+    if z != Sum.symbol(name := min(z.names)):
+        return f
+
+    def shorter(term: Term) -> Term:
+        powers = {each: power for each, power, _ in term}
+        times = max(0, min(powers.get(name, 0), powers.get(inverse, 0)))
+        return joined(term, tuple((each, -times, 1) for each in (name, inverse) if times))
+
+    return Sum.collected((shorter(term), c) for term, c in f.terms.items())
+
+
 class Signs(Probes):
     _fuel = 0
     _opening = True  # whether a symbol may be replaced by its meaning
@@ -59,6 +71,10 @@ class Signs(Probes):
 
     def _can_open(self, name: str) -> bool:
         raise NotImplementedError
+
+    def _expansions(self, f: Sum, name: str) -> Iterator[Option]:
+        """What is tried when the range of a function has not been enough."""
+        return iter(())
 
     def _with(self, fuel: int, work: Callable[[], T], *, opening: bool = True) -> T:
         saved, self._fuel, self._opening = (self._fuel, self._opening), fuel, opening
@@ -109,7 +125,10 @@ class Signs(Probes):
         )
 
     def reduced(self, f: Sum) -> Sum:
-        """By relu(z)^2 = z * relu(z) and sqrt(z)^2 = z."""
+        """By relu(z)^2 = z * relu(z), sqrt(z)^2 = z and, of what varies, z * (1/z) = 1."""
+        for name in sorted(f.names):
+            if (symbol := self.symbols[name]).op == "/" and not symbol.fixed:
+                f = _cancelled(f, name, symbol.arguments[1])
         while squared := {
             name
             for term in f.terms
@@ -177,7 +196,7 @@ class Signs(Probes):
         return any(
             all(map(self._holds, values))
             and not (strict and not all(self._holds(v, strict=True) for v in decisive or values))
-            for values, decisive in self._options(f, name)
+            for values, decisive in chain(self._options(f, name), self._expansions(f, name))
         )
 
     def _by_induction(self, f: Sum, name: str, start: Sum, step: int, *, strict: bool) -> bool:

@@ -73,16 +73,15 @@ class _Counter:
                 sums[place] = each._replace(first=self._lowest([each.first, *starts]))
         return sums
 
-    def widths(self, drawing: Drawing) -> list[int]:
+    def width(self, drawing: Drawing) -> Sum:
         """The widest layer is one in which something starts."""
-        spans = [(level, level, 1) for level in drawing.units]
-        spans += [(first, last, 2) for _, first, last in self.carried(drawing)]
-        spans += [(b.first, b.last, max(self.widths(b.inside))) for b in drawing.bands]
-        starts = {first for first, _, _ in spans}
-        return [
-            0,
-            *(sum(n for a, b, n in spans if self._may_meet(a, b, level)) for level in starts),
-        ]
+        spans = [(level, level, UNITY) for level in drawing.units]
+        spans += [(level, level, number) for level, number in drawing.rows]
+        spans += [(first, last, UNITY * 2) for _, first, last in self.carried(drawing)]
+        spans += [(b.first, b.last, self.width(b.inside)) for b in drawing.bands]
+        starts = dict.fromkeys(first for first, _, _ in spans)
+        widths = (Sum.total(n for a, b, n in spans if self._may_meet(a, b, at)) for at in starts)
+        return -self._lowest([NOTHING, *(-each for each in widths)])
 
     def _length(self, carried: _Carried) -> Sum:
         return -self._lowest([NOTHING, carried.first - carried.last - 1])
@@ -90,7 +89,7 @@ class _Counter:
     def units(self, drawing: Drawing) -> Sum:
         carriers = Sum.total(self._length(each) * 2 for each in self.carried(drawing))
         inner = Sum.total(self.units(band.inside) * band.copies for band in drawing.bands)
-        return carriers + inner + len(drawing.units)
+        return carriers + inner + len(drawing.units) + Sum.total(n for _, n in drawing.rows)
 
     def weights(self, drawing: Drawing, *, is_alone: bool = True) -> Sum:
         carried = self.carried(drawing)
@@ -111,6 +110,21 @@ class _Counter:
         for band in drawing.bands:
             yield from ((c, times * band.copies) for c, times in self.entries(band.inside))
 
+    def _twins(self, name: str, form: Sum) -> Iterator[str]:
+        nodes = self.layers.nodes
+        others = (other for other in self.layers.read(form) if other != name)
+        return (other for other in others if self.layers.may_be_equal(nodes[name], nodes[other]))
+
+    def merged(self, drawing: Drawing) -> Iterator[Sum]:
+        """The most weight that a unit gets in a member where others are equal to it."""
+        for form, _, _ in (*drawing.readers, *drawing.lasting):
+            weights = self.layers.terms(form)
+            for name in self.layers.read(form):
+                if twins := list(self._twins(name, form)):
+                    yield Sum.total(self.space.function("abs", weights[n]) for n in (name, *twins))
+        for band in drawing.bands:
+            yield from self.merged(band.inside)
+
     def _sums(self, drawing: Drawing) -> Iterator[Sum]:
         yield from map(self._skipping, (*drawing.readers, *drawing.lasting))
         for band in drawing.bands:
@@ -122,6 +136,11 @@ class _Counter:
         yield from [UNITY] * bool(sums)
         for a, b in permutations(sums, 2):
             shared = sorted(a.keys() & b.keys())
+            rest = Sum.total(map(Sum.symbol, b.keys() - a.keys()))
+            if min(len(a), len(b)) > 1 and any(
+                any(self._twins(n, rest)) for n in a.keys() - b.keys()
+            ):
+                raise Inapplicable("two sums that are carried may be multiples of each other")
             if len(shared) > 1 or any(self.layers.nodes[name].copies != UNITY for name in shared):
                 yield from (a[name] * self.space.inverse(b[name]) for name in shared)
 
@@ -154,13 +173,14 @@ def check_size(case: Case, step: Json) -> frozenset[int]:
         raise Inapplicable(layers.limits[kind])
     if kind == "largest_parameter":
         weights = [*(c for c, _ in counter.entries(drawing)), *counter.ratios(drawing)]
+        weights += counter.merged(drawing)
         return _largest(case, weights, is_exact=is_exact)
     if kind == "nonzero_parameters":
         high = counter.weights(drawing)
         entries = list(counter.entries(drawing)) if is_exact else []
         low = Sum.total(times for c, times in entries if space.sign(c, strict=True))
     elif kind != "depth":
-        high = Sum.of(max(counter.widths(drawing))) if kind == "width" else counter.units(drawing)
+        high = counter.width(drawing) if kind == "width" else counter.units(drawing)
         low = high if is_exact else None
     relation, bound = "=" if low == high else "<=", case.bound(space)
     case.note(f"{size} {relation} {space.formula_of(high)}")

@@ -22,7 +22,7 @@ from verify.kernel.functions import FUNCTIONS, Extended
 from verify.kernel.intervals import Interval, magnitude, product, weighted
 from verify.kernel.parser import parse_formula
 
-_BITS, _LARGEST_EXPONENT = 96, 2**10
+_BITS, _LARGEST_EXPONENT, _POWERS_OF_E = 96, 2**10, 4
 
 
 def _product(factors: Iterable[Interval]) -> Interval:
@@ -160,6 +160,12 @@ class Space(Bounds, Algebra[Sum]):
             low, high = (mpq(x // 1) if isinstance(x, mpq) else None for x in self.extent(z))
             lows, highs = (*closed(low), End(z - 1, open=True)), closed(high, z)
             return self.pinned(self._atom(op, z, lows=lows, highs=highs, whole=True))
+        if (
+            op == "exp"
+            and (j := z.constant) is not None
+            and j in range(-_POWERS_OF_E, _POWERS_OF_E)
+        ):
+            return self.power(self._enclosed("e"), z)
         if op == "sqrt":
             self.require(z, f"sqrt({self.formula_of(z)}) is not shown to be defined")
             if (root := None if z.constant is None else entry.exact(z.constant)) is not None:
@@ -253,6 +259,8 @@ class Space(Bounds, Algebra[Sum]):
     def _whole_power(self, base: Sum, exponent: Sum) -> Sum:
         """A product of powers whose exponents are single terms less their least values, so that
         x^(k + 1) = x * x^k is plain, and nothing is divided by x."""
+        if 0 < (base.constant or ZERO) < 1:
+            return self.inverse(self._whole_power(self.inverse(base), exponent))
         if base.names and len(base.terms) == 1 and (c := abs(next(iter(base.terms.values())))) != 1:
             return self.power(Sum.of(c), exponent) * self._whole_power(base * (1 / c), exponent)
         result, rest = UNITY, exponent.terms.get((), ZERO)
@@ -271,8 +279,12 @@ class Space(Bounds, Algebra[Sum]):
         low, high = self.extent(base)
         size, lows, highs = max(-low, high), closed(0) if low >= 0 else (), closed()
         if isinstance(size, mpq) and size > 0:
-            with suppress(Inapplicable):
-                highs = closed(exponential(size, exponent))
+            with suppress(Rejected):
+                is_number = base.constant == size
+                most = (
+                    exponential(size, exponent) if is_number else self.power(Sum.of(size), exponent)
+                )
+                highs = closed(most)
         if not highs and size <= 1:
             highs = closed(1)
         if low > 0:

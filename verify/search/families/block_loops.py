@@ -4,9 +4,12 @@ solution of the recurrence e' <= L*e + delta for the distance from it."""
 from collections.abc import Sequence
 from contextlib import suppress
 
+from gmpy2 import mpq
+
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.families.family import Oracle
 from verify.kernel.families.run import OTHER
+from verify.kernel.families.signs import composed
 from verify.kernel.families.sums import NOTHING, UNITY, Sum
 from verify.kernel.families.symbols import Symbol, closed
 from verify.search.families.linear_loops import conserved, growth, in_order, magnitude, solved
@@ -72,10 +75,13 @@ def _ideal(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> Sum:
     def is_known(f: Sum) -> bool:
         return {n for n in space.sources(f) if not space.symbols[n].op} <= known
 
-    if len(lower) > 1 and not any(lower) and is_known(top):  # s' = c*s^d
-        degree = space.power(Sum.of(len(lower)), sketch.k)
-        if top == UNITY or len(lower) == 2:
-            return space.power(top * draft.entry, degree) * space.inverse(top)
+    if len(lower) > 1 and all(map(is_known, (*lower, top))):  # s' - a = c*(s - a)^d
+        fixed = space.reduced(lower[-1] * space.inverse(top) * mpq(-1, len(lower)))
+        value, *rest = map(space.reduced, composed([*lower, top], fixed, UNITY)[:-1])
+        if value == fixed and not any(rest) and (top == UNITY or len(lower) == 2):
+            degree = space.power(Sum.of(len(lower)), sketch.k)
+            start = space.reduced(top * (draft.entry - fixed))
+            return space.reduced(fixed + space.power(start, degree) * space.inverse(top))
     added, factor = (lower[0], top) if lower else (top, NOTHING)
     if len(lower) > 1 or not is_known(factor):
         raise Inapplicable("the ideal state has no closed form")
@@ -101,6 +107,8 @@ def gaps(
     if steps[0] is None or steps[1] is None:
         raise Inapplicable("the error of a step has no bound")
     added, *factors = (rest - space.least([steps[0], steps[1]])).coefficients(min(size.names))
+    if not (added or start):
+        return [(NOTHING, NOTHING)]
     if len(factors) > 1:
         raise Inapplicable("the error grows faster than by a factor")
     most = growth(sketch, Sum.total(factors), added, start)

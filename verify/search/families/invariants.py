@@ -16,8 +16,9 @@ from verify.kernel.families.run import MOST_UNROLLED, Visit
 from verify.kernel.families.space import Space
 from verify.kernel.families.sums import NOTHING, UNITY, Sum
 from verify.kernel.fields import Json
-from verify.kernel.formula import variables_of
+from verify.kernel.formula import Formula, variables_of
 from verify.search.families.block_loops import find_blocks
+from verify.search.families.conjectures import FIRST_STEPS, Conjecture
 from verify.search.families.grids import cut_of
 from verify.search.families.linear_loops import find_orbit, find_slopes
 from verify.search.families.sketch import Draft, Sketch
@@ -25,14 +26,14 @@ from verify.search.families.splitting import Effort, StepSplitter
 from verify.search.families.tooth_loops import find_sums, find_teeth
 
 
-def _hinted(sketch: Sketch, drafts: Sequence[Draft]) -> None:
+def _hinted(sketch: Sketch, drafts: Sequence[Draft], more: Sequence[Formula]) -> None:
     """Each condition is solved for the last coordinate in which it is linear, and replaces what was
     found for that side of it."""
     space, loop, given = sketch.space, sketch.visit.loop, dict[tuple[str, int], list[Sum]]()
     entries = sketch.state({draft.name: draft.entry for draft in sketch.drafts})
     scope = sketch.scope() | dict(zip(sketch.visit.names, sketch.state({})))
     scope |= {name + ENTRY: sketch.at(value, NOTHING) for name, value in zip(loop.state, entries)}
-    for formula, is_zero in loop.hints:
+    for formula, is_zero in (*loop.hints, *((each, False) for each in more)):
         f = space.formula(formula, scope)
         draft = next((d for d in reversed(drafts) if d.key in space.sources(f)), None)
         rest, *slope = [] if draft is None else f.coefficients(draft.key) or [NOTHING]
@@ -60,7 +61,8 @@ def _hinted(sketch: Sketch, drafts: Sequence[Draft]) -> None:
                 (low + high) * mpq(1, 2),
                 ((low - high) * mpq(1, 2), (high - low) * mpq(1, 2)),
             )
-            lows, highs = [a for a in lows if a != low], [b for b in highs if b != high]
+            if not more:  # a conjecture has no other ends, and may need these where it jumps
+                lows, highs = [a for a in lows if a != low], [b for b in highs if b != high]
         draft.lows, draft.highs = lows or draft.lows, highs or draft.highs
 
 
@@ -81,7 +83,7 @@ class Finder:
     slopes: invariants bound the slopes too. unrolls: loops of a fixed count have none. follows:
     each unit is taken to stay on the side on which it starts. peels: invariants stop before the
     last step. related: the theorem's loops, of which each is to continue a shorter one, or run
-    beside another.
+    beside another. conjecture: what to take for the invariant of one loop.
     """
 
     effort: Effort
@@ -90,8 +92,10 @@ class Finder:
     follows: bool = False
     peels: bool = False
     related: Sequence[Loop] = ()
+    conjecture: Conjecture | None = None
     checks: bool = True
     has_unread: bool = False  # whether some state has a part that no step reads
+    has_short: bool = False  # whether some loop could well have been unrolled
     found: dict[str, Invariant] = field(default_factory=dict)
     _last: tuple[Loop, Sequence[Coordinate]] | None = None
 
@@ -114,16 +118,23 @@ class Finder:
         count, path = visit.count.constant, visit.run.path
         if count is not None and (count <= 1 or (self.unrolls and count <= MOST_UNROLLED)):
             return None
+        self.has_short |= count is not None and count < max(FIRST_STEPS)
         if path not in self.found:
-            after, beside = cut_of(visit) or self._shorter(visit), self._partner(visit)
+            first, hints = self._conjectured(path)
+            after, beside = first or cut_of(visit) or self._shorter(visit), self._partner(visit)
             visit = visit.after(after) if after else visit.beside(beside) if beside else visit
-            coordinates = [] if after and visit.count == UNITY else self._coordinates(visit)
+            coordinates = [] if after and visit.count == UNITY else self._coordinates(visit, hints)
             self._last = visit.loop, coordinates
             cells = self._cells(visit, coordinates) if self.checks and coordinates else None
             self.found[path] = Invariant(
                 coordinates, cells, self.peels, after, None if after else beside
             )
         return self.found[path]
+
+    def _conjectured(self, path: str) -> tuple[str | None, Sequence[Formula]]:
+        if self.conjecture is None or self.conjecture.path != path:
+            return None, ()
+        return str(self.conjecture.after) if self.conjecture.after else None, self.conjecture.hints
 
     def _shorter(self, visit: Visit) -> str | None:
         space, scope = visit.run.space, visit.run.scope
@@ -143,7 +154,7 @@ class Finder:
                 return path
         return None
 
-    def _coordinates(self, visit: Visit) -> list[Coordinate]:
+    def _coordinates(self, visit: Visit, hints: Sequence[Formula]) -> list[Coordinate]:
         sketch = Sketch(visit, Finder(self.effort, self.slopes, self.unrolls, checks=False))
         self.has_unread |= bool(sketch.unread)
         if self.follows:
@@ -157,9 +168,9 @@ class Finder:
             drafts = [*sketch.drafts[: len(sketch.unread)], *drafts]
         rest = [d for d in sketch.drafts if all(d is not each for each in drafts)]
         with suppress(Rejected):
-            rest = find_blocks(sketch, rest, drafts)
+            rest = rest if hints and len(rest) == 1 else find_blocks(sketch, rest, drafts)
         drafts += rest
-        _hinted(sketch, drafts)
+        _hinted(sketch, drafts, hints)
         drafts = _useful(sketch, drafts)
         if self.slopes:
             find_slopes(sketch, drafts)
@@ -190,3 +201,5 @@ def finders(case: Case, effort: Effort) -> Iterator[Finder]:
         yield Finder(effort, related=loops)
     if first.has_unread:
         yield Finder(effort, peels=True)
+    if first.has_short:
+        yield Finder(effort, unrolls=True)

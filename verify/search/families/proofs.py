@@ -1,11 +1,13 @@
 """Finds the steps that prove a theorem, case by case."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from verify.kernel.errors import Inapplicable, Rejected, TooLarge
 from verify.kernel.families.case import Case, Cell, Invariants
+from verify.kernel.families.cells import split
 from verify.kernel.families.extrema import enclose_cell, supremum_norm
 from verify.kernel.families.family import Error, Piece, Size, Theorem
 from verify.kernel.families.grid import on_one_cell
@@ -20,6 +22,7 @@ from verify.kernel.functions import INFINITY
 from verify.kernel.verdict import RELATIONS, Goal, Verdict
 from verify.search.attempt import Attempt, ticker
 from verify.search.families.cases import CaseSplitter
+from verify.search.families.conjectures import conjectures
 from verify.search.families.grids import grid_of
 from verify.search.families.invariants import Finder, finders
 from verify.search.families.rescaling import find_rescaling
@@ -29,7 +32,7 @@ from verify.search.families.witnesses import find_witness
 from verify.search.options import Options
 from verify.search.solve import settle
 
-_CELL_HALVINGS = 3
+_CELL_HALVINGS, _CONJECTURE_SPLITS = 3, 40
 
 # Each returns steps, and raises Rejected if the case is not for it or it gives up.
 Engine = Callable[[Case, Effort, Options], list[Json]]
@@ -42,6 +45,7 @@ def _on_cells(
     check: Callable[[Case, Cell, Invariants], object],
     *,
     is_solid: bool,
+    only: Finder | None = None,
 ) -> Json:
     def tree(piece: Piece, finder: Finder) -> object:
         space, inputs = case.start(piece, is_solid=is_solid)
@@ -56,7 +60,7 @@ def _on_cells(
         return {"rule": rule, **finder.written(), "cells": trees}
 
     failures = []
-    for finder in finders(case, effort):
+    for finder in [only] if only else finders(case, effort):
         try:
             return step(finder)
         except Rejected as failure:
@@ -130,6 +134,8 @@ def by_scheme(case: Case, effort: Effort, options: Options) -> list[Json]:
 
 
 def by_grid(case: Case, effort: Effort, options: Options) -> list[Json]:
+    if case.theorem.relation not in ("<=", "<") and case.error.norm == "pieces":
+        raise Inapplicable("the pieces on different cells may join")
     step, own = grid_of(case), Effort(effort.splits, max(effort.halvings, _CELL_HALVINGS))
     try:
         return [step | {"steps": _by_cases(on_one_cell(case, step), own, options)}]
@@ -138,12 +144,39 @@ def by_grid(case: Case, effort: Effort, options: Options) -> list[Json]:
         effort.suspects += [{name: each[name] for name in case.symbols} for each in own.suspects]
 
 
+def by_conjecture(case: Case, effort: Effort, options: Options) -> list[Json]:
+    """Members with fewer steps than the induction needs are cases of their own."""
+    check = partial(enclose_cell, strict=False)
+    for each in conjectures(case):
+        node = {"rule": "cases", "split": each.parameter, "at": [str(each.least)]}
+        is_split = not case.space.holds(case.symbols[each.parameter] - each.least)
+        with suppress(Rejected):
+            *first, rest = (
+                map(case.part, split(case.space, node, case.splittable, case.symbols))
+                if is_split
+                else [case]
+            )
+            own = Effort(min(effort.splits, _CONJECTURE_SPLITS), _CELL_HALVINGS)
+            finder = Finder(own, unrolls=True, conjecture=each)
+            steps = [_on_cells(rest, own, "enclose", check, is_solid=False, only=finder)]
+            parts = [_by_cases(part, own, options) for part in first]
+            return [node | {"parts": [*parts, steps]}] if is_split else steps
+    raise Inapplicable("the theorem is no invariant of its loop")
+
+
 def by_emptiness(case: Case, effort: Effort, options: Options) -> list[Json]:
     check_empty(case, step := {"rule": "empty"})
     return [step]
 
 
-ENGINES: list[Engine] = [by_emptiness, by_grid, by_formulas, by_weights, by_rescaling]
+ENGINES: list[Engine] = [
+    by_emptiness,
+    by_grid,
+    by_formulas,
+    by_conjecture,
+    by_weights,
+    by_rescaling,
+]
 
 
 def _steps(case: Case, effort: Effort, options: Options, space: Space) -> list[Json]:
@@ -153,7 +186,8 @@ def _steps(case: Case, effort: Effort, options: Options, space: Space) -> list[J
             return engine(replace(case, space=space.copy(), outline={}), effort, options)
         except Rejected as failure:
             failures.append(failure)
-    raise next((each for each in failures if not isinstance(each, Inapplicable)), failures[0])
+    general = failures[ENGINES.index(by_formulas)]
+    raise next((each for each in failures if not isinstance(each, Inapplicable)), general)
 
 
 def _by_cases(case: Case, effort: Effort, options: Options) -> list[Json]:

@@ -128,7 +128,7 @@ class Splitter:
     def _at_kinks(self, doubts: Doubts, path: Sequence[Json]) -> Json | None:
         for where, f in doubts:
             with suppress(Rejected):
-                if node := self._at_roots(where, where.parts(f).ideal, path):
+                if node := self._at_roots(where, where.parts(f).ideal or f, path):
                     return node
         return None
 

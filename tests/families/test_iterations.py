@@ -1,0 +1,83 @@
+"""Loops that converge: to a fixed point, or to the solution of a differential equation."""
+
+from fractions import Fraction
+
+import pytest
+from sample_theorems import UNIT, by_proof_alone, stated, x
+
+from verify import (
+    Box,
+    Network,
+    Real,
+    Whole,
+    activate,
+    any_network,
+    exact,
+    prove,
+    relu,
+    repeat,
+    sup_error,
+)
+from verify.kernel.errors import Rejected
+
+
+def iterated(step, start, n):
+    return Network([x], repeat(lambda k, s: (step(k, s),), (start,), times=n))
+
+
+def newton(n, delta):
+    times = any_network("x*y", on=Box(x=(-3, 3), y=(-3, 3)), within=delta)
+    network = iterated(lambda k, r: times(r, 2 - times(x, r)), 1, n)
+    return sup_error(network, "1/x", on=Box(x=("1/2", 1)))
+
+
+def bisection(n, delta):
+    def step(k, s):
+        return s + (2 * activate("heaviside", x - s) - 1) / 2 ** (k + 1)
+
+    return sup_error(iterated(step, Fraction(1, 2), n), x, on=UNIT)
+
+
+def euler(n, delta):
+    return sup_error(iterated(lambda k, z: z - relu(z) / n, x, n), "x*exp(-1)", on=UNIT)
+
+
+def interpolation(n, delta):
+    def step(k, s):
+        return s + exact("exp((k - 1)/n)") * relu(1 - abs(n * x - (k - 1)))
+
+    return sup_error(iterated(step, 0, n + 1), "exp(x)", on=UNIT)
+
+
+@pytest.mark.parametrize(
+    ("error", "bound", "too_small"),
+    [
+        (newton, "2^-n + 8*delta", "2^-n + delta"),
+        (lambda n, delta: newton(n, 0), "2*2^(-2^n)", "1.999*2^(-2^n)"),
+        (bisection, "2^-(n + 1)", "0.999*2^-(n + 1)"),
+        (euler, "1/n", "1/(6*n)"),
+        (interpolation, "1/n^2", "1/(3*n^2)"),
+    ],
+)
+def test_a_rate_of_convergence(error, bound, too_small):
+    def claim(most):
+        return stated(lambda n, delta: error(n, delta) <= most, n=Whole(1), delta=Real(0, "1/100"))
+
+    assert prove(claim(bound)).scope == "all"
+    with pytest.raises(Rejected):
+        by_proof_alone(claim(too_small))
+
+
+@pytest.mark.parametrize(
+    ("gap", "near_miss"),
+    [
+        ("e - (1 + 1/n)^n", "2.718 - (1 + 1/n)^n"),
+        ("exp(-1/n) - 1 + 1/n", "exp(-1/n) - 1 + 0.999/n"),
+        ("1/n - log(1 + 1/n)", "0.999/n - log(1 + 1/n)"),
+        ("1 - n*sin(1/n)", "1 - n*sin(1/n) - 1/(6*n^2)"),
+    ],
+)
+def test_taylors_theorem_gives_signs(gap, near_miss):
+    assert by_proof_alone(stated(lambda n: exact(gap) >= 0, n=Whole(1)))
+    with pytest.raises(Rejected):
+        by_proof_alone(stated(lambda n: exact(near_miss) >= 0, n=Whole(1)))

@@ -1,0 +1,71 @@
+"""Wide layers, and units that are equal in some members."""
+
+from fractions import Fraction
+
+import pytest
+from sample_theorems import UNIT, by_proof_alone, interpolant, stated, x
+
+from verify import Network, Real, Whole, exact, l2_error, linear_pieces, relu, repeat
+from verify.kernel.certificate import check_certificate
+from verify.kernel.errors import Rejected
+
+
+def two_sums(m, c):
+    def step(k, t, a, b):
+        u = relu(t / 2 + 1)
+        return u, a + k * u, b + k * u
+
+    t, a, b = repeat(step, (x, 0, 0), times=m + 4)
+    return Network([x], [a + b - 2 * (m + 4) * t]).largest_parameter
+
+
+def equal_at_one_value(m, c):
+    return Network([x], [relu(x - c) + relu(x - Fraction(3, 7))]).largest_parameter
+
+
+def steps_meet(m, c):
+    (total,) = repeat(lambda k, s: (s + relu(x - (k - 4) ** 2 / 100) * 5,), (0,), times=m)
+    return Network([x], [total]).largest_parameter
+
+
+@pytest.mark.parametrize(
+    ("size", "bound", "too_small"),
+    [
+        (two_sums, "2*m + 8", "m + 4"),
+        (equal_at_one_value, "2", "1.999"),
+        (steps_meet, None, "5"),
+        (lambda m, c: interpolant(m).width, "m + 1", "m"),
+        (lambda m, c: interpolant(m).units, "m + 1", "m"),
+        (lambda m, c: interpolant(m).largest_parameter, "1", "0.999"),
+        (lambda m, c: linear_pieces(interpolant(m), on=UNIT), "m", "m - 1"),
+        (lambda m, c: l2_error(interpolant(m), x**2, on=UNIT), "sqrt(1/30)/m^2", "0.18257/m^2"),
+    ],
+)
+def test_a_bound_and_a_near_miss(size, bound, too_small):
+    def claim(most):
+        return stated(
+            lambda m, c: size(m, c) <= most, m=Whole(2, 9 if not bound else None), c=Real(0, 1)
+        )
+
+    assert bound is None or by_proof_alone(claim(bound))
+    with pytest.raises(Rejected):
+        by_proof_alone(claim(too_small))
+
+
+def test_those_near_misses_are_false():
+    assert two_sums(exact(4), 0) == 14
+    assert equal_at_one_value(1, Fraction(3, 7)) == 2
+    assert steps_meet(exact(5), 0) == 10
+
+
+def test_the_pieces_of_cells_may_join():
+    def claim(N):
+        (total,) = repeat(
+            lambda j, s: (s + relu(x - j / N) - relu(x - (j + 1) / N),), (0,), times=N
+        )
+        return linear_pieces(Network([x], [total]), on=UNIT) <= N
+
+    document = by_proof_alone(stated(claim, N=Whole(3))).document
+    document["claim"]["relation"] = "=="
+    with pytest.raises(Rejected):
+        check_certificate(document)

@@ -1,0 +1,77 @@
+"""Taylor's theorem as a rule for signs: exp(-1/n) >= 1 - 1/n, and (1 + 1/n)^n <= e, for all n."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from gmpy2 import mpq
+
+from verify.kernel.errors import Rejected
+from verify.kernel.families.signs import Option
+from verify.kernel.families.space import Space
+from verify.kernel.families.sums import UNITY, Sum
+from verify.kernel.families.symbols import End, Symbol, closed
+from verify.kernel.families.translation import ExactSlopes, Translation
+from verify.kernel.formula import ZERO
+from verify.kernel.functions import FUNCTIONS
+
+_ORDERS = (2, 3)  # of the remainder
+
+
+def coefficients_at(space: Space, op: str, z: Sum, count: int) -> list[Sum]:
+    """The first Taylor coefficients of a function, at the symbol z."""
+    found = [space.inverse(z) if op == "/" else space.function(op, z)]
+    slopes = ExactSlopes(space, dict.fromkeys(z.names, UNITY))
+    for j in range(1, count):
+        found.append(slopes.of(found[-1]) * mpq(1, j))
+    return found
+
+
+class SmoothSpace(Space):
+    def _end(self, a: Sum, b: Sum, sign: int) -> mpq | None:
+        """A number beyond both. The extent of a sum in the parameters misses that j/N <= 1."""
+        if isinstance(most := max(self.extent(each * sign)[1] for each in (a, b)), mpq):
+            return most * sign
+        ends = (mpq(sign * 2**j) for j in range(4))
+        return next((c for c in ends if all(self.holds((x - c) * -sign) for x in (a, b))), None)
+
+    def _near(self, op: str, z: Sum, centre: Sum, order: int) -> tuple[Sum, Sum] | None:
+        """Two polynomials in z - centre, between which the function lies."""
+        if (key := ("taylor", op, z, centre, order)) not in self._known:
+            self._known[key] = None
+            low, high = (self._end(z, centre, sign) for sign in (-1, 1))
+            scratch = Space(self.tick)
+            scratch.notes.trusts = self.notes.trusts
+            between = scratch.declare(Symbol(lows=closed(low), highs=closed(high)))
+            with suppress(Rejected):
+                *first, last = coefficients_at(scratch, op, between, order + 1)
+                at_centre = Translation(scratch, self, dict.fromkeys(between.names, centre))
+                start = Sum.total(at_centre.of(c) * (z - centre) ** j for j, c in enumerate(first))
+                ends = scratch.extent(last)
+                if all(isinstance(end, mpq) for end in ends):
+                    self._known[key] = tuple(start + (z - centre) ** order * mpq(e) for e in ends)
+        known: tuple[Sum, Sum] | None = self._known[key]
+        return known
+
+    def _enclosures(self, f: Sum, name: str) -> Iterator[tuple[Sum, Sum] | None]:
+        """A function is expanded where f has it first, or else about a number. A power is the
+        exponential of a logarithm."""
+        op, arguments = self.symbols[name].op, self.symbols[name].arguments
+        z, number = arguments[0], Sum.of(arguments[0].terms.get((), ZERO))
+        if op == "^" and z != number and self.holds(z, strict=True) and self.holds(number - 1):
+            for ends in (self._near("log", z, number, order) for order in _ORDERS):
+                if ends is not None:
+                    low, high = (self.function("exp", end * arguments[1]) for end in ends)
+                    yield low, high
+        elif op in FUNCTIONS and FUNCTIONS[op].series and z != number:
+            alike = (self.symbols[n] for n in f.names if self.symbols[n].op == op)
+            first = min(alike, key=lambda each: each.rank).arguments[0]
+            centre = number if first == z else first
+            for order in _ORDERS:
+                yield self._near(op, z, centre, order)
+
+    def _expansions(self, f: Sum, name: str) -> Iterator[Option]:
+        if not (self._opening and self.symbols[name].arguments):
+            return
+        with suppress(Rejected):
+            for ends in filter(None, self._enclosures(f, name)):
+                yield from self._on_segment(f.coefficients(name), *map(End, ends))
