@@ -149,18 +149,21 @@ def by_conjecture(case: Case, effort: Effort, options: Options) -> list[Json]:
     check = partial(enclose_cell, strict=False)
     for each in conjectures(case):
         node = {"rule": "cases", "split": each.parameter, "at": [str(each.least)]}
-        is_split = not case.space.holds(case.symbols[each.parameter] - each.least)
+        own, first, rest = (
+            Effort(min(effort.splits, _CONJECTURE_SPLITS), _CELL_HALVINGS),
+            None,
+            case,
+        )
+        if not case.space.holds(case.symbols[each.parameter] - each.least):
+            few, rest = map(case.part, split(case.space, node, case.splittable, case.symbols))
+            try:
+                first = _by_cases(few, own, options)
+            except Rejected:
+                break
         with suppress(Rejected):
-            *first, rest = (
-                map(case.part, split(case.space, node, case.splittable, case.symbols))
-                if is_split
-                else [case]
-            )
-            own = Effort(min(effort.splits, _CONJECTURE_SPLITS), _CELL_HALVINGS)
             finder = Finder(own, unrolls=True, conjecture=each)
             steps = [_on_cells(rest, own, "enclose", check, is_solid=False, only=finder)]
-            parts = [_by_cases(part, own, options) for part in first]
-            return [node | {"parts": [*parts, steps]}] if is_split else steps
+            return steps if first is None else [node | {"parts": [first, steps]}]
     raise Inapplicable("the theorem is no invariant of its loop")
 
 
