@@ -59,6 +59,8 @@ RULES = {
     "sum_lp": "cutting.integrals",
     "partials": "cutting.partials",
     "floors": "cutting.floors",
+    "gates": "cutting.gates",
+    "names": "cutting.names",
 }
 _KNOW_STRIPS = ("witness", "intervals", "split")  # any other would take a strip for the domain
 

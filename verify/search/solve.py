@@ -17,10 +17,15 @@ from verify.search.sidelines import Sidelines
 from verify.search.supervision import supervised
 
 _LAST_WORD_SECONDS = 1.0
+_FEW_PARTS = 64  # of a domain, for an engine that probes each
 
 
 def _plain(attempt: Attempt) -> bool:
     return attempt.problem.norm != "rnorm" and not attempt.problem.region.strips
+
+
+def _few_parts(attempt: Attempt) -> bool:
+    return _plain(attempt) and len(attempt.problem.region.parts) <= _FEW_PARTS
 
 
 def _extremum(attempt: Attempt) -> bool:
@@ -34,6 +39,10 @@ def _any_supremum(attempt: Attempt) -> bool:
 
 def _essential(attempt: Attempt) -> bool:
     return _plain(attempt) and attempt.problem.norm.startswith("ess")
+
+
+def _value_sup(attempt: Attempt) -> bool:
+    return _extremum(attempt) or _essential(attempt)
 
 
 def _other_norm(attempt: Attempt) -> bool:
@@ -76,6 +85,7 @@ _ADDING = "bounding a sum group by group"
 _SUMMING_UP, _MERGING = "summarising the parts", "merging cells"
 _BRANCHING, _TYING = "searching by branch and bound", "working on a tie"
 _THIN, _CANCELLING = "measuring thin sets", "cancelling terms"
+_UNROUNDING = "taking floors as real numbers"
 
 # Best first. Whoever marked blocks wants to hear why they were refused.
 # fmt: off
@@ -86,15 +96,18 @@ PLAN = (
     Engine("dense.find_by_structure", "comparing maxima and minima", _extremum, None),
     Engine("dense.find_if_dense", _BRANCHING, _extremum, None),
     Engine("calculus.identities.find_by_identities", _CANCELLING, _unbounded, None),
-    Engine("calculus.ties.find_at_ties", _TYING, _plain, None),
+    Engine("calculus.ties.find_at_ties", _TYING, _few_parts, None),
     Engine("cutting.adding.find_by_groups", _ADDING, _extremum),
+    Engine("cutting.gating.find_by_gates", "reading gates as products", _extremum),
+    Engine("cutting.naming.find_by_names", "naming inner values", _extremum),
     Engine("cutting.norms.find_by_cutting", _CUTTING, lambda a: _plain(a) and not _extremum(a)),
     Engine("cutting.splitting.find_by_self_similarity", _CUTTING, _any_supremum),
     Engine("cutting.splitting.find_by_locality", _CUTTING, _extremum),
     Engine("integrals.thin.find_if_large", _THIN, _lp_bound),
     Engine("integrals.strips.find_by_strips", _THIN, _lp_bound),
     Engine("integrals.rival.find_by_rival", "holding the rival constant on boxes", _lp_bound),
-    Engine("cutting.rounding.find_by_relaxing_floors", "taking floors as real numbers", _extremum),
+    Engine("cutting.norms.find_by_locality", _CUTTING, _other_norm),
+    Engine("cutting.rounding.find_by_relaxing_floors", _UNROUNDING, _value_sup),
     Engine("summaries.find_by_summaries", _SUMMING_UP, _other_norm),
     Engine("summaries.find_if_nested", _SUMMING_UP, lambda a: _extremum(a) or _other_norm(a)),
     Engine("composition.find_by_composition", _COMPOSING, _blocks(from_above=False), Kind.FAILURE),

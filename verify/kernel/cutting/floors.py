@@ -41,7 +41,7 @@ class Relaxed(NamedTuple):
 
 def relaxed(ledger: Ledger, floors: Sequence[int]) -> Relaxed:
     problem, (source, roots) = ledger.problem, ledger.shared(residuals_of)
-    if not problem.is_extremum:
+    if problem.measure.orders != (0,) or problem.measure.p != INFINITY:
         raise Inapplicable(f"the rule floors does not bound the norm {problem.norm}")
     if not all(part.is_rational for part in problem.region.parts):
         raise Inapplicable("an end of the domain is irrational")
@@ -73,7 +73,7 @@ def relaxed(ledger: Ledger, floors: Sequence[int]) -> Relaxed:
     names = tuple(f"u{k}" for k in range(len(graph.inputs)))
     region = Region(names, tuple(map(widened, problem.region.parts)))
     network = graph.subgraph(graph.copied(source, roots, given), defined=True)
-    return Relaxed(about(network, region, problem.norm), quantised)
+    return Relaxed(about(network, region, problem.norm.removeprefix("ess")), quantised)
 
 
 def _row(form: Form, inputs: int) -> tuple[mpq, ...]:

@@ -69,7 +69,7 @@ def are_separate(problem: Problem, groups: Sequence[Group]) -> bool:
     return len(read) == len(set(read)) and not (others or part.cuts)
 
 
-def _read_terms(graph: Graph, entry: object) -> Form:
+def read_terms(graph: Graph, entry: object) -> Form:
     terms = (items(term, "terms", 2) for term in items(entry, "terms"))
     last = len(graph.nodes) - 1
     return combined((rational(c, "terms"), {integer(n, "terms", 0, last): ONE}) for n, c in terms)
@@ -83,7 +83,7 @@ def read_groups(
     entries = [
         fields(each, "groups", "terms lemma", optional) for each in items(step["groups"], "groups")
     ]
-    forms = [_read_terms(graph, entry["terms"]) for entry in entries]
+    forms = [read_terms(graph, entry["terms"]) for entry in entries]
     rest = difference(residuals[side.output], combined((ONE, form) for form in forms))
     if (constant := rational_of(graph.opened(rest))) is None:
         raise Rejected("the groups do not add up to the residual")

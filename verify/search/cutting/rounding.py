@@ -30,7 +30,7 @@ def find_by_relaxing_floors(attempt: Attempt) -> None:
     seconds = _SHARE * (attempt.deadline - time.monotonic())
     lemma = settled(attempt, wider.problem, attempt.goal, seconds)
     attempt.ledger.apply({"rule": "floors", "nodes": floors, "lemma": upper_steps(lemma)})
-    if lemma.witness is not None:
+    if lemma.witness is not None and attempt.problem.is_extremum:
         for steps in (ZERO, ONE, -ONE):
             attempt.offer(_on_the_grid(wider, lemma.witness, steps)[: len(graph.inputs)])
 
