@@ -12,7 +12,7 @@ from verify.kernel.integrals.rival import Rivalry
 from verify.kernel.integrals.strips import off_strips
 from verify.kernel.region import Strips
 from verify.kernel.verdict import Goal
-from verify.search.integrals.budget import lemma_for, steps_of
+from verify.search.integrals.budget import steps_of
 from verify.search.integrals.covers import Tree
 from verify.search.integrals.rival import rival_step
 

@@ -1,7 +1,9 @@
 """How one engine hands a smaller problem to all the others."""
 
+import time
 from dataclasses import replace
 
+from verify.kernel.errors import InputError
 from verify.kernel.fields import Json
 from verify.kernel.ledger import Ledger
 from verify.kernel.problem import Problem
@@ -33,6 +35,15 @@ def settled(
         attempt.open_lemma = inner.open_lemma or f"the lemma on {_brief(problem)} ({cause})"
     attempt.tick()
     return ledger
+
+
+def lemma_for(attempt: Attempt, problem: Problem, goal: Goal, *, sharpen: bool = False) -> Ledger:
+    """It gets half the time left. Its function may have no value on a box around its set."""
+    seconds = max(attempt.deadline - time.monotonic(), 0.01) / 2
+    try:
+        return settled(attempt, problem, goal, seconds, sharpen=sharpen)
+    except InputError:
+        return Ledger(problem)
 
 
 def _brief(problem: Problem) -> str:

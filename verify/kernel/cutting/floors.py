@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from gmpy2 import mpq
 
-from verify.kernel.balls import INFINITY
+from verify.kernel.balls import INFINITY, Extended
 from verify.kernel.cutting.split import require_defined, trusts_of
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.fields import Json, fields, integer, items
@@ -18,7 +18,7 @@ from verify.kernel.formula import ONE, ZERO
 from verify.kernel.graph import Graph, residuals_of
 from verify.kernel.ledger import Finding, Ledger, methods_of
 from verify.kernel.nodes import CONSTANT, UNIT, Apply, Form, combined, difference
-from verify.kernel.problem import Problem, about
+from verify.kernel.problem import Problem, Side, about
 from verify.kernel.region import Part, Region, Span
 
 
@@ -85,9 +85,13 @@ def check_floors(ledger: Ledger, step: Json) -> Finding:
     last = len(ledger.shared(residuals_of).graph.nodes) - 1
     floors = [integer(entry, "nodes", 1, last) for entry in items(step["nodes"], "nodes")]
     lemma = ledger.lemma(relaxed(ledger, floors).problem, step["lemma"])
+    uppers: dict[Side, Extended] = {}
+    for signed, upper in lemma.uppers.items():  # an essential supremum has one side for both signs
+        side = ledger.problem.side(*signed)
+        uppers[side] = max(upper, uppers.get(side, upper))
     return Finding(
         method=methods_of("floors as real numbers", [lemma]),
-        uppers={side: upper for side, upper in lemma.uppers.items() if upper < INFINITY},
+        uppers=uppers,
         trusts=trusts_of(ledger, [lemma]),
         outline=(f"{len(floors)} floor(s) give way to their arguments, less a number in [0, 1]",),
     )

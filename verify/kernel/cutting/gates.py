@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 from gmpy2 import mpq
 
-from verify.kernel.balls import INFINITY, precision
+from verify.kernel.balls import BALLS, precision
 from verify.kernel.cutting.split import require_defined, trusts_of
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.fields import Json, fields, integer, items, rational
 from verify.kernel.formula import ONE
 from verify.kernel.graph import Graph, residuals_of
+from verify.kernel.intervals import hull
 from verify.kernel.ledger import Finding, Ledger, methods_of
 from verify.kernel.nodes import (
     CONSTANT,
@@ -32,6 +33,7 @@ from verify.kernel.problem import Problem, about
 from verify.kernel.smooth.cache import GraphCache
 from verify.kernel.smooth.images import Unbounded
 from verify.kernel.smooth.limits import Limit
+from verify.kernel.smooth.prepared import outer_box
 from verify.kernel.smooth.ranges import Ranges
 
 _BITS = 256
@@ -55,7 +57,9 @@ def multiplied(ledger: Ledger, gates: Mapping[int, Gate]) -> Multiplied:
         raise Inapplicable(f"the rule gates does not bound the norm {problem.norm}")
     require_defined(ledger)
     graph = Graph(len(source.inputs), ledger.tick)
-    ranges = Ranges(GraphCache(graph, ledger.tick), BOX)
+    box = map(hull, zip(*(outer_box(part, _BITS) for part in problem.region.parts)))
+    limits = {node: Limit.closed(*side) for node, side in enumerate(box, 1)}
+    ranges = Ranges(GraphCache(graph, ledger.tick), limits)
     values = {CONSTANT: UNIT} | dict(enumerate(graph.inputs, 1))
     products: dict[int, tuple[Form, Form]] = {}
 
@@ -104,7 +108,7 @@ def check_gates(ledger: Ledger, step: Json) -> Finding:
     lemma = ledger.lemma(problem, step["lemma"])
     return Finding(
         method=methods_of("gates as products", [lemma]),
-        uppers={side: upper for side, upper in lemma.uppers.items() if upper < INFINITY},
-        trusts=trusts_of(ledger, [lemma]),
+        uppers=lemma.uppers,
+        trusts=(*trusts_of(ledger, [lemma]), BALLS),
         outline=(f"{count} ReLU(s) multiply a value by a bit",),
     )

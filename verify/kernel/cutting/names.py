@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from gmpy2 import mpq
 
-from verify.kernel.balls import INFINITY
 from verify.kernel.cutting.split import require_defined, trusts_of
 from verify.kernel.cutting.sums import group_of, group_on, read_terms
 from verify.kernel.errors import Inapplicable, Rejected
@@ -75,7 +74,9 @@ def outer_problem(
         raise Rejected("the names define a node by itself") from None
     spans = [_span(*pair) for pair in extrema]
     parts = tuple(Part((*part.spans, *spans)) for part in problem.region.parts)
-    region = replace(problem.region, variables=tuple(f"u{k}" for k in range(len(graph.inputs))), parts=parts)
+    region = replace(
+        problem.region, variables=tuple(f"u{k}" for k in range(len(graph.inputs))), parts=parts
+    )
     return group_on(graph, region, value(*root), problem.norm).problem
 
 
@@ -98,7 +99,7 @@ def check_names(ledger: Ledger, step: Json) -> Finding:
     lemmas = [outer, *(lemma for pair in extrema for lemma in pair)]
     return Finding(
         method=methods_of("naming inner values", lemmas),
-        uppers={Side(output, s.sign): top for s, top in outer.uppers.items() if top < INFINITY},
+        uppers={Side(output, s.sign): top for s, top in outer.uppers.items()},
         trusts=trusts_of(ledger, lemmas),
         outline=(f"{len(names)} inner value(s) become inputs, by {len(set(lemmas)) - 1} lemma(s)",),
     )

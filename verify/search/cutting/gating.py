@@ -1,7 +1,5 @@
 """Plans the rule `gates`."""
 
-import time
-
 from verify.kernel.balls import INFINITY
 from verify.kernel.cutting.gates import Gate, multiplied
 from verify.kernel.errors import Inapplicable
@@ -9,10 +7,9 @@ from verify.kernel.formula import ZERO
 from verify.kernel.graph import Graph, residuals_of
 from verify.kernel.nodes import CONSTANT, Relu, Step, argument_of
 from verify.search.attempt import Attempt
-from verify.search.lemmas import settled, upper_steps
+from verify.search.lemmas import lemma_for, upper_steps
 
 _LEAST_GATES = 12  # fewer bits are listed
-_SHARE = 0.5  # of the time left
 
 
 def gates_of(graph: Graph) -> dict[int, Gate]:
@@ -44,7 +41,7 @@ def settle_gates(attempt: Attempt, least: int = 1) -> None:
     problem, count = multiplied(ledger, gates)
     if count < least:
         raise Inapplicable("")
-    lemma = settled(attempt, problem, attempt.goal, _SHARE * (attempt.deadline - time.monotonic()))
+    lemma = lemma_for(attempt, problem, attempt.goal)
     listed = [[index, gate.step, str(gate.size)] for index, gate in gates.items()]
     ledger.apply({"rule": "gates", "gates": listed, "lemma": upper_steps(lemma)})
     if lemma.witness is not None:

@@ -1,6 +1,5 @@
 """Plans the rule `names`, where a shallow outer part reads deep values that imitate smooth ones."""
 
-import time
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -14,19 +13,18 @@ from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ONE
 from verify.kernel.graph import Graph, residuals_of
 from verify.kernel.ledger import Ledger
-from verify.kernel.nodes import CONSTANT, Form, Linear, Relu, Step, combined, forms_of
+from verify.kernel.nodes import CONSTANT, Form, Linear, Relu, Step, combined, forms_of, scaled
 from verify.kernel.smooth.substitution import write_form
 from verify.kernel.verdict import Goal
 from verify.search.attempt import Attempt
-from verify.search.lemmas import settled, upper_steps
+from verify.search.lemmas import lemma_for, upper_steps
 from verify.search.sampling import scattered
 
 _DEEP = 8  # units in a part
 _FOLDED_AT_ONCE = 4  # parts side by side
-_UNITS_PER_PART, _MOST_NAMES, _MOST_NODES = 4, 300, 40_000
+_UNITS_PER_PART, _MOST_NAMES, _MOST_NODES = 6, 300, 40_000
 _SAMPLES, _SAMPLE_BITS, _MOST_TERMS = 48, 256, 4
 _CLOSE = 100  # times less must be left of a value that imitates others
-_SHARE = 0.5  # of the time left
 
 
 class Layers(NamedTuple):
@@ -49,7 +47,10 @@ def layers_of(graph: Graph, root: Form) -> Layers:
         behind = {id(parts[each]): parts[each] for each in operands if each in parts}.values()
         deep = [part for part in behind if len(part) >= _DEEP]
         is_unit = isinstance(node, Relu | Step)
-        if operands & outer or (len(deep) > 1 or operands & smooth if is_unit else behind):
+        reads_a_sum = type(node) is Relu and deep and len(operands) > _DEEP
+        if operands & outer or (
+            len(deep) > 1 or operands & smooth or reads_a_sum if is_unit else behind
+        ):
             outer.add(index)
             read.update(map(min, deep))
         elif is_unit:
@@ -69,7 +70,7 @@ def _echelon(rows: Iterable[Form], rank: Callable[[int], object]) -> dict[int, F
         terms = ((-c, basis[node]) for node, c in given.items() if node in basis)
         if row := combined([(ONE, given), *terms]):
             lead = max(row, key=rank)  # type: ignore[arg-type]
-            row = combined([(1 / row[lead], row)])
+            row = scaled(1 / row[lead], row)
             for node, other in basis.items():
                 if lead in other:
                     basis[node] = combined([(ONE, other), (-other[lead], row)])
@@ -96,8 +97,8 @@ def _errors(attempt: Attempt, layers: Layers, rows: dict[int, Form]) -> list[Nam
         """How much it varies, and its samples in that unit, about their mean."""
         column = batches.of(values, form)
         spread = max(column) - min(column)
-        scaled = np.array([float((v - column[0]) / (spread or ONE)) for v in column])
-        return spread, scaled - scaled.mean()
+        shares = np.array([float((v - column[0]) / (spread or ONE)) for v in column])
+        return spread, shares - shares.mean()
 
     plain = {node for row in rows.values() for node in row} - layers.inner
     models = [row for lead, row in rows.items() if lead not in layers.inner]
@@ -107,6 +108,8 @@ def _errors(attempt: Attempt, layers: Layers, rows: dict[int, Form]) -> list[Nam
     lengths = np.linalg.norm(matrix, axis=0) + 1e-300
 
     def error_of(row: Form) -> Form:
+        # At this scale, the weights that are sought are short fractions.
+        row = scaled(1 / max(abs(row[node]) for node in row.keys() & layers.inner), row)
         spread, wanted = sampled(row)
         left, chosen = wanted, list[int]()
         for _ in range(_MOST_TERMS):
@@ -132,7 +135,10 @@ def names_of(attempt: Attempt, output: int) -> list[Name]:
     layers = layers_of(graph, roots[output])
     units = sum(isinstance(graph.nodes[index], Relu | Step) for index in layers.outer)
     has_steps = any(type(graph.nodes[index]) is Step for index in layers.inner)
-    if layers.parts <= (0 if has_steps else _FOLDED_AT_ONCE) or units > _UNITS_PER_PART * layers.parts:
+    if (
+        layers.parts <= (0 if has_steps else _FOLDED_AT_ONCE)
+        or units > _UNITS_PER_PART * layers.parts
+    ):
         raise Inapplicable("")
     forms = [form for index in sorted(layers.outer) for form in forms_of(graph.nodes[index])]
     rows = (
@@ -149,8 +155,8 @@ def names_of(attempt: Attempt, output: int) -> list[Name]:
 
 def _extrema(attempt: Attempt, name: Name) -> list[Ledger]:
     problems = [group_of(attempt.ledger, name.form, sign).problem for sign in (1, -1)]
-    goal, seconds = Goal(digits=attempt.goal.digits + 2), attempt.deadline - time.monotonic()
-    lemmas = [settled(attempt, problem, goal, _SHARE * seconds) for problem in problems]
+    goal = Goal(digits=attempt.goal.digits + 2)
+    lemmas = [lemma_for(attempt, problem, goal) for problem in problems]
     if attempt.open_lemma:
         raise Inapplicable(f"naming inner values left open {attempt.open_lemma}")
     return lemmas
@@ -159,7 +165,7 @@ def _extrema(attempt: Attempt, name: Name) -> list[Ledger]:
 def settle_names(attempt: Attempt, output: int, names: Sequence[Name]) -> None:
     extrema = [_extrema(attempt, name) for name in names]
     problem = outer_problem(attempt.ledger, output, names, extrema)
-    lemma = settled(attempt, problem, attempt.goal, _SHARE * (attempt.deadline - time.monotonic()))
+    lemma = lemma_for(attempt, problem, attempt.goal)
     entries = [
         {"node": node, "terms": write_form(form), "max": upper_steps(high), "min": upper_steps(low)}
         for (node, form), (high, low) in zip(names, extrema)

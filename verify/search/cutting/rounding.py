@@ -1,7 +1,5 @@
 """Plans the rule `floors`."""
 
-import time
-
 from gmpy2 import mpq
 
 from verify.kernel.balls import INFINITY
@@ -12,10 +10,9 @@ from verify.kernel.graph import residuals_of
 from verify.kernel.ledger import Point
 from verify.kernel.nodes import Apply
 from verify.search.attempt import Attempt
-from verify.search.lemmas import settled, upper_steps
+from verify.search.lemmas import lemma_for, upper_steps
 
 _MOST_FLOORS = 64
-_SHARE = 0.6  # of the time left
 _JUST_BELOW_ONE = 1 - mpq(1, 2**256)
 
 
@@ -27,8 +24,7 @@ def find_by_relaxing_floors(attempt: Attempt) -> None:
     if not (0 < len(floors) <= _MOST_FLOORS and attempt.within_bound(-INFINITY)):
         raise Inapplicable("")
     wider = relaxed(attempt.ledger, floors)
-    seconds = _SHARE * (attempt.deadline - time.monotonic())
-    lemma = settled(attempt, wider.problem, attempt.goal, seconds)
+    lemma = lemma_for(attempt, wider.problem, attempt.goal)
     attempt.ledger.apply({"rule": "floors", "nodes": floors, "lemma": upper_steps(lemma)})
     if lemma.witness is not None and attempt.problem.is_extremum:
         for steps in (ZERO, ONE, -ONE):

@@ -1,23 +1,19 @@
 """What a bound on an L^p norm allows, and what samples suggest."""
 
-import time
 from itertools import islice
 
 from gmpy2 import mpq
 
 from verify.kernel.balls import INFINITY, Extended, precision
-from verify.kernel.errors import Inapplicable, InputError
+from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ZERO
 from verify.kernel.integrals.masses import BITS, Integrand
 from verify.kernel.intervals import Interval, rounded
 from verify.kernel.ledger import Ledger
 from verify.kernel.nodes import Form
-from verify.kernel.problem import Problem
 from verify.kernel.reals import enclose_real
 from verify.kernel.smooth.images import root
-from verify.kernel.verdict import Goal
 from verify.search.attempt import Attempt
-from verify.search.lemmas import settled
 from verify.search.refuting.batches import Batches
 from verify.search.sampling import scattered
 
@@ -43,15 +39,6 @@ def height_for(mass: Extended, measure: Extended, p: mpq) -> mpq:
 def uncertainty(enclosure: Interval) -> Extended:
     low, high = enclosure
     return high - low if isinstance(low, mpq) and isinstance(high, mpq) else INFINITY
-
-
-def lemma_for(attempt: Attempt, problem: Problem, goal: Goal, *, sharpen: bool = False) -> Ledger:
-    """It gets half the time left. Its function may have no value on a box around its set."""
-    seconds = max(attempt.deadline - time.monotonic(), 0.01) / 2
-    try:
-        return settled(attempt, problem, goal, seconds, sharpen=sharpen)
-    except InputError:
-        return Ledger(problem)
 
 
 def steps_of(ledger: Ledger) -> list[object]:

@@ -21,8 +21,8 @@ from verify.kernel.smooth.images import Unbounded
 from verify.kernel.smooth.ranges import Ranges
 from verify.kernel.verdict import Goal
 from verify.search.attempt import Attempt
-from verify.search.integrals.budget import Samples, lemma_for
-from verify.search.lemmas import upper_steps
+from verify.search.integrals.budget import Samples
+from verify.search.lemmas import lemma_for, upper_steps
 from verify.search.smooth.numbers import simplest
 
 _MOST_JUMPS, _MOST_TIES = 300, 3

@@ -16,9 +16,9 @@ from verify.kernel.nodes import Linear, Source, may_jump
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal
 from verify.search.attempt import Attempt
-from verify.search.integrals.budget import Samples, height_for, lemma_for, mass_allowed, steps_of
+from verify.search.integrals.budget import Samples, height_for, mass_allowed, steps_of
 from verify.search.integrals.covers import Cell, Tree
-from verify.search.lemmas import upper_steps
+from verify.search.lemmas import lemma_for, upper_steps
 from verify.search.smooth.numbers import along, log_size
 
 _DEEP = 12  # layers; fewer have few enough pieces to be integrated one by one

@@ -17,10 +17,10 @@ from verify.kernel.nodes import CONSTANT, Apply
 from verify.kernel.region import Strips
 from verify.kernel.verdict import Goal
 from verify.search.attempt import Attempt
-from verify.search.integrals.budget import height_for, lemma_for, mass_allowed
+from verify.search.integrals.budget import height_for, mass_allowed
 from verify.search.integrals.levels import kinks_of
 from verify.search.integrals.thin import Plan
-from verify.search.lemmas import upper_steps
+from verify.search.lemmas import lemma_for, upper_steps
 
 _SLIGHT = mpq(1, 2**256)  # of a side, for the strip that every input must have
 

@@ -28,14 +28,13 @@ from verify.search.attempt import Attempt
 from verify.search.integrals.budget import (
     Samples,
     height_for,
-    lemma_for,
     mass_allowed,
     steps_of,
     uncertainty,
 )
 from verify.search.integrals.covers import Cover
 from verify.search.integrals.levels import find_ties, jumps_of, kinks_of, ramps_of
-from verify.search.lemmas import upper_steps
+from verify.search.lemmas import lemma_for, upper_steps
 from verify.search.smooth.numbers import along, simplest
 
 _MOST_CELLS, _MOST_SLICES, _MOST_LEMMAS = 1500, 600, 24

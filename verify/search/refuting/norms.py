@@ -18,10 +18,10 @@ from verify.kernel.problem import about
 from verify.kernel.reals import enclose_real
 from verify.kernel.verdict import Goal
 from verify.search.attempt import Attempt
-from verify.search.integrals.budget import Samples, height_for, lemma_for, mass_allowed
+from verify.search.integrals.budget import Samples, height_for, mass_allowed
 from verify.search.integrals.covers import Tree
 from verify.search.integrals.rival import rival_step
-from verify.search.lemmas import upper_steps
+from verify.search.lemmas import lemma_for, upper_steps
 from verify.search.refuting.batches import Batches
 from verify.search.refuting.hunt import Hunt
 from verify.search.sampling import RationalPoint
