@@ -67,7 +67,9 @@ def _advice(attempt: Attempt, lacking: str) -> str:
     elif relation[0] in "<>" and (level := enclose_real(bound, 20)[0]):
         up = relation[0] == "<"
         shown, seen = (high, low) if up else (low, high)
-        if isinstance(seen, mpq) and abs(seen / level - 1) * 10**_TIE_DIGITS < 1:
+        # Room helps only where the proof has come close.
+        is_close = isinstance(shown, mpq) and abs(shown / level - 1) < 1
+        if is_close and isinstance(seen, mpq) and abs(seen / level - 1) * 10**_TIE_DIGITS < 1:
             return "the bound is attained, or nearly, so give it a little room"
         if isinstance(shown, mpq) and mpq(1, _USEFUL) < shown / level < _USEFUL:
             proved = f"{relation[0]}= {_figure(shown, up=up)} is proved"

@@ -108,10 +108,28 @@ def _spans(
     return list(zip(pairwise([*marks, INFINITY]), densities)), spare
 
 
+def sized_by(piece: Slice, norm: str) -> Problem:
+    """Its "max" or "min". A lemma's upper end below 0 keeps the residual that far from 0."""
+    whole = piece.supremum()
+    return about(whole.network, whole.region, norm)
+
+
+def _within(integrand: Integrand, sides: object) -> Integrand:
+    ends = (items(side, "within", 2) for side in items(sides, "within", len(integrand.box)))
+    box = tuple((rational(low, "within"), rational(high, "within")) for low, high in ends)
+    inside = all(a <= low < high <= b for (low, high), (a, b) in zip(box, integrand.box))
+    if not (inside and integrand.fills_box):
+        raise Rejected("the box is not seen to lie within the domain")
+    return integrand._replace(box=box)
+
+
 def check_thin(ledger: Ledger, step: Json) -> Finding:
-    fields(step, "thin", "rule output level ties bands slices")
+    """With "within", on that box alone, which bounds the norm from below only."""
+    fields(step, "thin", "rule output level ties bands slices", "within")
     output = read_side(ledger.problem, step).output
     integrand, lemmas, shares = integrand_of(ledger, output), list[Ledger](), list[Share]()
+    if "within" in step:
+        integrand = _within(integrand, step["within"])
     level = integer(step["level"], "level", 1, len(integrand.graph.nodes) - 1)
     ties, total = _ties(ledger, step, integrand, lemmas), NOUGHT
     is_box = level <= len(integrand.box)
@@ -120,7 +138,7 @@ def check_thin(ledger: Ledger, step: Json) -> Finding:
         if spare:
             shares.append(Share((ZERO, crude_height(integrand, ledger.tick)), (ZERO, spare)))
         for (span, density), entry in zip(spans, items(step["slices"], "slices", len(spans))):
-            proof = fields(entry, "slices", "", "sup norm")
+            proof = fields(entry, "slices", "", "sup norm max min")
             piece = Slice(integrand, level, ties, span, ledger.tick)
             if "norm" in proof:
                 problem, rest = piece.integral(ledger.problem.norm)
@@ -132,9 +150,13 @@ def check_thin(ledger: Ledger, step: Json) -> Finding:
             if "sup" in proof:
                 lemmas.append(ledger.lemma(piece.supremum(), proof["sup"]))
                 most = min(most, lemmas[-1].upper)
+            for norm in ("max", "min"):
+                if norm in proof:
+                    lemmas.append(ledger.lemma(sized_by(piece, norm), proof[norm]))
+                    least = max(least, -lemmas[-1].upper)
             measure = measure_of(piece, span, density, is_box=is_box)
             shares.append(Share(integrand.power((min(least, most), most)), measure))
         low, high = mass_of(shares, volume(integrand.box))
         outline = f"{len(step['bands'])} thin band(s) cut the domain into {len(spans)} slices"
-        mass = plus(low, total[0]), plus(high, total[1])
+        mass = plus(low, total[0]), INFINITY if "within" in step else plus(high, total[1])
         return finding(integrand, output, mass, lemmas, "thin exceptional sets", outline)

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
+from typing import cast
 
 from gmpy2 import mpq
 
@@ -17,11 +18,12 @@ from verify.kernel.fields import Json
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.graph import residuals_of
 from verify.kernel.integrals.density import Density
-from verify.kernel.integrals.masses import BITS, Integrand, integrand_of, volume
+from verify.kernel.integrals.masses import BITS, Box, Integrand, integrand_of, volume
 from verify.kernel.integrals.slices import Slice, Tie
-from verify.kernel.integrals.thin import Share, crude_height, mass_of, measure_of
+from verify.kernel.integrals.thin import Share, crude_height, mass_of, measure_of, sized_by
 from verify.kernel.intervals import Interval, times
 from verify.kernel.nodes import Apply, Relu, Step, may_jump
+from verify.kernel.problem import about
 from verify.kernel.smooth.images import Unbounded
 from verify.kernel.verdict import Goal
 from verify.search.attempt import Attempt
@@ -42,6 +44,8 @@ _HALVINGS, _BISECTIONS, _GUESSES = 300, 6, 3
 _CRUDE = 2  # times the jump; intervals that give more than that give way to a lemma
 _SPECKS = 4096  # boxes without a direction, which would take all the mass that is allowed
 _FEW_INPUTS, _FEW_NODES = 3, 24
+_QUARTERS, _COVER_CUTS = (mpq(-1, 2), ZERO, mpq(1, 2)), (1, 2, 4, 8)
+_FAR_OFF, _HUNT_ROUNDS, _REACH = 4, 10, mpq(1, 8)
 _SLACKS = (ONE, mpq(1, 8))
 
 
@@ -229,6 +233,23 @@ class Plan:
             band.marks = sorted([*band.marks, *((mpq(a) + mpq(b)) / 2 for a, b in cut)])
         return True
 
+    def heavy_slice(self, jump: mpq) -> dict[Interval, Json]:
+        """One on which the error stays so far from 0 that it has too much mass, if that is seen."""
+        for band in self.bands:
+            band.marks = sorted(
+                {*band.marks, *(along(s, t) for s in band.spans for t in _QUARTERS)}
+            )
+            for cuts in _COVER_CUTS if band.cover else ():
+                band.cover.refine(cuts)
+        for span, (_, (measure, _)) in self._shares().items():
+            height = height_for(self.allowed, measure, self._integrand.p) * 17 / 16
+            for norm, goal in (("max", Goal("<=", -height)), ("min", Goal(">=", height))):
+                if 0 < height < jump:
+                    lemma = lemma_for(self._attempt, sized_by(self.slice(span), norm), goal)
+                    if lemma.upper <= -height:
+                        return {span: {norm: upper_steps(lemma)}}
+        return {}
+
     # The mass between them
 
     def is_negligible(self, span: Interval) -> bool:
@@ -292,14 +313,37 @@ def _jump_size(integrand: Integrand, samples: Samples) -> mpq:
     return simplest(size, size * 17 / 16)
 
 
-def _settle(attempt: Attempt, output: int) -> None:
+def _worst_box(attempt: Attempt, integrand: Integrand) -> Box:
+    """A small one around the largest error that a short hunt finds."""
+    from verify.search.refuting.hunt import Hunt
+
+    whole = about(integrand.graph.subgraph([integrand.form]), attempt.problem.region, "sup")
+    hunter = Attempt(whole, Goal(), attempt.options)
+    hunt = Hunt(hunter, hunter.ledger.shared(residuals_of))
+    for _ in islice(hunt.rounds(), _HUNT_ROUNDS):
+        attempt.tick()
+    hunt.offer_best()
+    if (point := hunter.ledger.witness) is None:
+        raise Inapplicable("")
+    box = []
+    for x, (low, high) in zip(cast("tuple[mpq, ...]", point), integrand.box):
+        reach = _REACH * (ONE if isinstance(width := uncertainty((low, high)), float) else width)
+        near = simplest(x - reach / 2, x + reach / 2)
+        box.append((max(low, near - reach), min(high, near + reach)))
+    return tuple(box)
+
+
+def _settle(attempt: Attempt, output: int, *, locally: bool = False) -> None:
+    """A jump that shrinks to 0 somewhere has a lower bound only `locally`."""
     integrand = integrand_of(attempt.ledger, output)
+    if locally:
+        integrand = integrand._replace(box=_worst_box(attempt, integrand))
     kinks = kinks_of(integrand)
     if not (jumps := jumps_of(integrand) or ramps_of(kinks, integrand)):
         raise Inapplicable("")
     level = min(jumps, key=lambda node: (len(integrand.graph.cone([node])), node))
     samples, others = Samples(attempt, integrand), sorted(kinks.keys() - {level})
-    before = None
+    jump, before = _jump_size(integrand, samples), None
     for slack in _SLACKS:
         found = find_ties(attempt, integrand, samples, [level, *others], slack)
         if (ties := {node: tie for node, (tie, _) in found.items()}) == before:
@@ -307,11 +351,22 @@ def _settle(attempt: Attempt, output: int) -> None:
         with precision(BITS):
             plan, before = Plan(attempt, integrand, level, ties), ties
             plan.find_bands(sorted(jumps[level]), kinks, samples.spread({level: ONE}) or ONE)
-            proof = plan.proof(len(jumps.keys() - ties.keys()), _jump_size(integrand, samples))
+            if locally:
+                within = [list(map(str, side)) for side in integrand.box]
+                proof = plan.step(plan.heavy_slice(jump)) | {"within": within}
+            else:
+                proof = plan.proof(len(jumps.keys() - ties.keys()), jump)
         entries = [entry for _, entry in found.values()]
         step = {"rule": "thin", "output": output, "ties": entries, **proof}
-        if attempt.within_bound(max(attempt.ledger.apply(step).uppers.values())) or attempt.decided:
+        upper = max(attempt.ledger.apply(step).uppers.values())
+        if locally or attempt.within_bound(upper) or attempt.decided:
             return
+        is_far_off = not attempt.within_bound(times(upper, ONE / _FAR_OFF))
+        if slack == _SLACKS[0] and is_far_off and integrand.fills_box:
+            with suppress(Rejected):
+                _settle(attempt, output, locally=True)
+            if attempt.decided:
+                return
 
 
 def _is_small(attempt: Attempt) -> bool:
