@@ -48,6 +48,8 @@ _QUANTITIES = {
     cutting.cut_up: 3,
     cutting.cut_teeth: 1,
     cutting.floors: 1,
+    cutting.gates: 1,
+    cutting.names: 1,
     cutting.cut_integrals: 1,
     cutting.partials: 1,
     cutting.separate_integrals: 1,

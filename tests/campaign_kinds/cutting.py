@@ -10,16 +10,22 @@ from campaign_kinds import parts as p
 from campaign_kinds.parts import EXTREMES, NAMES, Case, claim_of, written
 from gmpy2 import mpq
 
+from verify.kernel.cutting.names import Name
 from verify.kernel.cutting.split import WHOLE, Cutter
 from verify.kernel.cutting.sums import group_of, terms_of
+from verify.kernel.graph import residuals_of
 from verify.kernel.verdict import Goal
 from verify.search.cutting.adding import settle_groups
 from verify.search.cutting.choosing import best_cut, front_of
+from verify.search.cutting.gating import settle_gates
 from verify.search.cutting.groups import separate_groups, supports_of
+from verify.search.cutting.naming import settle_names
 from verify.search.cutting.norms import settle_cuts, settle_partials, settle_sum
 from verify.search.cutting.rounding import find_by_relaxing_floors
 from verify.search.cutting.splitting import settle_pieces
 from verify.search.lemmas import settled, upper_steps
+
+_HAIR = Fraction(1, 10**6)
 
 
 def _random_leaves(attempt):
@@ -98,6 +104,46 @@ def floors(rng):
 
     layers = p.random_layers(rng, [size, 2, 1], ("heaviside", "relu"))
     return Case(written(layers), claim, oracle, (cut_anywhere, find_by_relaxing_floors))
+
+
+def gates(rng):
+    """Bits times values, which may leave the range in which a gate is a product."""
+    steps = p.random_layers(rng, [2, 2, 1], ("heaviside",))[0]
+    first = [
+        *(unit._replace(activation="heaviside") for unit in steps),
+        p.Unit([0, 1], 0, "identity"),
+    ]
+    units = []
+    for bit in (0, 1, rng.randrange(2)):
+        size, weights = (
+            rng.choice((1, 2, -1, -2)),
+            [0, 0, rng.choice((1, 1, 2, Fraction(1, 2), -1))],
+        )
+        weights[bit] = size
+        units.append(p.Unit(weights, min(-size, 0) + rng.choice((0, 0, 0, _HAIR, -_HAIR))))
+    last = p.Unit([p.small(rng) for _ in units], 0, "identity")
+    domain = p.domain_of(p.box((-1, 1), (0, 1)))
+    claim = claim_of(p.quadratic_target(rng, NAMES[:2]), domain, rng.choice(EXTREMES))
+    return Case(written([first, units, [last]]), claim, engines=(settle_gates,))
+
+
+def name_anything(attempt):
+    rng, (graph, _) = Random(str(attempt.goal)), attempt.ledger.shared(residuals_of)
+    names, nodes = [], range(1, len(graph.nodes))
+    for _ in range(rng.randint(1, 3)):
+        chosen = rng.sample(nodes, min(rng.randint(1, 3), len(nodes)))
+        form = {node: mpq(rng.choice((1, 1, -1, 2))) for node in chosen}
+        names.append(Name(rng.choice((max(form), chosen[0])), form))
+    for output in range(attempt.problem.outputs):
+        settle_names(attempt, output, names)
+
+
+def names(rng):
+    size, outputs = rng.choice((1, 2)), rng.choice((1, 1, 2))
+    layers = p.random_layers(rng, [size, 2, 2, outputs], ("relu", "relu", "heaviside"))
+    targets = [p.linear_target(rng, NAMES[:size]) for _ in range(outputs)]
+    claim = claim_of(targets, p.random_domain(rng, size, unbounded=0.1), rng.choice(EXTREMES))
+    return Case(written(layers), claim, engines=(name_anything,))
 
 
 def cut_integrals(rng):

@@ -12,15 +12,22 @@ from verify.kernel.integrals.rival import Rivalry
 from verify.kernel.integrals.strips import off_strips
 from verify.kernel.region import Strips
 from verify.kernel.verdict import Goal
+from verify.search.integrals import thin
 from verify.search.integrals.budget import steps_of
 from verify.search.integrals.covers import Tree
 from verify.search.integrals.rival import rival_step
+from verify.search.lemmas import lemma_for
 
 
 def _domain(rng, size):
     if rng.random() < 0.7:
         return p.domain_of(p.box(*[(-1, rng.choice((1, 2)))] * size))
     return p.random_domain(rng, size, flat=0, unbounded=0)
+
+
+def on_a_box(attempt):
+    if integrand_of(attempt.ledger, 0).fills_box:
+        thin._settle(attempt, 0, locally=True)
 
 
 def steep_ramps(rng):
@@ -35,7 +42,7 @@ def steep_ramps(rng):
     line = " + ".join([f"({offset})", *(f"({c})*{x}" for c, x in zip(slopes, NAMES))])
     claim = claim_of(f"({jump})*heaviside({line})", _domain(rng, size), rng.choice(("l1", "l2")))
     layers = [first, [*ramp, Unit([0, 1])], [last]]
-    return Case(written(layers), claim, engines=("integrals.thin.find_by_thin_sets",))
+    return Case(written(layers), claim, engines=("integrals.thin.find_by_thin_sets", on_a_box))
 
 
 def any_boxes(attempt):

@@ -1,12 +1,12 @@
 """The rules `split_lp`, `sum_lp`, `partials` and `floors`, each with a bound a hair too low."""
 
-import json
+from dataclasses import replace
 from fractions import Fraction
 
 import pytest
+from cutting_checks import CUBE, NAMES, SQUARE, UNIT, applied, require_proof, square
 
 from verify import (
-    Box,
     Network,
     activate,
     inputs,
@@ -18,32 +18,14 @@ from verify import (
     relu,
     sup_error,
 )
-from verify.kernel.certificate import check_certificate, write_certificate
 from verify.kernel.errors import Rejected
+from verify.kernel.graph import residuals_of
 from verify.kernel.ledger import Ledger
-
-NAMES = [f"x{i}" for i in range(9)]
-UNIT, SQUARE, CUBE = Box(x=(0, 1)), Box(x=(0, 1), y=(0, 1)), Box(**dict.fromkeys(NAMES, (0, 1)))
-
-
-def square(t, m):
-    tooth, total = t, t
-    for k in range(1, m + 1):
-        tooth = 2 * relu(tooth) - 4 * relu(tooth - Fraction(1, 2))
-        total = total - tooth / 4**k
-    return total
 
 
 def squares(m):
     xs = inputs(*NAMES)
     return Network(xs, [sum(square(x, m) for x in xs)]), sum(x * x for x in xs)
-
-
-def require_proof(statement, rule):
-    verdict = prove(statement)
-    assert verdict
-    assert rule in {step["rule"] for step in verdict.steps}
-    assert check_certificate(json.loads(json.dumps(write_certificate(verdict))))
 
 
 def require_sharp(quantity, value, rule):
@@ -73,10 +55,11 @@ def test_a_gradient_in_separate_inputs():
 
 
 def test_a_fine_floor_is_a_real_number_less_a_rest():
-    (x,), steps = inputs("x"), 10**11
-    network = Network([x], [square(activate("floor", steps * x) / steps, 25)])
+    (x,), steps = inputs("x"), 10**7
+    network = Network([x], [square(activate("floor", steps * x) / steps, 14)])
     error = sup_error(network, "x^2", on=UNIT)
     require_proof(error <= Fraction(2, steps), "floors")
+    require_proof(l2_error(network, "x^2", on=UNIT) <= Fraction(3, steps), "strips")
     assert prove(error <= Fraction(1999, 1000 * steps)).status == "refuted"
 
 
@@ -87,10 +70,13 @@ def test_a_pole_between_the_values_of_a_floor_gives_no_bound():
     assert prove(error < "-1/5").status == "refuted"
 
 
-def applied(quantity, **step):
-    ledger = Ledger(quantity.problem)
-    ledger.apply(step)
-    return ledger
+def test_an_essential_supremum_behind_a_floor_keeps_both_signs():
+    (x,) = inputs("x")
+    error = sup_error(Network([x], [activate("floor", 7 * x) / 7]), "x", on=UNIT)
+    ledger = Ledger(replace(error.problem, norm="esssup"))
+    nodes = ledger.shared(residuals_of).graph.nodes
+    ledger.apply({"rule": "floors", "nodes": [len(nodes) - 1], "lemma": [{"rule": "intervals"}]})
+    assert Fraction(1, 7) <= ledger.upper < 2
 
 
 def test_only_a_floor_has_a_rest():

@@ -7,7 +7,7 @@ from itertools import islice
 
 import pytest
 
-from verify import Box, Network, activate, inputs, l1_error, l2_error, lipschitz, relu
+from verify import Box, Network, activate, inputs, l1_error, l2_error, lipschitz, prove, relu
 from verify.kernel.errors import InputError, Rejected
 from verify.kernel.integrals.masses import leaves
 from verify.kernel.ledger import Ledger
@@ -235,3 +235,18 @@ def test_a_secant_refutes_a_slope_that_is_a_hair_too_small():
 def test_a_secant_that_shows_nothing_is_rejected(quantity, points):
     with pytest.raises(Rejected):
         Ledger(quantity.problem).apply({"rule": "secant", "points": points, "bits": 64})
+
+
+def test_a_jump_that_fades_to_nothing_is_bounded_from_below_on_a_box():
+    network = both(relu(y + ramp(y - square(x, 17)) - 1))
+    error = l1_error(network, "y*heaviside(y - x^2)", on=SQUARE)
+    assert prove(error <= 2 * EPS)
+    verdict = prove(error <= EPS / 1000)
+    assert verdict.status == "refuted"
+    (step,) = json.loads(json.dumps([step for step in verdict.steps if "within" in step]))
+    ledger = Ledger(error.problem)
+    ledger.apply(step)
+    assert ledger.upper == float("inf")
+    step["within"][0][1] = "2"
+    with pytest.raises(Rejected, match="within the domain"):
+        ledger.apply(step)

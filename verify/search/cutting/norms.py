@@ -35,9 +35,14 @@ def find_by_cutting(attempt: Attempt) -> None:
             settle_sum(attempt, groups)
         elif norm.is_signed:
             _settle_essential_sum(attempt, groups)
-    elif (
-        norm.orders and isinstance(norm.p, mpq) and (is_local(attempt) or is_self_similar(attempt))
-    ):
+    elif norm.orders and isinstance(norm.p, mpq) and is_self_similar(attempt):
+        cut_up(attempt)
+        settle_cuts(attempt)
+
+
+def find_by_locality(attempt: Attempt) -> None:
+    norm = attempt.problem.measure
+    if norm.orders == (0,) and is_local(attempt) and not is_self_similar(attempt):
         cut_up(attempt)
         settle_cuts(attempt)
 
