@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from random import Random
+from unittest.mock import Mock
 
 import campaign
 import oracles
@@ -11,10 +12,12 @@ from gmpy2 import mpq
 
 from verify.kernel import verdict
 from verify.kernel.compose import propagation
+from verify.kernel.cutting import gates, names, powers
 from verify.kernel.dense import maxima, zero_one
 from verify.kernel.families import bounds
 from verify.kernel.integrals import strips
 from verify.kernel.piecewise import extrema, fold, merging, moments, pieces, slopes, tallies
+from verify.kernel.region import Span
 
 METHODS = {
     "Taylor models",
@@ -59,6 +62,9 @@ FAULTS = {
     "corners of anything": ("comparators", zero_one._Cube, "_above", lambda *_: 0),
     "every form is beaten": ("sums_of_maxima", maxima.Maxima, "_is_below", lambda *_: True),
     "strips of no measure": ("strips", strips, "strip_measure", lambda *_: mpq(0)),
+    "every gate is tight": ("gates", gates, "Ranges", lambda *_: Mock(of=lambda _: (0, 0))),
+    "names that do not vary": ("names", names, "_span", lambda *_: Span(mpq(0), mpq(0))),
+    "roots forgotten": ("cut_integrals", powers, "_power", lambda value, _: value),
     "ties broken": ("linear", verdict, "RELATIONS", verdict.RELATIONS | {"<=": {-1}}),
 }
 

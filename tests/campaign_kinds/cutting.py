@@ -108,12 +108,8 @@ def floors(rng):
 
 def gates(rng):
     """Bits times values, which may leave the range in which a gate is a product."""
-    steps = p.random_layers(rng, [2, 2, 1], ("heaviside",))[0]
-    first = [
-        *(unit._replace(activation="heaviside") for unit in steps),
-        p.Unit([0, 1], 0, "identity"),
-    ]
-    units = []
+    steps = [p.Unit([2, p.small(rng, 1)], p.small(rng, 1), "heaviside") for _ in range(2)]
+    first, units = [*steps, p.Unit([0, 1], 0, "identity")], []
     for bit in (0, 1, rng.randrange(2)):
         size, weights = (
             rng.choice((1, 2, -1, -2)),
@@ -123,7 +119,7 @@ def gates(rng):
         units.append(p.Unit(weights, min(-size, 0) + rng.choice((0, 0, 0, _HAIR, -_HAIR))))
     last = p.Unit([p.small(rng) for _ in units], 0, "identity")
     domain = p.domain_of(p.box((-1, 1), (0, 1)))
-    claim = claim_of(p.quadratic_target(rng, NAMES[:2]), domain, rng.choice(EXTREMES))
+    claim = claim_of(rng.choice(("0", "y", "x*y")), domain, rng.choice(EXTREMES))
     return Case(written([first, units, [last]]), claim, engines=(settle_gates,))
 
 

@@ -135,7 +135,8 @@ def test_a_time_limit_names_the_work_and_the_lemma(plan):
 @pytest.mark.parametrize(
     ("statement", "advice"),
     [
-        (ERROR <= "4^-9", "the bound is attained, or nearly, so give it a little room"),
+        (sup_error(Network([x], [x]), "x/4", on=UNIT) <= "3/4", "so give it a little room"),
+        (ERROR <= "4^-9", "try fewer layers"),  # attained too, but room would not help
         (l1_error(Network([x], [square(x, 8)]), on=UNIT) <= 1, "fewer layers, or allow more time"),
         (sup_error(Network([x], [relu(x)]), "x", on=UNIT) <= "1/2", "<= 1.001 is proved, and more"),
         (sup_error(Network([x], [x]), "x + sin(x)", on=Reals("x")) <= 2, "try a bounded domain"),
