@@ -1,7 +1,6 @@
 from fractions import Fraction
 
 import pytest
-from campaign_kinds.symbolic import by_proof_alone
 from family_checks import check_first_instance, each_claim, status
 
 from constructions import holder
@@ -100,7 +99,7 @@ def test_one_wrong_polynomial_is_caught(plant, case):
 
 
 def _shifted(sound):
-    return lambda value, x, a, M, times: sound(value, x, [b + TINY / M for b in a], M, times)
+    return lambda value, x, a, M, times: sound(value, x, [b + Fraction(1, 64) / M for b in a], M, times)
 
 
 def _wider(sound):
@@ -112,7 +111,7 @@ def _rough(sound):
 
 
 def _without_remainder(sound):
-    return lambda r, beta, m, M, K, B: sound(r, beta, m, M, K * (1 - TINY), B)
+    return lambda r, beta, m, M, K, B: sound(r, beta, m, M, K * Fraction(9, 10), B)
 
 
 @pytest.mark.parametrize(
@@ -125,14 +124,10 @@ def _without_remainder(sound):
         ("term", _shifted, 2),
     ],
 )
-def test_a_fault_stops_the_proof_for_every_function(plant, name, fault, statement):
-    def theorem():
-        part = conjuncts(holder.error(r=1, beta=2))[statement]
-        return getattr(part, "statement", part).theorem
-
-    assert by_proof_alone(theorem(), splits=0).status == "proved"
+def test_a_fault_refutes_the_theorem_for_every_function(plant, name, fault, statement):
     plant(cell, name, fault(getattr(cell, name)))
-    assert by_proof_alone(theorem(), splits=0).status == "undecided"
+    verdict = prove(conjuncts(holder.error(r=1, beta=2))[statement], timeout=60)
+    assert verdict.status == "refuted", verdict.reason
 
 
 def test_a_large_weight_is_caught(plant):

@@ -51,11 +51,13 @@ def obligations(theorem: Theorem, error: Error, step: Json) -> list[Theorem]:
     """Together they give the theorem."""
     (leaf, fold), (ideal_leaf, ideal) = folded(error.network), folded(error.target)
     ((box, cuts), *others), names = error.domain, [each.name for each in theorem.parameters]
-    if others or cuts or error.norm != "sup" or {LEAVES, *_SIDES} & set(names):
+    if others or cuts or error.norm != "sup":
         raise Inapplicable("the rule fold is for the largest error on a cube")
+    inner = (variables_of(formula) for block in theorem.blocks for formula in block.formulas())
+    if LEAVES in names or set(_SIDES) & set(names).union(*inner):
+        raise Inapplicable(f"the rule fold needs the names {', '.join((LEAVES, *_SIDES))}")
     if (fold.count, fold.is_chain) != (ideal.count, ideal.is_chain):
         raise Inapplicable("the two folds must have the same count and shape")
-
     if any(may_jump(formula, set(names)) for formula in ideal.body.formulas()):
         raise Inapplicable("the target's step may jump, so its slopes say nothing")
 
