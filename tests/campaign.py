@@ -13,7 +13,17 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from random import Random
 
-from campaign_kinds import calculus, comparing, cutting, loops, quantities, symbolic, theorems, thin
+from campaign_kinds import (
+    calculus,
+    comparing,
+    cutting,
+    loops,
+    quantities,
+    schemes,
+    symbolic,
+    theorems,
+    thin,
+)
 from campaign_kinds.judging import STATEMENTS_PER_TRIAL, Record, Trial
 from campaign_kinds.measuring import measure
 
@@ -66,6 +76,9 @@ _SYMBOLIC = {
     theorems.families: 2,
     theorems.loops_of_blocks: 1,
     theorems.formulas: 1,
+    schemes.step_sizes: 1,
+    schemes.folds: 1,
+    schemes.outvoted: 1,
     loops.loop_sizes: 1,
     loops.sums_on_grids: 1,
     loops.iterations: 1,

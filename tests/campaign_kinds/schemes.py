@@ -8,10 +8,11 @@ from random import Random
 
 import oracles
 from campaign_kinds.judging import STATEMENTS_PER_TRIAL, Wrong
-from campaign_kinds.theorems import attempt, theorem_of
+from campaign_kinds.theorems import theorem_of, try_to_prove
 
 import verify
 from verify import Box, Network, Real, Whole, any_network, inputs
+from verify.api.networks.programs import block_of_net
 
 F = Fraction
 _FACTORS = (1, 1, F(99, 100), F(1, 2), 2)
@@ -64,7 +65,7 @@ def step_sizes(trial, rng):
         rate = rng.choice((1, 1, 2))
         sharp = max(worst[h] / h**rate for h in steps[:4]).limit_denominator(10**6)
         bound = f"{sharp * rng.choice(_FACTORS) * F(1001, 1000)}*h^{rate}"
-        attempt(trial, rng, stated, "<=", bound, judge)
+        try_to_prove(trial, rng, stated, "<=", bound, judge)
 
 
 _STEPS = ("x*y", "x*y", "x + y", "(x + y)/2", "max(x, y)", "x - y", "2*x*y", "x + y - x*y")
@@ -111,7 +112,7 @@ def folds(trial, rng):
     stated = theorem_of(error, r=Whole(1), delta=Real(0, 1))
     for _ in range(STATEMENTS_PER_TRIAL):
         growth = rng.choice(("(r - 1)", "(r - 1)", "r", "(r - 1)^2", "1", "(2^r - 2)"))
-        attempt(trial, rng, stated, "<=", f"{growth}*delta*{rng.choice(_FACTORS)}", judge)
+        try_to_prove(trial, rng, stated, "<=", f"{growth}*delta*{rng.choice(_FACTORS)}", judge)
 
 
 def _median(a, b, c, relu):
@@ -136,8 +137,7 @@ def outvoted(trial, rng):
         f = verify.any_function(on=unit, lipschitz=L)
         inner = any_network(f, on=verify.good_region("x", cells=K, delta=delta), within=eps)
         values = [inner(x + shift * delta) for shift in shifts]
-        # The block is a family only in name, so that it stays whole.
-        joined = Network(copies, [vote(*copies, verify.relu) + copies[0] * (K - K)])
+        joined = Network.of_program(block_of_net(Network(copies, [vote(*copies, verify.relu)]).net))
         return verify.sup_error(Network([x], [joined(*values)]), f, on=unit)
 
     def judge(_, bound):
@@ -157,4 +157,4 @@ def outvoted(trial, rng):
     stated = theorem_of(error, K=Whole(1), delta=widths, L=sizes, eps=sizes)
     for _ in range(STATEMENTS_PER_TRIAL):
         bound = f"{rng.choice((1, 1, 1, F(99, 100)))}*eps + {rng.choice(_FACTORS)}*L*delta"
-        attempt(trial, rng, stated, "<=", bound, judge)
+        try_to_prove(trial, rng, stated, "<=", bound, judge)

@@ -99,7 +99,9 @@ def test_one_wrong_polynomial_is_caught(plant, case):
 
 
 def _shifted(sound):
-    return lambda value, x, a, M, times: sound(value, x, [b + Fraction(1, 64) / M for b in a], M, times)
+    return lambda value, x, a, M, times: sound(
+        value, x, [b + Fraction(1, 64) / M for b in a], M, times
+    )
 
 
 def _wider(sound):

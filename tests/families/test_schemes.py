@@ -56,9 +56,7 @@ def products(factor=1, shape="tree"):
     def claim(r, delta):
         near = any_network("x*y", on=Box(x=(0, 1), y=(0, 1)), within=delta)
         times = Network([x, y], [1 - relu(1 - relu(near(x, y)))])
-        error = sup_error(
-            fold(times, r, shape=shape), fold("x*y", r, shape=shape), on=hypercube(r)
-        )
+        error = sup_error(fold(times, r, shape=shape), fold("x*y", r, shape=shape), on=hypercube(r))
         return error <= factor * (r - 1) * delta
 
     return stated(claim, r=Whole(1), delta=Real(0, 1))
@@ -146,7 +144,10 @@ DAMAGE = [
     ("expand", lambda d: line_with(d, "expand")["expand"].update(order=2)),
     ("expand", lambda d: line_with(d, "expand").pop("expand")),
     ("expand", lambda d: line_with(d, "expand").update(steps=[])),
-    ("expand", lambda d: line_with(d, "expand")["let"].update(x={"be": "x^2", "range": ["0", "1"]})),
+    (
+        "expand",
+        lambda d: line_with(d, "expand")["let"].update(x={"be": "x^2", "range": ["0", "1"]}),
+    ),
     ("expand", lambda d: line_with(d, "expand")["let"].update(x={"be": "x", "range": ["0", "1"]})),
     ("expand", lambda d: line_with(d, "expand")["let"].update(x={"be": "h", "range": ["0", "1"]})),
     ("fold", lambda d: d["parameters"][0].update(whole=False)),
@@ -155,14 +156,13 @@ DAMAGE = [
     ("fold", lambda d: d["claim"].update(norm="l1")),
     ("fold", lambda d: d["claim"].update(relation="<")),
     ("fold", lambda d: line_with(d["network"], "fold").update(fold="chain")),
-    ("fold", lambda d: line_with(d["network"], "fold").update(count="r + 1")),
     ("fold", lambda d: d["proof"][0].update(slope="0.99")),
     ("fold", lambda d: d["proof"][0].update(gap="0")),
     ("fold", lambda d: d["proof"][0].update(gap="(r - 1)*delta")),
     ("fold", lambda d: d["proof"][0].update(range=["0", "1/2"])),
     ("fold", lambda d: d["proof"][0]["lemmas"].pop()),
     ("fold", lambda d: d.update(proof=[{"rule": "enclose", "cells": [None]}])),
-    ("fold", lambda d: replaced(d, '"y"', '"left_leaves"')),
+    ("fold", lambda d: replaced(d, "u2", "left_leaves")),
     ("outliers", lambda d: d["parameters"][0].update(whole=False)),
     ("outliers", lambda d: d["parameters"][1].update(range=["0", "1/(3*K - 1/100)"])),
     ("outliers", lambda d: box(d)[0].__setitem__(1, "1.01")),
@@ -182,6 +182,13 @@ DAMAGE = [
 def test_a_damaged_certificate_is_rejected(name, damage):
     damage(document := json.loads((STORED / f"theorem-{name}.json").read_text()))
     with pytest.raises(Rejected):
+        check_certificate(document)
+
+
+def test_the_two_folds_of_a_certificate_have_one_count():
+    document = json.loads((STORED / "theorem-fold.json").read_text())
+    line_with(document["network"], "fold").update(count="r + 1")
+    with pytest.raises(InputError, match="one count"):
         check_certificate(document)
 
 
