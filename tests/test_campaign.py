@@ -14,7 +14,7 @@ from verify.kernel import verdict
 from verify.kernel.compose import propagation
 from verify.kernel.cutting import gates, names, powers
 from verify.kernel.dense import maxima, zero_one
-from verify.kernel.families import bounds
+from verify.kernel.families import bounds, folds, outliers
 from verify.kernel.integrals import strips
 from verify.kernel.piecewise import extrema, fold, merging, moments, pieces, slopes, tallies
 from verify.kernel.region import Span
@@ -48,6 +48,7 @@ def test_no_verdict_is_wrong_and_every_method_proves_something():
     assert record.total("kind", "undecided") < len(trials) / 20
 
 
+_FOLD_ERROR = folds._error
 FAULTS = {
     "unchecked guards": ("deep", fold.Fold, "_check_guards", lambda *_: None),
     "forgetful merges": ("deep", tallies.ExtremeTallies, "merged", lambda _, kept, *__: kept),
@@ -59,6 +60,8 @@ FAULTS = {
     "flat pieces": ("norms", slopes, "_partials", lambda *_: [{}]),
     "exact blocks": ("composed", propagation.Interval, "size", property(lambda _: 0)),
     "forgotten errors": ("induction", bounds.Bounds, "_opened", lambda s, f: s.parts(f).ideal),
+    "exact steps": ("folds", folds, "_error", lambda a, _, *rest: _FOLD_ERROR(a, _ and a, *rest)),
+    "no copy on a strip": ("outvoted", outliers._Votes, "_at_once", lambda *_: [()]),
     "corners of anything": ("comparators", zero_one._Cube, "_above", lambda *_: 0),
     "every form is beaten": ("sums_of_maxima", maxima.Maxima, "_is_below", lambda *_: True),
     "strips of no measure": ("strips", strips, "strip_measure", lambda *_: mpq(0)),

@@ -133,7 +133,8 @@ def box(document):
 
 
 def replaced(document, old, new):
-    assert old in (text := json.dumps(document))
+    text = json.dumps(document)
+    assert old in text
     document.update(json.loads(text.replace(old, new)))
 
 

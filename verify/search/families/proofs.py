@@ -183,8 +183,10 @@ ENGINES: list[Engine] = [
 
 
 def _steps(case: Case, effort: Effort, options: Options, space: Space) -> list[Json]:
+    if case.theorem.only_rule:
+        return by_scheme(replace(case, space=space.copy(), outline={}), effort, options)
     failures: list[Rejected] = []
-    for engine in [by_scheme] if case.theorem.only_rule else ENGINES:
+    for engine in ENGINES:
         try:
             return engine(replace(case, space=space.copy(), outline={}), effort, options)
         except Rejected as failure:
