@@ -86,6 +86,7 @@ _SUMMING_UP, _MERGING = "summarising the parts", "merging cells"
 _BRANCHING, _TYING = "searching by branch and bound", "working on a tie"
 _THIN, _CANCELLING = "measuring thin sets", "cancelling terms"
 _UNROUNDING = "taking floors as real numbers"
+_INTEGRATING = "integrating exactly"
 
 # Best first. Whoever marked blocks wants to hear why they were refused.
 # fmt: off
@@ -126,10 +127,11 @@ PLAN = (
     Engine("piecewise.folding.find_by_enumeration", "visiting every cell", _extremum),
     Engine("calculus.tails.find_by_tails", "bounding the far ends", _unbounded),
     Engine("smooth.hulls.find_by_hulls", _BRANCHING, _extremum),
+    Engine("calculus.antiderivatives.find_across_waves", _INTEGRATING, _other_norm),
     Engine("smooth.find_by_taylor_models", "refining Taylor models", _plain),
     Engine("calculus.identities.find_by_identities", _CANCELLING, _bounded, None),
     Engine("calculus.ties.find_at_last", _TYING, _plain),
-    Engine("calculus.antiderivatives.find_antiderivative", "integrating exactly", _other_norm),
+    Engine("calculus.antiderivatives.find_antiderivative", _INTEGRATING, _other_norm),
 )
 # fmt: on
 

@@ -1,8 +1,8 @@
-"""Finds antiderivatives with SymPy, for a bound that is the very value of an integral."""
+"""Finds antiderivatives with SymPy, for an integral that is tied, or runs through many periods."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 from flint import arb
 from gmpy2 import mpq
@@ -12,16 +12,18 @@ from verify.kernel.calculus.antiderivative import Piece, claims_on, require_tota
 from verify.kernel.calculus.inequalities import BITS, Inequality
 from verify.kernel.calculus.tie import as_rejection, objectives_of
 from verify.kernel.errors import Inapplicable, InputError, Rejected
-from verify.kernel.formula import ZERO, Formula, Real
-from verify.kernel.graph import Graph
+from verify.kernel.formula import ONE, ZERO, Formula, Real, call
+from verify.kernel.graph import Graph, residuals_of
 from verify.kernel.nodes import Form, argument_of, combined
 from verify.kernel.reals import enclose_real, is_narrow
 from verify.kernel.region import Span
+from verify.kernel.smooth.cache import GraphCache
 from verify.search.attempt import Attempt
 from verify.search.calculus import probing
 from verify.search.calculus.naming import closed_form
 from verify.search.calculus.probing import Probe, approximately
 from verify.search.calculus.tactics import Tactics
+from verify.search.smooth.coordinates import phases
 
 _LARGEST, _HALVINGS, _TIE_DIGITS = 200, 200, 3
 _NO_CLOSED_FORM = "the bound is the value of the integral, or nearly, and {}"
@@ -31,32 +33,63 @@ def find_antiderivative(attempt: Attempt) -> None:
     ledger, value = attempt.ledger, attempt.goal.bound
     if value is None or not is_narrow(ledger.lower, ledger.upper, _TIE_DIGITS):
         raise Inapplicable("")
+    if not ledger.lower <= enclose_real(value, 60)[0] <= ledger.upper:
+        raise Inapplicable("")
+    try:
+        _integrate(attempt, value)
+    except Rejected as error:
+        raise Inapplicable(str(error) and _NO_CLOSED_FORM.format(error)) from None
+
+
+def find_across_waves(attempt: Attempt) -> None:
+    """Cells would have to follow every period, but an even power needs no sign for any."""
+    problem, graph = attempt.problem, attempt.ledger.shared(residuals_of).graph
+    is_even = isinstance(p := problem.measure.p, mpq) and p % 2 == 0
+    if not (is_even and len(graph.inputs) == 1 and len(graph.nodes) <= _LARGEST):
+        raise Inapplicable("")
+    is_bounded = problem.region.parts[0].is_bounded_box
+    if not (is_bounded and phases(GraphCache(graph.clone(), attempt.tick), problem.region)):
+        raise Inapplicable("")
+    try:
+        _integrate(attempt, None)
+    except Rejected:
+        raise Inapplicable("") from None
+
+
+def _integrate(attempt: Attempt, value: Real | None) -> None:
+    """Without a `value` to confirm, it is worked out on a bounded domain."""
+    ledger = attempt.ledger
     try:
         (span, p), (graph, integrands) = whole_span(ledger), objectives_of(ledger, integral=True)
     except Inapplicable:
         raise Inapplicable("") from None
-    if (
-        len(graph.nodes) > _LARGEST
-        or not ledger.lower <= enclose_real(value, 60)[0] <= ledger.upper
-    ):
+    if len(graph.nodes) > _LARGEST:
         raise Inapplicable("")
-    try:
-        with precision(BITS), as_rejection():
-            places = {x for form in integrands for x in _breaks(Inequality(graph, form, (span,)))}
-            splits = sorted(places or [ZERO] * (span == (None, None)), key=approximately)
-            spans = (Span(*ends) for ends in pairwise([span.low, *splits, span.high]))
-            pieces = [_piece(graph, integrands, each) for each in spans]
-            require_total(ledger, pieces, value, p)
-            claims = [claim for piece in pieces for claim in claims_on(graph, integrands, piece)]
-            moves = [move for claim in claims for move in Tactics(attempt).proof(claim)]
-    except Rejected as error:
-        raise Inapplicable(_NO_CLOSED_FORM.format(error)) from None
+    with precision(BITS), as_rejection():
+        places = {x for form in integrands for x in _breaks(Inequality(graph, form, (span,)))}
+        splits = sorted(places or [ZERO] * (span == (None, None)), key=approximately)
+        spans = (Span(*ends) for ends in pairwise([span.low, *splits, span.high]))
+        pieces = [_piece(graph, integrands, each) for each in spans]
+        value = call("^", _total(pieces), 1 / p) if value is None else value
+        require_total(ledger, pieces, value, p)
+        claims = [claim for piece in pieces for claim in claims_on(graph, integrands, piece)]
+        moves = [move for claim in claims for move in Tactics(attempt).proof(claim)]
     step = {
         "value": str(value),
         "splits": list(map(str, splits)),
         "pieces": [[piece.signs, str(piece.formula)] for piece in pieces],
     }
     ledger.apply({"rule": "antiderivative", **step, "moves": moves})
+
+
+def _total(pieces: Sequence[Piece]) -> Real:
+    graph = Graph(1)
+    rises = (
+        (side, graph.formula(formula, {"x1": graph.constant(cast(Real, end))}))
+        for span, _, formula in pieces
+        for end, side in zip(span, (-ONE, ONE))
+    )
+    return cast(Real, graph.real(combined(rises)))
 
 
 def _breaks(claim: Inequality) -> Iterator[Real]:

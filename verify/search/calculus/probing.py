@@ -61,6 +61,11 @@ def evaluator(claim: Inequality) -> Callable[[Sequence[arb]], arb]:
     return value
 
 
+def axes_of(claim: Inequality) -> list[int]:
+    """Those that its form reads."""
+    return [n - 1 for n in claim.graph.cone(claim.form) if 1 <= n <= len(claim.box)]
+
+
 def is_zero(value: arb) -> bool:
     return bool(value.rad() < _NARROW and value.contains(0))
 
@@ -78,7 +83,7 @@ class Probe:
 
     def __init__(self, claim: Inequality, *, is_thorough: bool = True) -> None:
         self.claim, self._is_thorough = claim, is_thorough
-        self.axes = [n - 1 for n in claim.graph.cone(claim.form) if 1 <= n <= len(claim.box)]
+        self.axes = axes_of(claim)
         self.ties: list[Point] = []
         self.has_unnamed_tie = self.vanishes = False
         self.counterexample: Point | None = None

@@ -1,7 +1,7 @@
 """Chooses the moves that prove an inequality with no room to spare."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from itertools import combinations, product
 from typing import Any, NamedTuple, TypeAlias
@@ -17,8 +17,15 @@ from verify.kernel.nodes import Form, Relu, argument_of
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal
 from verify.search.attempt import Attempt
-from verify.search.calculus.probing import Probe, approximately, is_zero
-from verify.search.calculus.variables import poles_nearby, rescalings, roots_at_ends, shear, slides
+from verify.search.calculus.probing import Probe, approximately, axes_of, is_zero
+from verify.search.calculus.variables import (
+    has_idle_direction,
+    poles_nearby,
+    rescalings,
+    roots_at_ends,
+    shear,
+    slides,
+)
 from verify.search.lemmas import settled, upper_steps
 from verify.search.smooth.coordinates import fewer_forms
 from verify.search.smooth.numbers import simplest
@@ -39,6 +46,7 @@ class Untrue(Rejected):
 class History(NamedTuple):
     depth: int = 0
     is_factored: bool = False  # by the last move
+    is_straightening: bool = False  # all slanted kinks, so that an input cancels
     new_inputs: frozenset[int] = frozenset()  # those that a change of variable has made
 
 
@@ -49,6 +57,7 @@ class Tactics:
         self._attempt, self._steps = attempt, 0
         self._probes = {probe.claim: probe for probe in probes}
         self._may_hand_over_ties = False
+        self._plans: dict[Hashable, list[Move]] = {}
 
     def proof(self, claim: Inequality) -> list[Move]:
         """Lemmas are left until the plan is whole. Only a second plan gives others a tie."""
@@ -76,7 +85,41 @@ class Tactics:
         is_long = len(claim.graph.nodes) > _LONGEST_GRAPH
         if self._steps > _MOST_STEPS or history.depth > _DEEPEST or is_long:
             raise Rejected("no short proof of the tie was found")
-        probe, history = self.probe(claim), history._replace(depth=history.depth + 1)
+        # Both sides of a split often lead to the same face.
+        key = claim.graph.subgraph([claim.form]), claim.box, claim.almost
+        if key not in self._plans:
+            history = history._replace(depth=history.depth + 1)
+            self._plans[key] = self._unprobed(claim, history) or self._probed(claim, history)
+        return self._plans[key]
+
+    def _unprobed(self, claim: Inequality, history: History) -> list[Move] | None:
+        """By a move that needs no samples, which are dear in several inputs."""
+        if history.depth == 1 and has_idle_direction(claim):
+            with suppress(Rejected):
+                return self._straightened(claim, history._replace(is_straightening=True))
+        if history.is_straightening:
+            return self._straightened(claim, history)
+        axes = axes_of(claim)
+        for axis in axes if axes[1:] and not claim.switches else ():
+            if (move := _plainly_monotone(claim, axis)) is not None:
+                return self._by(claim, move, history)
+        return None
+
+    def _straightened(self, claim: Inequality, history: History) -> list[Move]:
+        if claim.switches:
+            forms = map(argument_of, claim.switches.values())
+            shears = (move for form in forms for move in shear(claim, form, history.new_inputs))
+            if (move := _kink(claim) or next(shears, None)) is None:
+                raise Rejected("a kink cannot be straightened")
+            return self._by(claim, move, history)
+        # The normal form is a polynomial in exponentials, and they are best kept below 1.
+        for axis in sorted(history.new_inputs):
+            if 0 <= claim.sides[axis][0] < claim.sides[axis][1]:
+                return self._by(claim, ["change", axis + 1, *[f"-x{axis + 1}"] * 2], history)
+        return self._by(claim, ["factors", 0, []], history._replace(is_straightening=False))
+
+    def _probed(self, claim: Inequality, history: History) -> list[Move]:
+        probe = self.probe(claim)
         has_tie = probe.is_tied
         if not claim.form:
             return self._by_lemma(claim)
@@ -92,7 +135,7 @@ class Tactics:
             raise Rejected(f"the constant {claim.graph.real(claim.form)} is not seen to be 0")
         is_bounded = all(None not in claim.box[axis] for axis in probe.axes)
         if has_tie or not is_bounded:
-            if (split := _kink(claim)) is not None:
+            if (split := _kink(claim)) is not None and not _bares_a_pole(claim, split):
                 return self._by(claim, split, history)
             for move in self._reductions(claim, probe, history, has_tie=has_tie):
                 with suppress(Rejected):
@@ -111,7 +154,10 @@ class Tactics:
         if move[0] == "change":
             history = history._replace(new_inputs=history.new_inputs | {move[1] - 1})
         # Whatever is likely to fail goes first.
-        hard = [part for part in parts if _after(part, ["range"]) is None and self.probe(part).ties]
+        left = (
+            [] if history.is_straightening else [p for p in parts if _after(p, ["range"]) is None]
+        )
+        hard = [part for part in left if left[1:] and self.probe(part).ties]
         proofs = {part: self.prove(part, history) for part in dict.fromkeys([*hard, *parts])}
         return [move, *(each for part in parts for each in proofs[part])]
 
@@ -238,6 +284,10 @@ class Tactics:
         tie = probe.ties[0]
         axes = [axis for axis in probe.axes if not probe.is_flat(tie, axis)]
         inner = [axis for axis in axes if tie[axis] not in claim.box[axis]]
+        for axis in inner if axes[1:] else ():
+            halves = _after(claim, split := ["split", axis + 1, str(tie[axis])])
+            if halves and all(_plainly_monotone(half, axis) for half in halves):
+                return self._by(claim, split, history)
         moves: list[Move] = [
             ["monotone", axis + 1, 1 if tie[axis] == claim.box[axis].high else -1]
             for axis in axes
@@ -280,6 +330,15 @@ class Tactics:
 def _after(claim: Inequality, move: Move) -> list[Inequality] | None:
     with suppress(Rejected), as_rejection():
         return after_move(claim, move)
+    return None
+
+
+def _plainly_monotone(claim: Inequality, axis: int) -> Move | None:
+    """The move to a face, if intervals show the sign of the slope."""
+    for direction in (1, -1) if len(claim.graph.nodes) <= _LONGEST_FACTORED else ():
+        parts = _after(claim, move := ["monotone", axis + 1, direction])
+        if parts and _after(parts[1], ["range"]) is not None:
+            return move
     return None
 
 
@@ -335,6 +394,12 @@ def _kink(claim: Inequality) -> Move | None:
         return None
     _, axis, _, place = sorted(found)[len(found) // 2]
     return ["split", axis + 1, place]
+
+
+def _bares_a_pole(claim: Inequality, split: Move) -> bool:
+    """The closed side of a jump may lack a value, as x*log(x) does at 0."""
+    has_jumps = not all(isinstance(node, Relu) for node in claim.switches.values())
+    return has_jumps and not all(part.is_defined for part in _after(claim, split) or ())
 
 
 def _across_ties(probe: Probe) -> Iterator[Form]:

@@ -18,7 +18,13 @@ from verify.kernel.witness import describe_point
 from verify.search.attempt import Attempt
 from verify.search.calculus.probing import Probe, approximately
 from verify.search.calculus.tactics import Tactics, Untrue, handed_over
-from verify.search.calculus.variables import is_clipped, poles_nearby, rescalings, slides
+from verify.search.calculus.variables import (
+    has_idle_direction,
+    is_clipped,
+    poles_nearby,
+    rescalings,
+    slides,
+)
 from verify.search.smooth.numbers import simplest
 
 _SMALL, _MEDIUM, _LARGE = 40, 200, 4000  # nodes
@@ -92,6 +98,7 @@ def _has_structure(attempt: Attempt, probe: Probe) -> bool:
     claim = probe.claim
     is_helped = is_clipped(claim) or poles_nearby(claim) or any(rescalings(claim, ()))
     is_helped |= any(None in span for span in claim.box) and any(slides(probe))
+    is_helped = is_helped or has_idle_direction(claim)
     return is_helped and attempt.within_bound(-INFINITY)
 
 

@@ -9,7 +9,10 @@ from verify.kernel.calculus.inequalities import Inequality
 from verify.kernel.formula import ONE, ZERO, call
 from verify.kernel.ledger import Point
 from verify.kernel.nodes import CONSTANT, Apply, Form, Product, rational_of
-from verify.search.calculus.probing import Probe, is_zero
+from verify.kernel.region import Part, Region
+from verify.kernel.smooth.cache import GraphCache
+from verify.search.calculus.probing import Probe, axes_of, is_zero
+from verify.search.smooth.coordinates import constant_direction
 
 _FEW_KINKS = 8
 _WIDE = 64  # the ratio of a parameter's ends, from which on it is worth taking out
@@ -47,6 +50,15 @@ def is_clipped(claim: Inequality) -> bool:
     if sum(None in span for span in claim.box) < 2 or not 0 < len(claim.switches) <= _FEW_KINKS:
         return False
     return all(len(inputs.intersection(claim.graph.cone([node]))) == 1 for node in claim.switches)
+
+
+def has_idle_direction(claim: Inequality) -> bool:
+    """Whether it has a few kinks in three inputs or more, and is constant along some direction."""
+    if len(axes_of(claim)) < 3 or not 0 < len(claim.switches) <= _FEW_KINKS:
+        return False
+    region = Region(tuple(f"x{axis}" for axis in range(len(claim.box))), (Part(claim.box),))
+    cache = GraphCache(claim.graph.clone(), claim.graph.tick)
+    return constant_direction(cache, [claim.form], region) is not None
 
 
 def rescalings(claim: Inequality, fixed: Collection[int]) -> Iterator[list[Any]]:
