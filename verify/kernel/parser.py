@@ -170,6 +170,8 @@ class _Parser:
         return formula
 
     def _decimal(self, text: str) -> Formula:
+        if _PLAIN_RATIONAL.fullmatch(text):
+            return mpq(text)
         mantissa, _, exponent = text.lower().replace("\N{MINUS SIGN}", "-").partition("e")
         whole, _, fraction = mantissa.partition(".")
         scale = self._call("^", mpq(10), mpq(exponent.lstrip("+") or 0) - len(fraction))

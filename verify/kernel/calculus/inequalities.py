@@ -121,7 +121,7 @@ class Inequality:
         if isinstance(node, Relu) and (kink := self.kink_of(node)) is not None:
             axis, slope, at = kink
             for end, side in zip(self.box[axis], (1, -1)):
-                if end is not None and not isinstance(end, mpq) and compare(end, at) == 0:
+                if end is not None and compare(end, at) in (0, side):
                     return slope * side > 0
         return None
 
