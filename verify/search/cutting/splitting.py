@@ -190,7 +190,7 @@ class _Settler:
             "lemmas": [[number, upper_steps(lemma)] for number, lemma in lemmas],
         }
         ledger.apply(step)
-        if best > ledger.lower and not attempt.decided:
+        if best > ledger.lower and (attempt.goal.bound is None or not attempt.decided):
             whole = [[number, [entry.step for entry in each.entries]] for number, each in lemmas]
             ledger.apply({**step, "lemmas": whole, "lower": True})
 
