@@ -24,6 +24,7 @@ from verify.lean.facts import (
     Fact,
     Kink,
     Square,
+    divided,
     inverse,
 )
 
@@ -112,6 +113,7 @@ class Prover:
             yield rest and context.combine(f, (1, less.fact), (1, rest))
         symbol = symbols[word := context.latest(waiting or f.names)]
         if symbol.meaning:
+            yield self._briefly(self._by_slopes(f, word, symbol.meaning.value, strict))
             yield self.holds(f.replaced(word, symbol.meaning.value), strict)
             yield self._briefly(self._by_ends(f, word, strict))
         elif symbol.kink:
@@ -120,6 +122,15 @@ class Prover:
             yield from self._by_ends(f, word, strict)
         if symbol.is_fixed:
             yield context.induct(f, strict)
+
+    def _by_slopes(self, f: Sum, word: str, meaning: Sum, strict: bool) -> Iterator[Fact | None]:
+        """f(z + e) is f(z) plus e times a slope, which the known range of z + e bounds."""
+        symbols = self.context.symbols
+        ideal = meaning.grouped(lambda each: symbols[each].noise).get((), NOTHING)
+        if ideal != meaning and len(f.coefficients(word)) > 2:
+            slope, rest = divided(f, word, 1, ideal)
+            for fact in self._by_ends(rest + slope * (meaning - ideal), word, strict):
+                yield fact and self.context.combine(f, (1, fact))
 
     def _by_sides(self, f: Sum, word: str, strict: bool) -> Iterator[Fact | None]:
         context, kink = self.context, kink_of(self.context, word)
