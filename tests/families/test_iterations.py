@@ -18,6 +18,7 @@ from verify import (
     repeat,
     sup_error,
 )
+from verify.kernel.certificate import check_certificate
 from verify.kernel.errors import Rejected
 
 
@@ -44,9 +45,9 @@ def euler(n, delta):
 
 def interpolation(n, delta):
     def step(k, s):
-        return s + exact("exp((k - 1)/n)") * relu(1 - abs(n * x - (k - 1)))
+        return s + exact("sin((k - 1)/n)") * relu(1 - abs(n * x - (k - 1)))
 
-    return sup_error(iterated(step, 0, n + 1), "exp(x)", on=UNIT)
+    return sup_error(iterated(step, 0, n + 1), "sin(x)", on=UNIT)
 
 
 @pytest.mark.parametrize(
@@ -56,16 +57,15 @@ def interpolation(n, delta):
         (lambda n, delta: newton(n, 0), "2*2^(-2^n)", "1.999*2^(-2^n)"),
         (bisection, "2^-(n + 1)", "0.999*2^-(n + 1)"),
         (euler, "1/n", "1/(6*n)"),
-        (interpolation, "1/n^2", "1/(3*n^2)"),
+        (interpolation, "1/(8*n^2)", "1/(10*n^2)"),
     ],
 )
 def test_a_rate_of_convergence(error, bound, too_small):
-    def claim(most):
-        return stated(lambda n, delta: error(n, delta) <= most, n=Whole(1), delta=Real(0, "1/100"))
-
-    assert prove(claim(bound)).scope == "all"
-    with pytest.raises(Rejected):
-        by_proof_alone(claim(too_small))
+    claim = stated(lambda n, delta: error(n, delta) <= bound, n=Whole(1), delta=Real(0, "1/100"))
+    assert (verdict := prove(claim)).scope == "all"
+    verdict.document["claim"]["bound"] = too_small
+    with pytest.raises(Rejected, match=r"the conclusion fails|not shown"):
+        check_certificate(verdict.document)
 
 
 @pytest.mark.parametrize(

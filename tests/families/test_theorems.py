@@ -32,10 +32,12 @@ from verify import (
     repeat,
     sup_error,
 )
+from verify.api.measures.families import decide_member
 from verify.cli import exit_code_of
 from verify.kernel.certificate import check_certificate
-from verify.kernel.errors import Rejected
+from verify.kernel.errors import Contradiction, Rejected
 from verify.kernel.families.rule import RULES
+from verify.search.attack import attack_theorems
 
 HAIR = Fraction(1, 10**30)
 STORED = Path(__file__).parents[1] / "stored" / "format-2"
@@ -101,6 +103,10 @@ DAMAGE = [
     ("grid", lambda d: d["proof"][0].update(steps=[{"rule": "empty"}])),
     ("grid", lambda d: d["claim"].update(norm="l1")),
     ("grid", lambda d: widen(d, "2")),
+    ("uniform", lambda d: widen(d, "1.001")),
+    ("uniform", lambda d: d["claim"].update(bound="4^-m/9")),
+    ("uniform", lambda d: d["claim"].update(norm="w1,2")),
+    ("uniform", lambda d: d["claim"].update(relation="==")),
     ("real", lambda d: d["parameters"][0].update(open="none")),
     ("oracle", lambda d: d["parameters"][1].update(range=["0", "2"])),
     ("member", lambda d: d["parameters"][0].update(range=["1", "3"])),
@@ -165,6 +171,15 @@ def test_a_failed_proof_names_the_step_and_the_loop():
 
     with pytest.raises(Rejected, match=r"the step from j to j \+ 1 fails.*invariant="):
         by_proof_alone(stated(claim, N=Whole(1)))
+
+
+@pytest.mark.parametrize("name", ["enclose", "integrate", "count", "size", "compare"])
+def test_the_attack_finds_a_false_proof(name):
+    verdict = prove(sharp(name))
+    attack_theorems([verdict], decide_member)
+    verdict.document["claim"]["bound"] = f"({verdict.document['claim']['bound']})*3/4"
+    with pytest.raises(Contradiction):
+        attack_theorems([verdict], decide_member)
 
 
 def test_a_fault_in_a_narrow_range_is_found():

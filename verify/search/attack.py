@@ -22,7 +22,7 @@ from verify.kernel.problem import Problem
 from verify.kernel.reals import compare
 from verify.kernel.verdict import Goal, Verdict, conjunction
 from verify.kernel.witness import describe_point, enclose_largest_side, witness_step
-from verify.search.families.attack import attack_theorem, theorem_to_attack
+from verify.search.families.attack import Judge, attack_theorem, theorem_to_attack
 from verify.search.points import points_in
 from verify.search.sampling import RationalPoint
 
@@ -105,6 +105,13 @@ class _Target:
         return replace(verdict, simple_witness=point)
 
 
+def attack_theorems(verdicts: Sequence[Verdict], judge: Judge) -> None:
+    leaves = (leaf for verdict in verdicts for leaf in verdict.parts or (verdict,))
+    with _without_source_constants():
+        for theorem in filter(None, map(theorem_to_attack, leaves)):
+            attack_theorem(theorem, _find, judge)
+
+
 def attack(verdicts: Sequence[Verdict]) -> list[Verdict]:
     """`verdicts`, which are instances of one claim, each with what the attack adds to it."""
     leaves = [list(verdict.parts or (verdict,)) for verdict in verdicts]
@@ -114,10 +121,6 @@ def attack(verdicts: Sequence[Verdict]) -> list[Verdict]:
         for j, leaf in enumerate(parts)
         if leaf.problem is not None and leaf.problem.is_extremum
     }
-    theorems = [theorem_to_attack(leaf) for parts in leaves for leaf in parts]
-    with _without_source_constants():
-        for theorem in filter(None, theorems):
-            attack_theorem(theorem, _find)
     if not targets:
         return list(verdicts)
     results = list(verdicts)

@@ -171,9 +171,14 @@ def _attacked(verdicts: list[Verdict], cache: ProofCache | None, deadline: float
     )
     if not has_theorem and (not targets or (cache is not None and cache.has_withstood(targets))):
         return verdicts  # and Hypothesis need not be loaded
-    from verify.search.attack import attack
+    from verify.api.measures.families import decide_member
+    from verify.search.attack import attack, attack_theorems
 
-    results = supervised(partial(attack, verdicts), lambda: deadline, lambda reason: [])
+    def work() -> list[Verdict]:
+        attack_theorems(verdicts, decide_member)
+        return attack(verdicts)
+
+    results = supervised(work, lambda: deadline, lambda reason: [])
     if targets and cache is not None and results == verdicts:
         cache.note_withstood(targets)
     return results or verdicts

@@ -10,7 +10,7 @@ from gmpy2 import mpq
 from verify.api.networks.builder import Expression, as_expression
 from verify.api.networks.families import OfEveryMember, parameters_beside
 from verify.api.networks.members import net_of
-from verify.api.networks.network import Network
+from verify.api.networks.network import Network, size_of_member
 from verify.api.networks.programs import block_of_net, is_family, relabelled, to_block, with_inputs
 from verify.api.networks.targets import input_nodes
 from verify.api.notation.domains import Domain
@@ -21,12 +21,14 @@ from verify.api.statements.statement import Comparison, Statement
 from verify.api.statements.symbols import joined
 from verify.kernel.certificate import read_problem, write_problem
 from verify.kernel.errors import InputError, located
-from verify.kernel.families.family import Block, Error, Piece, Theorem, Unit
+from verify.kernel.families.family import Block, Error, Piece, Size, Theorem, Unit
 from verify.kernel.families.members import region_of
 from verify.kernel.formula import ZERO, Call, Formula, Real, substitute
 from verify.kernel.network import Net
 from verify.kernel.network_file import read_network, write_network
 from verify.kernel.problem import Problem
+from verify.kernel.verdict import Verdict
+from verify.search.options import Options
 
 _LONGEST_FORMULA = 2000
 
@@ -110,6 +112,12 @@ def of_member(theorem: Theorem) -> Statement:
     target = net_of(error.target, {}) if error.target.lines else error.target.outputs
     problem = Problem(net_of(error.network, {}), target, region_of(error), error.norm, error.output)
     return Comparison(as_replayed(problem), theorem.relation, cast(Real, theorem.bound))
+
+
+def decide_member(theorem: Theorem, options: Options) -> Verdict:
+    """Of a theorem about a network, with no parameter left."""
+    of_subject = size_of_member if isinstance(theorem.subject, Size) else of_member
+    return of_subject(theorem).decide(options)
 
 
 def of_every_value(problem: Problem) -> OfEveryMember:

@@ -195,12 +195,9 @@ class Network(Displayed):
         return invoke(Use((), (), self.program), values)
 
     def _of_every_member(self, program: Block, kind: str) -> Any:
-        def of_member(theorem: Theorem) -> Statement:
-            member = Network.of(net_of(theorem.blocks[0], {}))
-            statement: Statement = getattr(member, kind)._compared(theorem.relation, theorem.bound)
-            return statement
-
-        return OfEveryMember(parameters_beside(self.parameters), Size(program, kind), of_member)
+        return OfEveryMember(
+            parameters_beside(self.parameters), Size(program, kind), size_of_member
+        )
 
     def evaluate(self, point: Sequence[Number]) -> Numbers[Exact]:
         """Every output at `point`, exactly; as a formula where it is irrational."""
@@ -339,3 +336,9 @@ def _matrix_norm(layer: Layer, norm: str) -> Real:
         group = {"inf": i, "1": j, "max": (i, j)}[norm]
         sums[group] = sums.get(group, ZERO) + magnitude(weight)
     return largest(list(sums.values()))
+
+
+def size_of_member(theorem: Theorem) -> Statement:
+    size = cast(Size, theorem.subject)
+    measured = getattr(Network.of(net_of(size.network, {})), size.kind)
+    return cast(Statement, measured._compared(theorem.relation, theorem.bound))

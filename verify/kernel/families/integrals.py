@@ -1,7 +1,9 @@
 """The rule `integrate`: L^p norms as formulas in the parameters."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
+from math import prod
 
 from gmpy2 import mpq
 
@@ -9,9 +11,10 @@ from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.families.case import Case, Cell, Invariants, given_invariants
 from verify.kernel.families.slopes import Direction, Slopes
 from verify.kernel.families.space import Space
-from verify.kernel.families.sums import NOTHING, Sum
+from verify.kernel.families.sums import NOTHING, UNITY, Sum
 from verify.kernel.families.teeth import Orbit, density_after, tooth_of
 from verify.kernel.fields import Json, fields
+from verify.kernel.formula import call
 
 
 def _ends(space: Space, name: str) -> tuple[Sum, Sum]:
@@ -128,6 +131,28 @@ def integrate_cell(case: Case, cell: Cell, invariants: Invariants) -> Sum:
         size = space.exact(part) * sign if sign else space.function("abs", space.exact(part))
         total += _without_directions(space, space.reduced(size**p))
     return carried_over(case, space, _integral(space, total, names))
+
+
+def by_its_supremum(case: Case) -> Case:
+    """The rule `uniform`: an L^p norm is at most the supremum times the p-th root of the volume."""
+    error, space, p = case.error, case.space, case.error.measure.p
+    if not isinstance(p, mpq) or error.measure.orders != (0,) or len(error.target.outputs) > 1:
+        raise Inapplicable("the rule uniform is for the L^p norm of one output")
+    if any(None in ends for piece in error.domain for ends in piece.box):
+        raise Inapplicable("the domain has no finite volume")
+    volume = NOTHING
+    for piece in error.domain:
+        sides = [
+            [space.formula(end, case.scope) for end in ends if end is not None]
+            for ends in piece.box
+        ]
+        for low, high in sides:
+            space.require(high - low, "a side of the domain may have no length", strict=True)
+        volume += prod((high - low for low, high in sides), start=UNITY)
+    bound = call("/", case.theorem.bound, call("^", space.formula_of(volume), 1 / p))
+    case.note("the norm is bounded by the supremum")
+    theorem = case.theorem._replace(subject=error._replace(norm="sup"), bound=bound)
+    return replace(case.part(space), theorem=theorem)
 
 
 def carried_over(case: Case, space: Space, f: Sum) -> Sum:

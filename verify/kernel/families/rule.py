@@ -13,7 +13,7 @@ from verify.kernel.families.extrema import check_attain, check_enclose
 from verify.kernel.families.family import Error, Size, Theorem
 from verify.kernel.families.folds import check_fold
 from verify.kernel.families.grid import on_all_cells, on_one_cell
-from verify.kernel.families.integrals import check_integrate
+from verify.kernel.families.integrals import by_its_supremum, check_integrate
 from verify.kernel.families.kinks import check_count
 from verify.kernel.families.members import check_member
 from verify.kernel.families.outliers import check_outliers
@@ -66,6 +66,12 @@ def check_grid(case: Case, step: Json) -> frozenset[int]:
     return on_all_cells(case, possible_signs(on_one_cell(case, step), step["steps"]))
 
 
+def check_uniform(case: Case, step: Json) -> frozenset[int]:
+    fields(step, "uniform", "rule steps")
+    signs = possible_signs(by_its_supremum(case), step["steps"])
+    return frozenset(range(-1, max(signs, default=-1) + 1))
+
+
 # Each rule with its name in a certificate, and the words for it in a verdict.
 RULES: dict[str, tuple[Callable[[Case, Json], frozenset[int]], str]] = {
     "cases": (check_cases, ""),
@@ -75,6 +81,7 @@ RULES: dict[str, tuple[Callable[[Case, Json], frozenset[int]], str]] = {
     "empty": (check_empty, ""),
     "grid": (check_grid, "one cell that stands for all"),
     "integrate": (check_integrate, "exact integration"),
+    "uniform": (check_uniform, ""),
     "count": (check_count, "counting the branches"),
     "member": (check_member, "a proof from the weights of single members"),
     "rescale": (check_rescale, "an ordinary problem in other variables"),
@@ -103,7 +110,7 @@ def _methods(steps: list[Json]) -> list[str]:
     for step in steps:
         found += [_INDUCTION] if step.get("invariants") else []
         found += [RULES[step["rule"]][1]]
-        found += _methods(step["steps"]) if step["rule"] == "grid" else []
+        found += _methods(step["steps"]) if step["rule"] in ("grid", "uniform") else []
         found += (
             [m for part in step["parts"] for m in _methods(part)] if step["rule"] == "cases" else []
         )

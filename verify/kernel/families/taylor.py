@@ -1,7 +1,8 @@
 """Taylor's theorem as a rule for signs: exp(-1/n) >= 1 - 1/n, and (1 + 1/n)^n <= e, for all n."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from math import prod
 
 from gmpy2 import mpq
 
@@ -27,30 +28,37 @@ def coefficients_at(space: Space, op: str, z: Sum, count: int) -> list[Sum]:
 
 
 class SmoothSpace(Space):
-    def _end(self, a: Sum, b: Sum, sign: int) -> mpq | None:
-        """A number beyond both. The extent of a sum in the parameters misses that j/N <= 1."""
-        if isinstance(most := max(self.extent(each * sign)[1] for each in (a, b)), mpq):
+    def _end(self, points: Sequence[Sum], sign: int) -> mpq | None:
+        """A number beyond them all. The extent of a sum in parameters misses that j/N <= 1."""
+        if isinstance(most := max(self.extent(each * sign)[1] for each in points), mpq):
             return most * sign
         ends = (mpq(sign * 2**j) for j in range(4))
-        return next((c for c in ends if all(self.holds((x - c) * -sign) for x in (a, b))), None)
+        return next((c for c in ends if all(self.holds((x - c) * -sign) for x in points)), None)
 
-    def _near(self, op: str, z: Sum, centre: Sum, order: int) -> tuple[Sum, Sum] | None:
-        """Two polynomials in z - centre, between which the function lies."""
-        if (key := ("taylor", op, z, centre, order)) not in self._known:
-            self._known[key] = None
-            low, high = (self._end(z, centre, sign) for sign in (-1, 1))
-            scratch = Space(self.tick)
-            scratch.notes.trusts = self.notes.trusts
-            between = scratch.declare(Symbol(lows=closed(low), highs=closed(high)))
-            with suppress(Rejected):
-                *first, last = coefficients_at(scratch, op, between, order + 1)
-                at_centre = Translation(scratch, self, dict.fromkeys(between.names, centre))
-                start = Sum.total(at_centre.of(c) * (z - centre) ** j for j, c in enumerate(first))
-                ends = scratch.extent(last)
-                if all(isinstance(end, mpq) for end in ends):
-                    self._known[key] = tuple(start + (z - centre) ** order * mpq(e) for e in ends)
-        known: tuple[Sum, Sum] | None = self._known[key]
-        return known
+    def _interpolated(self, op: str, z: Sum, *nodes: Sum) -> tuple[Sum, Sum] | None:
+        """Two polynomials in z between which the function lies: Taylor's if the nodes are equal,
+        and else the chord between two, each with an end of Lagrange's remainder."""
+        if (key := ("interpolated", op, z, nodes)) in self._known:
+            known: tuple[Sum, Sum] | None = self._known[key]
+            return known
+        self._known[key], a, b = None, nodes[0], nodes[-1]
+        low, high = (self._end((z, a, b), sign) for sign in (-1, 1))
+        scratch = Space(self.tick)
+        scratch.notes.trusts = self.notes.trusts
+        between = scratch.declare(Symbol(lows=closed(low), highs=closed(high)))
+        with suppress(Rejected):
+            *first, last = coefficients_at(scratch, op, between, len(nodes) + 1)
+            first = list(map(Translation(scratch, self, dict.fromkeys(between.names, a)).of, first))
+            if a != b:
+                first[1] = (self.function(op, b) - first[0]) * self.inverse(b - a)
+            start = Sum.total(c * (z - a) ** j for j, c in enumerate(first))
+            rest, (least, most) = (
+                prod((z - node for node in nodes), start=UNITY),
+                scratch.extent(last),
+            )
+            if isinstance(least, mpq) and isinstance(most, mpq):
+                self._known[key] = start + rest * least, start + rest * most
+        return self._interpolated(op, z, *nodes)
 
     def _enclosures(self, f: Sum, name: str) -> Iterator[tuple[Sum, Sum] | None]:
         """A function is expanded where f has it first, or else about a number. A power is the
@@ -58,16 +66,17 @@ class SmoothSpace(Space):
         op, arguments = self.symbols[name].op, self.symbols[name].arguments
         z, number = arguments[0], Sum.of(arguments[0].terms.get((), ZERO))
         if op == "^" and z != number and self.holds(z, strict=True) and self.holds(number - 1):
-            for ends in (self._near("log", z, number, order) for order in _ORDERS):
+            for ends in (self._interpolated("log", z, *[number] * order) for order in _ORDERS):
                 if ends is not None:
                     low, high = (self.function("exp", end * arguments[1]) for end in ends)
                     yield low, high
         elif op in FUNCTIONS and FUNCTIONS[op].series and z != number:
-            alike = (self.symbols[n] for n in f.names if self.symbols[n].op == op)
-            first = min(alike, key=lambda each: each.rank).arguments[0]
-            centre = number if first == z else first
+            alike = (self.symbols[n] for n in f.names - {name} if self.symbols[n].op == op)
+            others = [each.arguments[0] for each in sorted(alike, key=lambda each: each.rank)]
+            if len(others) == 2:
+                yield self._interpolated(op, z, *others)
             for order in _ORDERS:
-                yield self._near(op, z, centre, order)
+                yield self._interpolated(op, z, *[next(iter(others), number)] * order)
 
     def _expansions(self, f: Sum, name: str) -> Iterator[Option]:
         if not (self._opening and self.symbols[name].arguments):

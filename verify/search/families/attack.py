@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from random import Random
 from typing import Any, cast
 
 from gmpy2 import mpq
 
 from verify.kernel.balls import ends, precision
-from verify.kernel.errors import Contradiction, InputError
+from verify.kernel.errors import Contradiction, InputError, OutOfTime
 from verify.kernel.evaluate import VALUES
 from verify.kernel.families.document import read_theorem
 from verify.kernel.families.family import Error, Theorem
@@ -28,8 +29,12 @@ from verify.search.families.samples import (
     with_adversary,
 )
 from verify.search.families.witnesses import residuals_at
+from verify.search.options import Options
 
 _EXAMPLES, _FURTHEST, _GRID, _POINTS_COMPARED = 30, 12, 2**16, 5
+_MEMBERS, _SECONDS = 6, 0.5
+# Decides a theorem that has no parameter and no any_network left.
+Judge = Callable[[Theorem, Options], Verdict]
 _STEP = mpq(1, 2**64)
 
 
@@ -94,7 +99,7 @@ def breaks(member: Theorem, part: int, shares: list[mpq]) -> str:
 def theorem_to_attack(verdict: Verdict) -> Theorem | None:
     if not verdict or verdict.document is None or "parameters" not in verdict.document:
         return None
-    return theorem if is_open_to_points(theorem := read_theorem(verdict.document)) else None
+    return read_theorem(verdict.document)
 
 
 def is_open_to_points(theorem: Theorem) -> bool:
@@ -107,26 +112,30 @@ def is_open_to_points(theorem: Theorem) -> bool:
 
 
 def attack_theorem(
-    theorem: Theorem, find: Callable[[Any, Callable[[Any], bool], int], Any]
+    theorem: Theorem, find: Callable[[Any, Callable[[Any], bool], int], Any], judge: Judge
 ) -> None:
-    """A point that contradicts it is a bug in netproof, and is raised as one."""
+    """A point that contradicts it is a bug in netproof, and is raised as one. Where points say
+    nothing, as of sizes and integrals, a few small members are decided whole."""
     from hypothesis import strategies as st
 
-    size = len(theorem.subject.network.inputs) if isinstance(theorem.subject, Error) else 0
+    by_points = is_open_to_points(theorem)
+    examples, furthest = (_EXAMPLES, _FURTHEST) if by_points else (_MEMBERS, _FURTHEST // 2)
+    error = theorem.subject
+    size = len(error.network.inputs) if by_points and isinstance(error, Error) else 0
     share = st.one_of(
         st.integers(0, _GRID).map(lambda j: mpq(j, _GRID)),
         st.integers(0, _FURTHEST + 4).flatmap(
             lambda d: st.integers(0, 2**d).map(lambda j: mpq(j, 2**d))
         ),
     )
-    places = st.tuples(*[st.tuples(share, st.integers(0, _FURTHEST))] * len(theorem.parameters))
+    places = st.tuples(*[st.tuples(share, st.integers(0, furthest))] * len(theorem.parameters))
     cases = st.tuples(
         places, st.sampled_from([1, -1]), st.integers(0, 8), st.tuples(*[share] * size)
     )
 
     def contradiction(case: Any) -> str:
         values: Values = {}
-        with suppress(InputError):  # the member is too large
+        with suppress(InputError, OutOfTime):  # the member is too large
             for parameter, (where, step) in zip(theorem.parameters, case[0]):
                 span = range_at(parameter, values)
                 if (
@@ -137,9 +146,12 @@ def attack_theorem(
                     return ""
                 values[parameter.name] = value
             member = with_adversary(theorem_with(theorem, values), mpq(case[1]), mpq(1000))
+            if not by_points:
+                verdict = judge(member, replace(Options.within(_SECONDS), sharpen=False))
+                return label_of(values) or "its one member" if verdict.status == "refuted" else ""
             if place := breaks(member, case[2], list(case[3])):
                 return f"{label_of(values)} and {place}"
         return ""
 
-    if case := find(cases, lambda case: bool(contradiction(case)), _EXAMPLES):
+    if case := find(cases, lambda case: bool(contradiction(case)), examples):
         raise Contradiction(f"a test at {contradiction(case)} contradicts the proof that {theorem}")

@@ -1,7 +1,7 @@
 """Decides a theorem: a proof for all values, or a member that breaks it."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice, product, takewhile
@@ -15,14 +15,11 @@ from verify.kernel.families.family import Error, Theorem
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.verdict import Verdict
 from verify.search.attempt import ticker
-from verify.search.families.attack import breaks, is_open_to_points
+from verify.search.families.attack import Judge, breaks, is_open_to_points
 from verify.search.families.proofs import find_proof
 from verify.search.families.samples import Values, label_of, samples, theorem_with, with_adversary
 from verify.search.families.splitting import Effort
 from verify.search.options import Options
-
-# Decides a theorem that has no parameter and no any_network left.
-Judge = Callable[[Theorem, Options], Verdict]
 
 # A share of the error that is allowed, and the slope of the error outside the box.
 _ADVERSARIES = ((ONE, ZERO), (-ONE, ZERO), (ONE, mpq(1000)), (-ONE, mpq(-1000)))

@@ -27,7 +27,7 @@ def _moving_kinks(visit: Visit, first: Sum, last: Sum | None) -> tuple[Space, st
     """In the steps after `first`: the index, and what switches with it but not with the state."""
     space = visit.run.space.copy()
     space.notes = Notes()
-    k = space.declare(Symbol(lows=closed(first + 1), highs=closed(last), fixed=True, whole=True))
+    k = space.declare(Symbol(lows=closed(first + 1, 1), highs=closed(last), fixed=True, whole=True))
     state = [space.declare(Symbol()) for _ in visit.entry]
     run = Trusting(space, visit.run.scope, lambda _: Invariant(()), visit.run.path)
     symbols = (space.symbols[name] for name in sorted(space.sources(*visit.step(run, state, k))))

@@ -11,7 +11,7 @@ from verify.kernel.families.cells import split
 from verify.kernel.families.extrema import enclose_cell, supremum_norm
 from verify.kernel.families.family import Error, Piece, Size, Theorem
 from verify.kernel.families.grid import on_one_cell
-from verify.kernel.families.integrals import integrate_cell
+from verify.kernel.families.integrals import by_its_supremum, integrate_cell
 from verify.kernel.families.kinks import count_cell
 from verify.kernel.families.members import problem_of
 from verify.kernel.families.rule import certified, check_empty, possible_signs
@@ -144,6 +144,13 @@ def by_grid(case: Case, effort: Effort, options: Options) -> list[Json]:
         effort.suspects += [{name: each[name] for name in case.symbols} for each in own.suspects]
 
 
+def by_supremum(case: Case, effort: Effort, options: Options) -> list[Json]:
+    if case.theorem.relation not in ("<=", "<"):
+        raise Inapplicable("a supremum bounds an integral from above")
+    own = Effort(effort.splits, effort.halvings)  # where the supremum fails, nothing is suspect
+    return [{"rule": "uniform", "steps": _by_cases(by_its_supremum(case), own, options)}]
+
+
 def by_conjecture(case: Case, effort: Effort, options: Options) -> list[Json]:
     """Members with fewer steps than the induction needs are cases of their own."""
     check = partial(enclose_cell, strict=False)
@@ -176,6 +183,7 @@ ENGINES: list[Engine] = [
     by_emptiness,
     by_grid,
     by_formulas,
+    by_supremum,
     by_conjecture,
     by_weights,
     by_rescaling,
