@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import partial
 from importlib import import_module
+from itertools import pairwise
 from math import comb
 from random import Random
 from typing import NamedTuple
@@ -13,7 +14,18 @@ from typing import NamedTuple
 from benchmarks.harness import Row, Timing, in_turns, measure, require
 from constructions.finite_difference import logistic_derivative
 from constructions.mhaskar import CUBE, INTERVAL, mhaskar
-from verify import Box, Network, Quantity, activate, exact, inputs, layer, prove, sup_error
+from verify import (
+    Box,
+    Network,
+    Quantity,
+    activate,
+    exact,
+    inputs,
+    layer,
+    lipschitz,
+    prove,
+    sup_error,
+)
 
 Bounds = tuple[Fraction, Fraction]
 
@@ -140,6 +152,19 @@ def product() -> Callable[[], Bounds]:
     return _proving(sup_error(network, "x*y", on=Box(x=(-1, 1), y=(-1, 1))))
 
 
+def steepest_slope() -> Callable[[], Bounds]:
+    random, sizes = Random(0), (2, 8, 8, 1)
+
+    def weights(count: int) -> list[Fraction]:
+        return [Fraction(random.randint(-1024, 1024), 1024) for _ in range(count)]
+
+    layers = [
+        layer([weights(a) for _ in range(b)], weights(b), "tanh" if b > 1 else "identity")
+        for a, b in pairwise(sizes)
+    ]
+    return _proving(lipschitz(Network.from_layers(layers), on=Box(x=(-1, 1), y=(-1, 1))))
+
+
 def largest_mhaskar() -> Callable[[], Bounds]:
     return _proving(sup_error(mhaskar(32), CUBE, on=INTERVAL))
 
@@ -154,6 +179,10 @@ def rows() -> Iterator[Row]:
     timing = measure(product)
     require(0 < timing.answer[0] < Fraction(1, 10**8), "the product's error")
     yield Row("Product of two inputs from tanh units", timing)
+    timing = measure(steepest_slope)
+    low, high = timing.answer
+    require(high - low <= low / 10**10, "the Lipschitz constant's digits")
+    yield Row("Lipschitz constant of a 2-8-8-1 tanh network", timing, most_seconds=2)
     timing = measure(largest_mhaskar, repeats=1)
     require(abs(timing.answer[0] * 10**5 - Fraction("1.4287415")) < 10**-7, "Mhaskar's error")
     yield Row("Mhaskar, N = 32, weights to 1e956", timing, most_megabytes=500)

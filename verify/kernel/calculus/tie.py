@@ -136,7 +136,8 @@ def excesses(ledger: Ledger, value: Real) -> tuple[Graph, list[Form]]:
 
 
 def is_zero(graph: Graph, constant: Form) -> bool:
-    return not Inequality(graph, constant, (Span(ZERO, ZERO),) * len(graph.inputs)).factors(True)[0]
+    claim = Inequality(graph, constant, (Span(ZERO, ZERO),) * len(graph.inputs))
+    return any(not claim.factors(expanded)[0] for expanded in (False, True))
 
 
 def tends_to_zero(graph: Graph, form: Form, node: int) -> bool:

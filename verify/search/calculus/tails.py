@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import count
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from verify.kernel.problem import Side
 from verify.kernel.smooth.prepared import PreparedProblem, outer_box, prepare
 from verify.kernel.verdict import Goal
 from verify.search.attempt import Attempt
+from verify.search.calculus.antiderivatives import find_antiderivative
 from verify.search.lemmas import settled
 from verify.search.sampling import corners
 
@@ -164,6 +166,9 @@ def _by_digits(attempt: Attempt, search: _Search, far: Far) -> None:
     goal, ledger = attempt.goal, attempt.ledger
     rounds = [2, goal.digits] if goal.bound is None else [2, 5, goal.digits, 20, 40]
     for digits in rounds[ledger.upper < INFINITY :]:
+        if digits == goal.digits and not attempt.decided:
+            with suppress(Inapplicable):  # no number of digits would settle a tie
+                find_antiderivative(attempt)
         if attempt.decided and (attempt.has_value or not attempt.options.sharpen):
             return
         if isinstance(level := ledger.lower, mpq) and ledger.upper < INFINITY:

@@ -1,0 +1,195 @@
+"""Whole lines, ties and identities: each value, its near misses, and moves that must not pass."""
+
+import json
+from contextlib import suppress
+from fractions import Fraction
+from random import Random
+
+import pytest
+from campaign_kinds.parts import Unit, box, claim_of, domain_of, written
+from gmpy2 import mpq
+from oracles import number
+
+from verify import (
+    Box,
+    Network,
+    Reals,
+    inputs,
+    l1_error,
+    l2_error,
+    lipschitz,
+    max_error,
+    prove,
+    sup_error,
+)
+from verify.kernel.balls import precision
+from verify.kernel.calculus.asymptotics import Asymptotics, FarCell
+from verify.kernel.calculus.inequalities import BITS
+from verify.kernel.calculus.normal import normal_form
+from verify.kernel.certificate import check_certificate, read_problem, write_certificate
+from verify.kernel.errors import Inapplicable, Rejected
+from verify.kernel.functions import INFINITY
+from verify.kernel.graph import Graph
+from verify.kernel.ledger import Ledger
+from verify.kernel.network_file import read_network
+from verify.kernel.parser import parse_formula
+from verify.kernel.reals import enclose_at
+from verify.kernel.smooth.images import Unbounded
+
+LINE, PLANE, UNIT = Reals("x"), Reals("x y"), Box(x=(0, 1))
+SPACE, CUBE = Reals("x y z"), Box(x=(0, 1), y=(0, 1), z=(0, 1))
+SECONDS = 60
+
+
+def of(norm, formula, on):
+    return norm(Network(inputs(" ".join(on.variables)), [0]), f"-({formula})", on=on)
+
+
+def ledger_of(norm, formula, span):
+    zero = written([[Unit([0], activation="identity")]])
+    return Ledger(
+        read_problem(read_network(zero), claim_of(f"-({formula})", domain_of(box(span)), norm))
+    )
+
+
+VALUES = {
+    "a limit": (sup_error, "x/(1 + abs(x))", LINE, "1"),
+    "a kink": (sup_error, "log(1 + exp(x)) - relu(x)", LINE, "log(2)"),
+    "a slope": (lipschitz, "tanh(x)", LINE, "1"),
+    "a slope beside a kink": (lipschitz, "x*abs(x)/(1 + x^2)", LINE, "3*sqrt(3)/8"),
+    "a peak beside a pole": (sup_error, "where(x > 0, x*log(x), 0)", UNIT, "1/e"),
+    "a rest": (sup_error, "cos(2*x) + 2*sin(x)^2 - 1 + relu(1 - abs(x - 99))/7", LINE, "1/7"),
+    "a product": (max_error, "x*(1 - x)*y*(1 - y)*z*(1 - z)", CUBE, "1/64"),
+    "a maximum": (sup_error, "log(exp(x) + exp(y) + exp(z)) - max(x, y, z)", SPACE, "log(3)"),
+    "an integral": (l1_error, "1/(1 + x^2)", LINE, "pi"),
+    "many periods": (l2_error, "sin(10^6*pi*x)", UNIT, "sqrt(1/2)"),
+}
+
+
+@pytest.mark.parametrize("name", VALUES)
+def test_a_sharp_value_is_proved_and_its_proof_shows_no_less(name):
+    *given, value = VALUES[name]
+    verdict = prove(of(*given) == value, timeout=SECONDS)
+    assert verdict.status == "proved"
+    document = json.loads(json.dumps(write_certificate(verdict)))
+    assert check_certificate(document).status == "proved"
+    lower = f"{value} - 2^-300"
+    claim = document["claim"] | {"relation": "<=", "bound": lower}
+    proof = [step | {"value": lower} if "value" in step else step for step in document["proof"]]
+    with pytest.raises(Rejected):
+        check_certificate(document | {"claim": claim, "proof": proof, "lower": "0", "upper": "inf"})
+
+
+@pytest.mark.parametrize(
+    ("formula", "bound"),
+    [
+        ("exp(-min(x^2 + y^2, 5)) - exp(-x^2 - y^2)", "exp(-5)"),
+        ("exp(-min(x^2 + x*y + 2*y^2, 5)) - exp(-x^2 - x*y - 2*y^2)", "exp(-5)"),
+        ("exp(-min(x^2, 5) - min(y^2, 5)) - exp(-x^2 - y^2)", "exp(-5)"),
+        ("x/sqrt((x^2 + y^2)/2 + 1/1000)", "sqrt(2)"),
+        ("(x*exp(99*x) + y*exp(99*y))/(exp(99*x) + exp(99*y)) - max(x, y)", "0.27847/99"),
+    ],
+)
+def test_a_bound_on_the_plane(formula, bound):
+    error = of(sup_error, formula, PLANE)
+    assert prove(error <= bound, timeout=SECONDS).status == "proved"
+    assert prove(error <= f"0.99*{bound}", timeout=SECONDS).status == "refuted"
+
+
+@pytest.mark.parametrize("rest", ["2^-300", "2^-300*cos(x)", "exp(-(x - 10^9)^2)/10^6"])
+def test_a_near_identity_is_refuted(rest):
+    error = of(sup_error, f"tanh(x) - 2*sigmoid(2*x) + 1 + {rest}", LINE)
+    assert prove(error <= 0, timeout=SECONDS).status == "refuted"
+
+
+FORWARD, SIGNED, RANGE = (0, 1), (-1, 1), ["range"]
+FALSE_PROOFS = {
+    "a slope of the wrong sign": ("x", FORWARD, [["monotone", 1, -1], RANGE, RANGE]),
+    "a slope across a jump": ("heaviside(x - 1/2)", FORWARD, [["monotone", 1, -1], RANGE, RANGE]),
+    "a side left out": ("x", SIGNED, [["split", 1, "0"], RANGE]),
+    "a point left out": ("heaviside(x)*heaviside(-x)", SIGNED, [["split", 1, "0"], RANGE, RANGE]),
+    "a narrower box": ("x", SIGNED, [["widen", 1, "-1", "0"], RANGE]),
+    "a change that folds": ("-x", SIGNED, [["change", 1, "x1^2", "sqrt(x1)"], RANGE]),
+    "a convex function": ("x^2", SIGNED, [["concave", ["0"]], RANGE]),
+    "a pole that cancels": ("x/x - 1", SIGNED, [["factors", 0, []], RANGE, RANGE]),
+    "the wrong signs": ("x*(1 - x)", FORWARD, [["factors", 0, [1]], RANGE]),
+    "a root against a negative": ("sqrt(x) + 2", FORWARD, [["unfold"], RANGE, RANGE]),
+    "a root of either sign": ("x*sqrt(x + 2)", SIGNED, [["unfold"], RANGE]),
+    "a term that counts": ("x - x^2", FORWARD, [["drop"], RANGE]),
+    "a slide downhill": ("x", FORWARD, [["slide", ["0"]], RANGE, RANGE]),
+    "a late leading term": ("1/x^2 - 1/(9*x)", (2, "inf"), [["leading", 3]]),
+    "an empty lemma": ("x", FORWARD, [["lemma", []]]),
+}
+
+
+@pytest.mark.parametrize("name", FALSE_PROOFS)
+def test_a_false_inequality_is_rejected(name):
+    formula, on, moves = FALSE_PROOFS[name]
+    ledger = ledger_of("max", formula, on)
+    with pytest.raises(Rejected):
+        ledger.apply({"rule": "tie", "value": "0", "moves": moves})
+
+
+def test_a_slope_is_not_reached_at_a_kink():
+    ledger = ledger_of("lipschitz", "relu(x)", (-1, 0))
+    step = {"rule": "tie", "value": "1", "moves": [], "reached": {"objective": 0, "point": ["0"]}}
+    with pytest.raises(Rejected, match="may jump"):
+        ledger.apply(step)
+
+
+def test_an_identity_serves_no_norm_with_derivatives():
+    ledger = ledger_of("lipschitz", "tanh(x)", FORWARD)
+    with pytest.raises(Inapplicable):
+        ledger.apply({"rule": "identity", "expanded": 0, "lemma": []})
+
+
+def random_formula(rng, depth):
+    if not depth:
+        return rng.choice(("x", "x", "(1 - 2*x)", "(x/3 + 1)", "(1/x)", "(3/2)"))
+    a, b = random_formula(rng, depth - 1), random_formula(rng, rng.randrange(depth))
+    shapes = ("(A + B)", "(A - B)", "(A*B)", "(A/(1 + B^2))", "sqrt(1 + A^2)", "log(2 + A^2)")
+    shapes += ("tanh(A)", "sigmoid(A)", "atan(A)", "erf(A)", "exp(-abs(A))", "cos(A)", "relu(A)")
+    return rng.choice(shapes).replace("A", a).replace("B", b)
+
+
+def graph_of(text):
+    graph = Graph(1)
+    return graph, graph.formula(parse_formula(text, ["x"]), {"x": graph.inputs[0]})
+
+
+ROUNDING = Fraction(1, 10**60)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_asymptotics_hold_the_values_of_mpmath(seed):
+    rng, compared = Random(seed), 0
+    for _ in range(40):
+        text, start = random_formula(rng, 3), rng.choice((1, -1)) * rng.choice((1, 3, 20))
+        graph, form = graph_of(text)
+        side = (mpq(start), INFINITY) if start > 0 else (-INFINITY, mpq(start))
+        with precision(BITS), suppress(Unbounded):
+            far = Asymptotics(graph, FarCell.covering([side])[0], rng.choice((1, 2, 3, 6)))
+            low, high = far.values(far.of(form))
+            for stretch in (1, Fraction(9, 8), 2, 7, 100, 10**6):
+                value = number(text, x=start * stretch)
+                assert low <= mpq(value + ROUNDING) and mpq(value - ROUNDING) <= high, (text, start)
+            compared += 1
+    assert compared > 30
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_normal_form_has_the_values_of_mpmath(seed):
+    rng, compared = Random(seed), 0
+    for _ in range(40):
+        text, side = random_formula(rng, 3), rng.choice(((1, 3), (-3, -1), (mpq(1, 8), 1)))
+        graph, form = graph_of(text)
+        x = mpq(side[0] * 4 + side[1] * 3) / 7
+        with precision(BITS), suppress(Inapplicable):
+            net, box = graph.subgraph([form], defined=True), [tuple(map(mpq, side))]
+            normal, value = normal_form(net, box, graph.tick, expanded=rng.random() < 0.5)
+            point = Graph(1)
+            (there,) = point.copied(normal.graph, [normal.written(value)], {1: point.rational(x)})
+            found = enclose_at(point.real(there), BITS)[0]
+            assert abs(found - mpq(number(text, x=str(x)))) < mpq(1, 10**40), text
+            compared += 1
+    assert compared > 30
