@@ -92,6 +92,12 @@ def require_small(entries: int, what: str) -> None:
         raise InputError(f"too many {what}: at most {MOST_ENTRIES} are tabulated")
 
 
+def require_steps(**counts: object) -> None:
+    """Of a loop, which itself refuses a count that is no whole number. A theorem's parameter has a
+    range of its own."""
+    require_whole(1, **{name: n for name, n in counts.items() if isinstance(n, int)})
+
+
 def require_whole(least: int, **values: object) -> None:
     for name, value in values.items():
         if not isinstance(value, int) or value < least:

@@ -61,7 +61,8 @@ def _derivative(activation: str, order: int, t: Number) -> Exact:
     if activation == "exp":
         return exact(f"exp({t})")
     if activation == "sigmoid":
-        return exact(logistic_derivative(order, exact(f"sigmoid({t})")))
+        terms = enumerate(_logistic_polynomial(order))
+        return exact(" + ".join(f"({c})*sigmoid({t})^{power}" for power, c in terms if c))
     raise InputError("the activation must be exp or sigmoid")
 
 

@@ -5,20 +5,24 @@ from fractions import Fraction
 from itertools import count, pairwise, product
 from typing import NamedTuple
 
-from constructions._calculus import require_whole
+from constructions._calculus import require_steps
 from constructions._results import lectures
 from constructions._sources import LECTURES, OURS
 from verify import (
     Box,
+    Expression,
     Network,
     Statement,
+    Whole,
     claim,
     construction,
     exact,
     inputs,
     integral,
     relu,
+    repeat,
     sup_error,
+    theorem,
     uncheckable,
 )
 
@@ -26,42 +30,47 @@ UNIT = Box(x=(0, 1))
 
 
 class Curve(NamedTuple):
-    """For a g with g(0) = g'(0) = 0: g'' as a formula in {u}, and sup |g''| + sup |g'''|."""
+    """For a g with g(0) = g'(0) = 0: the coefficients of g'', and sup |g''| + sup |g'''|."""
 
-    curvature: str
+    curvature: tuple[int, ...]
     size: int
 
 
 CURVES = {
-    "x^2": Curve("2", 2),
-    "x^3": Curve("6*{u}", 12),
-    "x^4 - x^2": Curve("12*{u}^2 - 2", 34),
+    "x^2": Curve((2,), 2),
+    "x^3": Curve((0, 6), 12),
+    "x^4 - x^2": Curve((-2, 0, 12), 34),
 }
 
 
 @construction
 def riemann(m: int = 10, g: str = "x^2", shift: str = "0") -> Network:
     """(1/m) sum g''(u_j) relu(x - u_j), with knots u_j = (j - shift)/m for j = 1, ..., m."""
-    require_whole(1, m=m)
+    require_steps(m=m)
     (x,) = inputs("x")
-    knots = [(j - exact(shift)) / m for j in range(1, m + 1)]
-    terms = (relu(x - u) * exact(CURVES[g].curvature.format(u=f"({u})")) / m for u in knots)
-    return Network([x], [sum(terms)])
+
+    def add_unit(j: int, total: Expression) -> tuple[Expression]:
+        u = (j - exact(shift)) / m
+        curvature = sum(c * u**power for power, c in enumerate(CURVES[g].curvature))
+        return (total + relu(x - u) * curvature / m,)
+
+    return Network([x], repeat(add_unit, (0,), times=m))
 
 
 @claim(g=CURVES, x=("0", "1/3", "1"), source=LECTURES, covers=lectures.RIEMANN)
 def integral_of_relus(g: str, x: str) -> Statement:
     """For these g and `x`, g(x) is the integral of g''(u) times `relu(x - u)` over `u` in [0,
     1]."""
-    mixture = f"({CURVES[g].curvature.format(u='u')})*relu({x} - u)"
+    curvature = " + ".join(f"({c})*u^{power}" for power, c in enumerate(CURVES[g].curvature) if c)
+    mixture = f"({curvature})*relu({x} - u)"
     return integral(mixture, on=Box(u=(0, 1))) == g.replace("x", f"({x})")
 
 
-@claim(g=CURVES, m=(150, 200), source=OURS, covers=lectures.RIEMANN)
+@theorem(g=CURVES, m=Whole(1), source=OURS, covers=lectures.RIEMANN)
 def riemann_error(g: str, m: int) -> Statement:
     """For these g, the Riemann sum with `m` units is within (sup |g''| + sup |g'''|)/(2m) of g on
     [0, 1]."""
-    return sup_error(riemann(m, g), g, on=UNIT) <= Fraction(CURVES[g].size, 2 * m)
+    return sup_error(riemann(m, g), g, on=UNIT) <= Fraction(CURVES[g].size, 2) / m
 
 
 @claim(m=(1, 2, 3, 5, 10), source=OURS, covers=lectures.RIEMANN.remark)
@@ -70,10 +79,10 @@ def riemann_error_is_sharp(m: int) -> Statement:
     return sup_error(riemann(m), "x^2", on=UNIT) == Fraction(1, m)
 
 
-@claim(m=(1, 2, 3, 5, 10), source=OURS, covers=lectures.RIEMANN.remark)
+@theorem(m=Whole(1), source=OURS, covers=lectures.RIEMANN.remark)
 def midpoint_error(m: int) -> Statement:
     """With knots at the midpoints, the error for `x^2` falls to exactly `1/(4*m^2)`."""
-    return sup_error(riemann(m, shift="1/2"), "x^2", on=UNIT) == Fraction(1, 4 * m * m)
+    return sup_error(riemann(m, shift="1/2"), "x^2", on=UNIT) == Fraction(1, 4) / m**2
 
 
 def interpolant(points: Sequence[Sequence[int]], values: Sequence[Fraction]) -> Network:

@@ -5,7 +5,7 @@ from fractions import Fraction
 from itertools import accumulate
 from typing import Any
 
-from constructions._calculus import require_whole
+from constructions._calculus import require_steps
 from constructions._results import lectures
 from constructions._sources import LECTURES, OURS
 from verify import (
@@ -22,6 +22,7 @@ from verify import (
     error_range,
     inputs,
     relu,
+    repeat,
     sup_error,
     theorem,
 )
@@ -51,10 +52,10 @@ def parabola(m: int) -> Network:
 @construction
 def shallow(n: int) -> Network:
     """The best line on each of n equal intervals, as n units in one layer."""
-    require_whole(1, n=n)
+    require_steps(n=n)
     (x,) = inputs("x")
-    h = Fraction(1, n)
-    kinks = sum(relu(x - j * h) for j in range(1, n))
+    h = Fraction(1) / n
+    (kinks,) = repeat(lambda j, total: (total + relu(x - j * h),), (0,), times=n - 1)
     return Network([x], [relu(h**2 / 8 + (1 - h) * x) - 2 * h * kinks])
 
 
@@ -111,12 +112,17 @@ def size() -> Statement:
     )
 
 
+@theorem(n=Whole(1), source=OURS, covers=lectures.SHALLOW_PARABOLA.remark)
+def shallow_error(n: int) -> Statement:
+    """Our shallow network with `n` pieces has the error `1/(8*n^2)`."""
+    return sup_error(shallow(n), TARGET, on=UNIT) == Fraction(1, 8) / n**2
+
+
 @claim(n=(*range(1, 7), 100), source=OURS, covers=lectures.SHALLOW_PARABOLA.remark)
-def shallow_error(n: int) -> Iterator[Statement]:
-    """One layer of `n` units attains the error `1/(8*n^2)`."""
-    network = shallow(n)
-    yield sup_error(network, TARGET, on=UNIT) == Fraction(1, 8 * n**2)
-    yield network.units <= n
+def shallow_size(n: int) -> Iterator[Statement]:
+    """Our shallow network with `n` pieces has one layer of at most `n` units."""
+    yield shallow(n).depth <= 1
+    yield shallow(n).units <= n
 
 
 @theorem(a=Real(0, 1), h=Real(0, 1), j=Whole(0), source=OURS, covers=lectures.SHALLOW_PARABOLA.step)

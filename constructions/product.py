@@ -13,6 +13,7 @@ from verify import (
     Box,
     Expression,
     Network,
+    Quantity,
     Statement,
     Whole,
     block,
@@ -68,16 +69,20 @@ def rounds(r: int) -> int:
     return (r - 1).bit_length()
 
 
+def _error(r: int, m: int) -> Quantity:
+    return sup_error(product(r, m), fold("x*y", r), on=hypercube(r))
+
+
 @theorem(r=Whole(1), m=Whole(1), source=OURS, covers=lectures.TAYLOR.step)
 def error(r: int, m: int) -> Statement:
     """Our network for the product of `r` numbers in [0, 1] errs by at most `(r - 1)*4^(-m - 2)`."""
-    return sup_error(product(r, m), fold("x*y", r), on=hypercube(r)) <= (r - 1) * sharp(m)
+    return _error(r, m) <= (r - 1) * sharp(m)
 
 
-@claim(r=(2, 3, 8), m=(8, 12), source=RECALLED, covers=lectures.TAYLOR.step)
+@theorem(r=Whole(1), m=Whole(1), source=RECALLED, covers=lectures.TAYLOR.step)
 def stated_error(r: int, m: int) -> Statement:
     """Our network for the product of `r` numbers errs by at most the recalled `r^2*2^-m`."""
-    return sup_error(product(r, m), "*".join(numbered(r)), on=cube(r)) <= Fraction(r * r, 2**m)
+    return _error(r, m) <= r * r * Fraction(1, 2) ** m
 
 
 @claim(r=(2, 3, 5, 7, 16), m=(1, 5), source=OURS, covers=lectures.TAYLOR.step)
@@ -108,7 +113,7 @@ def monomials(gamma: int, m: int) -> Iterator[Statement]:
             yield network.depth <= 1 + (m + 5) * rounds(gamma)
 
 
-@claim(m=(1, 2, 16), source=OURS, covers=lectures.TAYLOR.remark)
+@theorem(m=Whole(1), source=OURS, covers=lectures.TAYLOR.remark)
 def square_is_sharp(m: int) -> Statement:
     """The network for `x^2` errs by exactly `4^(-m - 2)`."""
     return sup_error(monomial([2], m), "x1^2", on=cube(1)) == sharp(m)

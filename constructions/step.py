@@ -13,6 +13,7 @@ from verify import (
     Box,
     Network,
     Number,
+    Real,
     Reals,
     Statement,
     activate,
@@ -23,11 +24,13 @@ from verify import (
     l1_error,
     relu,
     sup_error,
+    theorem,
     uncheckable,
 )
 
 STEP = "heaviside(x)"
 SLOPES = (1, 10, 1000, 10**9)
+STEEP = Real(1, "inf")
 
 
 @construction
@@ -65,9 +68,9 @@ def logistic(alpha: Number = 10) -> Network:
     return Network([x], [activate("sigmoid", x * alpha)])
 
 
-@claim(alpha=SLOPES, source=OURS, covers=lectures.STEP.remark)
-def not_uniform(alpha: int) -> Iterator[Statement]:
-    """At each of these slopes, the ramp misses the step by 1 and the logistic unit by 1/2.
+@theorem(alpha=STEEP, source=OURS, covers=lectures.STEP.remark)
+def not_uniform(alpha: Fraction) -> Iterator[Statement]:
+    """At every slope from 1 on, the ramp misses the step by 1 and the logistic unit by 1/2.
 
     So the approximation is one in the mean, as the other claims make precise.
     """
@@ -75,12 +78,12 @@ def not_uniform(alpha: int) -> Iterator[Statement]:
     yield sup_error(logistic(alpha), STEP, on=Reals("x")) == Fraction(1, 2)
 
 
-@claim(alpha=SLOPES, source=OURS, covers=lectures.STEP)
-def ramp_in_the_mean(alpha: int) -> Iterator[Statement]:
+@theorem(alpha=STEEP, source=OURS, covers=lectures.STEP)
+def ramp_in_the_mean(alpha: Fraction) -> Iterator[Statement]:
     """The ramp equals the step from `1/alpha` on, is 0 up to 0, and has the L1 error
     `1/(2*alpha)`."""
-    yield l1_error(ramp(alpha), STEP, on=Box(x=(-2, 2))) == Fraction(1, 2 * alpha)
-    outside = Box(x=("-inf", -1)) | Box(x=(Fraction(1, alpha), "inf"))
+    yield l1_error(ramp(alpha), STEP, on=Box(x=(-2, 2))) == Fraction(1, 2) / alpha
+    outside = Box(x=("-inf", -1)) | Box(x=(Fraction(1) / alpha, "inf"))
     yield equal(ramp(alpha), STEP, on=outside)
     yield equal(ramp(alpha), 0, on=Box(x=("-inf", 0)))
 

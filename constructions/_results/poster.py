@@ -59,6 +59,8 @@ POLYNOMIAL_GROWTH = _result(
     "N*L*(N + L^2))`.",
     whose="ours",
     note="Our variant is measured, with `delta = 1/(3*K^q)`.",
+    gap="Our formula for the largest parameter is below the poster's for all `N`, `L` and `q`, but "
+    "is itself checked against the weights at a few sizes only.",
 )
 BY_WIDTH = _result(
     "Comparison at equal width",

@@ -34,6 +34,17 @@ def _ceil_log(value: int, base: int) -> int:
     return next(power for power in itertools.count() if base**power >= value)
 
 
+def parameter_terms(d: int, q: int, n: int, ell: int) -> tuple[int, ...]:
+    """No parameter exceeds all of these. The first is 1/delta."""
+    return 3 * n ** (2 * q) * ell ** (2 * q), 2 * n**d, ell**d, 6
+
+
+def growth_terms(d: int, q: int, n: int, ell: int) -> tuple[int, int]:
+    """The poster's G is the larger of N^((6q-3)/d) L^((6q-2)/d) and NL(N + L^2)."""
+    N, L = n**d, ell**d
+    return n ** (6 * q - 3) * ell ** (6 * q - 2), N * L * (N + L * L)
+
+
 @dataclass(frozen=True)
 class Design:
     """The sizes for d variables and smoothness q, given N = n^d and L = ell^d."""
@@ -115,13 +126,11 @@ class Design:
 
     @property
     def largest_parameter(self) -> int:
-        return max(3 * self.rate.denominator, 2 * self.teeth, self.L, 6)
+        return max(parameter_terms(self.d, self.q, self.n, self.ell))
 
     @property
     def growth(self) -> int:
-        """The poster's G = max(N^((6q-3)/d) L^((6q-2)/d), NL(N + L^2))."""
-        N, L, power = self.N, self.L, 6 * self.q - 3
-        return max(int(self.n**power * self.ell ** (power + 1)), N * L * (N + L * L))
+        return max(growth_terms(self.d, self.q, self.n, self.ell))
 
 
 def _corner(design: Design, address: tuple[int, int, int, int]) -> list[Fraction]:

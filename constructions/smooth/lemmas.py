@@ -9,15 +9,14 @@ from constructions._sources import OURS
 from constructions.smooth import stages
 from verify import (
     Box,
-    Network,
     Statement,
     Whole,
-    block,
     claim,
     equal,
     error_range,
     exact,
-    inputs,
+    fold,
+    hypercube,
     sup_error,
     theorem,
 )
@@ -105,15 +104,9 @@ def product_values(R: int, m: int) -> Statement:
     return sup_error(stages.product(R, m), on=SIGNED) <= 1
 
 
-@claim(degree=(3, 6), source=OURS, covers=poster.DEEP.step)
-def chain_error(degree: int) -> Statement:
-    """A chain of products of numbers in [-1, 1] errs by at most `(degree - 1)*R^(-2*m)/4`. Here
-    `R = 2` and `m = 2`."""
-    names = [f"x{index}" for index in range(degree)]
-    factors, multiply = inputs(*names), block(stages.product(2, 2), "x*y", on=SIGNED, name="mul")
-    value = factors[0]
-    for factor in factors[1:]:
-        value = multiply(value, factor)
-    cube = Box(**dict.fromkeys(names, (-1, 1)))
-    error = sup_error(Network(factors, [value]), "*".join(names), on=cube)
-    return error <= (degree - 1) * _sharp(2, 2)
+@theorem(degree=Whole(1), m=Whole(1), source=OURS, covers=poster.DEEP.step)
+def chain_error(degree: int, m: int) -> Statement:
+    """A chain of products of `degree` numbers in [-1, 1] errs by at most `(degree - 1)*R^(-2*m)/4`.
+    Here `R = 2`."""
+    network, target = (fold(each, degree, shape="chain") for each in (stages.product(2, m), "x*y"))
+    return sup_error(network, target, on=hypercube(degree, -1)) <= (degree - 1) * _sharp(2, m)

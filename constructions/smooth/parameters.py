@@ -9,7 +9,7 @@ from constructions._calculus import unit_cube
 from constructions._results import poster
 from constructions._sources import OURS
 from constructions.smooth import stages
-from constructions.smooth.assembly import Design, approximant
+from constructions.smooth.assembly import Design, approximant, growth_terms, parameter_terms
 from constructions.smooth.theorem import CASES, CUBIC
 from verify import (
     Box,
@@ -17,6 +17,7 @@ from verify import (
     Network,
     Reals,
     Statement,
+    Whole,
     claim,
     derivative_error,
     equal,
@@ -25,6 +26,7 @@ from verify import (
     inputs,
     layer,
     lipschitz,
+    theorem,
 )
 
 SMALL = Design(d=1, q=2, n=2, ell=1)
@@ -36,6 +38,27 @@ def polynomial_growth(f: str, d: int, q: int, n: int, ell: int) -> Statement:
     """For these functions and sizes, no parameter of our variant exceeds `3*G`, where
     `G = max(N^((6*q - 3)/d)*L^((6*q - 2)/d), N*L*(N + L^2))`."""
     return approximant(f, d, q, n, ell).largest_parameter <= 3 * Design(d, q, n, ell).growth
+
+
+@theorem(
+    d=(1, 2, 3),
+    q=Whole(1),
+    n=Whole(1),
+    ell=Whole(1),
+    source=OURS,
+    covers=poster.POLYNOMIAL_GROWTH.step,
+)
+def growth_formula(d: int, q: int, n: int, ell: int) -> Iterator[Statement]:
+    """With `N = n^d` and `L = ell^d`, the formula `max(3*(N*L)^(2*q/d), 2*N, L, 6)` is at most
+    `3*G`.
+
+    This compares two formulas. That the first bounds the parameters of our variant is checked only
+    at the sizes listed in `smooth.size`.
+    """
+    steepest, *others = parameter_terms(d, q, n, ell)
+    first, second = growth_terms(d, q, n, ell)
+    yield exact(3 * first) >= steepest
+    yield from (exact(3 * second) >= each for each in others)
 
 
 @claim(source=OURS, covers=poster.POLYNOMIAL_GROWTH.remark)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from constructions._calculus import require_whole
+from constructions._calculus import require_steps, require_whole
 from verify import (
     Expression,
     InputError,
@@ -108,8 +108,7 @@ def extraction(count: int, bits: int, tracks: int) -> Network:
 def square(R: int = 4, m: int = 2) -> Network:
     """The interpolant of x^2 at the multiples of R^-m, by m layers of sawtooths with R teeth."""
     require_whole(2, R=R)
-    if isinstance(m, int):  # a theorem's parameter has a range of its own
-        require_whole(1, m=m)
+    require_steps(m=m)
     (x,) = inputs("x")
 
     def refine(i: int, tooth: Expression, value: Expression) -> tuple[Expression, Expression]:
