@@ -57,12 +57,12 @@ def logistic_derivative(order: int, value: Any) -> Any:
     return sum(c * value**power for power, c in enumerate(_logistic_polynomial(order)) if c)
 
 
-def _derivative(activation: str, order: int, t: Number) -> Exact:
+def _derivative(activation: str, order: int, t: Number) -> str:
     if activation == "exp":
-        return exact(f"exp({t})")
+        return f"exp({t})"
     if activation == "sigmoid":
         terms = enumerate(_logistic_polynomial(order))
-        return exact(" + ".join(f"({c})*sigmoid({t})^{power}" for power, c in terms if c))
+        return " + ".join(f"({c})*sigmoid({t})^{power}" for power, c in terms if c)
     raise InputError("the activation must be exp or sigmoid")
 
 
@@ -73,7 +73,7 @@ def power(k: int = 2, h: Number = "1/100", activation: str = "exp", t: Number = 
     (x,), step = inputs("x"), cast(Exact, exact(h) if isinstance(h, str) else h)
     units = (activate(activation, j * x * step + t) for j in range(k + 1))
     difference = sum((-1) ** (k - j) * comb(k, j) * unit for j, unit in enumerate(units))
-    return Network([x], [difference / (step**k * _derivative(activation, k, t))])
+    return Network([x], [difference / (step**k * exact(_derivative(activation, k, t)))])
 
 
 def is_close(quantity: Quantity, value: str) -> Statement:
@@ -89,7 +89,7 @@ def error(k: int, h: Fraction) -> Statement:
     `M = factorial(k + 1)/3^(k + 1)` bounds the next derivative. The lectures state only the limit.
     """
     most = Fraction(factorial(k + 1), 3 ** (k + 1))
-    bound = k * h / 2 * most / abs(_derivative("sigmoid", k, 1))
+    bound = f"{k * most / 2}*h/abs({_derivative('sigmoid', k, 1)})"
     return sup_error(power(k, h, "sigmoid", 1), f"x^{k}", on=UNIT) <= bound
 
 

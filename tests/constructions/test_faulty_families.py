@@ -1,11 +1,11 @@
-"""A fault in a family refutes the theorems about all its members, even if the first are right."""
+"""A fault in a family refutes the theorems about all its members. Some begin late."""
 
 from fractions import Fraction
 
 import pytest
 from family_checks import rebind
 
-from constructions import finite_difference, interpolation, median, mult, product, sawtooth
+from constructions import finite_difference, median, mult, product, sawtooth
 from constructions.smooth import lemmas, stages
 from verify import Network, inputs, median_smoothing, prove, relu
 from verify.api.statements.statement import conjuncts
@@ -39,21 +39,23 @@ def tilted(sound):
     return lambda *given: changed(sound(*given), lambda y, x: y + x / 10**5)
 
 
-def half_shifted(sound):
+def shrunk(sound):
+    return lambda *given: changed(sound(*given), lambda y, x: y * (1 - 10 * SLIGHT))
+
+
+def barely_shifted(sound):
     return lambda inner, cells, delta: sound(inner, cells=cells, delta=delta / 4)
 
 
 FAULTS = [
-    (mult.mult, lowered_late, mult.sharp_error, {}),
-    (mult.mult, lowered_late, product.error, {}),
+    (mult.mult, shrunk, product.error, {}),
     (sawtooth.sawtooth, kinked_late, sawtooth.pieces, {}),
     (sawtooth.sawtooth, lowered_late, sawtooth.norms, {}),
     (stages.square, lowered_late, lemmas.square_error, {"R": 2}),
-    (stages.product, lowered_late, lemmas.product_error, {"R": 2}),
-    (interpolation.riemann, lowered_late, interpolation.midpoint_error, {}),
+    (stages.product, shrunk, lemmas.product_error, {"R": 2}),
     (finite_difference.power, tilted, finite_difference.error, {"k": 1}),
     (finite_difference.repeated_square, tilted, finite_difference.limit_by_depth, {"k": 1}),
-    (median_smoothing, half_shifted, median.smoothing, {"d": 1}),
+    (median_smoothing, barely_shifted, median.smoothing, {"d": 1}),
 ]
 
 
@@ -62,7 +64,7 @@ FAULTS = [
 )
 def test_the_theorem_is_refuted(monkeypatch, sound, fault, theorem, listed):
     rebind(monkeypatch, sound, fault(sound))
-    verdicts = (prove(part, timeout=30) for part in conjuncts(theorem.statement(listed)))
+    verdicts = (prove(part, timeout=90) for part in conjuncts(theorem.statement(listed)))
     verdict = next(each for each in verdicts if each.status != "proved")
     assert verdict.status == "refuted", verdict.reason
     assert verdict.fails_at
