@@ -157,7 +157,8 @@ class Definitions:
             made = [words.like(each) for each in names_of(line)]
             own |= dict(zip(names_of(line), map(name, made)))
             lines.append(f"let {together(made)} := {value}")
-        lines.append(together([term_of(each, own).text(0) for each in block.outputs]))
+        last = together([term_of(each, own).text(0) for each in block.outputs])
+        lines.append(f"({last})" if last[0] == "-" else last)  # or it continues the line before
         taken = {each.word for each in self._known.values()}
         word = next(w for j in count(1) if (w := stem + str(j) * (j > 1)) not in taken)
         result = tuple_type(len(block.outputs))

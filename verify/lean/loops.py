@@ -72,7 +72,7 @@ class Visit:
         steps = space.wholes.pinned(self.count.count).constant
         if (invariant := run.invariants.get(run.path)) is None or steps == 0:
             if steps is None or steps > _MOST_UNROLLED:
-                raise NotCovered("a loop that is proved without an invariant")
+                raise NotCovered("a loop that has no invariant over the whole domain")
             self._unroll(int(steps), end)
             return
         if invariant.after or invariant.beside:

@@ -151,7 +151,8 @@ class Wording:
         inside = "".join(f"{each} → " for each in box_claims(point, oracle.box, own))
         return (
             f"∀ {self.names[key]} : {type_of(key, self.names[key])}, "
-            f"(∀ {' '.join(map(str, point))} : F, {inside}\n      {' ∧ '.join(map(str, close))}) →"
+            f"(∀ {' '.join(map(str, point))} : F, {inside}"
+            f"{' ∧ '.join(map(str, close))}) →"
         )
 
     def _clause(self, clause: Clause) -> str:
