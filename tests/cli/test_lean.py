@@ -87,7 +87,7 @@ def test_a_part_says_that_it_is_one(export):
     assert "1 of its 2 statements" in export("with_depth", "--partial").out
     text = Path("a.lean").read_text(encoding="utf-8")
     assert "-- NOT CHECKED HERE: statement 2, depth == m" in text
-    assert text.endswith("Theorems.with_depth_in_part\n")
+    assert text.endswith("Theorems.«with_depth_in_part»\n")
 
 
 @pytest.mark.parametrize("name", ["too_low", "wrong_depth"])
