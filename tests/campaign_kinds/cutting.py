@@ -138,7 +138,8 @@ def names(rng):
     size, outputs = rng.choice((1, 2)), rng.choice((1, 1, 2))
     layers = p.random_layers(rng, [size, 2, 2, outputs], ("relu", "relu", "heaviside"))
     targets = [p.linear_target(rng, NAMES[:size]) for _ in range(outputs)]
-    claim = claim_of(targets, p.random_domain(rng, size, unbounded=0.1), rng.choice(EXTREMES))
+    domain = _grid(rng, size) if rng.random() < 0.3 else p.random_domain(rng, size, unbounded=0.1)
+    claim = claim_of(targets, domain, rng.choice(EXTREMES))
     return Case(written(layers), claim, engines=(name_anything,))
 
 

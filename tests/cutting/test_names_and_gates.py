@@ -5,7 +5,19 @@ from fractions import Fraction
 import pytest
 from cutting_checks import CUBE, NAMES, SQUARE, UNIT, applied, require_proof, square
 
-from verify import Network, activate, inputs, max_error, maximum, minimum, prove, relu, sup_error
+from verify import (
+    Network,
+    activate,
+    good_region,
+    inputs,
+    max_error,
+    maximum,
+    min_error,
+    minimum,
+    prove,
+    relu,
+    sup_error,
+)
 from verify.kernel.errors import Rejected
 from verify.kernel.graph import residuals_of
 from verify.kernel.ledger import Ledger
@@ -49,6 +61,39 @@ def test_a_cube_by_bits():
     error, value = sup_error(network, "x^3", on=UNIT), 1 - (1 - step) ** 3
     require_proof(error <= 3 * step, "gates")
     assert prove(error <= value * HAIR).status == "refuted"
+
+
+def rounded_down(x, count, ramp):
+    total = 0
+    for i in range(1, count + 1):
+        z = (x - Fraction(1, 2**i)) / ramp
+        bit = relu(z + 1) - relu(z)
+        x, total = relu(x - bit / 2**i), total + bit / 2**i
+    return total
+
+
+def test_a_deep_square_behind_a_staircase_with_strips():
+    (x,), step, ramp = inputs("x"), Fraction(1, 2**20), Fraction(1, 10**12)
+    network = Network([x], [square(rounded_down(x, 20, ramp), 14)])
+    error = sup_error(network, "x^2", on=good_region("x", cells=2**20, delta=ramp))
+    require_proof(error <= step * Fraction(201, 100), "names")
+    assert prove(error <= step * Fraction(199, 100)).status == "refuted"
+
+
+def test_groups_keep_the_strips_of_their_inputs():
+    names, step, ramp = NAMES[:4], Fraction(1, 2**6), Fraction(1, 1000)
+    xs, domain = inputs(*names), good_region(*names, cells=2**6, delta=ramp)
+    network = Network(xs, [sum(rounded_down(x, 6, ramp) for x in xs)])
+    error = max_error(network, sum(xs), on=domain)
+    require_proof(error <= 0, "sum")
+    assert prove(sup_error(network, sum(xs), on=domain) <= 4 * step * HAIR).status == "refuted"
+
+
+def test_a_minimum_takes_names_too():
+    xs = inputs(*NAMES)
+    network = Network(xs, [maximum(*(square(x, 10) for x in xs))])
+    error = min_error(network, f"max({', '.join(f'{x}^2' for x in NAMES)})", on=CUBE)
+    require_proof(error >= 0, "names")
 
 
 def numbers_of(quantity, kind):

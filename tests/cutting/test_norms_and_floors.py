@@ -56,11 +56,11 @@ def test_a_gradient_in_separate_inputs():
 
 def test_a_fine_floor_is_a_real_number_less_a_rest():
     (x,), steps = inputs("x"), 10**11
-    network = Network([x], [square(activate("floor", steps * x) / steps, 25)])
-    error = sup_error(network, "x^2", on=UNIT)
-    require_proof(error <= Fraction(21, 10 * steps), "floors")
-    require_proof(l2_error(network, "x^2", on=UNIT) <= Fraction(3, steps), "strips")
-    assert prove(error <= Fraction(1999, 1000 * steps)).status == "refuted"
+    network = Network([x], [activate("sin", activate("floor", steps * x) / steps)])
+    error = sup_error(network, "sin(x)", on=UNIT)
+    require_proof(error <= Fraction(101, 100 * steps), "floors")
+    require_proof(l2_error(network, "sin(x)", on=UNIT) <= Fraction(3, steps), "strips")
+    assert prove(error <= Fraction(999, 1000 * steps)).status == "refuted"
 
 
 def test_a_pole_between_the_values_of_a_floor_gives_no_bound():

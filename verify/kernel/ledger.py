@@ -62,7 +62,8 @@ RULES = {
     "gates": "cutting.gates",
     "names": "cutting.names",
 }
-_KNOW_STRIPS = ("witness", "intervals", "split")  # any other would take a strip for the domain
+# Any other rule would take a strip for a part of the domain.
+_KNOW_STRIPS = ("witness", "intervals", "split", "sum", "names")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -28,6 +28,15 @@ def _few_parts(attempt: Attempt) -> bool:
     return _plain(attempt) and len(attempt.problem.region.parts) <= _FEW_PARTS
 
 
+def _pointwise(attempt: Attempt) -> bool:
+    """With strips or without."""
+    return attempt.problem.is_extremum
+
+
+def _supremum_off_strips(attempt: Attempt) -> bool:
+    return bool(attempt.problem.region.strips) and attempt.problem.measure.p == INFINITY
+
+
 def _extremum(attempt: Attempt) -> bool:
     return _plain(attempt) and attempt.problem.is_extremum
 
@@ -85,7 +94,7 @@ _ADDING = "bounding a sum group by group"
 _SUMMING_UP, _MERGING = "summarising the parts", "merging cells"
 _BRANCHING, _TYING = "searching by branch and bound", "working on a tie"
 _THIN, _CANCELLING = "measuring thin sets", "cancelling terms"
-_UNROUNDING = "taking floors as real numbers"
+_NAMING, _UNROUNDING = "naming inner values", "taking floors as real numbers"
 _INTEGRATING = "integrating exactly"
 
 # Best first. Whoever marked blocks wants to hear why they were refused.
@@ -98,11 +107,13 @@ PLAN = (
     Engine("dense.find_if_dense", _BRANCHING, _extremum, None),
     Engine("calculus.identities.find_by_identities", _CANCELLING, _unbounded, None),
     Engine("calculus.ties.find_at_ties", _TYING, _few_parts, None),
-    Engine("cutting.adding.find_by_groups", _ADDING, _extremum),
+    Engine("cutting.adding.find_by_groups", _ADDING, _pointwise),
     Engine("cutting.gating.find_by_gates", "reading gates as products", _extremum),
-    Engine("cutting.naming.find_by_names", "naming inner values", _extremum),
+    Engine("cutting.naming.find_by_names", _NAMING, _pointwise),
     Engine("cutting.norms.find_by_cutting", _CUTTING, lambda a: _plain(a) and not _extremum(a)),
     Engine("cutting.splitting.find_by_self_similarity", _CUTTING, _any_supremum),
+    Engine("cutting.naming.find_behind_a_staircase", _NAMING, _pointwise),
+    Engine("cutting.splitting.find_on_the_hull", _CUTTING, _supremum_off_strips),
     Engine("cutting.splitting.find_by_locality", _CUTTING, _extremum),
     Engine("integrals.thin.find_if_large", _THIN, _lp_bound),
     Engine("integrals.strips.find_by_strips", _THIN, _lp_bound),

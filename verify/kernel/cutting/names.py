@@ -5,7 +5,6 @@ the networks for a and a' are.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
@@ -13,15 +12,15 @@ from gmpy2 import mpq
 
 from verify.kernel.cutting.split import require_defined, trusts_of
 from verify.kernel.cutting.sums import group_of, group_on, read_terms
+from verify.kernel.cutting.tiles import as_grid
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.fields import Json, fields, integer, items
 from verify.kernel.formula import ONE
 from verify.kernel.graph import Graph, residuals_of
 from verify.kernel.ledger import Finding, Ledger, methods_of
 from verify.kernel.nodes import CONSTANT, UNIT, Form, combined, forms_of
-from verify.kernel.piecewise.steps import read_side
 from verify.kernel.problem import Problem, Side
-from verify.kernel.region import Part, Span
+from verify.kernel.region import Part, Region, Span
 
 
 class Name(NamedTuple):
@@ -73,10 +72,10 @@ def outer_problem(
     except CycleError:
         raise Rejected("the names define a node by itself") from None
     spans = [_span(*pair) for pair in extrema]
-    parts = tuple(Part((*part.spans, *spans)) for part in problem.region.parts)
-    region = replace(
-        problem.region, variables=tuple(f"u{k}" for k in range(len(graph.inputs))), parts=parts
-    )
+    grid = as_grid(problem.region)
+    boxes = problem.region.parts if grid is None else [grid.hull]  # strips are filled in
+    parts = tuple(Part((*box.spans, *spans)) for box in boxes)
+    region = Region(tuple(f"u{k}" for k in range(len(graph.inputs))), parts)
     return group_on(graph, region, value(*root), problem.norm).problem
 
 
@@ -86,7 +85,7 @@ def check_names(ledger: Ledger, step: Json) -> Finding:
     if not problem.is_extremum:
         raise Inapplicable(f"the rule names does not bound the norm {problem.norm}")
     require_defined(ledger)
-    output, names, extrema = read_side(problem, step).output, [], []
+    output, names, extrema = integer(step["output"], "output", 0, problem.outputs - 1), [], []
     for entry in items(step["names"], "names"):
         given = fields(entry, "names", "node terms max min")
         form = read_terms(graph, given["terms"])

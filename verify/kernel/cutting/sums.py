@@ -53,7 +53,8 @@ def group_on(graph: Graph, region: Region, form: Form, norm: str) -> Group:
     read = [index for index in graph.cone(form) if 0 < index <= len(graph.inputs)] or [1]
     boxes = (Part(tuple(part.spans[index - 1] for index in read)) for part in region.parts)
     # Equal groups are one lemma, whichever inputs they read.
-    domain = Region(tuple(f"u{k}" for k in range(len(read))), tuple(dict.fromkeys(boxes)))
+    strips = tuple(region.strips[index - 1] for index in read if region.strips)
+    domain = Region(tuple(f"u{k}" for k in range(len(read))), tuple(dict.fromkeys(boxes)), strips)
     return Group(read, about(graph.subgraph([form], read, defined=True), domain, norm))
 
 

@@ -156,11 +156,15 @@ def normalised(tile: Tile) -> tuple[Tile, Placement]:
     return Tile(tuple(axes), tuple(sorted(cuts))), Placement(origin, size)
 
 
+def _is_bounded_and_rational(region: Region) -> bool:
+    return all(isinstance(end, mpq) for p in region.parts for span in p.spans for end in span)
+
+
 def tiles_of(region: Region) -> list[Tile]:
     """Their union is the region."""
-    if not all(isinstance(end, mpq) for p in region.parts for span in p.spans for end in span):
+    if not _is_bounded_and_rational(region):
         raise Inapplicable("only a bounded domain with rational ends is cut into tiles")
-    if (grid := _as_grid(region)) is not None:
+    if (grid := as_grid(region)) is not None:
         return [grid]
     strips, tiles = region.strips or [None] * len(region.variables), []
     for part in region.parts:
@@ -170,9 +174,11 @@ def tiles_of(region: Region) -> list[Tile]:
     return [tile for tile in tiles if tile is not None]
 
 
-def _as_grid(region: Region) -> Tile | None:
+def as_grid(region: Region) -> Tile | None:
     """As one tile, if the parts are all the boxes that evenly spaced strips leave of a box."""
     if region.strips or len(region.parts) < 3 or any(part.cuts for part in region.parts):
+        return None
+    if not _is_bounded_and_rational(region):
         return None
     boxes = cast("set[tuple[tuple[mpq, mpq], ...]]", {part.spans for part in region.parts})
     columns, axes = [sorted(set(column)) for column in zip(*boxes)], []

@@ -1,5 +1,6 @@
 """Plans the rule `names`, where a shallow outer part reads deep values that imitate smooth ones."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -9,16 +10,28 @@ from gmpy2 import mpq
 from verify.kernel.balls import INFINITY
 from verify.kernel.cutting.names import Name, outer_problem
 from verify.kernel.cutting.sums import group_of
+from verify.kernel.cutting.tiles import as_grid
 from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ONE
-from verify.kernel.graph import Graph, residuals_of
+from verify.kernel.graph import Graph, Residuals, residuals_of
 from verify.kernel.ledger import Ledger
-from verify.kernel.nodes import CONSTANT, Form, Linear, Relu, Step, combined, forms_of, scaled
+from verify.kernel.nodes import (
+    CONSTANT,
+    Form,
+    Linear,
+    Relu,
+    Step,
+    combined,
+    difference,
+    forms_of,
+    scaled,
+)
 from verify.kernel.smooth.substitution import write_form
 from verify.kernel.verdict import Goal
 from verify.search.attempt import Attempt
 from verify.search.lemmas import lemma_for, upper_steps
 from verify.search.sampling import scattered
+from verify.search.smooth.numbers import log_size, simplest
 
 _DEEP = 8  # units in a part
 _FOLDED_AT_ONCE = 4  # parts side by side
@@ -36,7 +49,8 @@ class Layers(NamedTuple):
     parts: int  # the deep ones that the outer nodes read
 
 
-def layers_of(graph: Graph, root: Form) -> Layers:
+def layers_of(graph: Graph, root: Form, *, digits: bool = False) -> Layers:
+    """With `digits`, an input less a long sum is a remainder, from which more are taken."""
     smooth, outer, read = set[int](), set[int](), set[int]()
     parts: dict[int, set[int]] = {}
     for index in graph.cone(root):
@@ -48,6 +62,8 @@ def layers_of(graph: Graph, root: Form) -> Layers:
         deep = [part for part in behind if len(part) >= _DEEP]
         is_unit = isinstance(node, Relu | Step)
         reads_a_sum = type(node) is Relu and deep and len(operands) > _DEEP
+        if digits and any(0 < each <= len(graph.inputs) for each in operands):
+            reads_a_sum = False
         if operands & outer or (
             len(deep) > 1 or operands & smooth or reads_a_sum if is_unit else behind
         ):
@@ -80,12 +96,20 @@ def _echelon(rows: Iterable[Form], rank: Callable[[int], object]) -> dict[int, F
     return basis
 
 
+def _round(low: mpq, high: mpq) -> mpq:
+    """A short fraction between them, perhaps times a power, as the weights of a steep ramp are."""
+    size = log_size(max(abs(low), abs(high)) or ONE)
+    units = [ONE, *(mpq(base) ** round(size / math.log2(base)) for base in (2, 10, 3))]
+    found = [(simplest(low / unit, high / unit), unit) for unit in units]
+    short, unit = min(found, key=lambda each: abs(each[0].numerator) + each[0].denominator)
+    return short * unit
+
+
 def _errors(attempt: Attempt, layers: Layers, rows: dict[int, Form]) -> list[Name]:
     """Each inner value, less the few smooth ones that its samples follow."""
     import numpy as np  # only now, as it is slow to load
 
     from verify.search.refuting.batches import Batches
-    from verify.search.smooth.numbers import simplest
 
     graph = attempt.ledger.shared(residuals_of).graph
     batches = Batches(graph, list(rows.values()), _SAMPLE_BITS)
@@ -119,7 +143,7 @@ def _errors(attempt: Attempt, layers: Layers, rows: dict[int, Form]) -> list[Nam
             if (doubt := abs(left).max() + 1e-13) * _CLOSE < 1 and all(spreads[k] for k in chosen):
                 ends = ([mpq(w + 4 * sign * doubt) for sign in (-1, 1)] for w in weights)
                 terms = (
-                    (-simplest(*(end * spread / spreads[k] for end in pair)), models[k])
+                    (-_round(*(end * spread / spreads[k] for end in pair)), models[k])
                     for k, pair in zip(chosen, ends)
                 )
                 return combined([(ONE, row), *terms])
@@ -130,27 +154,16 @@ def _errors(attempt: Attempt, layers: Layers, rows: dict[int, Form]) -> list[Nam
     return [Name(lead, error_of(row)) for lead, row in rows.items() if lead in layers.inner]
 
 
-def names_of(attempt: Attempt, output: int) -> list[Name]:
-    graph, roots = attempt.ledger.shared(residuals_of)
-    layers = layers_of(graph, roots[output])
-    units = sum(isinstance(graph.nodes[index], Relu | Step) for index in layers.outer)
-    has_steps = any(type(graph.nodes[index]) is Step for index in layers.inner)
-    if (
-        layers.parts <= (0 if has_steps else _FOLDED_AT_ONCE)
-        or units > _UNITS_PER_PART * layers.parts
-    ):
-        raise Inapplicable("")
-    forms = [form for index in sorted(layers.outer) for form in forms_of(graph.nodes[index])]
-    rows = (
+def names_of(attempt: Attempt, root: Form, layers: Layers, *, smooth_too: bool) -> list[Name]:
+    graph = attempt.ledger.shared(residuals_of).graph
+    arguments = (form for index in sorted(layers.outer) for form in forms_of(graph.nodes[index]))
+    rows = [
         {n: c for n, c in graph.opened(form).items() if n != CONSTANT and n not in layers.outer}
-        for form in [*forms, roots[output]]
-    )
+        for form in [*arguments, root]
+    ]
     names = _errors(attempt, layers, _echelon(rows, lambda node: (node in layers.inner, node)))
-    if units == len(layers.outer):  # then the lemma is piecewise linear
-        varying = (node for node in sorted(layers.smooth) if graph.real({node: ONE}) is None)
-        read = {node for form in (*forms, roots[output]) for node in graph.opened(form)}
-        names += [Name(node, {node: ONE}) for node in varying if node in read]
-    return names
+    read = sorted(layers.smooth & {node for row in rows for node in row}) if smooth_too else []
+    return names + [Name(node, {node: ONE}) for node in read if graph.real({node: ONE}) is None]
 
 
 def _extrema(attempt: Attempt, name: Name) -> list[Ledger]:
@@ -174,10 +187,49 @@ def settle_names(attempt: Attempt, output: int, names: Sequence[Name]) -> None:
     attempt.ledger.apply(step)
 
 
-def find_by_names(attempt: Attempt) -> None:
-    """It bounds from above only."""
-    size = len(attempt.ledger.shared(residuals_of).graph.nodes)
-    if size > _MOST_NODES or not attempt.within_bound(-INFINITY):
+def _residuals(attempt: Attempt) -> Residuals:
+    """The rule bounds from above only."""
+    residuals = attempt.ledger.shared(residuals_of)
+    if len(residuals.graph.nodes) > _MOST_NODES or not attempt.within_bound(-INFINITY):
         raise Inapplicable("")
-    for output in range(attempt.problem.outputs):
-        settle_names(attempt, output, names_of(attempt, output))
+    return residuals
+
+
+def find_by_names(attempt: Attempt) -> None:
+    """For a small outer part. If it has units alone, the lemma is piecewise linear."""
+    graph, roots = _residuals(attempt)
+    for output, root in enumerate(roots):
+        layers = layers_of(graph, root)
+        units = sum(isinstance(graph.nodes[index], Relu | Step) for index in layers.outer)
+        has_steps = any(type(graph.nodes[index]) is Step for index in layers.inner)
+        is_beyond_folding = layers.parts > (0 if has_steps else _FOLDED_AT_ONCE)
+        if not is_beyond_folding or units > _UNITS_PER_PART * layers.parts:
+            raise Inapplicable("")
+        names = names_of(attempt, root, layers, smooth_too=units == len(layers.outer))
+        settle_names(attempt, output, names)
+
+
+def _in_place_of_inputs(names: Sequence[Name], inputs: int) -> list[Name]:
+    """x = q + e serves better than q = x - e, since the outer part then reads one variable."""
+    gaps, values = {}, []
+    for name in names:
+        read = [node for node in name.form if 0 < node <= inputs]
+        if len(read) == 1 and read[0] not in gaps:
+            (x,) = read
+            gaps[x] = Name(x, gap := scaled(1 / name.form[x], name.form))
+            values.append(Name(name.node, difference({x: ONE}, gap)))
+        else:
+            values.append(name)
+    return [*gaps.values(), *values]
+
+
+def find_behind_a_staircase(attempt: Attempt) -> None:
+    """For an outer part of any size that reads the inputs rounded."""
+    (graph, roots), region = _residuals(attempt), attempt.problem.region
+    if not (region.strips or as_grid(region) or any(type(node) is Step for node in graph.nodes)):
+        raise Inapplicable("")
+    for output, root in enumerate(roots):
+        if not (layers := layers_of(graph, root, digits=True)).parts:
+            raise Inapplicable("")
+        names = names_of(attempt, root, layers, smooth_too=False)
+        settle_names(attempt, output, _in_place_of_inputs(names, len(graph.inputs)))

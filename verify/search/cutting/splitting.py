@@ -7,6 +7,7 @@ from gmpy2 import mpq
 
 from verify.kernel.balls import INFINITY, Extended
 from verify.kernel.cutting.split import WHOLE, Cutter, Leaf
+from verify.kernel.cutting.tiles import as_grid
 from verify.kernel.errors import Inapplicable
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.graph import residuals_of
@@ -20,7 +21,7 @@ from verify.search.cutting.choosing import best_cut, front_of, heights_of
 from verify.search.lemmas import settled, upper_steps
 
 _MOST_INPUTS = 4  # for a mesh
-_LEAST_FRONT, _LEAST_NODES, _MANY_STEPS = 8, 150, 12
+_LEAST_FRONT, _LEAST_NODES, _MANY_STEPS, _MANY_PARTS = 8, 150, 12, 500
 _SMALL = 24  # nodes, in a piece that is not worth cutting
 _PATCH, _PATCH_DEPTH = 160, 6  # nodes, and ReLUs in a row
 _GAIN = 1.7  # the halves of a piece together may be this much larger than it
@@ -37,6 +38,7 @@ def is_self_similar(attempt: Attempt) -> bool:
     front = front_of(graph.nodes, problem.network.inputs)
     return bool(
         problem.region.strips
+        or (len(problem.region.parts) > _MANY_PARTS and as_grid(problem.region))
         or front.floors
         or (front.units and front.half_turns > 2 * _FULL_TURN)
         or sum(type(node) is Step for node in graph.nodes) > _MANY_STEPS
@@ -75,6 +77,12 @@ def find_by_every_jump(attempt: Attempt) -> None:
     _split(attempt, _PATIENCE)
 
 
+def find_on_the_hull(attempt: Attempt) -> None:
+    """Few engines take a domain with strips, but they all take it with those filled in."""
+    cutter = attempt.ledger.shared(Cutter)
+    settle_pieces(attempt, cutter, {child.piece for child in cutter.children(WHOLE)})
+
+
 def cut_up(attempt: Attempt, patience: int = 1) -> set[int]:
     """The pieces that are best left whole."""
     cutter = attempt.ledger.shared(Cutter)
@@ -91,12 +99,7 @@ def written_cuts(cutter: Cutter) -> list[object]:
 def _split(attempt: Attempt, patience: int = 1) -> None:
     cutter = attempt.ledger.shared(Cutter)
     parts = {child.piece for child in cutter.children(WHOLE)}
-    try:
-        leaves = cut_up(attempt, patience)
-    except Inapplicable:
-        if attempt.problem.region.strips:  # no other engine takes it, but they all take its hull
-            settle_pieces(attempt, cutter, parts)
-        raise
+    leaves = cut_up(attempt, patience)
     if (
         parts == leaves
         and attempt.problem.is_extremum
