@@ -71,7 +71,7 @@ def stated(function, **ranges):
 
 def by_proof_alone(statement):
     """Raises `Rejected` if there is none. No member is tried, so no refutation can hide a fault."""
-    return find_proof(statement.theorem, Effort(splits=20, halvings=0), Options.within(60))
+    return find_proof(statement.theorem, Effort(splits=8, halvings=0), Options.within(60))
 
 
 # By the rule that they need: the ranges, and the quantity with its bound.

@@ -50,6 +50,7 @@ _ARGUMENTS = (
 def loop_sizes(trial, rng):
     """Deep or wide, with two running sums, and units that are equal in some members only."""
     (x,), first, second = inputs("x"), rng.choice(_ARGUMENTS), rng.choice((*_ARGUMENTS, None, None))
+    first, second = rng.choice((_ARGUMENTS[5:7], (first, second), (first, second)))
     mix, weight = [rng.choice((0, 1, 1, -1, 3)) for _ in range(4)], rng.choice((1, 3, "k"))
     moves, is_nested, after = rng.random() < 0.6, rng.random() < 0.2, rng.choice((0, 0, 1, 2))
 
@@ -63,7 +64,7 @@ def loop_sizes(trial, rng):
         value = sum(w * each for w, each in zip(mix, (*repeat(step, (x, 0, 0), times=m), x)))
         for _ in range(after):
             value = relu(value + 1) + x
-        return Network([x], [value + relu(x + m)])
+        return Network([x], [value + relu(x + 1 / m)])
 
     members = {(m, c): network(exact(m), c) for m in (4, 5, 6, 9) for c in (F(0), _SPECIAL, F(1))}
     for _ in range(STATEMENTS_PER_TRIAL):
@@ -150,38 +151,49 @@ def iterations(trial, rng):
         try_to_prove(trial, rng, stated, "<=", bound, judge)
 
 
+def _sequence(rng):
+    """A formula in n that falls like 1/n, its value, and the least n."""
+    a, centre = small(rng) or F(1), rng.choice((1, 1, 2, F(1, 2)))
+    name = rng.choice(("exp", "log", "sin", "cos", "tanh", "atan", "sqrt"))
+
+    def f(c, function=name):
+        return getattr(mpmath, function)(mpmath.mpf(c.numerator) / c.denominator)
+
+    def at(times):
+        return f"{name}({centre} + ({a * times})/n)"
+
+    text, value = rng.choice(
+        (
+            (f"(1 + ({a})/n)^n - exp({a})", lambda n: f(1 + a / n, "mpf") ** n - f(a, "exp")),
+            (f"{at(1)} - {name}({centre})", lambda n: f(centre + a / n) - f(F(centre))),
+            (
+                f"n*({at(1)} - 2*{at(F(1, 2))} + {at(0)})",
+                lambda n: n * (f(centre + a / n) - 2 * f(centre + a / 2 / n) + f(F(centre))),
+            ),
+            (
+                f"n*({at(1)} - 2*{at(F(2, 3))} + {at(F(1, 3))})",
+                lambda n: (
+                    n * sum(w * f(centre + a * j / 3 / n) for j, w in enumerate((0, 1, -2, 1)))
+                ),
+            ),
+        )
+    )
+    return text, value, 2 * int(abs(a)) + 3
+
+
 def smooth_sequences(trial, rng):
-    """A function of c + a/n, or (1 + a/n)^n, against the first terms of its expansion in 1/n."""
-    a, centre = small(rng) or F(1), rng.choice((1, 1, 2, 0, F(1, 2)))
-    name = rng.choice(("exp", "log", "sin", "cos", "tanh", "atan", "sqrt", "power", "power"))
-    centre, least = centre or int(name in ("log", "sqrt")), 2 * int(abs(a)) + 3
-
-    def number(c):
-        return mpmath.mpf(c.numerator) / c.denominator
-
-    with mpmath.workdps(60):
-        if name == "power":
-            text, limit, slope = f"(1 + ({a})/n)^n", f"exp({a})", -mpmath.exp(number(a)) * a**2 / 2
-            values = {
-                n: (1 + number(a) / n) ** n - mpmath.exp(number(a)) for n in (least, 30, 10**9)
-            }
-        else:
-            f, text, limit = (
-                getattr(mpmath, name),
-                f"{name}({centre} + ({a})/n)",
-                f"{name}({centre})",
-            )
-            values = {n: f(number(centre + a / n)) - f(number(centre)) for n in (least, 30, 10**9)}
-            slope = values[10**9] * 10**9
-    exactly = {n: F(mpmath.nstr(value, 50, min_fixed=-99)) for n, value in values.items()}
+    """Differences of a smooth function, or (1 + a/n)^n, against their first terms in 1/n."""
+    text, value, least = _sequence(rng)
+    with mpmath.workdps(80):
+        values = {n: F(mpmath.nstr(value(n), 50)) for n in (least, least + 1, 30, 10**9)}
 
     def judge(relation, bound):
-        for n, value in exactly.items():
-            if not RELATIONS[relation](value, oracles.number(bound, n=n)):
-                raise Wrong(f"at n = {n}, {text} - {limit} is {float(value)}")
+        for n, each in values.items():
+            if not RELATIONS[relation](each, oracles.number(bound, n=n)):
+                raise Wrong(f"at n = {n}, {text} is {float(each)}")
 
-    stated = theorem_of(lambda n: exact(f"{text} - {limit}"), n=Whole(least))
+    stated = theorem_of(lambda n: exact(text), n=Whole(least))
     for _ in range(STATEMENTS_PER_TRIAL):
-        first = F(float(slope)).limit_denominator(1000) + rng.choice((0, 0, F(1, 50), F(-1, 50)))
+        first = (values[10**9] * 10**9).limit_denominator(1000) * rng.choice((1, F(49, 50), 2, 0))
         bound = f"({first})/n + ({rng.choice((0, 0, F(1, 10), -1, 1, -5, 5))})/n^2"
         try_to_prove(trial, rng, stated, rng.choice(("<=", ">=")), bound, judge)

@@ -62,7 +62,8 @@ def interpolation(n, delta):
 )
 def test_a_rate_of_convergence(error, bound, too_small):
     claim = stated(lambda n, delta: error(n, delta) <= bound, n=Whole(1), delta=Real(0, "1/100"))
-    assert (verdict := prove(claim)).scope == "all"
+    verdict = prove(claim)
+    assert verdict.scope == "all"
     verdict.document["claim"]["bound"] = too_small
     with pytest.raises(Rejected, match=r"the conclusion fails|not shown"):
         check_certificate(verdict.document)
@@ -78,6 +79,8 @@ def test_a_rate_of_convergence(error, bound, too_small):
     ],
 )
 def test_taylors_theorem_gives_signs(gap, near_miss):
-    assert by_proof_alone(stated(lambda n: exact(gap) >= 0, n=Whole(1)))
-    with pytest.raises(Rejected):
-        by_proof_alone(stated(lambda n: exact(near_miss) >= 0, n=Whole(1)))
+    document = by_proof_alone(stated(lambda n: exact(gap) >= 0, n=Whole(1))).document
+    assert check_certificate(document)
+    document["claim"]["formula"] = near_miss
+    with pytest.raises(Rejected, match="do not show"):
+        check_certificate(document)
