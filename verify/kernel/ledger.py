@@ -156,7 +156,9 @@ class Ledger:
 
     @property
     def methods(self) -> list[str]:
-        methods = {entry.finding.method: None for entry in self.entries}
+        methods = {
+            name: None for entry in self.entries for name in entry.finding.method.split("; ")
+        }
         return [method for method in methods if method != "witness"] or list(methods)
 
     @property
@@ -236,5 +238,5 @@ class Ledger:
 
 def methods_of(own: str, lemmas: Iterable[Ledger]) -> str:
     """A rule's own method, then each of those that its lemmas use."""
-    names = (name for lemma in lemmas for method in lemma.methods for name in method.split("; "))
+    names = (name for lemma in lemmas for name in lemma.methods)
     return "; ".join(dict.fromkeys([own, *names]))

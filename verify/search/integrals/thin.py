@@ -44,7 +44,7 @@ _HALVINGS, _BISECTIONS, _GUESSES = 300, 6, 3
 _CRUDE = 2  # times the jump; intervals that give more than that give way to a lemma
 _SPECKS = 4096  # boxes without a direction, which would take all the mass that is allowed
 _FEW_INPUTS, _FEW_NODES = 3, 24
-_QUARTERS, _COVER_CUTS = (mpq(-1, 2), ZERO, mpq(1, 2)), (1, 2, 4, 8)
+_QUARTERS, _COVER_CUTS = (mpq(-1, 2), ZERO, mpq(1, 2)), 15
 _FAR_OFF, _HUNT_ROUNDS, _REACH = 4, 10, mpq(1, 8)
 _SLACKS = (ONE, mpq(1, 8))
 
@@ -239,8 +239,8 @@ class Plan:
             band.marks = sorted(
                 {*band.marks, *(along(s, t) for s in band.spans for t in _QUARTERS)}
             )
-            for cuts in _COVER_CUTS if band.cover else ():
-                band.cover.refine(cuts)
+            if band.cover is not None:
+                band.cover.refine(_COVER_CUTS)
         for span, (_, (measure, _)) in self._shares().items():
             height = height_for(self.allowed, measure, self._integrand.p) * 17 / 16
             for norm, goal in (("max", Goal("<=", -height)), ("min", Goal(">=", height))):
