@@ -138,7 +138,8 @@ def term(
 
 def centred(terms: Sequence[Expression], M: int, r: int) -> Expression:
     """What the amplifier reads: the hats add up to M^-r, and each height holds a half."""
-    return sum(terms[1:], terms[0]) - HALF / M**r
+    half: Fraction = HALF / M**r
+    return sum(terms[1:], terms[0]) - half
 
 
 def hat(a: Point, M: int, m: int) -> Network:

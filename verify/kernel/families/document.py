@@ -26,7 +26,7 @@ from verify.kernel.families.family import (
     slots,
 )
 from verify.kernel.fields import Json, choice, fields, integer, items, rational, text
-from verify.kernel.formula import Formula
+from verify.kernel.formula import ZERO, Formula
 from verify.kernel.norms import norm_named
 from verify.kernel.parser import NAME, parse_formula
 from verify.kernel.verdict import RELATIONS
@@ -181,7 +181,7 @@ def _read_line(document: object, around: _Around, own: Sequence[str]) -> Line:
         if "strips" in line:
             cells, width = _formulas(items(line["strips"], "strips", 2), "strips", fixed)
             return Patchy(*shared, cells, width)
-        if "slopes" in line and body.outputs != (0,):
+        if "slopes" in line and body.outputs != (ZERO,):
             raise InputError("a function with bounded slopes has the body 0")
         return Lipschitz(*shared) if "slopes" in line else Oracle(*shared)
     return Use(own, arguments, body)

@@ -222,7 +222,7 @@ def with_adversary(theorem: Theorem, share: mpq, outside: mpq = ZERO) -> Theorem
             return line
         if not isinstance(line, Oracle):
             return replace(line, body=within(line.body))
-        excesses = [
+        excesses: list[Formula] = [
             Call("+", (call("*", mpq(sign), Variable(x)), call("*", mpq(-sign), end)))
             for x, ends in zip(line.body.inputs, line.box)
             for end, sign in zip(ends, (-1, 1))
