@@ -52,6 +52,12 @@ def test_a_bound_and_a_near_miss(size, bound, too_small):
         by_proof_alone(claim(too_small))
 
 
+def test_a_member_whose_weight_vanishes_has_no_unit_there():
+    claim = stated(lambda c: Network([x], [relu(c * x + 1)]).depth <= 1, c=Real(0, 1))
+    assert by_proof_alone(claim)
+    assert not claim.at(c=0).value
+
+
 def test_those_near_misses_are_false():
     assert two_sums(exact(4), 0) == 14
     assert equal_at_one_value(1, Fraction(3, 7)) == 2

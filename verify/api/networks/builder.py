@@ -287,6 +287,9 @@ def _gate(op: str, arguments: int = 2) -> Activation:
 
 
 def unit(activation: Activation, *arguments: Expression) -> Expression:
+    first = arguments[0]
+    if not first.terms and activation == RELU and isinstance(first.offset, mpq):
+        return Expression({}, max(first.offset, ZERO))
     key = (_maker.get(), activation, *map(_key, arguments))
     if (node := _shared.get(key)) is None:
         level = max(argument.level for argument in arguments) + 1
@@ -307,10 +310,7 @@ def activation(formula: object) -> Callable[[Expression | Number], Expression]:
 
 
 def relu(value: Expression | Number) -> Expression:
-    argument = as_expression(value)
-    if not argument.terms and isinstance(argument.offset, mpq):
-        return Expression({}, max(argument.offset, ZERO))
-    return unit(RELU, argument)
+    return unit(RELU, as_expression(value))
 
 
 def _tournament(
