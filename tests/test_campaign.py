@@ -11,6 +11,8 @@ from campaign_kinds import parts, quantities
 from gmpy2 import mpq
 
 from verify.kernel import verdict
+from verify.kernel.balls import INFINITY
+from verify.kernel.calculus import inequalities, tails, tie
 from verify.kernel.compose import propagation
 from verify.kernel.cutting import gates, names, powers
 from verify.kernel.dense import maxima, zero_one
@@ -68,6 +70,9 @@ FAULTS = {
     "every gate is tight": ("gates", gates, "Ranges", lambda *_: Mock(of=lambda _: (0, 0))),
     "names that do not vary": ("names", names, "_span", lambda *_: Span(mpq(0), mpq(0))),
     "roots forgotten": ("cut_integrals", powers, "_power", lambda value, _: value),
+    "no far ends": ("tails", tails, "joined", lambda _, core, __: (-INFINITY, dict(core))),
+    "every range fits": ("ties", inequalities.Inequality, "by_range", lambda _: []),
+    "hairs cut off": ("identities", tie, "follow", lambda *_: []),
     "ties broken": ("linear", verdict, "RELATIONS", verdict.RELATIONS | {"<=": {-1}}),
 }
 

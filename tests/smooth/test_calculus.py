@@ -58,6 +58,7 @@ VALUES = {
     "a slope": (lipschitz, "tanh(x)", LINE, "1"),
     "a slope beside a kink": (lipschitz, "x*abs(x)/(1 + x^2)", LINE, "3*sqrt(3)/8"),
     "a peak beside a pole": (sup_error, "where(x > 0, x*log(x), 0)", UNIT, "1/e"),
+    "a cube root": (max_error, "x - x^4", UNIT, "3/4*4^(-1/3)"),
     "a rest": (sup_error, "cos(2*x) + 2*sin(x)^2 - 1 + relu(1 - abs(x - 99))/7", LINE, "1/7"),
     "a product": (max_error, "x*(1 - x)*y*(1 - y)*z*(1 - z)", CUBE, "1/64"),
     "a maximum": (sup_error, "log(exp(x) + exp(y) + exp(z)) - max(x, y, z)", SPACE, "log(3)"),

@@ -76,10 +76,6 @@ def _unbounded(attempt: Attempt) -> bool:
     return _plain(attempt) and any(None in span for part in parts for span in part.spans)
 
 
-def _bounded(attempt: Attempt) -> bool:
-    return _plain(attempt) and not _unbounded(attempt)
-
-
 def _blocks(*, from_above: bool) -> Callable[[Attempt], bool]:
     """Composition gives upper bounds only, so it goes first just when one is asked for."""
     return lambda attempt: (
@@ -105,7 +101,7 @@ PLAN = (
     Engine("rnorm.find_rnorm", "finding the R-norm", _rnorm),
     Engine("dense.find_by_structure", "comparing maxima and minima", _extremum, None),
     Engine("dense.find_if_dense", _BRANCHING, _extremum, None),
-    Engine("calculus.identities.find_by_identities", _CANCELLING, _unbounded, None),
+    Engine("calculus.identities.find_by_identities", _CANCELLING, _plain, None),
     Engine("calculus.ties.find_at_ties", _TYING, _few_parts, None),
     Engine("cutting.adding.find_by_groups", _ADDING, _pointwise),
     Engine("cutting.gating.find_by_gates", "reading gates as products", _extremum),
@@ -140,7 +136,6 @@ PLAN = (
     Engine("smooth.hulls.find_by_hulls", _BRANCHING, _extremum),
     Engine("calculus.antiderivatives.find_across_waves", _INTEGRATING, _other_norm),
     Engine("smooth.find_by_taylor_models", "refining Taylor models", _plain),
-    Engine("calculus.identities.find_by_identities", _CANCELLING, _bounded, None),
     Engine("calculus.ties.find_at_last", _TYING, _plain),
     Engine("calculus.antiderivatives.find_antiderivative", _INTEGRATING, _other_norm),
 )

@@ -9,6 +9,7 @@ from verify.kernel.graph import residuals_of
 from verify.kernel.ledger import Ledger
 from verify.kernel.nodes import Apply
 from verify.search.attempt import Attempt
+from verify.search.calculus.probing import nearly_vanishes
 from verify.search.lemmas import settled
 
 _MOST_FUNCTIONS, _MOST_NODES = 24, 200
@@ -27,17 +28,24 @@ def _size(ledger: Ledger) -> tuple[int, int]:
 
 
 def find_by_identities(attempt: Attempt) -> None:
-    functions, nodes = _size(attempt.ledger)
-    for expanded in (0, 1) if 1 < functions <= _MOST_FUNCTIONS and nodes <= _MOST_NODES else ():
+    """On a bounded domain Taylor models follow the cancelling, unless next to nothing is left."""
+    ledger = attempt.ledger
+    if len(ledger.shared(residuals_of).graph.nodes) > _MOST_NODES:
+        raise Inapplicable("")
+    (functions, nodes), spans = _size(ledger), ledger.problem.region.parts[0].spans
+    is_wanted = 1 < functions <= _MOST_FUNCTIONS and (
+        any(None in span for span in spans) or nearly_vanishes(ledger)
+    )
+    for expanded in (0, 1) if is_wanted else ():
         with suppress(Rejected):
-            problem = in_normal_form(attempt.ledger, expanded=bool(expanded))
-            functions_left, nodes_left = _size(attempt.ledger.lemma(problem, []))
+            problem = in_normal_form(ledger, expanded=bool(expanded))
+            functions_left, nodes_left = _size(ledger.lemma(problem, []))
             if functions_left <= functions - 2 and nodes_left < nodes:
                 seconds = max((attempt.deadline - time.monotonic()) * _SHARE, 0.01)
                 sharpen = attempt.options.sharpen
                 lemma = settled(attempt, problem, attempt.goal, seconds, sharpen=sharpen)
                 steps = [entry.step for entry in lemma.entries]
-                attempt.ledger.apply({"rule": "identity", "expanded": expanded, "lemma": steps})
+                ledger.apply({"rule": "identity", "expanded": expanded, "lemma": steps})
                 break
     if not attempt.decided:
         raise Inapplicable("")

@@ -11,6 +11,7 @@ from verify.kernel.formula import ONE, ZERO, Call, Real, call
 from verify.kernel.nodes import CONSTANT, Apply
 
 _SCALE, _TALLEST, _MOST_ARGUMENTS = 2**120, 2**24, 4
+_HIGHEST_ROOT = 6
 
 
 def _quadratic(y: arb) -> Real | None:
@@ -40,8 +41,9 @@ def _guesses(y: arb) -> Iterator[Real]:
     sign = ONE if y > 0 else -ONE
     if (found := _quadratic(abs(y).log())) is not None:
         yield call("exp", found) * sign
-    if (found := _quadratic(y * y)) is not None:
-        yield call("sqrt", found) * sign
+    for k in range(2, _HIGHEST_ROOT + 1):
+        if (found := _quadratic(abs(y) ** k)) is not None:
+            yield call("^", found, mpq(1, k)) * sign
     quarters = mpq(int((2 * y / arb.pi()).mid().floor().unique_fmpz() or 0), 2)
     if (found := _quadratic((y - arb.pi() * ball(quarters)).sin() ** 2)) is not None:
         yield Call("asin", (call("sqrt", found),)) + Call("pi") * quarters

@@ -13,10 +13,12 @@ from verify.kernel.balls import above, ball, enclose_call, enclose_constant, pre
 from verify.kernel.calculus.inequalities import Inequality
 from verify.kernel.errors import InputError
 from verify.kernel.formula import ONE, ZERO, Real
-from verify.kernel.ledger import Point
+from verify.kernel.graph import residuals_of
+from verify.kernel.ledger import Ledger, Point
 from verify.kernel.nodes import Apply, Constant, Form, Product, Relu, Step, forms_of, rational_of
 from verify.search.calculus.naming import closed_form
-from verify.search.smooth.numbers import simplest
+from verify.search.sampling import inner_span
+from verify.search.smooth.numbers import along, simplest
 
 BITS = 448
 _NARROW, _STEP, _CONVERGED = (arb(2) ** -bits for bits in (100, 96, 72))
@@ -59,6 +61,15 @@ def evaluator(claim: Inequality) -> Callable[[Sequence[arb]], arb]:
         return sum([values[i] * c for i, c in root], nought)
 
     return value
+
+
+def nearly_vanishes(ledger: Ledger) -> bool:
+    """Whether the first output's error is next to nothing at one inner point, or has no value."""
+    (graph, roots), spans = ledger.shared(residuals_of), ledger.problem.region.parts[0].spans
+    with precision(BITS), suppress(InputError):
+        point = [ball(along(inner_span(span), mpq(3, 13))) for span in spans]
+        return bool(abs(evaluator(Inequality(graph, roots[0], spans))(point)) < _NARROW**2)
+    return True
 
 
 def axes_of(claim: Inequality) -> list[int]:

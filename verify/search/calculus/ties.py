@@ -6,17 +6,17 @@ from itertools import islice
 
 from gmpy2 import mpq
 
-from verify.kernel.balls import INFINITY, ball, precision
-from verify.kernel.calculus.inequalities import BITS, Inequality
+from verify.kernel.balls import INFINITY, precision
+from verify.kernel.calculus.inequalities import BITS
 from verify.kernel.calculus.tie import as_rejection, claims_of, require_reached
-from verify.kernel.errors import Inapplicable, InputError, Rejected
+from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.fields import Json
 from verify.kernel.formula import ZERO, Call, Real
 from verify.kernel.graph import NO_POLYNOMIAL, residuals_of
 from verify.kernel.nodes import Apply, Constant, Relu, Step
 from verify.kernel.witness import describe_point
 from verify.search.attempt import Attempt
-from verify.search.calculus.probing import Probe, approximately, evaluator, is_zero
+from verify.search.calculus.probing import Probe, approximately, nearly_vanishes
 from verify.search.calculus.tactics import Tactics, Untrue, handed_over
 from verify.search.calculus.variables import (
     has_idle_direction,
@@ -25,8 +25,7 @@ from verify.search.calculus.variables import (
     rescalings,
     slides,
 )
-from verify.search.sampling import inner_span
-from verify.search.smooth.numbers import along, simplest
+from verify.search.smooth.numbers import simplest
 
 _SMALL, _MEDIUM, _LARGE = 40, 200, 4000  # nodes
 _WITNESS_BITS = 2048
@@ -45,7 +44,8 @@ def find_at_ties(attempt: Attempt) -> None:
     has_pieces = bool(kinds & {Relu, Step}) and (is_polynomial or Apply not in kinds)
     is_simple = len(graph.inputs) == 1 and attempt.problem.region.parts[0].is_bounded_box
     is_thorough = not has_pieces and size <= (_SMALL if is_simple else _MEDIUM)
-    if attempt.goal.bound is None and not (is_thorough or _may_vanish(attempt)):
+    seeks_size = attempt.goal.bound is None and attempt.problem.norm == "sup"
+    if seeks_size and not (is_thorough or nearly_vanishes(attempt.ledger)):
         raise Inapplicable("")
     value = _value_sought(attempt)
     with precision(BITS), as_rejection():
@@ -80,18 +80,6 @@ def _is_supremum(attempt: Attempt) -> bool:
     problem, norm = attempt.problem, attempt.problem.measure
     is_ours = bool(norm.orders) and not isinstance(norm.p, mpq)
     return is_ours and not (handed_over and problem in handed_over)
-
-
-def _may_vanish(attempt: Attempt) -> bool:
-    """One point mostly shows that a supremum of absolute values is not 0, at little cost."""
-    (graph, roots), problem = attempt.ledger.shared(residuals_of), attempt.problem
-    if problem.norm != "sup":
-        return True
-    spans = problem.region.parts[0].spans
-    with precision(BITS), suppress(InputError):
-        point = [ball(along(inner_span(span), mpq(3, 13))) for span in spans]
-        return is_zero(evaluator(Inequality(graph, roots[0], spans))(point))
-    return True
 
 
 def _value_sought(attempt: Attempt) -> Real:
