@@ -16,6 +16,7 @@ from verify.kernel.formula import ZERO
 from verify.kernel.functions import FUNCTIONS
 
 _ORDERS = (2, 3)  # of the remainder
+_MOST_ALIKE = 3  # a value, and the two ends of its chord
 
 
 def coefficients_at(space: Space, op: str, z: Sum, count: int) -> list[Sum]:
@@ -80,6 +81,14 @@ class SmoothSpace(Space):
 
     def _expansions(self, f: Sum, name: str) -> Iterator[Option]:
         if not (self._opening and self.symbols[name].arguments):
+            return
+        # Each expansion multiplies the terms of the others, and of those that it reads.
+        symbol = self.symbols[name]
+        inner, beside = (
+            sum(self.symbols[each].op == symbol.op for each in names)
+            for names in (symbol.arguments[0].names, f.names)
+        )
+        if inner > 1 or beside > _MOST_ALIKE:
             return
         with suppress(Rejected):
             for ends in filter(None, self._enclosures(f, name)):
