@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import product
 
 from gmpy2 import mpq
@@ -13,6 +13,25 @@ from verify.lean.facts import Bound, Branch, Cases, Fact, common_factor, inverse
 
 Chosen = Callable[[str], bool]
 _GRID = 32
+
+
+def _shared_out(errors: dict[Sum, Sum]) -> Iterator[dict[Sum, Sum]]:
+    """A part that is used several times has the sum of those uses' factors. Its error goes back to
+    each of them, where it may offset another. Each factor's greatest term has the coefficient 1."""
+    found, leads = dict[Sum, Sum](), dict[object, Sum]()
+    for factor in sorted(errors, key=lambda each: len(each.terms)):
+        rest, shares = factor, dict[Sum, mpq]()
+        while rest and (other := leads.get(lead := max(rest.terms))) is not None:
+            shares[other] = rest.terms[lead]
+            rest -= other * shares[other]
+        if rest:
+            found[factor] = errors[factor]
+            leads.setdefault(max(factor.terms), factor)
+            continue
+        for other, share in shares.items():
+            found[other] += errors[factor] * share
+    if len(found) < len(errors):
+        yield found
 
 
 class Estimates:
@@ -35,7 +54,7 @@ class Estimates:
         rest = first and self.lower(first.value, chosen)
         return first and rest and self._bound(f, rest.value, (1, first.fact), (1, rest.fact))
 
-    def without_noise(self, f: Sum) -> Bound | None:
+    def without_noise(self, f: Sum) -> Iterator[Bound | None]:
         """Errors that have the same factor are bounded together, so that they keep their signs."""
         symbols = self.context.symbols
         groups = f.grouped(lambda word: symbols[word].noise)
@@ -54,8 +73,9 @@ class Estimates:
             is_plain = len(ends) == 2 and None not in ends and not symbol.positive
             return not symbol.is_fixed or (is_plain and word not in ideal.names)
 
-        bounds = [self._of_product(factor, error, chosen) for factor, error in errors.items()]
-        return self._total(f, [self._bound(ideal, ideal), *bounds])
+        for pairs in (*_shared_out(errors), errors):
+            bounds = [self._of_product(factor, error, chosen) for factor, error in pairs.items()]
+            yield self._total(f, [self._bound(ideal, ideal), *bounds])
 
     def _of_product(self, factor: Sum, other: Sum, chosen: Chosen) -> Bound | None:
         """It may still name what the factor does."""

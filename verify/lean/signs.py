@@ -28,7 +28,7 @@ from verify.lean.facts import (
     inverse,
 )
 
-_FUEL, _FUEL_FOR_RANGES, _DEEPEST, _MOST_CELLS = 1500, 150, 24, 600
+_FUEL, _FUEL_FOR_RANGES, _FUEL_FOR_ALL_CELLS, _DEEPEST = 1500, 150, 4000, 24
 
 
 def relation_of(*, strict: bool) -> str:
@@ -108,7 +108,7 @@ class Prover:
         context, symbols = self.context, self.context.symbols
         waiting = [word for word in f.names if symbols[word].reads_noise]
         is_noisy = not waiting and any(symbols[word].noise for word in f.names)
-        if is_noisy and (less := self.estimates.without_noise(f)):
+        for less in filter(None, self.estimates.without_noise(f) if is_noisy else ()):
             rest = self.holds(less.value, strict)
             yield rest and context.combine(f, (1, less.fact), (1, rest))
         symbol = symbols[word := context.latest(waiting or f.names)]
@@ -325,13 +325,14 @@ class Prover:
 
 def settle(context: Context, f: Sum, *, strict: bool) -> Fact | None:
     """Splits the context until the goal holds in each part."""
-    cells = [_MOST_CELLS]
+    left = [_FUEL_FOR_ALL_CELLS]
 
     def prove(around: Prover, goal: Sum, strict: bool) -> Fact | None:
-        here, cells[0] = around.context, cells[0] - 1
-        if fact := Prover(here).holds(goal, strict):
+        here, fuel = around.context, [_FUEL]
+        if fact := Prover(here, fuel).holds(goal, strict):
             return fact
-        if cells[0] < 0 or any(here.fails_at(goal, p, strict=strict) for p in here.points):
+        left[0] -= _FUEL - fuel[0] + 1
+        if left[0] < 0 or any(here.fails_at(goal, p, strict=strict) for p in here.points):
             return None
         prover = Prover(here)
         cause = next(prover._causes(goal), None)
