@@ -1,11 +1,16 @@
 import pytest
+from gmpy2 import mpq
 from sample_networks import SQUARE, UNIT, certificate, status
 
 from constructions.mult import MULT
 from constructions.parabola import PARABOLA, STEP_BIAS, STEP_WEIGHTS, TARGET
 from verify import Box, InputError, Repeated, Undecided, error_range, for_all, prove, sup_error
+from verify.api.measures.families import decide_member
 from verify.kernel.certificate import check_certificate
 from verify.kernel.errors import Rejected
+from verify.search.families.attack import theorem_to_attack
+from verify.search.families.samples import theorem_with
+from verify.search.options import Options
 
 RIGHT = ("0 <= p - q <= 4^-k", "h + p - q >= 0")
 IDENTITY = "h + 2*(p - q) - 4^k*(p - q)^2"
@@ -158,3 +163,9 @@ def test_malformed_families_are_refused(options, cause):
     good = {"block": [([[1]],)], "last": [([[1]], None, "identity")], "over": "k = 1..m"}
     with pytest.raises(InputError, match=cause):
         Repeated(**{**good, **options})
+
+
+def test_a_member_is_built_from_a_certificate_too():
+
+    theorem = theorem_to_attack(prove(MULT.nonzero_parameters == "16*m + 25"))
+    assert decide_member(theorem_with(theorem, {"m": mpq(2)}), Options.within(60))

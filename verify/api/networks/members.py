@@ -65,11 +65,11 @@ def _row(formula: Formula, values: Values, before: Sequence[str]) -> tuple[Row, 
                 add(each, (*factors, -ONE) if term.op == "neg" else factors)
             return
         elif (
-            isinstance(term, Call)
-            and term.op == "*"
-            and variables_of(term.args[-1]) & columns.keys()
+            isinstance(term, Call) and term.op in ("*", "/") and variables_of(term) & columns.keys()
         ):
-            add(term.args[-1], (*factors, *term.args[:-1]))
+            parts = term.args if term.op == "*" else (term.args[0], Call("/", (ONE, term.args[1])))
+            *others, read = sorted(parts, key=lambda f: bool(variables_of(f) & columns.keys()))
+            add(read, (*factors, *others))
             return
         else:
             column = -1
