@@ -12,7 +12,7 @@ from gmpy2 import mpq
 
 from verify.kernel import verdict
 from verify.kernel.balls import INFINITY
-from verify.kernel.calculus import inequalities, tails, tie
+from verify.kernel.calculus import inequalities, normal, tails
 from verify.kernel.compose import propagation
 from verify.kernel.cutting import gates, names, powers
 from verify.kernel.dense import maxima, zero_one
@@ -72,7 +72,12 @@ FAULTS = {
     "roots forgotten": ("cut_integrals", powers, "_power", lambda value, _: value),
     "no far ends": ("tails", tails, "joined", lambda _, core, __: (-INFINITY, dict(core))),
     "every range fits": ("ties", inequalities.Inequality, "by_range", lambda _: []),
-    "hairs cut off": ("identities", tie, "follow", lambda *_: []),
+    "hairs cut off": (
+        "identities",
+        normal.Normal,
+        "rational",
+        lambda s, v: s.one.scaled(v * (abs(v) > 1e-60)),
+    ),
     "ties broken": ("linear", verdict, "RELATIONS", verdict.RELATIONS | {"<=": {-1}}),
 }
 

@@ -160,8 +160,7 @@ def claims_of(ledger: Ledger, value: Real) -> list[Inequality]:
 
 def _is_continuous(graph: Graph, form: Form, point: Point) -> bool:
     """Whether each jump is seen to lie clear of the point."""
-    sides = (enclose_at(x, BITS) for x in point)
-    box = tuple(Span(low - 1 / _FAR, high + 1 / _FAR) for low, high in sides)
+    box = tuple(Span(x + -1 / _FAR, x + 1 / _FAR) for x in point)
     near = Inequality(graph, form, box).tidied()
     return smoothness(near.graph, [near.form]) >= 0
 
