@@ -66,7 +66,8 @@ def integral_of_relus(g: str, x: str) -> Statement:
     return integral(mixture, on=Box(u=(0, 1))) == g.replace("x", f"({x})")
 
 
-@theorem(g=CURVES, m=Whole(1), source=OURS, covers=lectures.RIEMANN)
+# With fewer units, a constant may meet the bound too.
+@theorem(g=CURVES, m=Whole(150), source=OURS, covers=lectures.RIEMANN)
 def riemann_error(g: str, m: int) -> Statement:
     """For these g, the Riemann sum with `m` units is within (sup |g''| + sup |g'''|)/(2m) of g on
     [0, 1]."""

@@ -59,6 +59,13 @@ FAULTS = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def _no_kept_block():
+    product._marked.cache_clear()
+    yield
+    product._marked.cache_clear()
+
+
 @pytest.mark.parametrize(
     ("sound", "fault", "theorem", "listed"), FAULTS, ids=[each[2].name for each in FAULTS]
 )
