@@ -214,6 +214,8 @@ def _found(theorem: Theorem, effort: Effort, options: Options) -> list[Json]:
         return _by_cases(Case.whole(theorem, ticker(options.deadline)), effort, options)
     except TooLarge as error:
         raise Inapplicable(str(error)) from None
+    except RecursionError:
+        raise Inapplicable("the search for a sign is nested too deep") from None
 
 
 def find_proof(theorem: Theorem, effort: Effort, options: Options) -> Verdict:
