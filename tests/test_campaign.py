@@ -43,8 +43,9 @@ def test_no_verdict_is_wrong_and_every_method_proves_something():
     record = campaign.run_campaign(trials)
     for kind in ("deep", "smoothed", "composed"):  # their methods prove only some of their trials
         record.add(campaign.run_campaign(range(12), kind=kind))
+    record.add(campaign.run_trial(0, "deep", 97))  # few trials have their last units peeled
     assert record.failures == []
-    assert record.total("kind", "statements") == 4 * (len(trials) + 3 * 12)
+    assert record.total("kind", "statements") == 4 * (len(trials) + 3 * 12 + 1)
     assert {method for method in METHODS if not record.counts["method", method, "proved"]} == set()
     assert record.total("kind", "refuted") > len(trials) / 2
     assert record.total("kind", "undecided") < len(trials) / 20
