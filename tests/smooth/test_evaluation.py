@@ -11,7 +11,8 @@ def test_numpy_agrees_with_the_enclosure(activation):
     network = Network.from_layers(
         [layer([["sqrt(2)"], [-1]], [0, 1], [activation] * 2, slope="1/pi")]
     )
-    points = [0.25, 0.625] if network.net.may_be_undefined else [-1, 0, 2]
+    has_gaps = network.net.may_be_undefined or activation == "relu_derivative"
+    points = [0.25, 0.625] if has_gaps else [-1, 0, 2]
     for x, found in zip(points, network.evaluate_numpy(points)):
         assert list(found) == pytest.approx([float(low) for low, _ in network.enclose([str(x)])])
 

@@ -46,7 +46,8 @@ def test_a_converted_network_has_the_same_values(activation):
     network = Network.from_layers([hidden, layer([[2, "pi"]], [1], "identity")])
     expression = network.to_sympy("x")
     (symbol,) = expression.free_symbols
-    for point in POINTS:
+    kinks = (0, Fraction(1, 3)) if activation == "relu_derivative" else ()  # it has no value there
+    for point in (each for each in POINTS if each not in kinks):
         assert agree(network(point), expression.subs(symbol, point))
 
 
