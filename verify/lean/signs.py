@@ -29,6 +29,7 @@ from verify.lean.facts import (
 )
 
 _FUEL, _FUEL_FOR_RANGES, _FUEL_FOR_ALL_CELLS, _DEEPEST = 1500, 150, 4000, 24
+_DEEPEST_AMONG_OTHERS = 4  # halving one symbol of several seldom settles a sign
 
 
 def relation_of(*, strict: bool) -> str:
@@ -258,7 +259,8 @@ class Prover:
             for ends in (symbol.lows, symbol.highs)
         )
         low, high = max(lows, default=None), min(highs, default=None)
-        if self.context.depth >= _DEEPEST or low == high:
+        deepest = _DEEPEST if f.names == {word} else _DEEPEST_AMONG_OTHERS
+        if self.context.depth >= deepest or low == high:
             return None
         for part in f.derivative(word).grouped(word.__ne__).values():
             slope = [mpq(c.constant or 0) for c in part.coefficients(word)]
