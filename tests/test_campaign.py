@@ -13,13 +13,13 @@ from gmpy2 import mpq
 from verify.kernel import verdict
 from verify.kernel.balls import INFINITY
 from verify.kernel.calculus import inequalities, normal, tails
-from verify.kernel.compose import propagation
 from verify.kernel.cutting import gates, names, powers
 from verify.kernel.dense import maxima, zero_one
 from verify.kernel.families import bounds, folds, outliers
 from verify.kernel.integrals import strips
 from verify.kernel.piecewise import extrema, fold, merging, moments, pieces, slopes, tallies
 from verify.kernel.region import Span
+from verify.kernel.summaries import enclosures, lemmas
 
 METHODS = {
     "Taylor models",
@@ -61,7 +61,8 @@ FAULTS = {
     "no interior peaks": ("quadratic", extrema, "_stationary_points", lambda *_: ()),
     "no jumps onto a face": ("jumps", pieces, "keep", lambda *_: None),
     "flat pieces": ("norms", slopes, "_partials", lambda *_: [{}]),
-    "exact blocks": ("composed", propagation.Interval, "size", property(lambda _: 0)),
+    "exact blocks": ("composed", lemmas.Summary, "error", lambda *_: (mpq(0), mpq(0))),
+    "errors that add nothing": ("nested_squares", enclosures, "product", lambda a, b: b),
     "forgotten errors": ("induction", bounds.Bounds, "_opened", lambda s, f: s.parts(f).ideal),
     "exact steps": ("folds", folds, "_error", lambda a, _, *rest: _FOLD_ERROR(a, _ and a, *rest)),
     "no copy on a strip": ("outvoted", outliers._Votes, "_at_once", lambda *_: [()]),

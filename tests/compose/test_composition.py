@@ -10,6 +10,8 @@ from verify import (
     Box,
     InputError,
     Network,
+    Reals,
+    activate,
     block,
     good_region,
     max_error,
@@ -36,16 +38,27 @@ def composed_bound(quantity):
     return attempt.ledger.upper
 
 
+def marked(step):
+    return next(part for part in step["parts"] if "outputs" in part)
+
+
 def test_errors_of_a_users_block_are_propagated_by_its_slopes():
     eighth = of_x(lambda x: SQUARER(SQUARER(SQUARER(x))))
     verdict = prove(sup_error(eighth, "x^8", on=UNIT) <= 7 * EPSILON)
     assert (verdict.status, verdict.upper) == ("proved", 7 * EPSILON)
-    assert "lemma on square" in verdict.outline
+    assert "lemma on square" in map(str.strip, verdict.outline)
 
 
 def test_each_use_has_its_own_error():
     difference = of_xy(lambda x, y: SQUARER(x) - 3 * SQUARER(y))
-    assert composed_bound(sup_error(difference, "x^2 - 3*y^2", on=SQUARE)) == 4 * EPSILON
+    assert composed_bound(sup_error(difference, "x^2 - 3*y^2", on=SQUARE)) == 3 * EPSILON
+
+
+def test_a_block_may_have_any_formula_and_weights_on_an_unbounded_domain():
+    ramp = block(of_x(lambda x: activate("softplus", x * "pi") / "pi"), "relu(x)", on=Reals("x"))
+    twice = of_x(lambda x: ramp(3 * ramp(x) - 1))
+    bound = composed_bound(sup_error(twice, "relu(3*relu(x) - 1)", on=Reals("x")))
+    assert Fraction(8825, 10**4) < bound < Fraction(8830, 10**4)  # 4*log(2)/pi
 
 
 @pytest.mark.parametrize("target", ["x^4", "x^4 - x/9", "relu(x^2 - 1/4)"])
@@ -67,7 +80,7 @@ def test_a_wrong_formula_for_a_block_proves_nothing_false():
 
 def test_a_block_fed_outside_its_lemma_is_named():
     network = of_xy(lambda x, y: mult_block(4)(x + Fraction(1, 1000), y))
-    with pytest.raises(Rejected, match=r"use 0 .* Mult_4 with \[1/1000, 1001/1000\]"):
+    with pytest.raises(Rejected, match=r"part 1 of 1 \(Mult_4\) may be fed .* near x = 1, y = "):
         composed_bound(sup_error(network, "x*y", on=SQUARE))
 
 
@@ -83,20 +96,20 @@ def test_the_wiring_must_rebuild_the_weights():
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda step: step["lemmas"].clear(),
-        lambda step: step["lemmas"][0]["outputs"][0]["error"].pop(),
-        lambda step: step["lemmas"][0]["outputs"][0].pop("max"),
-        lambda step: step["lemmas"][0].update(box=[["0", "1/2"], ["0", "1"]]),
-        lambda step: step["ideal"][0].clear(),
-        lambda step: step["grid"][0].append("1/2"),
-        lambda step: step["wiring"]["blocks"][0].update(formulas=["x"]),
-        lambda step: step["wiring"]["uses"].reverse(),
+        lambda step: step["parts"].clear(),
+        lambda step: marked(step)["outputs"][0]["error"].pop(),
+        lambda step: marked(step)["outputs"][0].pop("max"),
+        lambda step: marked(step)["domain"]["parts"][0].update(box=[["0", "1/2"], ["0", "1"]]),
+        lambda step: step["ideal"].clear(),
+        lambda step: step["boxes"].append(0),
+        lambda step: marked(step)["outputs"][0].update(formula="x"),
+        lambda step: step["uses"].reverse(),
     ],
 )
 def test_a_damaged_composition_is_rejected(damage):
     document = certificate(sup_error(product(3, 4), "x1*x2*x3", on=cube(3)) <= Fraction(2, 4**6))
     damage(next(step for step in document["proof"] if step["rule"] == "blocks"))
-    with pytest.raises(Rejected):
+    with pytest.raises((Rejected, InputError)):
         check_certificate(document)
 
 

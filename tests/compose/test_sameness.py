@@ -2,25 +2,26 @@
 
 import pytest
 from gmpy2 import mpq
-from sample_networks import of_x
+from sample_networks import HAIR, changed, of_x, square
 
-from verify.kernel.compose.sameness import Namer
-from verify.kernel.errors import Inapplicable
+from verify import relu
+from verify.kernel.compose.sameness import NamedUnits
+from verify.kernel.errors import Rejected
 from verify.kernel.network import RELU, Activation
 from verify.kernel.nodes import combined, scaled
 
 
 @pytest.fixture
-def namer():
-    return Namer(1, lambda: None)
+def units():
+    return NamedUnits(1, lambda: None)
 
 
 @pytest.mark.parametrize("first", ["-3", "-1/2", "1/2", "1", "2"])
-def test_units_share_a_name_only_up_to_a_positive_factor(namer, first):
-    (x,) = namer.inputs
+def test_units_share_a_name_only_up_to_a_positive_factor(units, first):
+    (x,) = units.inputs
 
     def relu(scale):
-        return namer.canonical(namer.unit(RELU, scaled(scale, x)))
+        return units.canonical(units.activate(RELU, scaled(scale, x)))
 
     relu(mpq(first))
     up, down = relu(mpq(1)), relu(mpq(-1))
@@ -31,12 +32,12 @@ def test_units_share_a_name_only_up_to_a_positive_factor(namer, first):
 
 
 @pytest.mark.parametrize("size", [mpq(1, 2), mpq(2)])
-def test_a_sum_of_units_keeps_its_sign_unless_the_weights_differ_in_sign(namer, size):
-    unit = namer.unit(RELU, namer.inputs[0])
+def test_a_sum_of_units_keeps_its_sign_unless_the_weights_differ_in_sign(units, size):
+    unit = units.activate(RELU, units.inputs[0])
 
     def relu(weight, bias):
         argument = combined([(weight * size, unit), (bias * size, {0: mpq(1)})])
-        return argument, namer.unit(RELU, argument)
+        return argument, units.activate(RELU, argument)
 
     argument, result = relu(1, 1)
     assert (result, relu(-1, -1)[1]) == (argument, {})
@@ -44,19 +45,30 @@ def test_a_sum_of_units_keeps_its_sign_unless_the_weights_differ_in_sign(namer, 
         assert result not in (argument, {})
 
 
-def test_other_activations_share_a_name_only_for_the_same_argument(namer):
-    (x,), tanh = namer.inputs, Activation("tanh")
-    assert namer.unit(tanh, x) == namer.unit(tanh, dict(x))
+def test_other_activations_share_a_name_only_for_the_same_argument(units):
+    (x,), tanh = units.inputs, Activation("tanh")
+    assert units.activate(tanh, x) == units.activate(tanh, dict(x))
     others = [(tanh, x), (tanh, scaled(2, x)), (Activation("cos"), x), (RELU, x)]
-    assert len({name for each in others for name in namer.unit(*each)} - {0, *x}) == 4
-    assert namer.unit(RELU, namer.unit(tanh, x)) != namer.unit(tanh, x)
+    assert len({name for each in others for name in units.activate(*each)} - {0, *x}) == 4
+    assert units.activate(RELU, units.activate(tanh, x)) != units.activate(tanh, x)
 
 
-def test_irrational_weights_are_not_compared(namer):
-    with pytest.raises(Inapplicable, match="irrational"):
-        namer.network(of_x(lambda x: x * "pi").net, namer.inputs)
+def test_irrational_weights_must_be_equal(units):
+    outputs = units.network(of_x(lambda x: relu(x * "pi") * "sqrt(2)").net, units.inputs)
+    units.require_same(of_x(lambda x: relu(x * "pi") * "sqrt(2)").net, outputs, "they")
+    for other in (lambda x: relu(x * "pi") * "sqrt(3)", lambda x: relu(x * "-pi") * "sqrt(2)"):
+        with pytest.raises(Rejected, match="do not rebuild"):
+            units.require_same(of_x(other).net, outputs, "they")
 
 
-def test_a_unit_is_rewritten_only_once_its_mirror_image_is_known(namer):
-    unit = namer.unit(RELU, scaled(-1, namer.inputs[0]))
-    assert namer.canonical(unit) == unit
+def test_an_abbreviated_output_is_still_the_same_sum(units):
+    outputs = units.abbreviated(square(3).net, units.inputs)
+    assert len(outputs[0]) == 1
+    units.require_same(square(3).net, outputs, "they")
+    with pytest.raises(Rejected, match="do not rebuild"):
+        units.require_same(changed(square(3), (3, 0, 0), HAIR).net, outputs, "they")
+
+
+def test_a_unit_is_rewritten_only_once_its_mirror_image_is_known(units):
+    unit = units.activate(RELU, scaled(-1, units.inputs[0]))
+    assert units.canonical(unit) == unit

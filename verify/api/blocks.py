@@ -15,16 +15,15 @@ from verify.api.notation.domains import Domain, to_domain
 from verify.api.notation.names import split_names
 from verify.api.notation.numbers import Number, is_varying, to_real, to_whole
 from verify.kernel.compose import median as lemma
-from verify.kernel.compose.rule import boxes
-from verify.kernel.compose.wiring import Block
-from verify.kernel.errors import Inapplicable, InputError
+from verify.kernel.errors import InputError
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.region import Part, Region, Span
+from verify.kernel.summaries.blocks import Block
 from verify.search.composition import Smoothed
 
 
 def block(network: Network, formula: object, *, on: Domain, name: str = "a block") -> Network:
-    """`network`, remembering that it approximates `formula` (a list for several outputs) on a box.
+    """`network`, remembering that it approximates `formula` (one for each output) on a domain.
 
     Nothing is assumed: a proof that uses the block first proves how well it does.
     """
@@ -32,13 +31,10 @@ def block(network: Network, formula: object, *, on: Domain, name: str = "a block
         return network  # a proof for all parameters finds the parts of a family by itself
     problem = sup_error(to_network(network), formula, on=to_domain(on)).problem
     region = problem.region
-    try:
-        (box,) = boxes(region, [[]] * len(region.variables))
-    except (Inapplicable, ValueError):
-        box = None
-    if box is None or region.parts[0].cuts or not isinstance(problem.target, tuple):
-        raise InputError("a block needs formulas, and one bounded box with rational ends")
-    origin = Declared(Block(name, network.net, region.variables, problem.target), box)
+    if len(region.parts) != 1 or region.strips or not isinstance(problem.target, tuple):
+        raise InputError("a block needs formulas, and a domain that is one box or polytope")
+    outputs = enumerate(problem.target)
+    origin = Declared(tuple(Block(name, network.net, f, region, k) for k, f in outputs))
     return Network.of(replace(network.net, origin=origin), network.names)
 
 

@@ -87,7 +87,9 @@ class Problem:
 
     def residuals(self, algebra: Algebra[T], inputs: Sequence[T]) -> list[T]:
         """Network minus target, for each selected output."""
-        outputs = algebra.network(self.network, inputs)
+        return self.less_target(algebra, inputs, algebra.network(self.network, inputs))
+
+    def less_target(self, algebra: Algebra[T], inputs: Sequence[T], outputs: list[T]) -> list[T]:
         if self.output is not None:
             outputs = [outputs[self.output]]
         if isinstance(self.target, Net):

@@ -3,18 +3,29 @@
 Where those no longer fit, a new proof of the stored statement is sought, and checked as any other.
 """
 
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
 from gmpy2 import mpq
 
 from verify.kernel.certificate import FORMAT, read_problem, read_statement
+from verify.kernel.compose.median import MOST_CELLS
+from verify.kernel.compose.wiring import Affine, Wiring
 from verify.kernel.errors import Rejected
 from verify.kernel.families.family import Block, Error, Parameter, Piece, Theorem
 from verify.kernel.families.members import outputs_of
-from verify.kernel.fields import Json, choice, fields, text
+from verify.kernel.fields import Json, choice, fields, integer, rational, text
+from verify.kernel.formula import ONE, ZERO
 from verify.kernel.graph import Graph
+from verify.kernel.network import RELU, Layer, Net
 from verify.kernel.network_file import read_network
 from verify.kernel.parser import parse_formula
+from verify.kernel.region import Part, Region, Span
+from verify.kernel.summaries import blocks as summaries
 from verify.kernel.verdict import RELATIONS, Goal
 from verify.search.attempt import Attempt
+from verify.search.composition import Assembled, Blueprint, Smoothed
 from verify.search.families.layered import read_layered
 from verify.search.families.proofs import find_proof
 from verify.search.families.splitting import Effort
@@ -65,11 +76,58 @@ def _theorem_of(document: Json) -> Theorem:
     )
 
 
+@dataclass(frozen=True)
+class _StoredWiring(Assembled):
+    stored: Blueprint
+
+    def blueprint(self) -> Blueprint:
+        return self.stored
+
+
+def _affine(pairs: list[Any]) -> Affine:
+    weights = {wire - 1: rational(c, "wires") for wire, c in pairs}
+    constant = weights.pop(-1, ZERO)
+    return tuple(weights.items()), constant
+
+
+def _blueprint(step: Json) -> Blueprint:
+    """In format 1, wire 0 is the constant 1, and a use of no block is a ReLU."""
+    wiring, parts, blocks = step["wiring"], list[Net](), {}
+    for number, entry in enumerate(wiring["blocks"]):
+        lemmas = [lemma for lemma in step["lemmas"] if lemma["block"] == number]
+        sides = zip(*([[rational(x, "box") for x in ends] for ends in e["box"]] for e in lemmas))
+        spans = tuple(Span(min(a for a, _ in side), max(b for _, b in side)) for side in sides)
+        region = Region(tuple(entry["variables"]), (Part(spans),))
+        parts.append(_with_lead(read_network(entry["network"]), lemmas[0]["outputs"][0]["error"]))
+        blocks[number] = tuple(
+            summaries.Block(entry["name"], parts[-1], parse_formula(f, region.variables), region, k)
+            for k, f in enumerate(entry["formulas"])
+        )
+    unit = Net(1, (Layer((((0, ONE),),), (ZERO,), (RELU,)),))
+    uses = ((len(parts) if n is None else n, tuple(map(_affine, a))) for n, *a in wiring["uses"])
+    outputs = tuple(map(_affine, wiring["outputs"]))
+    return Blueprint(Wiring((*parts, unit), tuple(uses), outputs), blocks)
+
+
+def _with_lead(network: Net, steps: list[Json]) -> Net:
+    """With the blocks or the smoothing that a stored proof names."""
+    for step in steps:
+        if step["rule"] == "blocks":
+            return replace(network, origin=_StoredWiring(_blueprint(step)))
+        if step["rule"] == "median":
+            inner = _with_lead(read_network(step["network"]), step["good"])
+            cells = integer(step["cells"], "cells", 1, MOST_CELLS)
+            return replace(network, origin=Smoothed(inner, cells, rational(step["delta"], "delta")))
+    return network
+
+
 def with_new_proof(document: Json) -> Json:
     if "family" in document:
         effort, options = Effort(splits=2000, halvings=0), Options.within(DEFAULT_TIMEOUT)
         return find_proof(_theorem_of(document), effort, options).document or {}
     problem, goal, _, lower, upper = read_statement(document)
+    with suppress(KeyError, IndexError, TypeError, ValueError):  # a damaged proof is no lead
+        problem = replace(problem, network=_with_lead(problem.network, document["proof"]))
     options = Options.within(DEFAULT_TIMEOUT, sharpen=False)
     attempt = Attempt(problem, goal, options)
     ends = [Goal(sign, x) for sign, x in ((">=", lower), ("<=", upper)) if not isinstance(x, float)]

@@ -79,7 +79,7 @@ def _unbounded(attempt: Attempt) -> bool:
 def _blocks(*, from_above: bool) -> Callable[[Attempt], bool]:
     """Composition gives upper bounds only, so it goes first just when one is asked for."""
     return lambda attempt: (
-        _extremum(attempt)
+        _plain(attempt)
         and attempt.problem.network.origin is not None
         and attempt.within_bound(-INFINITY) == from_above
     )

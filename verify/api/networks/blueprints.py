@@ -3,24 +3,22 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gmpy2 import mpq
-
 from verify.api.networks.builder import Application, Expression, Input, Node, Port, Unit
-from verify.kernel.compose.rule import Box
-from verify.kernel.compose.wiring import Affine, Block, Use, Wiring
-from verify.kernel.errors import Inapplicable
-from verify.kernel.formula import ONE
-from verify.kernel.network import IDENTITY, RELU, Activation, Net
-from verify.kernel.nodes import CONSTANT, combined, weighted_sum
+from verify.kernel.compose.wiring import Affine, Wiring
+from verify.kernel.formula import ONE, ZERO, Real
+from verify.kernel.network import Activation, Layer, Net
+from verify.kernel.summaries.blocks import Block
 from verify.search.composition import Assembled, Blueprint
+
+_CONSTANT = -1
+_Value = dict[int, Real]  # the weights of wires
 
 
 @dataclass(frozen=True, eq=False)
 class Declared:
-    """The `origin` of a block."""
+    """The `origin` of a block: what each of its outputs approximates."""
 
-    block: Block
-    box: Box
+    outputs: tuple[Block, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +35,9 @@ class Built(Assembled):
 
     def blueprint(self) -> Blueprint:
         drawing = _Drawing(len(self.inputs))
-        outputs = drawing.inline(self, [{wire: ONE} for wire in range(1, drawing.wires)])
-        blocks = tuple(declared.block for declared in drawing.blocks)
-        wiring = Wiring(blocks, tuple(drawing.uses), tuple(outputs))
-        return Blueprint(wiring, [declared.box for declared in drawing.blocks])
+        outputs = drawing.inline(self, [{wire: ONE} for wire in range(drawing.wires)])
+        wiring = Wiring(tuple(drawing.parts), tuple(drawing.uses), tuple(map(_affine, outputs)))
+        return Blueprint(wiring, drawing.blocks)
 
 
 def _rebuilt(_: Sequence[Node], inputs: Sequence[Input], outputs: Sequence[Expression]) -> Built:
@@ -75,49 +72,58 @@ def origin_of(
     return Built(inputs, outputs) if any(isinstance(o, Declared | Built) for o in origins) else None
 
 
+def _affine(value: _Value) -> Affine:
+    row = tuple((wire, value[wire]) for wire in sorted(value) if wire != _CONSTANT)
+    return row, value.get(_CONSTANT, ZERO)
+
+
+def _as_network(activation: Activation, arguments: int) -> Net:
+    others = tuple((((column, ONE),), ZERO) for column in range(1, arguments))
+    return Net(arguments, (Layer((((0, ONE),),), (ZERO,), (activation._replace(others=others),)),))
+
+
 class _Drawing:
     def __init__(self, inputs: int) -> None:
-        self.wires = inputs + 1
-        self.blocks: list[Declared] = []
-        self.uses: list[Use] = []
+        self.wires = inputs
+        self.parts: list[Net] = []
+        self.blocks: dict[int, tuple[Block, ...]] = {}
+        self.uses: list[tuple[int, tuple[Affine, ...]]] = []
+        self._numbers: dict[object, int] = {}
+        self._seen: dict[int, tuple[int, Net]] = {}  # by id, as a network's hash reads all of it
 
-    def _use(self, block: int | None, arguments: Sequence[Affine], outputs: int) -> list[Affine]:
-        self.uses.append(Use(block, tuple(arguments)))
-        self.wires += outputs
-        return [{wire: ONE} for wire in range(self.wires - outputs, self.wires)]
+    def _number(self, net: Net) -> int:
+        if id(net) not in self._seen:
+            blocks = net.origin.outputs if isinstance(net.origin, Declared) else ()
+            if (number := self._numbers.setdefault(blocks or net, len(self.parts))) == len(
+                self.parts
+            ):
+                self.parts.append(net)
+                self.blocks.update({number: blocks} if blocks else {})
+            self._seen[id(net)] = number, net
+        return self._seen[id(net)][0]
 
-    def _unit(self, activation: Activation, argument: Affine) -> Affine:
-        if activation not in (RELU, IDENTITY):
-            raise Inapplicable(f"a {activation.name} unit lies outside the blocks")
-        return self._use(None, [argument], 1)[0] if activation == RELU else argument
+    def _applied(self, net: Net, values: list[_Value]) -> list[_Value]:
+        if isinstance(net.origin, Built):
+            return self.inline(net.origin, values)
+        self.uses.append((self._number(net), tuple(map(_affine, values))))
+        self.wires += net.outputs
+        return [{wire: ONE} for wire in range(self.wires - net.outputs, self.wires)]
 
-    def _applied(self, net: Net, values: list[Affine]) -> list[Affine]:
-        origin = net.origin
-        if isinstance(origin, Built):
-            return self.inline(origin, values)
-        if isinstance(origin, Declared):
-            twins = (i for i, b in enumerate(self.blocks) if b is origin or vars(b) == vars(origin))
-            index = next(twins, len(self.blocks))
-            self.blocks += [origin] * (index == len(self.blocks))
-            return self._use(index, values, net.outputs)
-        for layer in net.layers:
-            values = [
-                self._unit(a, weighted_sum(row, bias, values)) for row, bias, a in zip(*layer)
-            ]
-        return values
+    def inline(self, built: Built, arguments: Sequence[_Value]) -> list[_Value]:
+        values: dict[Node, _Value] = dict(zip(built.inputs, arguments))
+        applied: dict[Application, list[_Value]] = {}
 
-    def inline(self, built: Built, arguments: Sequence[Affine]) -> list[Affine]:
-        values: dict[Node, Affine] = dict(zip(built.inputs, arguments))
-        applied: dict[Application, list[Affine]] = {}
-
-        def value(expression: Expression) -> Affine:
-            terms = [(c, values[node]) for node, c in expression.terms.items()]
-            terms.append((expression.offset, {CONSTANT: ONE}))
-            return combined((c, form) for c, form in terms if isinstance(c, mpq))
+        def value(expression: Expression) -> _Value:
+            total = {_CONSTANT: expression.offset}
+            for node, scale in expression.terms.items():
+                for wire, weight in values[node].items():
+                    total[wire] = total.get(wire, ZERO) + scale * weight
+            return {wire: weight for wire, weight in total.items() if weight != 0}
 
         for node in sorted(_nodes(built.outputs), key=lambda node: node.serial):
             if isinstance(node, Unit):
-                values[node] = self._unit(node.activation, value(node.arguments[0]))
+                unit = _as_network(node.activation, len(node.arguments))
+                (values[node],) = self._applied(unit, list(map(value, node.arguments)))
             elif isinstance(node, Port):
                 if (use := node.application) not in applied:
                     applied[use] = self._applied(use.net, list(map(value, use.arguments)))

@@ -11,7 +11,7 @@ from itertools import product
 
 from gmpy2 import mpq
 
-from verify.kernel.compose.sameness import Namer
+from verify.kernel.compose.sameness import NamedUnits
 from verify.kernel.errors import Inapplicable, InputError, Rejected, located
 from verify.kernel.fields import Json, fields, integer, rational
 from verify.kernel.formula import ONE, ZERO
@@ -58,22 +58,24 @@ def lemma_problems(problem: Problem, inner: Net, cells: int, delta: mpq) -> tupl
     )
 
 
-def _median(namer: Namer, x: Form, y: Form, z: Form) -> Form:
+def _median(units: NamedUnits, x: Form, y: Form, z: Form) -> Form:
     def excess(a: Form, b: Form) -> Form:
-        return namer.unit(RELU, combined([(ONE, a), (-ONE, b)]))
+        return units.activate(RELU, combined([(ONE, a), (-ONE, b)]))
 
     least = combined([(ONE, x), (-ONE, excess(x, y))])
     most = combined([(ONE, x), (ONE, excess(y, x))])
     return combined([(ONE, least), (ONE, excess(z, least)), (-ONE, excess(z, most))])
 
 
-def _smoothed(namer: Namer, inner: Net, point: list[Form], axes: int, delta: mpq) -> list[Form]:
+def _smoothed(
+    units: NamedUnits, inner: Net, point: list[Form], axes: int, delta: mpq
+) -> list[Form]:
     if axes == 0:
-        return namer.network(inner, point)
+        return units.network(inner, point)
     *before, x = point[:axes]
     moved = (combined([(ONE, x), (k * delta, {CONSTANT: ONE})]) for k in (-1, 0, 1))
-    copies = [_smoothed(namer, inner, [*before, y, *point[axes:]], axes - 1, delta) for y in moved]
-    return [_median(namer, *values) for values in zip(*copies)]
+    copies = [_smoothed(units, inner, [*before, y, *point[axes:]], axes - 1, delta) for y in moved]
+    return [_median(units, *values) for values in zip(*copies)]
 
 
 def check_median(ledger: Ledger, step: Json) -> Finding:
@@ -85,9 +87,9 @@ def check_median(ledger: Ledger, step: Json) -> Finding:
         inner = read_network(step["network"])
     cells, delta = integer(step["cells"], "cells", 1, MOST_CELLS), rational(step["delta"], "delta")
     on_good, of_target = lemma_problems(problem, inner, cells, delta)
-    namer = Namer(inputs, ledger.tick)
-    smoothed = _smoothed(namer, inner, namer.inputs, inputs, delta)
-    namer.require_same(problem.network, smoothed, "the medians of shifted copies")
+    units = NamedUnits(inputs, ledger.tick)
+    smoothed = _smoothed(units, inner, units.inputs, inputs, delta)
+    units.require_same(problem.network, smoothed, "the medians of shifted copies")
     good, slopes = ledger.lemma(on_good, step["good"]), ledger.lemma(of_target, step["slopes"])
     if not isinstance(slope := slopes.upper, mpq):
         raise Rejected("no bound is shown on the target's slopes")

@@ -1,7 +1,7 @@
 """The ReLUs of one value, taken together. Apart, their ranges and slopes would not cancel."""
 
 from bisect import bisect_left, bisect_right
-from typing import NamedTuple, cast
+from typing import cast
 
 from gmpy2 import mpq
 
@@ -16,7 +16,7 @@ class Bend:
 
     def __init__(self, argument: int, slope: mpq, units: list[tuple[Relu, mpq]]) -> None:
         units = sorted(units, key=lambda unit: unit[0].threshold)
-        self.argument, self._knots = argument, [unit.threshold for unit, _ in units]
+        self.argument, self.knots = argument, [unit.threshold for unit, _ in units]
         falling = [(unit.threshold, c) for unit, c in units if unit.sign < 0]
         self._slopes = [slope - sum((c for _, c in falling), ZERO)]
         self._offsets = [sum((c * knot for knot, c in falling), ZERO)]
@@ -25,8 +25,8 @@ class Bend:
             self._offsets.append(self._offsets[-1] - c * unit.threshold)
 
     def _pieces(self, values: Interval) -> tuple[int, int]:
-        first = bisect_right(self._knots, values[0])
-        return first, max(first, bisect_left(self._knots, values[1]))
+        first = bisect_right(self.knots, values[0])
+        return first, max(first, bisect_left(self.knots, values[1]))
 
     def slopes(self, values: Interval) -> tuple[mpq, mpq]:
         first, last = self._pieces(values)
@@ -36,17 +36,12 @@ class Bend:
     def image(self, values: Interval, less: mpq = ZERO) -> Interval:
         """Of the bend minus less * z."""
         first, last = self._pieces(values)
-        places = [(first, values[0]), *enumerate(self._knots[first:last], first), (last, values[1])]
+        places = [(first, values[0]), *enumerate(self.knots[first:last], first), (last, values[1])]
         found = [plus(times(self._slopes[k] - less, z), self._offsets[k]) for k, z in places]
         return min(found), max(found)
 
 
-class Grouped(NamedTuple):
-    terms: Form
-    bends: list[Bend]
-
-
-def grouped(graph: Graph, form: Form) -> Grouped:
+def grouped(graph: Graph, form: Form) -> tuple[Form, list[Bend]]:
     """`form` as bends and other terms. A bend takes in any multiple of its argument."""
     rest, bends = dict(form), []
     while relus := [index for index in rest if type(graph.nodes[index]) is Relu]:
@@ -63,4 +58,4 @@ def grouped(graph: Graph, form: Form) -> Grouped:
             if is_taken:
                 rest = combined([(mpq(1), rest), (-slope, inner)])
                 break  # the argument's own units have gone with it
-    return Grouped(rest, bends)
+    return rest, bends

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import reduce
 from operator import add, mul
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from flint import fmpq_mpoly, fmpq_mpoly_ctx
 from gmpy2 import mpq
@@ -11,9 +11,10 @@ from gmpy2 import mpq
 from verify.kernel.algebra import Algebra
 from verify.kernel.balls import from_fmpq, to_fmpq
 from verify.kernel.errors import Inapplicable, InputError, located
-from verify.kernel.fields import Json, choice, fields, integer, items, rational, real, text
+from verify.kernel.fields import Json, choice, integer, items, rational, real, text
 from verify.kernel.formula import FUNCTIONS, ONE, Formula
 from verify.kernel.graph import Graph
+from verify.kernel.network import Net
 from verify.kernel.nodes import (
     UNIT,
     Apply,
@@ -28,7 +29,6 @@ from verify.kernel.nodes import (
     rational_of,
 )
 from verify.kernel.parser import parse_formula
-from verify.kernel.problem import Problem
 from verify.kernel.region import Region, read_region, write_region
 from verify.kernel.subgraph import Subgraph
 
@@ -38,15 +38,13 @@ _HIGHEST_EXPANDED = 4
 
 
 class Block(NamedTuple):
-    """How well `network`, which has one output, approximates `formula` is for lemmas to show."""
+    """How well an output of `network` approximates `formula` is for lemmas to show."""
 
     name: str
-    network: Subgraph
+    network: Net
     formula: Formula
     region: Region  # one convex part
-
-    def error(self, norm: str) -> Problem:
-        return Problem(self.network, (self.formula,), self.region, norm)
+    output: int | None = None
 
     def ideal(self, graph: Graph, arguments: Sequence[Sequence[Form]]) -> Form:
         """The formula at the sums of `arguments`. A polynomial is multiplied out over their terms,
@@ -102,7 +100,7 @@ def read_form(document: object, nodes: int, place: str) -> Form:
 
 
 def write_block(block: Block) -> Json:
-    network = block.network
+    network = cast(Subgraph, block.network)
     nodes = [
         str(node.value)
         if isinstance(node, Constant)
@@ -121,10 +119,20 @@ def write_block(block: Block) -> Json:
     }
 
 
-def read_block(block: Json) -> Block:
-    region = read_region(block["domain"])
-    if len(region.parts) != 1:
+def read_domain(document: object) -> Region:
+    region = read_region(document)
+    if len(region.parts) != 1 or region.strips:
         raise InputError("a block's domain has one part")
+    return region
+
+
+def read_formula(document: object, region: Region) -> Formula:
+    with located("block.formula"):
+        return parse_formula(text(document, "formula"), region.variables)
+
+
+def read_block(block: Json) -> Block:
+    region = read_domain(block["domain"])
     graph = Graph(len(region.variables))
     values = [UNIT, *graph.inputs]
 
@@ -138,11 +146,5 @@ def read_block(block: Json) -> Block:
         op = choice(entry[0], "block.nodes", _ARITIES.keys() - {"where"})
         args = list(map(value, items(entry, "block.nodes", 1 + _ARITIES[op])[1:]))
         values.append(graph.shortened(graph.apply(op, args)))
-    with located("block.formula"):
-        formula = parse_formula(text(block["formula"], "formula"), region.variables)
-    network = graph.subgraph([value(block["output"])])
-    return Block(text(block["name"], "block.name"), network, formula, region)
-
-
-def block_fields(document: object) -> Json:
-    return fields(document, "block", "name nodes output formula domain error", "slopes")
+    network, formula = graph.subgraph([value(block["output"])]), block["formula"]
+    return Block(text(block["name"], "block.name"), network, read_formula(formula, region), region)

@@ -17,7 +17,7 @@ from verify.kernel.balls import Value, ball, enclose_call, enclose_constant, end
 from verify.kernel.errors import InputError, Rejected
 from verify.kernel.evaluate import VALUES
 from verify.kernel.formula import ONE, ZERO
-from verify.kernel.functions import FUNCTIONS
+from verify.kernel.functions import FUNCTIONS, INFINITY
 from verify.kernel.graph import Graph, table_formula
 from verify.kernel.intervals import NOUGHT, Interval, add, hull, meet, product
 from verify.kernel.nodes import (
@@ -30,14 +30,17 @@ from verify.kernel.nodes import (
     Relu,
     Step,
     argument_of,
+    combined,
     forms_of,
+    scaled,
 )
 from verify.kernel.smooth.models import Model, constant, space_of, span, spread
-from verify.kernel.summaries.bends import Bend, Grouped, grouped
+from verify.kernel.summaries.bends import Bend, grouped
 
 # gap = shares[CONSTANT] + the sum of shares[error] * t, for some t in [-1, 1] for each error.
 Shares = dict[int, Model]
 _NOTHING = arb_poly([])
+_RUN = 6
 
 
 class Undefined(Rejected):
@@ -52,23 +55,78 @@ class Enclosure(NamedTuple):
     shares: Shares
 
 
+class Error(NamedTuple):
+    values: Interval
+    at_zeros: tuple[tuple[Form, Interval], ...] = ()  # its values where a form is 0
+    fences: Mapping[int, Form] = {}  # forms that lie below it (-1) and above it (1)
+
+
+class _Sum(NamedTuple):
+    terms: Form
+    bends: list[Bend]
+    fences: Mapping[int, "_Sum"] = {}
+
+    @property
+    def nodes(self) -> list[int]:
+        fenced = (index for fence in self.fences.values() for index in fence.nodes)
+        return [*self.terms, *(bend.argument for bend in self.bends), *fenced]
+
+
 class Plan:
     """What all boxes share: the nodes that `forms` need, with their own forms grouped."""
 
-    def __init__(self, graph: Graph, forms: Sequence[Form], errors: Mapping[int, Interval]) -> None:
+    def __init__(self, graph: Graph, forms: Sequence[Form], errors: Mapping[int, Error]) -> None:
         self.graph, self.errors = graph, errors
-        self.forms = [grouped(graph, form) for form in forms]
-        self.reads: dict[int, list[Grouped]] = {}
-        pending = list(self.forms)
+        self.reads: dict[int, list[_Sum]] = {}
+        self._sums: dict[object, int] = {}
+        self._summed: set[int] = set()
+        self._fenced = {index for index, error in errors.items() if error.fences}
+        self.forms = pending = list(map(self._planned, forms))
         while pending:
-            terms, bends = pending.pop()
-            for index in (*terms, *(bend.argument for bend in bends)):
-                if index in self.reads:
-                    continue
-                node = graph.nodes[index]
-                read = ({index: ONE},) if type(node) is Relu else forms_of(node)
-                self.reads[index] = [grouped(graph, form) for form in read]
-                pending += self.reads[index]
+            needed = {index for form in pending for index in form.nodes}
+            fresh = [index for index in needed | self._summed if index not in self.reads]
+            self._summed = set()
+            self.reads.update({n: list(map(self._planned, self._read_by(n))) for n in fresh})
+            pending = [form for index in fresh for form in self.reads[index]]
+        self.order = sorted(self.reads, key=self._place)
+
+    def _read_by(self, index: int) -> Sequence[Form]:
+        if index in self.errors:
+            return [form for form, _ in self.errors[index].at_zeros]
+        node = self.graph.nodes[index]
+        return [{index: ONE}] if type(node) is Relu else forms_of(node)
+
+    def _planned(self, form: Form) -> _Sum:
+        fences = {sign: self._fence(form, sign) for sign in (-1, 1)}
+        found = {sign: self._grouped(fence) for sign, fence in fences.items() if fence is not form}
+        return self._grouped(form)._replace(fences=found)
+
+    def _fence(self, form: Form, sign: int) -> Form:
+        """A form on one side of `form`, with its errors at their fences, the latest first. So a
+        block's formula cancels, and its range is left."""
+        latest = len(self.graph.nodes)
+        while earlier := [n for n in self._fenced.intersection(form) if n < latest]:
+            weight = form[latest := max(earlier)]
+            fence = self.errors[latest].fences.get(sign if weight > 0 else -sign)
+            if fence is not None:
+                form = combined([(ONE, form), (weight, fence), (-weight, {latest: ONE})])
+        return form
+
+    def _grouped(self, form: Form) -> _Sum:
+        """A running sum is read after every step, so the start of a long form gets a number below
+        0, and is added up once."""
+        terms, bends = grouped(self.graph, form)
+        indices, start = sorted(terms.keys() - {CONSTANT}), Form()
+        scale = terms[indices[0]] if indices else ONE
+        for end in range(_RUN, len(indices), _RUN):
+            run = start | {index: terms.pop(index) / scale for index in indices[end - _RUN : end]}
+            number = self._sums.setdefault(tuple(run.items()), -1 - len(self._sums))
+            self.reads[number], start = [_Sum(run, [])], {number: ONE}
+            self._summed.update(run)
+        return _Sum(terms | scaled(scale, start), bends)
+
+    def _place(self, index: int) -> tuple[int, int]:
+        return (index, 0) if index >= 0 else (max(self.reads[index][0].terms), 1)
 
 
 class Enclosures:
@@ -82,7 +140,7 @@ class Enclosures:
         self._signed, self._modelled = signed, signed or order > 0
         self._space = space_of(len(box) if order else 1)
         self.nodes: dict[int, Enclosure] = {}
-        for index in sorted(plan.reads):
+        for index in plan.order:
             plan.graph.tick()
             self.nodes[index] = self._tightened(self._node(index))
         self.forms = [self._tightened(self._form(form)) for form in plan.forms]
@@ -113,8 +171,10 @@ class Enclosures:
         return Enclosure(ideal, actual, gap, model, shares)
 
     def _node(self, index: int) -> Enclosure:
-        node, args = self._plan.graph.nodes[index], list(map(self._form, self._plan.reads[index]))
-        match node:
+        args = list(map(self._form, self._plan.reads[index]))
+        if index < 0:
+            return args[0]
+        match node := self._plan.graph.nodes[index]:
             case Linear() | Relu():
                 return args[0]
             case Product(_, left, right):
@@ -127,7 +187,9 @@ class Enclosures:
             case Constant():
                 return self._exact(ends(enclose_constant(node.value)))
         if index in self._plan.errors:
-            return self._error(index, self._plan.errors[index])
+            values, at_zeros, _ = self._plan.errors[index]
+            exact = (near for arg, (_, near) in zip(args, at_zeros) if arg.actual == NOUGHT)
+            return self._error(index, min([values, *exact], key=_size))
         low, high = values = (ONE, ONE) if index == CONSTANT else self._box[index - 1]
         if self._order and index != CONSTANT and isinstance(low, mpq) and isinstance(high, mpq):
             return self._exact(values, self._space.variable(index - 1, low, high))
@@ -139,7 +201,15 @@ class Enclosures:
         shares = {key: arb_poly([ball(half)]) for key, half in halves.items()}
         return Enclosure(NOUGHT, values, values, _NOTHING, shares)
 
-    def _form(self, form: Grouped) -> Enclosure:
+    def _form(self, form: _Sum) -> Enclosure:
+        value = self._total(form)
+        for sign, fence in form.fences.items():
+            low, high = self._total(fence).actual
+            beyond = (-INFINITY, high) if sign > 0 else (low, INFINITY)
+            value = value._replace(actual=meet(value.actual, beyond))
+        return value
+
+    def _total(self, form: _Sum) -> Enclosure:
         terms = [(c, self.nodes[index]) for index, c in form.terms.items()]
         terms += [(ONE, self._bent(bend, self.nodes[bend.argument])) for bend in form.bends]
         if len(terms) == 1 and terms[0][0] == 1:

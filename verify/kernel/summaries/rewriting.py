@@ -29,6 +29,7 @@ _LONGEST_CARRY = 48  # a sum that is carried further is not added up from its st
 class Use(NamedTuple):
     block: int
     arguments: list[Form]
+    ideal: Form  # the formula there
     error: int  # its node
 
 
@@ -120,16 +121,19 @@ class Rewriting(Graph):
     def unknown(self) -> int:
         return self._add(Source(), (), 1)
 
-    def use(self, number: int, block: Block, arguments: Sequence[Sequence[Form]]) -> None:
-        """Each argument is given as terms, over which the formula is multiplied out."""
+    def stand_in(self, number: int, block: Block, arguments: Sequence[Sequence[Form]]) -> Form:
+        """The block's formula plus a new error. Each argument is given as terms, over which the
+        formula is multiplied out."""
         terms = [list(map(self.written_out, argument)) for argument in arguments]
-        values = [self.apply("+", argument) for argument in terms]
+        ideal, error = self.written_out(block.ideal(self, terms)), self.unknown()
+        self.uses.append(Use(number, [self.apply("+", each) for each in terms], ideal, error))
+        return {**ideal, error: ONE}
+
+    def use(self, number: int, block: Block, arguments: Sequence[Sequence[Form]]) -> None:
+        values = [self.written_out(self.apply("+", argument)) for argument in arguments]
         output = self.written_out(self.network(block.network, values)[0])
-        ideal = self.written_out(block.ideal(self, terms))
-        error = self.unknown()
-        self.uses.append(Use(number, values, error))
-        last = max(output, default=CONSTANT)
-        nothing = combined([(ONE, output), (-ONE, ideal), (-ONE, {error: ONE})])
+        ideal, last = self.stand_in(number, block, arguments), max(output, default=CONSTANT)
+        nothing = combined([(ONE, output), (-ONE, ideal)])
         # The formula's own nodes must not depend on a replacement that leads back to them.
         if self.operands[last] and last not in self.weighted and last not in self.cone(ideal):
             self._replaced[last] = combined([(ONE, {last: ONE}), (-1 / nothing[last], nothing)])

@@ -26,18 +26,14 @@ from verify.kernel.problem import Problem, Side, about
 from verify.kernel.reals import enclose_at
 from verify.kernel.region import Part
 from verify.kernel.smooth.models import space_of, span
-from verify.kernel.summaries.blocks import Block, block_fields, read_block, read_form
-from verify.kernel.summaries.enclosures import Enclosures, Plan
+from verify.kernel.summaries.blocks import Block, read_block, read_form
+from verify.kernel.summaries.enclosures import Enclosures, Error, Plan
+from verify.kernel.summaries.lemmas import LEMMAS, Summary, read_summary
 from verify.kernel.summaries.rewriting import Rewriting, Use
 
 Box = tuple[Interval, ...]
 _LINES_OF_BUDGET = 8
-
-
-class Summary(NamedTuple):
-    block: Block
-    error: Ledger
-    slopes: Ledger | None
+CONCLUSION = "bits signed boxes ideal"  # the fields that `concluded` reads
 
 
 class Misfit(Rejected):
@@ -82,12 +78,22 @@ def halves(box: Box, axis: int, at: mpq) -> tuple[Box, Box]:
     return (*box[:axis], (low, at), *box[axis + 1 :]), (*box[:axis], (at, high), *box[axis + 1 :])
 
 
+def _error(use: Use, summary: Summary) -> Error:
+    at_zeros = tuple((use.arguments[k], summary.error(k)) for k in summary.zeros)
+    fences = {
+        sign: combined([(end, UNIT), (-ONE, use.ideal)])
+        for sign, end in zip((-1, 1), summary.range)
+        if isinstance(end, mpq)
+    }
+    return Error(summary.error(), at_zeros, fences)
+
+
 class Summarised:
     """A problem whose graph has been rewritten, with what is known of the errors."""
 
     def __init__(self, problem: Problem, graph: Rewriting, summaries: Sequence[Summary]) -> None:
         self._problem, self._graph, self._summaries = problem, graph, summaries
-        self._errors = {use.error: self._range(summaries[use.block]) for use in graph.uses}
+        self._errors = {use.error: _error(use, summaries[use.block]) for use in graph.uses}
         self.owners = {use.error: number for number, use in enumerate(graph.uses)}
         slopes = [self._slopes(axis) for axis in range(len(graph.inputs) * max(self._orders))]
         self._moved = set(self._errors)  # the nodes that depend on an error
@@ -105,17 +111,11 @@ class Summarised:
             *({n: c for n, c in form.items() if n in self._moved} for f in measured for form in f),
             *({index: ONE} for index in graph.partial if index in self._moved),
         ]
-        self._per_output, self._plan = len(measured[0]), Plan(graph, forms, self._errors)
+        self._per_output, self.plan = len(measured[0]), Plan(graph, forms, self._errors)
 
     @property
     def _orders(self) -> tuple[int, ...]:
         return self._problem.measure.orders
-
-    def _range(self, summary: Summary) -> Interval:
-        above, below = (summary.error.uppers[Side(0, sign)] for sign in (1, -1))
-        if not (isinstance(above, mpq) and isinstance(below, mpq)):
-            raise Rejected(f"no bound is shown on the error of {summary.block.name}")
-        return -below, above
 
     def _slopes(self, axis: int) -> Derivatives:
         """A block's error moves no faster than its steepest slope times each of its arguments."""
@@ -124,12 +124,9 @@ class Summarised:
             raise Inapplicable("a unit outside the summarised parts may jump")
         along = Derivatives(graph, axis)
         for use in graph.uses:
-            block, _, lemma = self._summaries[use.block]
-            if lemma is None or not isinstance(steepest := lemma.upper, mpq):
-                raise Rejected(f"no bound is shown on the slope of the error of {block.name}")
-            terms = []
+            steepest, terms = self._summaries[use.block].steepest, []
             for rate in filter(None, map(along.of, use.arguments)):
-                self._errors[slope := graph.unknown()] = -steepest, steepest
+                self._errors[slope := graph.unknown()] = Error((-steepest, steepest))
                 self.owners[slope] = self.owners[use.error]
                 terms.append(graph.product({slope: ONE}, rate))
             along.assume(use.error, graph.apply("+", terms))
@@ -152,7 +149,7 @@ class Summarised:
 
     def enclose(self, box: Box, order: int, bits: int, *, signed: bool) -> Cell:
         with precision(bits):
-            found = Enclosures(self._plan, box, order, bits, signed=signed)
+            found = Enclosures(self.plan, box, order, bits, signed=signed)
             for use, condition in zip(self._conditioned, found.forms):
                 if not condition.actual[0] >= 0:
                     name = self.name(self.owners[use.error])
@@ -206,7 +203,7 @@ class Summarised:
 
     @property
     def has_balls(self) -> bool:
-        return any(isinstance(self._graph.nodes[n], Apply | Constant) for n in self._plan.reads)
+        return any(isinstance(self._graph.nodes[n], Apply | Constant) for n in self.plan.reads)
 
 
 def _about(value: Extended) -> str:
@@ -220,11 +217,14 @@ def _about(value: Extended) -> str:
     return f"{'-' * (digits < 0)}{abs(digits) // 100}.{abs(digits) % 100:02}e{exponent}"
 
 
+def _outline(summary: Summary) -> list[str]:
+    lines = (f"    {line}" for lemma in summary.ledgers for line in lemma.outline)
+    return [f"  lemma on {summary.block.name}", *lines]
+
+
 def _summary(ledger: Ledger, document: object) -> Summary:
-    entry = block_fields(document)
-    block = read_block(entry)
-    slopes = ledger.lemma(block.error("partial"), entry["slopes"]) if "slopes" in entry else None
-    return Summary(block, ledger.lemma(block.error("sup"), entry["error"]), slopes)
+    entry = fields(document, "block", "name nodes output formula domain error", LEMMAS)
+    return read_summary(ledger, read_block(entry), entry)
 
 
 def _rewritten(ledger: Ledger, blocks: Sequence[Block], uses: list[object]) -> Rewriting:
@@ -262,23 +262,28 @@ def _leaves(problem: Problem, moves: list[object]) -> Iterator[tuple[Box, int]]:
 
 
 def check_summaries(ledger: Ledger, step: Json) -> Finding:
-    fields(step, "summaries", "rule blocks uses bits boxes ideal", "signed")
-    require_supported(problem := ledger.problem)
+    fields(step, "summaries", f"rule blocks uses {CONCLUSION}")
+    require_supported(ledger.problem)
     summaries = [_summary(ledger, entry) for entry in items(step["blocks"], "blocks")]
     graph = _rewritten(ledger, [each.block for each in summaries], items(step["uses"], "uses"))
-    summarised, signed = Summarised(problem, graph, summaries), step.get("signed") is True
+    return concluded(ledger, step, graph, summaries)
+
+
+def concluded(ledger: Ledger, step: Json, graph: Rewriting, summaries: list[Summary]) -> Finding:
+    problem = ledger.problem
+    summarised, signed = Summarised(problem, graph, summaries), step["signed"] is True
     bits = integer(step["bits"], "bits", 32, limits.PRECISION_BITS)
     leaves = list(_leaves(problem, items(step["boxes"], "boxes")))
     cells = [summarised.enclose(box, order, bits, signed=signed) for box, order in leaves]
     ideal = ledger.lemma(summarised.ideal(cells), step["ideal"])
     added: Mapping[Side, Extended] = {side: summarised.added(cells, side) for side in problem.sides}
-    lemmas = [lemma for each in summaries for lemma in each[1:] if lemma is not None]
+    lemmas = [lemma for each in summaries for lemma in each.ledgers]
     trusts = {RATIONALS, *(name for lemma in (*lemmas, ideal) for name in lemma.trusts)}
     rounds = signed or summarised.has_balls or any(order for _, order in leaves)
     most, worst = max(added.values()), max(cells, key=lambda cell: cell.size)
     outline = [
         f"{len(graph.uses)} part(s) give way to their formulas, by {len(lemmas)} lemma(s):",
-        *(f"  {line}" for lemma in lemmas[:_LINES_OF_BUDGET] for line in lemma.outline),
+        *(line for each in summaries[:_LINES_OF_BUDGET] for line in _outline(each)),
         f"with those formulas the value is at most {_about(ideal.upper)}, by "
         + ("; ".join(ideal.methods) or "nothing"),
         f"on {len(cells)} box(es) each part keeps within its lemma; the errors add {_about(most)}",

@@ -1,8 +1,9 @@
 """Chooses the lemmas and the boxes of a proof by summaries."""
 
 import heapq
-from collections.abc import Iterator
-from itertools import count, islice
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, count, islice
 from typing import NamedTuple
 
 from gmpy2 import mpq
@@ -18,12 +19,13 @@ from verify.kernel.reals import enclose_real
 from verify.kernel.subgraph import Subgraph
 from verify.kernel.summaries.blocks import Block, write_block
 from verify.kernel.summaries.enclosures import Undefined
+from verify.kernel.summaries.lemmas import Summary
+from verify.kernel.summaries.rewriting import Rewriting
 from verify.kernel.summaries.rule import (
     Box,
     Cell,
     Misfit,
     Summarised,
-    Summary,
     covering_box,
     halves,
     require_supported,
@@ -33,10 +35,11 @@ from verify.search.attempt import Attempt
 from verify.search.lemmas import settled, upper_steps
 from verify.search.sampling import inner_span, scattered
 from verify.search.summaries.forest import Survey
+from verify.search.summaries.lemmas import proofs_of, summary_of, with_range, with_zeros
 from verify.search.summaries.parts import Parts
 
 _ORDERS = {1: 16, 2: 8, 3: 5, 4: 4, 5: 3, 6: 3}  # of the models, by inputs; then 2
-_PLAIN_BOXES, _MOST_BOXES = 96, 1500
+_PLAIN_BOXES, _MOST_BOXES, _DEEPEST = 96, 1500, 160
 _SIGNED_ERRORS = 200  # past that many, shares cost more than they seem to be worth at first
 _ROUGH_DIGITS = 2
 
@@ -44,6 +47,7 @@ _ROUGH_DIGITS = 2
 class _Leaf(NamedTuple):
     box: Box
     outcome: Cell | Rejected
+    depth: int
 
 
 class _Cover:
@@ -54,7 +58,8 @@ class _Cover:
         self.order, self.bits, self.signed = order, bits, signed
         self._roots = [covering_box(part) for part in attempt.problem.region.parts]
         self._splits: dict[Box, tuple[int, mpq]] = {}
-        self._serials = count()
+        self._kinks, self._serials = _kinks(found), count()
+        self.failure: _Leaf | None = None  # a point at which it falls short
         self._heap: list[tuple[Extended, int, _Leaf]] = []
         for box in self._roots:
             self._push(box)
@@ -66,9 +71,9 @@ class _Cover:
             return INFINITY, failure
         return max(self._found.added([cell], side) for side in self._attempt.problem.sides), cell
 
-    def _push(self, box: Box) -> None:
+    def _push(self, box: Box, depth: int = 0) -> None:
         added, outcome = self._outcome(box)
-        heapq.heappush(self._heap, (-added, -next(self._serials), _Leaf(box, outcome)))
+        heapq.heappush(self._heap, (-added, -next(self._serials), _Leaf(box, outcome, depth)))
 
     @property
     def added(self) -> Extended:
@@ -86,19 +91,36 @@ class _Cover:
         """Whether the errors now add no more than `allowed`."""
         while self.added == INFINITY or self.added > allowed:
             box, splits = self.worst.box, len(self._splits)
-            if splits >= most or all(low == high for low, high in box):
+            if splits >= most or self.worst.depth == _DEEPEST or all(a == b for a, b in box):
                 return False
             # If a single point fails, no split will help.
-            if not splits & (splits + 1):
-                at_point = self._outcome(tuple((x, x) for x in map(_middle, box)))[0]
-                if at_point == INFINITY or at_point > allowed:
+            for point in self._points(box) if not splits & (splits + 1) else ():
+                added, outcome = self._outcome(point)
+                if added == INFINITY or added > allowed:
+                    self.failure = _Leaf(point, outcome, 0)
                     return False
-            axis = max(range(len(box)), key=lambda axis: self._share(box, axis))
-            self._splits[box] = axis, _middle(box[axis])
-            heapq.heappop(self._heap)
+            self._splits[box] = self._split(box)
+            depth = heapq.heappop(self._heap)[2].depth
             for half in halves(box, *self._splits[box]):
-                self._push(half)
+                self._push(half, depth + 1)
         return True
+
+    def _points(self, box: Box) -> Iterator[Box]:
+        """The middle; and two corners, where a part is most often fed too much."""
+        middle = tuple(map(_middle, box))
+        corners = zip(*box) if isinstance(self.worst.outcome, Misfit) else ()
+        for point in (middle, *corners):
+            if all(isinstance(x, mpq) for x in point):
+                yield tuple((x, x) for x in point)
+
+    def _split(self, box: Box) -> tuple[int, mpq]:
+        """At a kink first: past it a unit may be exactly 0."""
+        inside = [
+            kinks[bisect_right(kinks, low) : bisect_left(kinks, high)]
+            for kinks, (low, high) in zip(self._kinks, box)
+        ]
+        axis = max(range(len(box)), key=lambda axis: (len(inside[axis]), self._share(box, axis)))
+        return axis, inside[axis][len(inside[axis]) // 2] if inside[axis] else _middle(box[axis])
 
     def _share(self, box: Box, axis: int) -> Extended:
         (low, high), (least, most) = box[axis], self._roots[0][axis]
@@ -117,6 +139,16 @@ class _Cover:
                 yield self.order
 
 
+def _kinks(found: Summarised) -> list[list[mpq]]:
+    """For each input, where the units that read it alone switch."""
+    kinks = [set[mpq]() for _ in found.plan.graph.inputs]
+    for form in chain(found.plan.forms, *found.plan.reads.values()):
+        for bend in form.bends:
+            if bend.argument <= len(kinks):
+                kinks[bend.argument - 1].update(bend.knots)
+    return list(map(sorted, kinks))
+
+
 def _middle(side: tuple[Extended, Extended]) -> mpq:
     low, high = side
     if isinstance(low, mpq):
@@ -125,28 +157,30 @@ def _middle(side: tuple[Extended, Extended]) -> mpq:
 
 
 class _Planner:
-    def __init__(self, attempt: Attempt, parts: Parts) -> None:
-        self._attempt, self._parts = attempt, parts
-        self._summaries = [self._summary(block) for block in parts.blocks]
-        self._found = Summarised(attempt.problem, parts.graph, self._summaries)
-        errors = [each.error.upper for each in self._summaries]
+    """For a graph whose parts have given way to their formulas."""
+
+    def __init__(self, attempt: Attempt, graph: Rewriting, summaries: Sequence[Summary]) -> None:
+        self._attempt, self._uses = attempt, len(graph.uses)
+        self._found = Summarised(attempt.problem, graph, summaries)
+        self._has_zeros = any(each.zeros for each in summaries)
+        errors = [each.lemmas["error"].upper for each in summaries]
         fineness = (e.denominator.bit_length() - e.numerator.bit_length() for e in errors if e)  # type: ignore[union-attr]
         self._bits = 128 + 2 * max([0, *fineness])
         self._cover: _Cover | None = None
         self._covers = self._stronger_covers()
 
-    def _summary(self, block: Block) -> Summary:
-        attempt, goal = self._attempt, Goal(digits=_ROUGH_DIGITS + 2)
-        has_slopes = 1 in attempt.problem.measure.orders
-        slopes = settled(attempt, block.error("partial"), goal) if has_slopes else None
-        return Summary(block, settled(attempt, block.error("sup"), goal), slopes)
+    @property
+    def has_kinks(self) -> bool:
+        return any(_kinks(self._found))
 
     def _stronger_covers(self) -> Iterator[tuple[_Cover, int]]:
-        attempt, few = self._attempt, len(self._parts.uses) <= _SIGNED_ERRORS
+        attempt, few = self._attempt, self._uses <= _SIGNED_ERRORS
         inputs = attempt.problem.network.inputs
         yield _Cover(attempt, self._found, 0, self._bits, few), 0 if few else _PLAIN_BOXES
         if few:
-            yield _Cover(attempt, self._found, 0, self._bits, False), _PLAIN_BOXES // 4
+            yield _Cover(attempt, self._found, 0, self._bits, False), _PLAIN_BOXES
+        if self._has_zeros:
+            yield _Cover(attempt, self._found, 0, self._bits, False), _MOST_BOXES
         if inputs <= 32:
             yield (
                 _Cover(attempt, self._found, _ORDERS.get(inputs, 2), self._bits, True),
@@ -161,7 +195,7 @@ class _Planner:
             is_enough = cover.refine(allowed, most)
             if self._cover is None or cover.added <= self._cover.added:
                 self._cover, self._most = cover, most
-            if is_enough:
+            if is_enough or (cover.failure and cover.signed):
                 break
         return self._cover  # type: ignore[return-value]
 
@@ -173,24 +207,72 @@ class _Planner:
             self._attempt.offer(ledger.witness, self._bits)
         return ledger
 
-    def apply(self, cover: _Cover, ideal: Ledger) -> None:
-        blocks = [
-            write_block(block)
-            | {"error": upper_steps(error)}
-            | ({} if slopes is None else {"slopes": upper_steps(slopes)})
-            for block, error, slopes in self._summaries
-        ]
+    def _apply(self, step: Json, cover: _Cover, ideal: Ledger) -> None:
         is_extremum = self._attempt.problem.is_extremum
-        step: Json = {
-            "rule": "summaries",
-            "blocks": blocks,
-            "uses": self._parts.uses,
+        conclusion = {
             "bits": cover.bits,
             "signed": cover.signed,
             "boxes": list(cover.moves()),
             "ideal": upper_steps(ideal) if is_extremum else [e.step for e in ideal.entries],
         }
-        self._attempt.ledger.apply(step)
+        self._attempt.ledger.apply(step | conclusion)
+
+    def conclude(self, step: Json, advice: str) -> None:
+        """Applies `step`, with the fields that both rules end in."""
+        attempt, allowed = self._attempt, _allowance(self._attempt)
+        problem = attempt.problem
+        cover = self.cover(INFINITY if problem.measure.is_signed else allowed)
+        if isinstance(failure := cover.worst.outcome, Rejected):
+            place = _place(attempt, (cover.failure or cover.worst).box)
+            raise type(failure)(f"{failure}, near {place}; {advice}")
+        if cover.added > allowed and not problem.measure.is_signed:
+            if problem.is_extremum:
+                attempt.offer(tuple(map(_middle, cover.worst.box)))
+            ideal = self.ideal(cover, _ideal_goal(attempt, cover.added / 1000))
+        else:
+            room = plus(allowed, -cover.added)
+            ideal = self.ideal(cover, _ideal_goal(attempt, room))
+            if ideal.upper > room and not attempt.decided:
+                ideal = self.ideal(cover, Goal(digits=_ROUGH_DIGITS + 1))
+                if ideal.upper < allowed and isinstance(ideal.upper, mpq):
+                    cover = self.cover(plus(allowed, -ideal.upper))
+                    ideal = self.ideal(cover, _ideal_goal(attempt, plus(allowed, -cover.added)))
+        if not attempt.decided:
+            self._apply(step, cover, ideal)
+        if attempt.decided or not isinstance(allowed, mpq) or attempt.open_lemma:
+            return
+        if ideal.upper > allowed:
+            raise Rejected(
+                f"even with its {self._uses} part(s) exact, the value is shown only to be at most "
+                f"{float(ideal.upper):.3g}"
+            )
+        raise Rejected(
+            f"the errors of {self._uses} part(s), each at its worst, add "
+            f"{float(cover.added):.3g} near {_place(attempt, cover.worst.box)}; "
+            "a bound below that needs the parts not to be at their worst together"
+        )
+
+
+def compose(
+    attempt: Attempt,
+    graph: Rewriting,
+    blocks: Sequence[Block],
+    step: Callable[[Sequence[Summary]], Json],
+    advice: str,
+    *,
+    tries_zeros: bool,
+) -> None:
+    """`step` gives the fields in which the two rules differ."""
+    summaries = [summary_of(attempt, block) for block in blocks]
+    planner = _Planner(attempt, graph, summaries)
+    if tries_zeros and planner.has_kinks:
+        summaries = [with_zeros(attempt, each) for each in summaries]
+        planner = _Planner(attempt, graph, summaries)
+    try:
+        planner.conclude(step(summaries), advice)
+    except Misfit:  # a block may seem to leave the next one's domain, by its error alone
+        summaries = [with_range(attempt, each) for each in summaries]
+        _Planner(attempt, graph, summaries).conclude(step(summaries), advice)
 
 
 def _allowance(attempt: Attempt) -> Extended:
@@ -223,29 +305,10 @@ def plan(attempt: Attempt, survey: Survey) -> None:
     # A lemma about one part is not to be summarised by itself.
     if len(parts.uses) <= isinstance(problem.network, Subgraph) * (problem.network.inputs == 1):
         raise Inapplicable("")
-    planner, allowed = _Planner(attempt, parts), _allowance(attempt)
-    cover = planner.cover(INFINITY if problem.measure.is_signed else allowed)
-    if isinstance(failure := cover.worst.outcome, Rejected):
-        raise Rejected(
-            f"{failure}, near {_place(attempt, cover.worst.box)}; "
-            "clip what it is fed, or scale it for a wider range"
-        )
-    if cover.added > allowed and not problem.measure.is_signed:
-        attempt.offer(tuple(map(_middle, cover.worst.box))) if problem.is_extremum else None
-        planner.apply(cover, planner.ideal(cover, _ideal_goal(attempt, cover.added / 1000)))
-    else:
-        room = plus(allowed, -cover.added)
-        ideal = planner.ideal(cover, _ideal_goal(attempt, room))
-        if ideal.upper > room and not attempt.decided:
-            ideal = planner.ideal(cover, Goal(digits=_ROUGH_DIGITS + 1))
-            if ideal.upper < allowed and isinstance(ideal.upper, mpq):
-                cover = planner.cover(plus(allowed, -ideal.upper))
-                ideal = planner.ideal(cover, _ideal_goal(attempt, plus(allowed, -cover.added)))
-        if not attempt.decided:
-            planner.apply(cover, ideal)
-    if not attempt.decided and isinstance(allowed, mpq):
-        raise Rejected(
-            f"the errors of {len(parts.uses)} part(s), each at its worst, add "
-            f"{float(cover.added):.3g} near {_place(attempt, cover.worst.box)}; "
-            "a bound below that needs the parts not to be at their worst together"
-        )
+
+    def step(summaries: Sequence[Summary]) -> Json:
+        blocks = [write_block(summary.block) | proofs_of(summary) for summary in summaries]
+        return {"rule": "summaries", "blocks": blocks, "uses": parts.uses}
+
+    advice = "clip what it is fed, or scale it for a wider range"
+    compose(attempt, parts.graph, parts.blocks, step, advice, tries_zeros=False)

@@ -1,0 +1,145 @@
+"""Parts that are found from the weights alone, and what their errors add up to."""
+
+from dataclasses import replace
+from fractions import Fraction
+from random import Random
+
+import pytest
+from campaign_kinds.parts import Unit, disguised, written
+from sample_networks import UNIT, changed, of_x, of_xy, square, square_of
+
+from verify import Box, Network, derivative_error, l2_error, max_error, min_error, prove, sup_error
+from verify.kernel.certificate import replay_steps
+from verify.kernel.errors import InputError, Rejected
+from verify.kernel.network_file import read_network
+from verify.kernel.verdict import Goal
+from verify.search.attempt import Attempt
+from verify.search.options import Options
+from verify.search.summaries import find_by_summaries
+
+M = 14
+EPSILON = Fraction(1, 4 ** (M + 1))
+CENTRED = Box(x=(-1, 1))
+
+
+def summarised(quantity, goal=None):
+    attempt = Attempt(quantity.problem, goal or Goal(), Options.within(60))
+    find_by_summaries(attempt)
+    return attempt.ledger
+
+
+def squarings(m, count):
+    def build(x):
+        for _ in range(count):
+            x = square_of(x, m)
+        return x
+
+    return of_x(build)
+
+
+def times(a, b, m):
+    """On [-2, 2]^2, within 4^(1 - m)."""
+    return 8 * sum(s * square_of(abs(u) / 4, m) for s, u in ((1, a + b), (-1, a), (-1, b)))
+
+
+def chebyshev(n, m):
+    def build(x):
+        before, now = 1, x
+        for _ in range(n - 1):
+            before, now = now, 2 * times(x, now, m) - before
+        return now
+
+    return of_x(build)
+
+
+def test_repeated_squaring_gets_the_constant_of_the_recurrence():
+    verdict = prove(sup_error(squarings(M, 3), "x^8", on=UNIT) <= 7 * EPSILON)
+    assert (verdict.status, verdict.upper) == ("proved", 7 * EPSILON)
+    budget = [line.split(": ")[1] for line in verdict.outline if " of 3 (a square" in line]
+    assert [round(float(width) / EPSILON) for width in budget] == [4, 2, 1]
+
+
+def test_errors_keep_their_signs():
+    assert summarised(min_error(squarings(M, 2), "x^4", on=UNIT)).upper == 0
+    both = of_xy(lambda x, y: square_of(square_of(x, M), M) - 5 * square_of(y, M))
+    quantity = max_error(both, "x^4 - 5*y^2", on=Box(x=(0, 1), y=(0, 1)))
+    assert summarised(quantity).upper == 3 * EPSILON
+
+
+def test_errors_that_cancel_along_a_recurrence_grow_as_a_square():
+    target = "128*x^8 - 256*x^6 + 160*x^4 - 32*x^2 + 1"
+    error = sup_error(chebyshev(8, M), target, on=CENTRED)
+    assert prove(error <= 64 * Fraction(4, 4**M)).method == "composition of lemmas"
+    assert prove(error <= 8 * Fraction(4, 4**M)).status == "refuted"
+
+
+def test_shuffled_and_rescaled_units_are_no_obstacle():
+    layers = [
+        [Unit(row, b, kind) for row, b, kind in zip(rows, bias, kinds)]
+        for rows, bias, kinds in squarings(M, 2).layers
+    ]
+    network = Network.of(read_network(written(disguised(Random(1), layers))))
+    assert summarised(sup_error(network, "x^4", on=UNIT)).upper == 3 * EPSILON
+
+
+@pytest.mark.parametrize("measure", [sup_error, max_error, min_error, l2_error, derivative_error])
+@pytest.mark.parametrize("target", ["x^4", "x^4 - x/99"])
+def test_the_enclosure_holds_the_exact_value(measure, target):
+    quantity = measure(squarings(3, 2), target, on=UNIT)
+    ledger, exact = summarised(quantity), prove(quantity)
+    if measure is min_error:
+        assert -ledger.upper <= exact.upper
+    else:
+        assert ledger.lower <= exact.upper <= ledger.upper < 2
+
+
+def test_a_part_that_is_fed_too_much_is_named():
+    network = of_x(lambda x: square_of((4 + EPSILON) * (x - square_of(x, M)), M))
+    with pytest.raises(Rejected, match=r"part 2 of 2 \(a square from 14 layer.* near x = 0\.5"):
+        summarised(sup_error(network, "x^4", on=UNIT))
+
+
+@pytest.fixture(scope="module")
+def proof():
+    problem = sup_error(squarings(3, 2), "x^4", on=UNIT).problem
+    (step,) = [
+        entry.step
+        for entry in summarised(sup_error(squarings(3, 2), "x^4", on=UNIT)).entries
+        if entry.step["rule"] == "summaries"
+    ]
+    return problem, step
+
+
+def bound_by(problem, step):
+    try:
+        return replay_steps(problem, Goal(), [step], lambda: None).upper
+    except (Rejected, InputError):
+        return float("inf")
+
+
+@pytest.mark.parametrize("dropped", ["max", "error"])
+def test_a_proof_needs_its_lemmas(proof, dropped):
+    problem, step = proof
+    assert bound_by(problem, step) == Fraction(3, 256)
+    assert bound_by(problem, step | {"blocks": [step["blocks"][0] | {dropped: []}]}) > 1
+
+
+def test_a_proof_does_not_carry_over_to_other_weights(proof):
+    problem, step = proof
+    network = Network.of(problem.network)
+    for depth in range(len(network.layers)):
+        other = changed(network, (depth, 0, 0), Fraction(1, 8))
+        truth = prove(sup_error(other, "x^4", on=UNIT)).lower
+        assert bound_by(replace(problem, network=other.net), step) >= truth
+
+
+def test_a_wrong_formula_only_weakens_the_bound(proof):
+    problem, step = proof
+    truth = prove(sup_error(Network.of(problem.network), "x^4", on=UNIT)).lower
+    for formula in ("0", "u^2 - u + 1/256", "u^3 - u"):
+        block = step["blocks"][0] | {"formula": formula}
+        assert bound_by(problem, step | {"blocks": [block]}) >= truth
+
+
+def test_one_square_alone_is_left_to_the_exact_methods():
+    assert prove(sup_error(square(M), "x^2", on=UNIT)).method == "cell merging"
