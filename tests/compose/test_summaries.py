@@ -8,7 +8,18 @@ import pytest
 from campaign_kinds.parts import Unit, disguised, written
 from sample_networks import UNIT, changed, of_x, of_xy, square, square_of
 
-from verify import Box, Network, derivative_error, l2_error, max_error, min_error, prove, sup_error
+from constructions.product import cube, product
+from verify import (
+    Box,
+    Network,
+    block,
+    derivative_error,
+    l2_error,
+    max_error,
+    min_error,
+    prove,
+    sup_error,
+)
 from verify.kernel.certificate import replay_steps
 from verify.kernel.errors import InputError, Rejected
 from verify.kernel.network_file import read_network
@@ -22,8 +33,8 @@ EPSILON = Fraction(1, 4 ** (M + 1))
 CENTRED = Box(x=(-1, 1))
 
 
-def summarised(quantity, goal=None):
-    attempt = Attempt(quantity.problem, goal or Goal(), Options.within(60))
+def summarised(quantity):
+    attempt = Attempt(quantity.problem, Goal(), Options.within(60))
     find_by_summaries(attempt)
     return attempt.ledger
 
@@ -73,12 +84,13 @@ def test_errors_that_cancel_along_a_recurrence_grow_as_a_square():
     assert prove(error <= 8 * Fraction(4, 4**M)).status == "refuted"
 
 
+def shuffled(network):
+    layers = [[Unit(*unit) for unit in zip(*layer)] for layer in network.layers]
+    return Network.of(read_network(written(disguised(Random(1), layers))))
+
+
 def test_shuffled_and_rescaled_units_are_no_obstacle():
-    layers = [
-        [Unit(row, b, kind) for row, b, kind in zip(rows, bias, kinds)]
-        for rows, bias, kinds in squarings(M, 2).layers
-    ]
-    network = Network.of(read_network(written(disguised(Random(1), layers))))
+    network = shuffled(squarings(M, 2))
     assert summarised(sup_error(network, "x^4", on=UNIT)).upper == 3 * EPSILON
 
 
@@ -143,3 +155,21 @@ def test_a_wrong_formula_only_weakens_the_bound(proof):
 
 def test_one_square_alone_is_left_to_the_exact_methods():
     assert prove(sup_error(square(M), "x^2", on=UNIT)).method == "cell merging"
+
+
+def test_squares_of_absolute_values_keep_to_their_range():
+    bump = of_xy(lambda x, y: square_of(1 - (square_of(abs(x), M) + square_of(abs(y), M)) / 2, M))
+    quantity = sup_error(bump, "(1 - (x^2 + y^2)/2)^2", on=Box(x=(-1, 1), y=(-1, 1)))
+    assert prove(quantity <= 3 * EPSILON).method == "composition of lemmas"
+
+
+def test_a_block_may_be_fed_by_a_part_that_is_not_marked():
+    marked = block(square(M), "x^2", on=UNIT)
+    network = of_x(lambda x: marked(square_of(x, M)))
+    assert prove(sup_error(network, "x^4", on=UNIT) <= 3 * EPSILON).upper == 3 * EPSILON
+
+
+def test_a_product_of_six_numbers_from_shuffled_weights():
+    network = shuffled(product(6, 17))
+    verdict = prove(sup_error(network, "x1*x2*x3*x4*x5*x6", on=cube(6)) <= Fraction(5, 4**19))
+    assert (verdict.status, verdict.method) == ("proved", "composition of lemmas")

@@ -26,6 +26,7 @@ from verify.search.calculus.variables import (
     slides,
 )
 from verify.search.smooth.numbers import simplest
+from verify.search.summaries.forest import Survey
 
 _SMALL, _MEDIUM, _LARGE = 40, 200, 4000  # nodes
 _WITNESS_BITS = 2048
@@ -42,6 +43,8 @@ def find_at_ties(attempt: Attempt) -> None:
         raise Inapplicable("")
     # The exact engines know better what to do with kinks, unless those cancel.
     has_pieces = bool(kinds & {Relu, Step}) and (is_polynomial or Apply not in kinds)
+    if size > _MEDIUM and Survey(graph, roots).long_chains[0]:
+        raise Inapplicable("")
     is_simple = len(graph.inputs) == 1 and attempt.problem.region.parts[0].is_bounded_box
     is_thorough = not has_pieces and size <= (_SMALL if is_simple else _MEDIUM)
     seeks_size = attempt.goal.bound is None and attempt.problem.norm == "sup"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import NamedTuple, TypeVar
 
 from flint import fmpq_mat
@@ -228,10 +228,22 @@ def fitted(chain: Chain, free: int) -> Fit | None:
     return best(fits, lambda fit: fit)
 
 
+def levelled(fit: Fit) -> tuple[Subgraph, list[mpq]]:
+    """The sum and its polynomial, less their chord. A lemma on that range says what a paper uses:
+    that a square of a number in [0, 1] stays there."""
+    first, last = (_polynomial(fit.coefficients, x) for x in (fit.low, fit.high))
+    slope = (last - first) / (fit.high - fit.low)
+    line = (slope * fit.low - first, -slope)
+    coefficients = [c + d for c, d in zip_longest(fit.coefficients, line, fillvalue=ZERO)]
+    return _as_network(fit.chain, line), coefficients
+
+
 @lru_cache(maxsize=256)
-def as_network(chain: Chain) -> Subgraph:
+def _as_network(chain: Chain, line: tuple[mpq, mpq]) -> Subgraph:
+    """The chain's sum, plus line[0] + line[1] * input."""
     graph = Graph(1)
-    value, terms = graph.inputs[0], []
+    value = graph.inputs[0]
+    terms = list(zip(line, (UNIT, value)))
     for kinks, slope, offset in chain:
         moved = (combined([(mpq(k.sign), value), (-k.sign * k.threshold, UNIT)]) for k in kinks)
         units = list(zip(kinks, map(graph.relu, moved)))

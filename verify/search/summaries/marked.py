@@ -1,10 +1,12 @@
 """Plans a proof from the blocks that a user has marked."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 
 from verify.kernel.compose.rule import with_formulas
 from verify.kernel.compose.wiring import write_wires
+from verify.kernel.errors import Rejected
 from verify.kernel.fields import Json
 from verify.kernel.network import Net
 from verify.kernel.network_file import write_network
@@ -13,6 +15,8 @@ from verify.kernel.summaries.lemmas import Summary
 from verify.kernel.summaries.rule import require_supported
 from verify.search.attempt import Attempt
 from verify.search.composition import Blueprint
+from verify.search.summaries import find_if_nested
+from verify.search.summaries.forest import Survey
 from verify.search.summaries.lemmas import proofs_of
 from verify.search.summaries.planning import compose
 
@@ -38,9 +42,15 @@ def plan(attempt: Attempt, blueprint: Blueprint) -> None:
         ]
         return {"rule": "blocks", "parts": parts} | write_wires(wiring)
 
+    graph = with_formulas(attempt.ledger, wiring, blocks)
+    if Survey(graph, [form for use in graph.uses for form in use.arguments]).long_chains[0]:
+        with suppress(Rejected):  # the blocks are fed by deep parts that are not marked
+            find_if_nested(attempt)
+        if attempt.decided:
+            return
     compose(
         attempt,
-        with_formulas(attempt.ledger, wiring, blocks),
+        graph,
         [block for part in blocks.values() for block in part],
         step,
         "declare it on a larger domain, or clip what it is fed",

@@ -33,10 +33,10 @@ from verify.search.summaries.chains import (
     Fit,
     Kink,
     Level,
-    as_network,
     best,
     first_knots,
     fitted,
+    levelled,
     rescaled,
 )
 from verify.search.summaries.factors import Square, Squares
@@ -277,14 +277,13 @@ class Parts:
             return ball(ZERO) / 0
 
     def _block(self, fit: Fit) -> Block:
-        powers = reversed(list(enumerate(fit.coefficients)))
+        network, coefficients = levelled(fit)
+        powers = reversed(list(enumerate(coefficients)))
         text = " + ".join(f"{c}*{('1', 'u', f'u^{n}')[min(n, 2)]}" for n, c in powers if c)
         formula = parse_formula(text, ["u"])
         region = Region(("u",), (Part((Span(fit.low, fit.high),)),))
         kind = "a square" if len(fit.coefficients) == 3 else "a polynomial"
-        return Block(
-            f"{kind} from {len(fit.chain)} layer(s)", as_network(fit.chain), formula, region
-        )
+        return Block(f"{kind} from {len(fit.chain)} layer(s)", network, formula, region)
 
     def _use(self, block: Block, arguments: list[list[Form]]) -> None:
         if block not in self._numbers:
