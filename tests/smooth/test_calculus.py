@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from random import Random
 
@@ -136,6 +137,35 @@ def test_a_slope_is_not_reached_at_a_kink():
     step = {"rule": "tie", "value": "1", "moves": [], "reached": {"objective": 0, "point": ["0"]}}
     with pytest.raises(Rejected, match="may jump"):
         ledger.apply(step)
+
+
+def test_an_essential_value_is_not_reached_at_zero_to_the_zero():
+    reached = {"objective": 0, "point": ["0"]}
+    step = {"rule": "tie", "value": "1", "moves": [RANGE], "reached": reached}
+    for formula in ("0^x", "relu(x - 1)^x"):
+        assert ledger_of("max", formula, FORWARD).apply(step).exact == 1
+        with pytest.raises(Rejected):
+            ledger_of("essmax", formula, FORWARD).apply(step)
+
+
+def test_a_jump_counts_where_cuts_leave_nothing_else():
+    problem = ledger_of("essmax", "heaviside(x)*heaviside(-x)", SIGNED).problem
+    step = {"rule": "tie", "value": "0", "moves": [["split", 1, "0"], RANGE, RANGE, RANGE]}
+    assert Ledger(problem).apply(step).uppers
+    point = problem.region.parts[0]._replace(cuts=((mpq(0), mpq(1)), (mpq(0), mpq(-1))))
+    with pytest.raises(Rejected):
+        Ledger(replace(problem, region=replace(problem.region, parts=(point,)))).apply(step)
+
+
+@pytest.mark.parametrize(
+    ("formula", "bound"),
+    [("tanh(x)", "1/2"), ("65*sigmoid(x)", "64"), ("atan(x)", "1.5707"), ("log(1 + x^2)", "100")],
+)
+def test_a_bound_that_fails_far_out_has_a_witness(formula, bound):
+    verdict = prove(of(sup_error, formula, LINE) <= bound, timeout=SECONDS)
+    assert verdict.status == "refuted"
+    (x,) = verdict.witness
+    assert abs(number(formula.replace("x", f"({x})"))) > number(bound)
 
 
 def test_an_identity_serves_no_norm_with_derivatives():

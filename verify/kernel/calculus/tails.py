@@ -16,7 +16,7 @@ from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.fields import Json, fields, integer, items, rational
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.intervals import EVERYTHING, Interval
-from verify.kernel.ledger import Finding, Ledger
+from verify.kernel.ledger import Finding, Ledger, Point
 from verify.kernel.problem import Problem, Side
 from verify.kernel.region import Part, Span
 from verify.kernel.smooth.images import Unbounded, image, root
@@ -31,6 +31,12 @@ class Tail(NamedTuple):
 
     cell: FarCell
     is_inside: bool
+
+    @property
+    def corner(self) -> Point:
+        """A point of a cell that `is_inside`."""
+        starts = self.cell.starts
+        return tuple(mpq(starts.get(axis, low)) for axis, (low, _) in enumerate(self.cell.box))
 
     def halves(self, axis: int) -> tuple["Tail", "Tail"]:
         box, parameters = self.cell
@@ -150,6 +156,7 @@ def check_tails(ledger: Ledger, step: Json) -> Finding:
     reach, terms = rational(step["reach"], "reach"), integer(step["terms"], "terms", 1, MOST_TERMS)
     core = ledger.lemma(core_of(ledger.problem, reach), step["lemma"])
     prepared, pending, cells = core.shared(prepare), tails_of(ledger.problem, reach)[::-1], []
+    witnesses: dict[Extended, Point] = {}
     with precision(BITS):
         for entry in items(step["halvings"], "halvings"):
             if not pending:
@@ -157,7 +164,10 @@ def check_tails(ledger: Ledger, step: Json) -> Finding:
             if node := integer(entry, "halvings", 0, prepared.dimension):
                 pending += reversed(pending.pop().halves(node - 1))
             else:
-                cells.append(enclose_tail(prepared, pending.pop(), terms))
+                cells.append(enclose_tail(prepared, tail := pending.pop(), terms))
+                # A finite lower bound holds at every point of the cell.
+                if ledger.problem.is_extremum and tail.is_inside:
+                    witnesses |= {low: tail.corner for low, _ in cells[-1] if isinstance(low, mpq)}
         if pending:
             raise Rejected(f"the halvings leave {len(pending)} cell(s) of the domain unvisited")
         lower, uppers = joined(prepared, dict(core.uppers), cells)
@@ -165,7 +175,7 @@ def check_tails(ledger: Ledger, step: Json) -> Finding:
         method=", and ".join(["asymptotics", *["; ".join(core.methods)] * bool(core.methods)]),
         uppers=uppers,
         lower=max(lower, core.lower if core.has_points else -INFINITY),
-        witness=core.witness if core.lower >= lower else None,
+        witness=core.witness if core.lower >= lower else witnesses.get(lower),
         trusts=tuple(sorted({RATIONALS, BALLS, *core.trusts}, reverse=True)),
         outline=tuple(core.outline),
     )

@@ -16,7 +16,7 @@ from verify.kernel.fields import Json, choice, fields, integer, items, real, tex
 from verify.kernel.formula import ONE, ZERO, Formula, Real
 from verify.kernel.graph import Graph
 from verify.kernel.ledger import Finding, Ledger, Point
-from verify.kernel.nodes import Form, difference, scaled
+from verify.kernel.nodes import Apply, Form, difference, scaled
 from verify.kernel.parser import parse_formula
 from verify.kernel.reals import compare, enclose_at
 from verify.kernel.region import Span, read_end
@@ -123,10 +123,7 @@ def objectives_of(ledger: Ledger, *, integral: bool) -> tuple[Graph, list[Form]]
     # On the core of an unbounded domain the objectives are the same, and integrals are admitted.
     source = ledger.lemma(core_of(ledger.problem, _FAR), []) if integral else ledger
     prepared: PreparedProblem = source.shared(prepare)
-    graph = prepared.cache.graph.clone()
-    # The search has added derivatives, which need not be defined where the problem is.
-    graph.partial = list(prepared.partial)
-    return graph, [scaled(sign or 1, q.whole) for _, q, sign in prepared.objectives]
+    return prepared.own_graph(), [scaled(sign or 1, q.whole) for _, q, sign in prepared.objectives]
 
 
 def excesses(ledger: Ledger, value: Real) -> tuple[Graph, list[Form]]:
@@ -149,10 +146,13 @@ def tends_to_zero(graph: Graph, form: Form, node: int) -> bool:
 
 
 def claims_of(ledger: Ledger, value: Real) -> list[Inequality]:
-    """One for each objective and each part's box, whatever its cuts."""
+    """One for each objective and each part's box, whatever its cuts.
+
+    Cuts may leave nothing but a null set of the box, so with cuts every point counts.
+    """
     (graph, forms), problem = excesses(ledger, value), ledger.problem
     return [
-        Inequality(graph, form, part.spans, not problem.is_extremum).tidied()
+        Inequality(graph, form, part.spans, not (problem.is_extremum or part.cuts)).tidied()
         for form in forms
         for part in problem.region.parts
     ]
@@ -163,6 +163,14 @@ def _is_continuous(graph: Graph, form: Form, point: Point) -> bool:
     box = tuple(Span(x + -1 / _FAR, x + 1 / _FAR) for x in point)
     near = Inequality(graph, form, box).tidied()
     return smoothness(near.graph, [near.form]) >= 0
+
+
+def _require_positive_bases(graph: Graph, form: Form) -> None:
+    """0^z jumps at z = 0. So where an exponent varies, the base must have a logarithm."""
+    for index in graph.cone(form):
+        match graph.nodes[index]:
+            case Apply(_, "^", (base, exponent)) if graph.real(exponent) is None:
+                graph.apply("log", [base])  # as a partial node, it goes with every copy
 
 
 def require_reached(ledger: Ledger, value: Real, reached: Json) -> Point | None:
@@ -179,6 +187,8 @@ def require_reached(ledger: Ledger, value: Real, reached: Json) -> Point | None:
     is_lone = not problem.is_extremum and smoothness(graph, [form]) < 0
     if is_lone and (count > 1 if "input" in reached else not _is_continuous(graph, form, point)):
         raise Rejected("a function that may jump has no essential value at a point")
+    if not problem.is_extremum:
+        _require_positive_bases(graph, form)
     own = Graph(count, ledger.tick)
     given = dict(enumerate(map(own.constant, point), 1))
     if "input" not in reached:

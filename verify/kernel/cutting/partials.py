@@ -18,6 +18,7 @@ from verify.kernel.ledger import Finding, Ledger
 from verify.kernel.nodes import Form, combined
 from verify.kernel.norms import sobolev_name
 from verify.kernel.piecewise.steps import read_digits, read_side
+from verify.kernel.problem import about
 
 MOST_PARTIALS = 1000
 
@@ -37,6 +38,9 @@ def partials_of(ledger: Ledger, output: int) -> list[Share]:
     along = [Derivatives(graph, axis) for axis in range(inputs)]
     known: dict[tuple[int, ...], Form] = {(): roots[output]}
     for order in range(1, max(norm.orders) + 1):
+        if graph.partial[len(source.partial) :]:
+            # The lemmas ignore single points, at which a lower derivative might jump.
+            require_defined(ledger.lemma(about(graph.subgraph([{}]), region, "max"), []))
         for axes in combinations_with_replacement(range(inputs), order):
             known[axes] = along[axes[-1]].of(known[axes[:-1]])
     forms = [graph.opened(form) for axes, form in known.items() if len(axes) in norm.orders]

@@ -77,6 +77,12 @@ class PreparedProblem:
         """For an integral, the power of the norm that it gives."""
         return _exponent(self.problem)
 
+    def own_graph(self) -> Graph:
+        """A copy whose `partial` leaves out the derivatives that the search may have added."""
+        graph = self.cache.graph.clone()
+        graph.partial = list(self.partial)
+        return graph
+
     def start(self, index: int, bits: int) -> dict[int, Limit] | None:
         """Limits that every point of a part meets; None if it is seen to have none that count."""
         nudge = int(self.almost_everywhere)

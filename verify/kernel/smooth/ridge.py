@@ -11,6 +11,7 @@ from gmpy2 import mpq
 
 from verify.kernel import intervals
 from verify.kernel.balls import BALLS, INFINITY, RATIONALS, Extended, precision
+from verify.kernel.derivatives import Derivatives
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.fields import Json, fields, integer
 from verify.kernel.formula import ONE, ZERO
@@ -81,12 +82,14 @@ def lemmas_of(ledger: Ledger) -> Lemmas:
 
     # The derivatives are functions of u too. All are read off the axis on which u has weight 1.
     axis = {n: line.inputs[0] if n == min(weights) else {} for n in range(1, len(box) + 1)}
-    line.copied(source, [], axis)
-    # A derivative says nothing of a jump at a point where the function has no value.
-    has_doubt = line.partial and problem.measure.orders != (0,)
+    lower, along = line.copied(source, residuals, axis), Derivatives(line)
+    # A derivative says nothing of a jump at a point where the one before it has no value.
+    for _ in range(1, order := max(problem.measure.orders)):
+        lower = list(map(along.of, lower))
+    has_doubt = line.partial and order
     defined = about(line.subgraph([{}]), region, "max") if has_doubt else None
     wholes = [objective.quantity.whole for objective in prepared.objectives]
-    forms = zip(prepared.objectives, line.copied(prepared.cache.graph, wholes, axis))
+    forms = zip(prepared.objectives, line.copied(prepared.own_graph(), wholes, axis))
     if prepared.exponent is None:
         outputs = [scaled(objective.sign, form) for objective, form in forms]
         sides = tuple(objective.side for objective in prepared.objectives)

@@ -25,6 +25,7 @@ from verify.search.lemmas import settled
 from verify.search.sampling import corners
 
 _DOUBLINGS = 0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64, 96, 128, 192
+_WITNESS_DOUBLINGS = *_DOUBLINGS, 256, 512, 1024, 2048
 _FIRST_HALVINGS, _MOST_HALVINGS, _PATIENCE = 8, 400, 4
 _WAVES_REACH = 16  # how much further a core that oscillates is taken, for digits alone
 _TOO_WIDE = "no bound on the far ends of the domain is close enough"
@@ -149,6 +150,8 @@ def find_by_tails(attempt: Attempt) -> None:
     far, is_bounded = search.until(search.least, is_a_start)
     if not is_bounded and search.total(far)[1] == INFINITY:
         raise Inapplicable(_TOO_WIDE)
+    if search.total(far)[0] == INFINITY and _refuted_at_a_point(attempt, far):
+        return
     if is_integral or goal.bound is None:
         _by_digits(attempt, search, far)
     else:
@@ -159,6 +162,21 @@ def find_by_tails(attempt: Attempt) -> None:
             _by_digits(attempt, search, far)
     if not attempt.decided:
         raise Inapplicable(_TOO_WIDE if search.total(far)[1] >= attempt.ledger.upper else "")
+
+
+def _refuted_at_a_point(attempt: Attempt, far: Far) -> bool:
+    """An infinite supremum has no witness, though a bound on it fails at points far enough out."""
+    problem = attempt.problem
+    if not (problem.is_extremum and attempt.within_bound(-INFINITY)):
+        return False
+    for doublings in _WITNESS_DOUBLINGS:
+        for tail in tails_of(problem, far.reach * 2**doublings):
+            attempt.ledger.tick()
+            if tail.is_inside:
+                attempt.offer(tail.corner)
+            if attempt.decided:
+                return True
+    return False
 
 
 def _by_digits(attempt: Attempt, search: _Search, far: Far) -> None:
