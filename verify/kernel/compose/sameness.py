@@ -48,6 +48,8 @@ class NamedUnits(Algebra[Form]):
         form = self.canonical(outputs[0])
         if len(outputs) > 1 or (last := max(form, default=0)) < named or last not in self._signs:
             return outputs
+        if any(self._if_signed(each) is not None for each in (outputs[0], form)):
+            return outputs  # a name would hide its sign
         name = self._name(("sum", last))
         rest = ((-c / form[last], {other: ONE}) for other, c in form.items() if other != last)
         self._meanings[last] = combined([(1 / form[last], {name: ONE}), *rest])

@@ -170,8 +170,10 @@ class _Planner:
         self._covers = self._stronger_covers()
 
     @property
-    def has_kinks(self) -> bool:
-        return any(_kinks(self._found))
+    def may_meet_zeros(self) -> bool:
+        """On whole boxes: past a kink, or where an input is held at one value."""
+        spans = (span for part in self._attempt.problem.region.parts for span in part.spans)
+        return any(_kinks(self._found)) or any(a == b is not None for a, b in spans)
 
     def _stronger_covers(self) -> Iterator[tuple[_Cover, int]]:
         attempt, few = self._attempt, self._uses <= _SIGNED_ERRORS
@@ -265,7 +267,7 @@ def compose(
     """`step` gives the fields in which the two rules differ."""
     summaries = [summary_of(attempt, block) for block in blocks]
     planner = _Planner(attempt, graph, summaries)
-    if tries_zeros and planner.has_kinks:
+    if tries_zeros and planner.may_meet_zeros:
         summaries = [with_zeros(attempt, each) for each in summaries]
         planner = _Planner(attempt, graph, summaries)
     try:
