@@ -1,10 +1,12 @@
 """Whether a search has taken all the memory that it may."""
 
+import gc
 import math
 import os
 import re
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ MIB = 2**20
 DEFAULT_MEBIBYTES = 4096
 _RESERVE = 256 * MIB  # GMP and FLINT abort where an allocation fails, so a search stops well before
 _NOTICEABLE = 16 * MIB
+_OBJECTS_A_COLLECTION = 200_000  # some 20 MB
 # For each version of control groups: its folder, the file with the limit, and the figure for use.
 _CONTAINERS = (
     (Path("/sys/fs/cgroup"), "memory.max", "anon"),
@@ -47,6 +50,21 @@ def use() -> Use:
     except OSError:
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         return Use(*[peak * (1 if sys.platform == "darwin" else 1024)] * 2)
+
+
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """Networks and proofs are many objects in few cycles. At its usual pace, Python's search for
+    cycles takes a fifth of the time."""
+    usual = gc.get_threshold()
+    if not 0 < usual[0] < _OBJECTS_A_COLLECTION:
+        yield
+        return
+    try:
+        gc.set_threshold(_OBJECTS_A_COLLECTION)
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _figure(path: Path, name: str) -> int:

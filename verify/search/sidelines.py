@@ -9,14 +9,16 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from verify.kernel.balls import INFINITY
 from verify.kernel.errors import InputError, OutOfTime, Rejected
-from verify.kernel.graph import residuals_of
+from verify.kernel.graph import Residuals, residuals_of
+from verify.kernel.ledger import Ledger
 from verify.search.attempt import Attempt
 from verify.search.dense.shape import is_fully_connected, is_piecewise_linear
 from verify.search.engines import DEFINING, Engine, Kind
@@ -25,6 +27,8 @@ from verify.search.supervision import supervised
 
 if TYPE_CHECKING:
     from verify.search.refuting.hunt import Hunt
+
+T = TypeVar("T")
 
 # All in seconds of processor time, so that load has no say. A proof that folds takes under a
 # millisecond a layer, and is never paused. A lemma's bound is seldom false, and its owner hunts.
@@ -39,6 +43,24 @@ _LAST_ROUNDS = 100
 
 def _soon() -> float:
     return time.monotonic() + _FOR_A_BOX
+
+
+class _Aside(Ledger):
+    """Reads the graph of `main`, which nothing adds to. `main` checks again what it is handed."""
+
+    def __init__(self, main: Ledger) -> None:
+        super().__init__(main.problem)
+        self._main = main
+
+    def shared(self, build: Callable[[Ledger], T]) -> T:
+        if build is residuals_of:
+            return cast(T, super().shared(self._borrowed))
+        return super().shared(build)
+
+    def _borrowed(self, _: Ledger) -> Residuals:
+        graph, forms = self._main.shared(residuals_of)
+        (graph := copy(graph)).tick = lambda: self.tick()
+        return Residuals(graph, forms)
 
 
 class Sidelines:
@@ -82,7 +104,7 @@ class Sidelines:
     def _aside(self) -> Attempt:
         attempt = self._attempt
         options = replace(attempt.options, deadline=attempt.deadline, sharpen=False)
-        return Attempt(attempt.problem, attempt.goal, options)
+        return Attempt(attempt.problem, attempt.goal, options, _Aside(attempt.ledger))
 
     def _guarded(self, work: Callable[[], object]) -> None:
         # Bad input is for the engine in turn to report, in its own time.

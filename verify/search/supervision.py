@@ -130,7 +130,8 @@ def supervised(
             _watches[thread] = [*outer, watch]
             if _watching.acquire(blocking=False):
                 threading.Thread(target=_keep_watch, name="netproof limits", daemon=True).start()
-            return work()
+            with memory.seldom_collecting():
+                return work()
         finally:
             watch.active = False
     except Overrun:
