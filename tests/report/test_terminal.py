@@ -76,13 +76,13 @@ def test_the_table_names_each_statement_and_fits(netproof):
         "- no. 1: sup |net| on [0, 1] <= 0 0",
         "- units: gate z*z2",
         "<= 4^16 1",
-        "mine.general proved for all m, in 2 cases, certified",
+        "mine.general proved for all m, in 2 cases, certified - only at c = 1, 2",
         "- for all whole m >= 1: - sup |net| on [0, 1] at c=2 <= 2/2^m",
         "mine.false refuted, as expected a member fails, certified",
         "- sup |net| on [0, 1] at m=3 <= 2 3",
         "- a step for: Lemma 1",
         "- sup |net| on [-1, 0] x [0, 1] at h=1e-9 <= 0 0",
-        "Steps and remarks, which establish no result of a source: 1.",
+        "Steps and remarks, which establish no result of a source: 1, with 0 of those for all values.",
     ):
         assert words in " ".join(table.split())
     general = json.loads((netproof.path.parent / "run-mine.json").read_text())["claims"][3]
@@ -95,6 +95,17 @@ def test_figures_stand_in_their_columns_and_a_long_reason_is_wrapped(netproof):
     assert max(map(len, lines)) <= 100
     assert {line.index("<= ") for line in lines[: lines.index("")] if "<= " in line} == {48}
     assert not [line for line in lines if line.lstrip().startswith("::")]
+
+
+def test_a_long_strength_starts_beside_its_verdict(netproof):
+    source = """
+@theorem(a=[Real(0, 1)] * 9, delta=Real(0, 1), c=(1, 2))
+def many(a, delta, c):
+    return exact(sum(a) + delta) <= 10 * c
+"""
+    lines = netproof(source, "run")[1].splitlines()
+    assert lines[2].split()[:4] == ["mine.many", "proved", "for", "all"]
+    assert max(map(len, lines[:-1])) <= 100
 
 
 def test_an_audit_gives_the_strength(netproof, tmp_path, monkeypatch):

@@ -29,6 +29,22 @@ def unbounded(m):
 @claim(k=(1, 2, 3), expect="refuted")
 def partly(k):
     return exact(k) <= 2
+
+WHOLE, GAPPED, LISTED = (result(name, gap="Not on the plane." * (name == "B")) for name in "ABC")
+
+@theorem(r=Whole(1), covers=WHOLE)
+def summed(r):
+    x, y = inputs("x y")
+    return sup_error(fold(Network([x, y], [x + y]), r), fold("x + y", r), on=hypercube(r)) <= 0
+
+@theorem(a=[Real(-1, 1)] * 9, h=Real(0, "1/3"), covers=GAPPED)
+def many(a, h):
+    f = any_network("x", on=Box(x=(0, 1)), within=h)
+    return sup_error(Network([x], [f(x) + sum(a)]), "x", on=Box(x=(0, 1))) <= 9 + h
+
+@theorem(m=Whole(1), d=(1, 2), covers=LISTED)
+def listed(m, d):
+    return sup_error(Network([x], [d * relu(x) / m]), on=Box(x=(0, 1))) <= d / m
 '''
 
 
@@ -54,8 +70,26 @@ def test_no_format_says_for_all_without_the_ranges(report, name):
     assert "1 of 3 instances" in text
 
 
+def test_the_summary_reads_as_no_more_than_was_proved(report, monkeypatch, tmp_path):
+    monkeypatch.setattr("verify.report.contents.report._SHORT_REPORT", 0)
+    claims = str(report.with_name("mine.py"))
+    assert exit_code_of(["run", claims, "--out", str(tmp_path), "--jobs", "1", "--no-cache"]) == 0
+    text = re.sub(r"\]\(#[^)]*\)|[*\\]", "", words_of(tmp_path / "run-mine.md"))
+    summary = text.partition('name="claims"')[0]
+    assert "for all whole m >= 1, only at d = 1, 2; certified" in summary
+    assert "for all real a_0..a_8 in [-1, 1], real h in [0, 1/3]" in summary
+    assert "| Not established: | Not on the plane. |" in summary
+    assert "For all values, with no gap declared (1): [A\n" in summary
+    assert "A part for all values (2): [B; [C\n" in summary
+
+
+def test_a_fold_is_not_shown_as_a_network_of_one_input(report):
+    card = words_of(report.with_suffix(".md")).partition("</a>mine.summed")[2]
+    assert "over r inputs" in re.search(r"Statement:.*", card)[0]
+
+
 def test_json_has_the_ranges(report):
-    bounded, unbounded, _ = json.loads(report.with_suffix(".json").read_text())["claims"]
+    bounded, unbounded, *_ = json.loads(report.with_suffix(".json").read_text())["claims"]
     assert bounded["ranges"] == ["whole m in [1, 20]", "real M >= 1"]
     assert (unbounded["ranges"], unbounded["instances"][0]["fails_at"]) == ([], {"m": "3"})
 

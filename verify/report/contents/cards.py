@@ -1,7 +1,6 @@
 """One claim, as a report shows it."""
 
 from collections.abc import Iterator, Sequence
-from math import prod
 
 from verify.kernel.verdict import Verdict
 from verify.report.contents import typeset
@@ -22,12 +21,13 @@ from verify.report.contents.document import (
 )
 from verify.report.contents.readings import is_stated, subject_of
 from verify.report.contents.report import Report, badge, family_link, link_to, result_link
-from verify.report.text.numbers import slack, with_short_powers
+from verify.report.text.numbers import slack
 from verify.report.text.readings import Reading, label_text, most_telling, principal, ranked, series
 from verify.report.text.runs import Certificates
 from verify.report.text.strength import (
     VACUOUS,
     basis_word,
+    listed_values,
     scope_words,
     strength_of,
     strength_words,
@@ -45,37 +45,16 @@ def witness(verdict: Verdict) -> str:
     return plain(witness_text(verdict, verdict.witness), 160)
 
 
-def _values(texts: Sequence[str]) -> str:
-    """A run of whole numbers is shortened; no other list may read as one."""
-    values = list(dict.fromkeys(texts))
-    runs: list[list[str]] = []
-    for value in values:
-        last = runs[-1][-1] if runs else ""
-        if last.isdecimal() and len(last) < 20 and value == str(int(last) + 1):
-            runs[-1].append(value)
-        else:
-            runs.append([value])
-    listed = [f"{run[0]}..{run[-1]}" if len(run) > 3 else ", ".join(run) for run in runs]
-    if len(listed) > 12:
-        listed[8:] = [f"and {sum(map(len, runs[8:]))} more"]
-    return plain(with_short_powers(", ".join(listed)), 160)
-
-
 def _swept(instances: Sequence[Instance]) -> str:
-    names = dict.fromkeys(name for each in instances for name in each.parameters)
-    values = {name: [each.parameters.get(name, "default") for each in instances] for name in names}
-    ranges = "; ".join(f"{name} = {_values(texts)}" for name, texts in values.items())
-    if len(instances) < prod(len(set(texts)) for texts in values.values()):
-        ranges += " (not in every combination)"
-    return f"{counted(len(instances), 'instance')}: {ranges}" if ranges else ""
+    values = listed_values(instances)
+    return f"{counted(len(instances), 'instance')}: {values}" if values else ""
 
 
 def scope(outcome: Outcome) -> str:
     swept = _swept(outcome.instances)
     if outcome.scope == "all":
-        again = "; checked again at " if outcome.general else ": "
-        swept = swept if outcome.general else swept.partition(": ")[2]
-        return scope_words(outcome) + f"{again}{swept}" * bool(swept)
+        again = f"; checked again at {swept}" * bool(outcome.general and swept)
+        return scope_words(outcome) + again
     if outcome.entry.claim.ranges and outcome.status != "proved":
         return f"stated for all values in the ranges of its parameters; {scope_words(outcome)}"
     return f"checked at {swept}" if swept else "checked once, with no parameter swept"

@@ -1,8 +1,8 @@
 """The claims, source by source and result by result, and then the families that make them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from verify.api.statements.results import Result, Role
+from verify.api.statements.results import Result
 from verify.report.contents.cards import card, mention
 from verify.report.contents.document import (
     Block,
@@ -16,8 +16,8 @@ from verify.report.contents.document import (
 )
 from verify.report.contents.formulas import prose
 from verify.report.contents.report import Report, family_link, link_to, result_link, source_link
+from verify.report.text.strength import cases_of
 from verify.report.text.words import paragraphs, plain
-from verify.suite.results import Outcome
 
 _WHOSE = {
     "authors": "The network or formula is the authors'.",
@@ -26,7 +26,9 @@ _WHOSE = {
 }
 # How far a result is checked, the furthest first: a column's heading, and a sentence.
 REACHES = {
-    "Some claim for all values": "What the proved claims below say, each within its scope. Some "
+    "For all values, with no gap declared": "What the proved claims below say, each within its "
+    "scope. Some hold for all values of a parameter.",
+    "A part for all values": "Only what the proved claims below say, each within its scope. Some "
     "hold for all values of a parameter.",
     "At instances only": "Only what the proved claims below say, at the instances checked.",
     "No claim on it proved": "Nothing of the result itself: no claim that checks it is proved.",
@@ -44,10 +46,19 @@ _GROUPS = {
 }
 
 
-def reach_of(claims: Sequence[tuple[Role, Outcome]]) -> str:
+def gap_of(report: Report, result: Result) -> Inline:
+    """What stays open even if every claim on it is proved."""
+    reasons = [each.reason for _, each in report.uncheckable if each.result == result]
+    return prose(plain(" ".join([result.gap, *dict.fromkeys(reasons)])))
+
+
+def reach_of(report: Report, result: Result) -> str:
+    claims = report.covering[result]
     own = [outcome for role, outcome in claims if role == "statement"]
     proved = [outcome for outcome in own if outcome.status == "proved"]
-    reached = (any(outcome.scope == "all" for outcome in proved), proved, own, claims, True)
+    general = [outcome for outcome in proved if outcome.scope == "all"]
+    is_whole = general == own and not (gap_of(report, result) or any(map(cases_of, own)))
+    reached = (general and is_whole, general, proved, own, claims, True)
     return next(name for name, holds in zip(REACHES, reached) if holds)
 
 
@@ -58,14 +69,13 @@ def caveat(result: Result) -> Inline:
 
 def _result(report: Report, result: Result, instances: int) -> Iterator[Block]:
     claims = report.covering[result]
-    reasons = [each.reason for _, each in report.uncheckable if each.result == result]
     errata = [link_to(o, "erratum") for _, o in claims if o.entry.claim.erratum]
     rows: list[Fact] = [
         ("In our words", prose(plain(result.statement))),
         ("Whose", caveat(result)),
         ("Errata", joined(errata)),
-        ("Established", REACHES[reach_of(claims)]),
-        ("Not established", prose(plain(" ".join([result.gap, *dict.fromkeys(reasons)])))),
+        ("Established", REACHES[reach_of(report, result)]),
+        ("Not established", gap_of(report, result)),
     ]
     yield facts(rows)
     for group, label in _GROUPS.items():

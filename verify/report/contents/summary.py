@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from verify.api.statements.provenance import OWN_CODE
+from verify.api.statements.results import Result
 from verify.kernel.verdict import Status
 from verify.report.contents import typeset
 from verify.report.contents.cards import correction, kind_of, mention, scope, strength
@@ -20,7 +22,7 @@ from verify.report.contents.document import (
 )
 from verify.report.contents.readings import is_stated
 from verify.report.contents.report import Report, badge, link_to, result_link, source_link
-from verify.report.contents.sources import REACHES, caveat, reach_of
+from verify.report.contents.sources import REACHES, caveat, gap_of, reach_of
 from verify.report.text.readings import label_text, most_telling, on_display
 from verify.report.text.strength import ALTERED, aside, strength_of
 from verify.report.text.terminal import closing_lines
@@ -86,13 +88,17 @@ def _counts(report: Report) -> Iterator[Block]:
         yield Paragraph((words, joined(controls), "."))
 
 
+def _altered(result: Result) -> str:
+    return f" ({ALTERED[result.whose]})" if result.whose in ALTERED else ""
+
+
 def _results_of(outcome: Outcome, *, whose: bool = False) -> Inline:
     return joined(
         [
             (
                 f"a {role} for " * (role != "statement"),
                 result_link(result),
-                f" ({ALTERED[result.whose]})" if whose and result.whose in ALTERED else "",
+                _altered(result) * whose,
             )
             for result, role in outcome.entry.claim.coverage
         ],
@@ -143,11 +149,15 @@ def _errata(report: Report) -> Iterator[Block]:
         yield sifted(("Erratum", "Result", "The faulty statement", "Corrected by"), rows)
 
 
+def _wording(report: Report, outcome: Outcome) -> Inline:
+    return report.text_of(outcome), f" ({_origin(outcome)})" * (not is_stated(outcome))
+
+
 def _listed(report: Report, outcomes: Sequence[Outcome]) -> list[Block]:
     rows = [
         (
             link_to(outcome),
-            (report.text_of(outcome), f" ({_origin(outcome)})" * (not is_stated(outcome))),
+            _wording(report, outcome),
             _results_of(outcome, whose=True),
             strength(report, outcome),
         )
@@ -157,26 +167,52 @@ def _listed(report: Report, outcomes: Sequence[Outcome]) -> list[Block]:
 
 
 def _general(report: Report, outcomes: Sequence[Outcome]) -> Iterator[Block]:
-    """Steps and remarks stand apart, so that none is read as a result."""
+    """Each result has its gap beside it, and steps stand apart, so that no claim reads as more."""
     general = [each for each in outcomes if each.scope == "all"]
-    yield from _listed(report, [each for each in general if not aside(each)])
+    ids = {each.entry.id for each in general}
+    rows: list[Sequence[Inline]] = []
+    for result in (each for results in report.sources.values() for each in results):
+        head: Inline = (result_link(result), _altered(result))
+        own = [
+            o for role, o in report.covering[result] if role == "statement" and o.entry.id in ids
+        ]
+        for outcome in own:
+            rows.append(
+                (head, link_to(outcome), _wording(report, outcome), strength(report, outcome))
+            )
+            head = ""
+        if own and (gap := gap_of(report, result)):
+            rows.append(("", "Not established:", gap, ""))
+    yield from [Table(("Result", "Claim", "What it says", "Strength"), rows)] * bool(rows)
+    yield from _listed(report, [each for each in general if not each.entry.claim.coverage])
     if links := joined([link_to(each) for each in general if aside(each)]):
         yield Paragraph(("These steps and remarks hold so too, but are no results: ", links, "."))
+
+
+def _marks(report: Report, result: Result) -> str:
+    claims = report.covering[result]
+    own = [outcome for role, outcome in claims if role == "statement"]
+    refuted = (each.entry.claim for each in own if each.status == "refuted")
+    words = sorted(
+        {"with an erratum" if claim.erratum else "with a refutation" for claim in refuted}
+    )
+    cited = (set(strength_of(each).assumes) - {OWN_CODE} for each in own if each.status == "proved")
+    words += ["assuming a cited theorem"] * any(cited)
+    star = "*" * (result.whose in ALTERED and bool(claims))
+    return star + f" ({', '.join(words)})" * bool(words)
 
 
 def _by_source(report: Report) -> Iterator[Block]:
     if report.covering:
         yield Paragraph(
             "Each result stands once, under the furthest that any claim on it gets. A claim may "
-            "check only a part of it; each result's entry says which. A star marks a result for "
-            "which the network, example or repair is not the source's own."
+            "check only a part of it, and the result's entry says which. A star marks a result "
+            "for which the network, example or repair is not the source's own."
         )
     for source, results in report.sources.items():
         reached: dict[str, list[Inline]] = {reach: [] for reach in REACHES}
         for result in results:
-            claims = report.covering[result]
-            star = "*" * (result.whose in ALTERED and bool(claims))
-            reached[reach_of(claims)].append((result_link(result), star))
+            reached[reach_of(report, result)].append((result_link(result), _marks(report, result)))
         if results:
             yield Paragraph((source_link(source), f": {counted(len(results), 'result')}."))
             yield facts([(f"{r} ({len(own)})", joined(own, "; ")) for r, own in reached.items()])

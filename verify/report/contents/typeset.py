@@ -30,6 +30,7 @@ from verify.report.text.verdicts import (
     quantity_name,
     quantity_text,
     ranges_text,
+    theorem_text,
 )
 from verify.report.text.words import plain
 
@@ -123,7 +124,8 @@ def _of_theorem(theorem: Theorem) -> str:
         return rf"\text{{{error}}}"
     if not isinstance(error, Error):
         return tex_of(error, flat=True)
-    if len(error.domain) > 1 or error.domain[0].cuts or len(error.target.outputs) > 1:
+    is_box = len(error.domain) == 1 and not (error.domain[0].cuts or error.folds)
+    if not is_box or len(error.target.outputs) > 1:
         raise Untypeable
     target = None if error.target.lines else error.target.outputs
     residual = _residual(error.network.inputs, error.output, target)
@@ -145,8 +147,9 @@ def quantity(verdict: Verdict, subject: Problem | Theorem | None) -> Inline:
 def statement(verdict: Verdict, subject: Problem | Theorem | None = None) -> Inline:
     """Typeset whole if its `subject` is given and of a fit size; else its bound alone."""
     measured, stated, ranges = measured_text(verdict), bound(verdict), ranges_text(verdict)
-    is_whole = quantity_text(verdict) == verdict.statement  # as a theorem's is
+    is_whole = quantity_text(verdict) == verdict.statement  # it has no bound apart
     text: Inline = plain(measured, 600) if is_whole else (plain(measured, 240), " ", stated)
+    text = theorem_text(verdict, 240) if ranges else text
     if subject is None or not isinstance(stated, Math):
         return text
     try:

@@ -1,11 +1,20 @@
 """How much a claim's verdict says, in the words that every format uses."""
 
+from collections.abc import Sequence
+from math import prod
 from typing import NamedTuple
 
-from verify.report.text.verdicts import basis_of, failing_values, joined_ranges, ranges_of
+from verify.report.text.numbers import with_short_powers
+from verify.report.text.verdicts import (
+    basis_of,
+    failing_values,
+    joined_names,
+    joined_ranges,
+    ranges_of,
+)
 from verify.report.text.words import counted, plain
 from verify.suite.exit_codes import AS_EXPECTED
-from verify.suite.results import Outcome
+from verify.suite.results import Instance, Outcome
 
 VACUOUS = "a constant meets the bound"
 ALTERED = {"ours": "our network or example", "repaired": "repaired"}
@@ -48,22 +57,69 @@ def verdict_word(outcome: Outcome) -> str:
     return outcome.status + ", as expected" * (outcome.status == expected != "proved")
 
 
+def _values(texts: Sequence[str]) -> str:
+    """A run of whole numbers is shortened; no other list may read as one."""
+    values = list(dict.fromkeys(texts))
+    runs: list[list[str]] = []
+    for value in values:
+        last = runs[-1][-1] if runs else ""
+        if last.isdecimal() and len(last) < 20 and value == str(int(last) + 1):
+            runs[-1].append(value)
+        else:
+            runs.append([value])
+    listed = [f"{run[0]}..{run[-1]}" if len(run) > 3 else ", ".join(run) for run in runs]
+    if len(listed) > 12:
+        listed[8:] = [f"and {sum(map(len, runs[8:]))} more"]
+    return plain(with_short_powers(", ".join(listed)), 160)
+
+
+def listed_values(instances: Sequence[Instance]) -> str:
+    names = dict.fromkeys(name for each in instances for name in each.parameters)
+    values = {name: [each.parameters.get(name, "default") for each in instances] for name in names}
+    listed = "; ".join(f"{name} = {_values(texts)}" for name, texts in values.items())
+    is_partial = len(instances) < prod(len(set(texts)) for texts in values.values())
+    return listed + " (not in every combination)" * is_partial
+
+
+def cases_of(outcome: Outcome) -> str:
+    """The values of those parameters that a proof for all values of the others leaves fixed."""
+    return (
+        listed_values(outcome.instances) if outcome.scope == "all" and not outcome.general else ""
+    )
+
+
 def _quantifier(strength: Strength, *, brief: bool) -> str:
-    names = plain(", ".join(strength.for_all), 40) or "parameters"
-    if brief or not strength.ranges:
-        return names
-    heads = [tuple(each.split()[:2]) for each in strength.ranges]
-    if len(set(heads)) == len(heads) and len(ranges := joined_ranges(strength.ranges)) <= 120:
-        return ranges
-    return f"{names} in each statement's ranges"
+    names = joined_names(strength.for_all) or "parameters"
+    if brief:
+        return names if len(names) <= 16 else "values"
+    heads = [each.split()[:2] for each in strength.ranges]
+    if len(text := joined_ranges(strength.ranges)) <= 120 and all(
+        heads.count(h) == 1 for h in heads
+    ):
+        return text or plain(names, 60)
+    # Else only the parameters are shown, each with its range if the statements agree on it.
+    single = [
+        (head[1], each)
+        for head, each in zip(heads, strength.ranges)
+        if heads.count(head) == 1 and head[1] in strength.for_all
+    ]
+    shown = dict(single) if len(joined_ranges([each for _, each in single])) <= 160 else {}
+    others = plain(joined_names(name for name in strength.for_all if name not in shown), 60)
+    words = (
+        joined_ranges(list(shown.values())),
+        f"{others} in each statement's ranges" * bool(others),
+    )
+    return " and all ".join(filter(None, words)) or names
 
 
 def scope_words(outcome: Outcome, *, brief: bool = False) -> str:
-    """A `brief` one leaves out the ranges of the parameters, for where they stand beside it."""
+    """A `brief` one leaves out ranges and listed values, for where they stand beside it."""
     count = len(outcome.instances)
     if outcome.scope == "all":
-        listed = outcome.general is None and any(each.parameters for each in outcome.instances)
-        cases = f", in {counted(count, 'case')}" * listed
+        listed = cases_of(outcome)
+        cases = (f", in {counted(count, 'case')}" if brief else f", only at {listed}") * bool(
+            listed
+        )
         return f"for all {_quantifier(strength_of(outcome), brief=brief)}{cases}"
     if values := failing_values(outcome.telling.verdict):
         return "a member fails" if brief else f"fails at {plain(values, 60)}"
@@ -105,11 +161,12 @@ def strength_sentences(outcomes: list[Outcome]) -> list[str]:
     certified = sum(each.certified for each in strengths)
     assuming = sum(bool(each.assumes) for each in strengths)
     vacuous = sum(each.vacuous for each in strengths)
-    asides = sum(bool(aside(each)) for each in outcomes if each.status == "proved")
+    asides = [each.scope for each in outcomes if each.status == "proved" and aside(each)]
+    of_asides = f"{len(asides)}, with {asides.count('all')} of those for all values"
     return [
         f"Of those proved, {general} for all values of a parameter, and "
         f"{len(strengths) - general} only at the instances checked.",
         f"Fully certified: {certified}. With an assumption: {assuming}. "
         f"With a bound that a constant was seen to meet: {vacuous}.",
-        *[f"Steps and remarks, which establish no result of a source: {asides}."] * bool(asides),
+        *[f"Steps and remarks, which establish no result of a source: {of_asides}."] * bool(asides),
     ]

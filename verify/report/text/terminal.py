@@ -10,6 +10,7 @@ from verify.report.text.readings import label_text, most_telling, on_display
 from verify.report.text.strength import (
     ALTERED,
     basis_word,
+    cases_of,
     caveats,
     scope_words,
     strength_of,
@@ -77,11 +78,16 @@ def _bearings(outcome: Outcome) -> Iterator[str]:
 
 def _claim_lines(outcome: Outcome) -> Iterator[str]:
     kinds = strength_of(outcome).kinds
-    reach = ", ".join(filter(None, (scope_words(outcome, brief=True), basis_word(outcome))))
-    name = f"{printable(outcome.entry.id)}  ".ljust(_STOPS[0])
-    yield from _row(name + verdict_word(outcome), reach)
+    scope, basis = scope_words(outcome, brief=True), basis_word(outcome)
+    head = f"{printable(outcome.entry.id)}  ".ljust(_STOPS[0]) + verdict_word(outcome)
+    reach = scope + f", {basis}" * bool(basis)
+    if basis and len(f"{head}  {scope},") <= COLUMNS < len(f"{head}  {reach}"):
+        yield from (*_row(head, f"{scope},"), *_row("", basis))
+    else:
+        yield from _row(head, reach)
+    cases = [f"only at {listed}"] if (listed := cases_of(outcome)) else []
     units = [f"units: {', '.join(kinds)}"] * (kinds not in ([], ["relu"]))
-    notes = (*_bearings(outcome), *caveats(outcome), *units)
+    notes = (*cases, *_bearings(outcome), *caveats(outcome), *units)
     yield from (_BULLET + plain(note, _ROOM) for note in notes)
     yield from _statement_lines(outcome)
 

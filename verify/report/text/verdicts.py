@@ -1,7 +1,7 @@
 """One verdict, as JSON and as text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -82,6 +82,14 @@ def _wording(verdict: Verdict) -> _Wording:
     return _Wording(measured_text(verdict), stated_bound(verdict))
 
 
+def theorem_text(verdict: Verdict, longest: int) -> str:
+    """Each part is shortened by itself, so that a long domain hides neither bound nor ranges."""
+    measured, bound, ranges = _wording(verdict)
+    return (
+        f"{plain(measured, longest)} {plain(bound, longest)} for all {plain(ranges, 2 * longest)}"
+    )
+
+
 def quantity_name(verdict: Verdict, longest: int = 120) -> str:
     """What the statement measures, without the domain."""
     return plain(_wording(verdict).measured.partition(" over ")[0], longest)
@@ -129,11 +137,23 @@ def _comma_separated(text: str) -> list[str]:
     return pieces
 
 
+def joined_names(names: Iterable[str]) -> str:
+    """A list of parameters is shortened, as in "m, a_0..a_8"."""
+    runs: list[list[str]] = []
+    for name in names:
+        stem, _, index = runs[-1][-1].rpartition("_") if runs else ("", "", "")
+        if index.isdecimal() and name == f"{stem}_{int(index) + 1}":
+            runs[-1].append(name)
+        else:
+            runs.append([name])
+    return ", ".join(f"{run[0]}..{run[-1]}" if len(run) > 3 else ", ".join(run) for run in runs)
+
+
 def joined_ranges(ranges: Sequence[str]) -> str:
     """Neighbours with one range share it, as in "whole d, q >= 1"."""
     words = ((each + " ").split(" ", 2) for each in ranges if _KIND.match(each))
     shared = [
-        f"{kind} {', '.join(name for _, name, _ in run)} {within}".strip()
+        f"{kind} {joined_names(name for _, name, _ in run)} {within}".strip()
         for (kind, within), run in groupby(words, lambda each: (each[0], each[2]))
     ]
     others = [each for each in ranges if not _KIND.match(each)]
