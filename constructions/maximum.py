@@ -103,12 +103,14 @@ def conjecture(k: int) -> Statement:
     The lectures pose this as an open problem, so it is no erratum. The counterexample is after
     Bakaev et al., and `one_layer_fewer` proves that it computes that function.
     """
-    return shortcut(k).depth >= k + 1
+    deep_enough: Statement = shortcut(k).depth >= k + 1
+    return deep_enough.trusting("that this network computes the maximum, by one_layer_fewer")
 
 
 @claim(k=(2, 3, 4, 5), source=SIMPLEX, covers=lectures.MAXIMUM)
 def one_layer_fewer(k: int) -> Iterator[Statement]:
-    """For each listed `k >= 2`, `k` hidden layers compute the largest of 0 and `2^k` numbers.
+    """For each listed `k >= 2`, `k` hidden layers compute the largest of 0 and `2^k` numbers. For
+    `k > 2` this is proved in pieces, as a maximum of maxima.
 
     That is so at every real point. The network is proved equal to a composition of two parts: the
     first gives the maxima of four quarters of the inputs, and the second the largest of 0 and four

@@ -81,7 +81,10 @@ def error(r: int, m: int) -> Statement:
 
 @theorem(r=Whole(1), m=Whole(1), source=RECALLED, covers=lectures.TAYLOR.step)
 def stated_error(r: int, m: int) -> Statement:
-    """Our network for the product of `r` numbers errs by at most the recalled `r^2*2^-m`."""
+    """Our network for the product of `r` numbers errs by at most the recalled `r^2*2^-m`.
+
+    The constant 1/2 does as well unless `2^m > 2*r^2`.
+    """
     return _error(r, m) <= r * r * Fraction(1, 2) ** m
 
 

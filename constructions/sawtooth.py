@@ -65,12 +65,9 @@ def nodes(k: int) -> Statement:
 
 @theorem(k=Whole(1), source=OURS, covers=lectures.SAWTOOTH)
 def pieces(k: int) -> Statement:
-    """The `k`-fold composite has `2^k` linear pieces.
-
-    A unit makes at most one kink, so one hidden layer would need `2^k - 1` units.
-    """
+    """The `k`-fold composite has `2^k` linear pieces."""
     counted: Statement = linear_pieces(sawtooth(k), on=UNIT) == 2**k
-    return counted.trusting("a unit makes at most one kink")
+    return counted
 
 
 @theorem(k=Whole(1), source=OURS, covers=lectures.SAWTOOTH.remark)

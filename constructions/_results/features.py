@@ -13,7 +13,7 @@ MIN_WIDTH = _result(
     "function within `eps` of f in mean square.",
     whose="ours",
     note="This is a definition. The distributions and the experiments are ours.",
-    gap="MinWidth is found for one function, and estimated for another.",
+    gap="MinWidth is found for one function only, and estimated for another.",
 )
 UPPER_BOUND = _result(
     "The upper bound on the width",

@@ -51,7 +51,7 @@ MEDIAN = _result(
     whose="authors",
     note="The formula for the median is the poster's. The networks that it repairs, and the "
     "condition on `delta`, are ours.",
-    gap="The smoothing is proved in one, two and three variables.",
+    gap="The smoothing is not checked in more than three variables.",
 )
 POLYNOMIAL_GROWTH = _result(
     "Polynomial growth of the parameters",
@@ -59,8 +59,8 @@ POLYNOMIAL_GROWTH = _result(
     "N*L*(N + L^2))`.",
     whose="ours",
     note="Our variant is measured, with `delta = 1/(3*K^q)`.",
-    gap="Our formula for the largest parameter is below the poster's for all `N`, `L` and `q`, but "
-    "is itself checked against the weights at a few sizes only.",
+    gap="Our formula for the largest parameter is checked against the weights at a few sizes only. "
+    "It is compared with the poster's for `d <= 3`, where `N` and `L` are `d`-th powers.",
 )
 BY_WIDTH = _result(
     "Comparison at equal width",

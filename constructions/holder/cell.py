@@ -110,12 +110,16 @@ def error(
 ) -> Iterator[Statement]:
     """For every f in the ball of radius `K`, and on every cell of side `1/M`, the terms of our
     network at the cell's corners are together within
-    `K*M^-beta + B*4^(-m - 2)*(r*(2*M)^r + (beta - 2)/2)` of f. Its other terms are 0 there.
+    `K*M^-beta + B*4^(-m - 2)*(r*(2*M)^r + (beta - 2)/2)` of f. Any other term is 0 there. These are
+    separate statements: adding them up to a bound on the whole network is left to the reader.
 
-    The cell starts at `a`. Taylor's theorem gives f as the sum over the corners of
-    `H*(P + rho)`, and the bound is proved for all coefficients c and remainders `rho` that it
-    allows. All this holds for any product that errs by at most `4^(-m - 2)`, has values in [0, 1]
-    and is 0 where a factor is; Mult_m is shown to be one. The coefficients are not rounded here,
+    The cell starts at `a`. Taylor's theorem gives f as the sum over the corners of `H*(P + rho)`.
+    Statement 1 is the bound, for all coefficients c and remainders `rho` that the theorem allows.
+    Statement 2 says that the corners' hats add up to 1, and statement 3 that a far term is 0.
+    These hold for any product that errs by at most `4^(-m - 2)`, has values in [0, 1] and is 0
+    where a factor is. The remaining statements show that Mult_m is one.
+
+    This is not the network of `whole_network` and `size`: the coefficients are not rounded here,
     and the last factor `B*M^r` is one weight.
     """
     partition, bound = _near_terms(beta, m, M, a[:r], K, B)

@@ -152,6 +152,7 @@ def size(
 
 EVERY_FUNCTION = uncheckable(
     lectures.HOLDER,
-    "It ranges over all dimensions and every smoothness. The error of our network is proved cell "
-    "by cell for `r = 1, 2` and `beta = 2, 3`. Its size is checked for a few functions.",
+    "It ranges over all dimensions and every smoothness. For one or two variables and the "
+    "smoothness 2 or 3, the error is proved in pieces, from Taylor's theorem and with unrounded "
+    "coefficients. A whole network, and its size, are checked for a few functions only.",
 )

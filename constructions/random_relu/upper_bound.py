@@ -84,7 +84,7 @@ def mixture() -> Statement:
     mixed += antiderivative.subs(b, t) - antiderivative.subs(b, start)
     defects = (antiderivative.diff(b) - curvature * (t - b), mixed - phi.subs(b, t))
     left = sum(sympy.expand(defect) != 0 for defect in defects)
-    return (exact(left, "identities that do not expand to 0 = 0") == 0).trusting(SYMPY)
+    return (exact(left, "number of identities that fail") == 0).trusting(SYMPY)
 
 
 @claim(alpha=FREQUENCIES, x=("-1", "1/3"), source=OURS, covers=features.MIXTURE.step)

@@ -153,10 +153,13 @@ def every_continuous_function(mass: int) -> Statement:
 @claim(n=(1, 4, 16), source=OURS, covers=norms.FUNCTION_SPACE.remark)
 def density(n: int) -> Statement:
     """A spline with `2*n` pieces is at a distance of exactly `1/(4*n)` from `sqrt(abs(x))` on [-1,
-    1]."""
+    1].
+
+    It is measured in `t`, where `x = t*abs(t)`.
+    """
     knots = [Fraction(k, n) for k in range(-n, n + 1)]
     net = least_norm_spline([(t * abs(t), abs(t)) for t in knots])
-    # With x = t|t|, which runs over [-1, 1] as t does, the error is piecewise polynomial.
+    # x runs over [-1, 1] as t does, and the error is piecewise polynomial in t.
     (t,) = inputs("t")
     in_t = Network([t], [net(activate("relu2", t) - activate("relu2", -t))])
     return sup_error(in_t, "abs(t)", on=Box(t=(-1, 1))) == Fraction(1, 4 * n)

@@ -53,7 +53,7 @@ def growth_formula(d: int, q: int, n: int, ell: int) -> Iterator[Statement]:
     `3*G`.
 
     This compares two formulas. That the first bounds the parameters of our variant is checked only
-    at the sizes listed in `smooth.size`.
+    at the sizes listed in `size`.
     """
     steepest, *others = parameter_terms(d, q, n, ell)
     first, second = growth_terms(d, q, n, ell)
