@@ -50,6 +50,11 @@ def test_links(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
+def test_the_table_in_the_readme_lists_every_page():
+    table = PAGES[0].read_text().partition("## Documentation")[2]
+    assert set(re.findall(r"\(docs/(\S+\.md)\)", table)) == {page.name for page in PAGES[1:]}
+
+
 def test_the_example_files(tmp_path):
     assert exit_code_of(["run", str(ROOT / "examples"), "--out", str(tmp_path)]) == 0
 
