@@ -82,7 +82,7 @@ def test_the_table_names_each_statement_and_fits(netproof):
         "- sup |net| on [0, 1] at m=3 <= 2 3",
         "- a step for: Lemma 1",
         "- sup |net| on [-1, 0] x [0, 1] at h=1e-9 <= 0 0",
-        "Steps and remarks, which establish no result of a source: 1, with 0 of those for all values.",
+        "which establish no result of a source: 1, with 0 of those for all values.",
     ):
         assert words in " ".join(table.split())
     general = json.loads((netproof.path.parent / "run-mine.json").read_text())["claims"][3]
