@@ -142,7 +142,7 @@ class Visit:
     def _names(self, steps: Term) -> dict[str, Term]:
         carried = zip(self.loop.body.inputs[len(self.loop.names) :], self.carried)
         entries = {key + ENTRY: term for key, term in self.entries.items()}
-        return {**entries, **self.run.names, **dict(carried), self.loop.index: steps}
+        return {**self.run.names, **dict(carried), **entries, self.loop.index: steps}
 
     def claims(self, coordinates: Sequence[Coordinate], stage: Stage) -> Iterator[Claim]:
         names = self._names(stage.steps)

@@ -8,9 +8,10 @@ from verify.api.measures.families import formulas_of
 from verify.api.measures.grids import AnyGrid, Cells, Grid
 from verify.api.measures.quantities import sup_error
 from verify.api.networks.builder import Expression, Input, Node, invoke
-from verify.api.networks.network import Network
+from verify.api.networks.network import Network, to_network
 from verify.api.networks.programs import Names, to_block
 from verify.api.notation.domains import Domain, to_domain
+from verify.api.notation.names import require_one_order
 from verify.api.notation.numbers import to_formula
 from verify.api.statements.statement import Statement
 from verify.kernel.errors import InputError, located
@@ -31,6 +32,7 @@ class AnyNetwork(Network):
     def met_by(self, network: Network) -> Statement:
         """The statement that `network`, which may be a family, is one of those that this stands
         for."""
+        require_one_order(self.names, to_network(network).names)
         return sup_error(network, list(map(_Written, self.formulas)), on=self.on) <= _Written(
             self.within
         )

@@ -7,7 +7,7 @@ from typing import Any
 from gmpy2 import mpq
 
 from verify.api.networks.builder import Expression, Input, Node, as_expression, invoke, own_units
-from verify.api.networks.programs import Names, to_block
+from verify.api.networks.programs import Names, relabelled, to_block
 from verify.api.notation.domains import comparisons
 from verify.api.notation.numbers import to_formula, to_list, to_whole
 from verify.api.notation.parameters import Setting, setting, within
@@ -15,11 +15,15 @@ from verify.api.statements.exact import count
 from verify.api.statements.symbols import Symbolic
 from verify.kernel import limits
 from verify.kernel.errors import InputError, TooLarge, located, quoted
-from verify.kernel.families.family import Loop
+from verify.kernel.families.family import Block, Loop
 from verify.kernel.formula import ONE, Formula, Variable, call, substitute, variables_of
 
 Step = Callable[..., Any]
 _SHORT = 3  # a loop of so few steps is written out, even in a theorem
+
+
+class _Unsteady(InputError):
+    """One run of the step does not stand for all."""
 
 
 def hints_from(conditions: Iterable[str], names: Sequence[str]) -> tuple[tuple[Formula, bool], ...]:
@@ -65,20 +69,31 @@ def _with_index(name: str, value: Formula) -> Setting:
     outer = setting()
     if not outer.values or name in ("e", "pi"):
         return outer
+    if name in outer.values:
+        return outer._replace(hidden=outer.hidden | {name})
     return outer._replace(values={name: value, **outer.values})
 
 
 def _traced(
     step: Step, state: Sequence[Expression], times: Formula, invariant: Sequence[str]
 ) -> list[Expression]:
-    wishes, names, outer = _wishes(step, len(state)), Names(), setting()
+    wishes, names = _wishes(step, len(state)), Names()
     index, *own = map(names.like, wishes)
     nodes: dict[Node, str] = {Input(0, name): name for name in own}
-    known = {**_with_index(wishes[0], Variable(index)).values, index: Variable(index)}
-    with within(Setting(outer.parameters, known)), own_units():
-        given = [Expression({node: ONE}) for node in nodes]
-        after = _stepped(step, Symbolic(Variable(index), outer.parameters), given)
-        body, carried = to_block(nodes, after, since=min(node.serial for node in nodes))
+    inner = _with_index(wishes[0], Variable(index))
+
+    def run() -> tuple[Block, list[Node]]:
+        with within(inner._replace(values={**inner.values, index: Variable(index)})), own_units():
+            given = [Expression({node: ONE}) for node in nodes]
+            after = _stepped(step, Symbolic(Variable(index), inner.parameters), given)
+            return to_block(nodes, after, since=min(node.serial for node in nodes))
+
+    (body, carried), (again, carried_again) = run(), run()
+    if (relabelled(body, {}), carried) != (relabelled(again, {}), carried_again):
+        raise _Unsteady(
+            "called twice with the same index and state, the step did different things; "
+            "it must keep nothing between steps but its state"
+        )
     # An invariant has the step's own names, and may name an input that starts the state.
     meant = dict(zip(wishes, (index, *own))) | {
         f"{w}_0": f"{name}_0" for w, name in zip(wishes[1:], own)
@@ -126,8 +141,9 @@ def repeat(
     if setting().parameters and last > _SHORT:
         try:
             return tuple(_traced(step, values, mpq(last), conditions))
-        except InputError:
-            if conditions:  # otherwise the step may look at k, as into a list of coefficients
+        except InputError as error:
+            # Otherwise the step may look at k, as into a list of coefficients.
+            if conditions or isinstance(error, _Unsteady):
                 raise
     name = _wishes(step, len(values))[0]
     with own_units():

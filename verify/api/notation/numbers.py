@@ -52,7 +52,13 @@ def to_formula(value: object, variables: Collection[str], *, varying: bool = Fal
             raise InputError(f"{min(unknown)} is a symbol, but no parameter of a @theorem here")
     elif named and isinstance(value, str):
         require_as_meant(value)
-        formula = substitute(parse_formula(value, [*variables, *named]), named)
+        formula = parse_formula(value, [*variables, *named])
+        if twice := variables_of(formula) & named.keys() & setting().hidden:
+            raise InputError(
+                f"in {quoted(value)}, {min(twice)} names both the step's index and something "
+                "outside the step; rename one"
+            )
+        formula = substitute(formula, named)
         formula = formula if variables_of(formula) else simplified(cast(Real, formula))
     else:
         formula = _to_formula(value, variables)

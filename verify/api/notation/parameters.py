@@ -37,10 +37,12 @@ class Real:
 
 class Setting(NamedTuple):
     """`values` holds a variable for each of the `parameters` and for the index of each loop that is
-    being traced, and a number for each parameter of a member."""
+    being traced, and a number for each parameter of a member. The `hidden` ones among them are also
+    the name of a step's index, so that a formula which names one may mean either."""
 
     parameters: tuple[Parameter, ...] = ()
     values: Mapping[str, Formula] = {}
+    hidden: frozenset[str] = frozenset()
 
 
 _NOTHING = Setting()

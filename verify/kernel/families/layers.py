@@ -97,7 +97,8 @@ class Layers(Nodes):
         port = Node(start + depth, start + depth, exact and is_exact, use.body, use.body, arguments)
         port = replace(port, maker=Use)  # the builder may share equal applications
         return [
-            self.node(replace(port, exact=port.exact and self._reads_something(o))) for o in outputs
+            self.node(replace(port, exact=port.exact and self._reads_something(form), output=place))
+            for place, form in enumerate(outputs)
         ]
 
     def _reads_something(self, form: Sum) -> bool:

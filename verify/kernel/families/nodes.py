@@ -28,6 +28,7 @@ class Node:
     arguments: Sequence[Sum] = ()
     copies: Sum = UNITY
     opaque: bool = False  # it stands for any form, whose last layer is `last`
+    output: int = 0  # which one it is of an applied network
 
 
 class Nodes:
@@ -84,12 +85,17 @@ class Nodes:
         return not any(self._is_never_zero(x - y) for x, y in pairs)
 
     def _is_never_zero(self, form: Sum) -> bool:
+        """A unit that is not exact may read nothing, and is then a number like the constant."""
         nodes, constant = self.read(form), self.terms(form).get("", NOTHING)
-        if not any(node.opaque for node in nodes.values()) and self.space.sign(
-            constant, strict=True
-        ):
+        are_units = all(node.exact and not node.opaque for node in nodes.values())
+        if are_units and self.space.sign(constant, strict=True):
             return True
         return any(self.survives(form, name) for name in nodes)
+
+    @staticmethod
+    def _may_oppose(a: Node, b: Node) -> bool:
+        """Forms may read one unit with opposite signs, as two outputs of one network may."""
+        return a.opaque or b.opaque or (a.kind == b.kind and a.output != b.output)
 
     def survives(self, form: Sum, name: str) -> bool:
         """A unit that may be the same one cannot cancel it, if their weights have one sign."""
@@ -98,7 +104,7 @@ class Nodes:
         return sign is not None and all(
             other == name
             or self._differ(nodes[name], node)
-            or (not (node.opaque or nodes[name].opaque) and self.space.holds(weights[other] * sign))
+            or (not self._may_oppose(nodes[name], node) and self.space.holds(weights[other] * sign))
             for other, node in nodes.items()
         )
 

@@ -180,10 +180,12 @@ class Visit:
         return {each.name: read_value(space, each.of, scope) for each in coordinates}
 
     def _scope(self, entry: Mapping[str, Sum], index: Sum) -> Scope:
+        """The first value t_0 of a coordinate t hides a parameter or an input of that name."""
         known = {**self.run.scope, **self.carried, self.loop.index: index}
-        if not known.keys().isdisjoint(entry):
+        firsts = {name + ENTRY: value for name, value in entry.items()}
+        if not known.keys().isdisjoint(entry) or self.loop.index in firsts:
             raise Rejected("a coordinate has the name of a parameter or of another input")
-        return {**{name + ENTRY: value for name, value in entry.items()}, **known}
+        return known | firsts
 
     def _entry(self, space: Space, coordinates: Sequence[Coordinate]) -> dict[str, Sum]:
         return self._values(space, coordinates, self.entry, NOTHING)

@@ -241,7 +241,7 @@ class Space(Bounds, Algebra[Sum]):
                     return exponential(value, exponent)
             if self.is_whole(exponent):
                 return self._whole_power(base, exponent)
-            if self.is_whole(exponent * 2):
+            if self.is_whole(exponent * 2) and self.holds(base):
                 return self.function("sqrt", self.power(base, exponent * 2))
         self.require(base, f"a power of {self.formula_of(base)} may not be defined", strict=True)
         return self.function("exp", exponent * self.function("log", base))

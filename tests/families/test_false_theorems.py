@@ -1,0 +1,97 @@
+"""False theorems that lie close to a proof, and Python that says other than it seems to."""
+
+from fractions import Fraction
+from itertools import count
+
+import pytest
+from sample_theorems import UNIT, by_proof_alone, stated, tooth, x, y
+
+from verify import (
+    Box,
+    InputError,
+    Network,
+    Real,
+    Whole,
+    any_network,
+    exact,
+    inputs,
+    prove,
+    relu,
+    repeat,
+    sup_error,
+)
+from verify.kernel.errors import Rejected
+
+
+def parameter_named_as_a_first_value(m, t_0):
+    net = Network([x], repeat(lambda k, t: (tooth(t),), (x,), times=m))
+    return sup_error(net, on=UNIT) <= t_0
+
+
+def input_named_as_a_first_value(m):
+    t, t_0 = inputs("t t_0")
+    last, _ = repeat(lambda k, t, s: (tooth(t), s + t_0), (t, 0), times=m)
+    return sup_error(Network([t, t_0], [last]), on=Box(t=(0, 1), t_0=0)) <= 0
+
+
+def outputs_of_one_network_cancel(c):
+    a, b = Network([x], [relu(x), -c * relu(x)])(x)
+    return Network([x], [a + b]).depth == 1
+
+
+def a_unit_becomes_a_number(c):
+    deep = relu(relu(x) - 1)
+    return Network([x], [relu(deep + relu(c * x + 1) - 1) - relu(deep)]).depth == 3
+
+
+@pytest.mark.parametrize(
+    ("function", "ranges", "member"),
+    [
+        (parameter_named_as_a_first_value, {"m": Whole(1), "t_0": Real(0, 0)}, {"m": 2, "t_0": 0}),
+        (input_named_as_a_first_value, {"m": Whole(1)}, {"m": 2}),
+        (outputs_of_one_network_cancel, {"c": Real(Fraction(1, 2), 9)}, {"c": 1}),
+        (a_unit_becomes_a_number, {"c": Real(-1, 1)}, {"c": 0}),
+    ],
+)
+def test_what_a_member_refutes_has_no_proof(function, ranges, member):
+    statement = stated(function, **ranges)
+    assert prove(statement.at(**member)).status == "refuted"
+    with pytest.raises(Rejected):
+        by_proof_alone(statement)
+
+
+def test_a_first_value_hides_a_parameter_of_its_name():
+    assert by_proof_alone(stated(parameter_named_as_a_first_value, m=Whole(1), t_0=Real(1, 2)))
+
+
+@pytest.mark.parametrize("times", [lambda m: m // 100, lambda m: m + 10**8, lambda m: 9])
+def test_a_step_may_keep_nothing_even_if_no_small_member_shows_it(times):
+    def claim(m):
+        weights = count(1)
+        total = repeat(lambda k, s: (s + next(weights) * x,), (0,), times=times(m))
+        return sup_error(Network([x], total), on=UNIT) <= times(m)
+
+    with pytest.raises(InputError, match="must keep nothing between steps"):
+        stated(claim)
+
+
+def test_a_formula_may_not_name_an_index_that_has_two_meanings():
+    def inner(k, s):
+        return repeat(lambda k, u: (u + exact("k"),), (s,), times=5)
+
+    def nested(m):
+        return sup_error(Network([x], repeat(inner, (x,), times=m)), on=UNIT) >= 0
+
+    def beside_a_parameter(k):
+        return sup_error(Network([x], inner(k, x)), on=UNIT) >= 5 * k
+
+    for claim, ranges in ((nested, {}), (beside_a_parameter, {"k": Whole(1)})):
+        with pytest.raises(InputError, match="k names both the step's index and"):
+            stated(claim, **ranges)
+
+
+def test_a_lemma_is_met_only_with_its_inputs_in_its_own_order():
+    lemma = any_network("x - y", on=Box(x=(0, 1), y=(0, 1)), within=0)
+    assert lemma.met_by(Network([x, y], [x - y]))
+    with pytest.raises(InputError, match="different orders"):
+        lemma.met_by(Network([y, x], [x - y]))
