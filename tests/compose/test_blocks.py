@@ -6,7 +6,7 @@ import pytest
 from gmpy2 import mpq
 from sample_networks import UNIT, of_x
 
-from verify import Box, Network, inputs, linear_pieces, relu, sup_error
+from verify import Box, Network, activate, inputs, linear_pieces, relu, sup_error
 from verify.kernel.errors import Inapplicable, InputError, Rejected
 from verify.kernel.ledger import Ledger
 from verify.kernel.network_file import write_network
@@ -102,3 +102,26 @@ def test_a_domain_has_a_variable_for_each_input_of_its_block():
 def test_a_count_of_pieces_does_not_compose():
     with pytest.raises(Inapplicable):
         finding(linear_pieces(of_x(lambda x: relu(x) - 3), on=UNIT).problem)
+
+
+@pytest.mark.parametrize("signed", [False, True])
+@pytest.mark.parametrize("order", [0, 2])
+def test_errors_in_an_exponent_and_beside_it_add_up(signed, order):
+    # At 1 the block is -2 and not 2, so the error is 1/4 - 4 - 4000.
+    network, power = of_x(lambda x: 2 ** (x - 3) + 1000 * (x - 3)), of_x(lambda x: 2**x)
+    found = finding(
+        sup_error(network, "2^(2*x) + 2000*x", on=UNIT).problem,
+        parts=[{"network": write_network(power.net)}, shift()],
+        uses=[[1, ["0", [0, "1"]]], [0, ["0", [1, "1"]]]],
+        outputs=[["0", [1, "1000"], [2, "1"]]],
+        signed=signed,
+        boxes=[order],
+        ideal=[{"rule": "taylor", "bits": 64, "moves": [["ranges"], ["end"]]}],
+    )
+    assert 4000 + mpq(15, 4) <= found.uppers[0, -1] < 4010
+
+
+def test_a_lemma_must_hold_at_every_point():
+    part = shift() | {"network": write_network(of_x(lambda x: activate("relu_derivative", x)).net)}
+    with pytest.raises(Inapplicable, match="no value at 0"):
+        finding(parts=[RELU, part])

@@ -4,7 +4,7 @@ import pytest
 from gmpy2 import mpq
 from sample_networks import SQUARE, UNIT, of_x, of_xy, status
 
-from verify import Box, Network, l1_error, median_smoothing, sup_error
+from verify import Box, Network, activate, l1_error, median_smoothing, sup_error
 from verify.kernel.compose import median
 from verify.kernel.errors import Inapplicable, InputError, Rejected
 from verify.kernel.ledger import Ledger
@@ -135,3 +135,20 @@ def test_a_lemma_may_itself_be_shown_by_smoothing():
     found = finding(twice, outer | {"good": [inner]})
     assert found.uppers[0, 1] == mpq(2, 7)
     assert found.outline[2].strip() == found.outline[0]
+
+
+def test_the_inner_lemma_must_hold_at_every_point():
+    problem, step = smoothing(of_x(lambda x: activate("heaviside", x)))
+    vague = of_x(lambda x: activate("relu_derivative", x))
+    with pytest.raises(Inapplicable, match="no value at 0"):
+        finding(problem, step | {"network": write_network(vague.net)})
+
+
+def test_a_copy_needs_a_value_outside_the_good_cells_too():
+    def found(pole):
+        problem, step = smoothing(of_x(lambda x: 1 / (x - mpq(pole))))
+        return finding(problem, step | {"good": [{"rule": "intervals"}]})
+
+    assert found(-1).uppers
+    with pytest.raises(Inapplicable, match="defined"):
+        found("-1/8")

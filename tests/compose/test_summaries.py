@@ -173,3 +173,8 @@ def test_a_product_of_six_numbers_from_shuffled_weights():
     network = shuffled(product(6, 17))
     verdict = prove(sup_error(network, "x1*x2*x3*x4*x5*x6", on=cube(6)) <= Fraction(5, 4**19))
     assert (verdict.status, verdict.method) == ("proved", "composition of lemmas")
+
+
+def test_an_error_in_an_exponent_counts():
+    network = of_x(lambda x: 2 ** square_of(square_of(x, M), M))
+    assert prove(sup_error(network, "2^(x^4)", on=UNIT) <= 0).status == "refuted"

@@ -11,12 +11,14 @@ from itertools import product
 
 from gmpy2 import mpq
 
+from verify.kernel.balls import BALLS
 from verify.kernel.compose.sameness import NamedUnits
+from verify.kernel.definedness import is_plainly_defined
 from verify.kernel.errors import Inapplicable, InputError, Rejected, located
 from verify.kernel.fields import Json, fields, integer, rational
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.ledger import Finding, Ledger
-from verify.kernel.network import RELU, Net, zero_network
+from verify.kernel.network import RELU, RELU_DERIVATIVE, Net, zero_network
 from verify.kernel.network_file import read_network
 from verify.kernel.nodes import CONSTANT, Form, combined
 from verify.kernel.problem import Problem
@@ -42,6 +44,8 @@ def lemma_problems(problem: Problem, inner: Net, cells: int, delta: mpq) -> tupl
     cube = Part((Span(ZERO, ONE),) * len(variables))
     if not (problem.is_extremum and isinstance(problem.target, tuple)):
         raise Inapplicable("the smoothing lemma bounds the distance from a formula")
+    if RELU_DERIVATIVE in inner.activations:  # its lemma would leave out null sets
+        raise Inapplicable("the inner network has the derivative of a ReLU, with no value at 0")
     if delta * cells * 3 > 1:
         raise Rejected(f"the smoothing lemma needs delta <= 1/{3 * cells}, not {delta}")
     for part in problem.region.parts:
@@ -90,14 +94,17 @@ def check_median(ledger: Ledger, step: Json) -> Finding:
     units = NamedUnits(inputs, ledger.tick)
     smoothed = _smoothed(units, inner, units.inputs, inputs, delta)
     units.require_same(problem.network, smoothed, "the medians of shifted copies")
+    # The copies are read in the strips and outside the cube too, where no lemma is.
+    if problem.network.may_be_undefined and not ledger.shared(is_plainly_defined):
+        raise Inapplicable("a value is not seen to be defined on the whole domain")
     good, slopes = ledger.lemma(on_good, step["good"]), ledger.lemma(of_target, step["slopes"])
     if not isinstance(slope := slopes.upper, mpq):
         raise Rejected("no bound is shown on the target's slopes")
-    moved = inputs * delta * slope
+    moved, balls = inputs * delta * slope, [BALLS] * problem.network.may_be_undefined
     return Finding(
         method="the median smoothing lemma",
         uppers={side: e + moved for side, e in good.uppers.items() if isinstance(e, mpq)},
-        trusts=tuple(dict.fromkeys((*good.trusts, *slopes.trusts))),
+        trusts=tuple(dict.fromkeys((*good.trusts, *slopes.trusts, *balls))),
         outline=(
             f"the network is the median of {3**inputs} copies of an inner one, {delta} apart",
             f"on the {cells**inputs} good cell(s), the inner network errs by at most {good.upper}",

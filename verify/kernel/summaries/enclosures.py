@@ -163,7 +163,7 @@ class Enclosures:
             ideal = meet(ideal, found)
             if not model[0].rad() < span(flat := self._flat(ideal)).rad():
                 model = flat
-        if shares:
+        if self._signed and shares:
             reach = sum((abs(span(s)) for error, s in shares.items() if error != CONSTANT), arb(0))
             gap = meet(gap, ends(span(shares.get(CONSTANT, _NOTHING)) + spread(reach)))
         ideal, gap = intervals.rounded(ideal, self._bits), intervals.rounded(gap, self._bits)
@@ -256,9 +256,11 @@ class Enclosures:
         model = self._times(a.model, b.model) if self._order else self._flat(ideal)
         return Enclosure(ideal, actual, gap, model, shares)
 
-    def _jumping(self, image: Callable[[Interval], Interval], z: Enclosure) -> Enclosure:
-        ideal, actual = image(z.ideal), image(z.actual)
-        gap = NOUGHT if z.gap == NOUGHT else add(actual, intervals.scale(-ONE, ideal))
+    def _jumping(self, image: Callable[[Interval], Interval], *args: Enclosure) -> Enclosure:
+        """`image` is in the first argument, and holds for all values of the others."""
+        ideal, actual = image(args[0].ideal), image(args[0].actual)
+        is_moved = any(arg.gap != NOUGHT for arg in args)
+        gap = add(actual, intervals.scale(-ONE, ideal)) if is_moved else NOUGHT
         shares = {CONSTANT: self._flat(gap)} if self._signed else {}
         return Enclosure(ideal, actual, gap, self._flat(ideal), shares)
 
@@ -269,10 +271,9 @@ class Enclosures:
         def image(values: Interval) -> Interval:
             return _image(name, values, fixed)
 
-        crude = self._jumping(image, z)
+        crude = self._jumping(image, *args)
         if any(other.gap != NOUGHT for other in others):
-            gap = add(crude.actual, intervals.scale(-ONE, crude.ideal))
-            return crude._replace(gap=gap, shares={CONSTANT: self._flat(gap)})
+            return crude
         between = _as_ball(hull([z.ideal, z.actual]))
         try:
             if name == "^":

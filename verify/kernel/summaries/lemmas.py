@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from gmpy2 import mpq
 
-from verify.kernel.errors import Rejected
+from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.fields import Json, integer, items
 from verify.kernel.formula import ZERO
 from verify.kernel.functions import INFINITY
 from verify.kernel.intervals import Interval
 from verify.kernel.ledger import Ledger
+from verify.kernel.network import RELU_DERIVATIVE
 from verify.kernel.problem import Problem, Side
 from verify.kernel.region import Region, Span
 from verify.kernel.summaries.blocks import Block
@@ -20,6 +21,8 @@ LEMMAS = "slopes min max zeros"  # those that a step may give, beside the error'
 
 def lemma_on(block: Block, kind: str) -> Problem:
     """The "error" or its "slopes", or the block's own "min" or "max"."""
+    if RELU_DERIVATIVE in block.network.activations:  # its lemmas would leave out null sets
+        raise Inapplicable(f"{block.name} has the derivative of a ReLU, which has no value at 0")
     norm = {"error": "sup", "slopes": "partial"}.get(kind, kind)
     target = ZERO if norm == kind else block.formula
     return Problem(block.network, (target,), block.region, norm, block.output)
