@@ -108,16 +108,17 @@ def _far_term(r: int, beta: int, m: int, M: int, K: Fraction, B: Fraction) -> St
 def error(
     r: int, beta: int, m: int, M: int, a: Sequence[Fraction], K: Fraction, B: Fraction
 ) -> Iterator[Statement]:
-    """For every f in the ball of radius `K`, and on every cell of side `1/M`, the terms of our
-    network at the cell's corners are together within
-    `K*M^-beta + B*4^(-m - 2)*(r*(2*M)^r + (beta - 2)/2)` of f. Any other term is 0 there. These are
-    separate statements: adding them up to a bound on the whole network is left to the reader.
+    """For every f in the ball of radius `K`, every `B >= 2*K*e^r` and every cell of side `1/M`, the
+    terms of our network at the cell's corners are together within
+    `K*M^-beta + B*4^(-m - 2)*(r*(2*M)^r + (beta - 2)/2)` of f. Any other term is 0 on the
+    cell. These are separate statements: adding them up to a bound on the whole network is left to
+    the reader.
 
     The cell starts at `a`. Taylor's theorem gives f as the sum over the corners of `H*(P + rho)`.
     Statement 1 is the bound, for all coefficients c and remainders `rho` that the theorem allows.
     Statement 2 says that the corners' hats add up to 1, and statement 3 that a far term is 0.
     These hold for any product that errs by at most `4^(-m - 2)`, has values in [0, 1] and is 0
-    where a factor is. The remaining statements show that Mult_m is one.
+    where a factor is; it is their f. The remaining statements show that Mult_m is one.
 
     This is not the network of `whole_network` and `size`: the coefficients are not rounded here,
     and the last factor `B*M^r` is one weight.

@@ -146,6 +146,7 @@ def test_an_attachment_stands_beside_the_strength_and_is_linked(tmp_path):
     report = replace(report, attachments={"mine.conjecture": [Attachment("read twice", "a b.txt")]})
     assert "[read twice](a%20b.txt)" in markdown(report)
     assert "own code; read twice" in latex(report)
+    assert "Read twice: [mine.conjecture]" in markdown(report)
 
 
 def test_a_witness_beside_a_simple_number_says_on_which_side():

@@ -9,6 +9,9 @@ import pytest
 
 from verify.cli import exit_code_of
 from verify.kernel.verdict import Verdict
+from verify.report.contents.cards import proof_tree
+from verify.report.contents.formulas import written_tex
+from verify.report.markup.latex import escaped
 from verify.report.text.verdicts import bound_text, quantity_with_domain, ranges_text
 
 CLAIMS = '''
@@ -86,6 +89,18 @@ def test_the_summary_reads_as_no_more_than_was_proved(report, monkeypatch, tmp_p
 def test_a_fold_is_not_shown_as_a_network_of_one_input(report):
     card = words_of(report.with_suffix(".md")).partition("</a>mine.summed")[2]
     assert "over r inputs" in re.search(r"Statement:.*", card)[0]
+
+
+def test_statements_with_one_outline_share_it():
+    parts = [Verdict(status="undecided", statement=s, method="none", outline=("a",)) for s in "pq"]
+    whole = Verdict(status="undecided", statement="both", method="none", parts=tuple(parts))
+    assert [each.summary for each in proof_tree(whole)] == ["Outline of the proof for p; q"]
+
+
+def test_signs_and_primes_are_set_as_written():
+    assert written_tex("2^(-2*n)") == r"2^{-2\,n}"
+    assert written_tex("(-2*n)^2") == r"(-2\,n)^{2}"
+    assert escaped("g''") == "g$'$$'$"
 
 
 def test_json_has_the_ranges(report):

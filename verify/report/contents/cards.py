@@ -1,5 +1,6 @@
 """One claim, as a report shows it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from verify.kernel.verdict import Verdict
@@ -110,11 +111,15 @@ def verdict_facts(verdict: Verdict, *, stated: bool = True) -> list[Fact]:
 
 
 def proof_tree(verdict: Verdict) -> Iterator[Block]:
-    outlined = [leaf for leaf in verdict.parts or (verdict,) if leaf.outline]
-    for leaf in outlined[:_MOST_PARTS]:
-        if len(lines := list(leaf.outline)) > _MOST_LINES:
+    """Statements with the same outline share it."""
+    outlined = defaultdict(list)
+    for leaf in verdict.parts or (verdict,):
+        if leaf.outline:
+            outlined[tuple(leaf.outline)].append(quantity_name(leaf))
+    for outline, names in list(outlined.items())[:_MOST_PARTS]:
+        if len(lines := list(outline)) > _MOST_LINES:
             lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES} more lines"]
-        about = f" for {quantity_name(leaf)}" * bool(verdict.parts)
+        about = f" for {plain('; '.join(dict.fromkeys(names)), 240)}" * bool(verdict.parts)
         yield Folded(f"Outline of the proof{about}", [Outline(lines)])
 
 
@@ -204,7 +209,7 @@ def _standing(report: Report, outcome: Outcome) -> list[Fact]:
     ]
     vacuous = [each for each in outcome.instances if each.vacuous]
     attached = report.attachments.get(outcome.entry.id, ())
-    trusts = dict.fromkeys(name for each in outcome.everything for name in each.verdict.trusts)
+    trusts = dict.fromkeys(name for each in outcome.grounds for name in each.verdict.trusts)
     return [
         ("Source", plain(claim.source)),
         ("Result", bearing(outcome)),

@@ -92,6 +92,8 @@ def _tex(formula: Formula, flat: bool) -> tuple[str, int]:
     op, args = formula.op, formula.args
     if op == "neg":
         return "-" + tex_of(args[0], PRODUCT, flat=flat), SUM
+    if op == "*" and isinstance(args[0], Call) and args[0].op == "neg":
+        return "-" + tex_of(Call("*", (*args[0].args, *args[1:])), PRODUCT, flat=flat), SUM
     if op == "*":
         factors = [tex_of(arg, PRODUCT, flat=flat) for arg in args]
         return factors[0] + "".join(_juxtaposed(a, b) + b for a, b in pairwise(factors)), PRODUCT

@@ -119,8 +119,8 @@ def claims(report: Report, instances: int) -> Section:
     if any(report.certificates.values()):
         blocks.append(
             Paragraph(
-                "Run a replay command in this report's folder. If the certificates "
-                "did not come with the report, netproof run or netproof report writes them again."
+                "netproof replay checks a certificate, from this report's folder. If those did "
+                "not come with the report, netproof run or netproof report writes them again."
             )
         )
     blocks += [_source(report, source, instances) for source in report.sources]

@@ -82,6 +82,12 @@ def _counts(report: Report) -> Iterator[Block]:
                 rows.append((Badge(status, status), words, *map(str, counts)))
     headings = ("Verdict", "Meaning", "Claims", "Certified", "Computed", "Assuming", "Vacuous")
     yield from (Table(headings, rows), Paragraph(_TERMS))
+    evidence = defaultdict[str, list[Inline]](list)
+    for outcome in report.outcomes:
+        for each in report.attachments.get(outcome.entry.id, ()):
+            evidence[plain(each.words)].append(link_to(outcome))
+    for words, links in evidence.items():
+        yield Paragraph((f"{words[:1].upper()}{words[1:]}: ", joined(links), "."))
     refuted = (o for o in report.outcomes if o.status == o.entry.claim.expected == "refuted")
     if controls := [link_to(o) for o in refuted if aside(o) and not o.entry.claim.erratum]:
         words = "These refutations are controls, and find no fault with any source: "

@@ -66,6 +66,7 @@ _SPECIAL = {
     "_": r"\_\allowbreak{}",
     "-": "-{}",
     "/": r"/\allowbreak{}",
+    "\N{PRIME}": "$'$",
     "…": r"\ldots{}",
     "\N{EN DASH}": "--",
     "\N{EM DASH}": "---",
@@ -97,6 +98,7 @@ def escaped(text: str) -> str:
         "\N{LEFT DOUBLE QUOTATION MARK}\\1\N{RIGHT DOUBLE QUOTATION MARK}",
         line,
     )
+    line = re.sub("''+", lambda primes: "\N{PRIME}" * len(primes[0]), line)
     return "".join(map(_character, line.replace("<=", "≤").replace(">=", "≥")))
 
 
@@ -142,7 +144,7 @@ def _table(table: Table) -> Iterator[str]:
     )
     head, *body = (" & ".join(map(inline, row)) + r" \\" for row in rows)
     yield from (rf"{{\footnotesize\tabcolsep3pt\begin{{longtable}}{{{columns}}}", r"\hline", head)
-    yield from (r"\hline\endhead", *body, r"\hline", r"\end{longtable}}")
+    yield from (r"\hline\endhead\hline\endfoot", *body, r"\end{longtable}}")
 
 
 def _outline(lines: Sequence[str]) -> Iterator[str]:

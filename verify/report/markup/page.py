@@ -66,7 +66,7 @@ figcaption { font-size: .9em; } .figures figcaption { width: 0; min-width: 100%;
   summary { list-style: none; break-after: avoid; } tr, figure, summary { break-inside: avoid; }
   .table, dd:has(.wide), pre { overflow: visible; } pre { white-space: pre-wrap; }
   td { overflow-wrap: anywhere; min-width: 3em; } th, td { padding: .1rem .4rem .1rem 0; }
-  table:has(th:nth-child(6)) { font-size: .78em; }
+  table:has(th:nth-child(6)) { font-size: .78em; } #general td { min-width: 7.5em; }
   .wide { zoom: .85; } td math { font-size: 1em; overflow-wrap: normal; }
   img { width: 7.6cm; }
   dl { grid-template-columns: 8.5em minmax(0, 1fr); gap: 0 .5em; margin: .4em 0; }

@@ -94,6 +94,8 @@ def true_value(verdict: Verdict, digits: int = 4) -> str:
     if verdict.exact is not None:
         text = written_bound(verdict) if verdict.exact == verdict.bound else ""
         return text if _POWER.fullmatch(text) else readable(verdict.exact, digits, verdict.written)
+    if verdict.status == "proved" and verdict.relation == "==" and isinstance(verdict.bound, mpq):
+        return readable(verdict.bound, digits, verdict.written)
     unknown = (verdict.lower, verdict.upper) == (-math.inf, math.inf)
     return "" if unknown else interval(verdict.lower, verdict.upper, digits)
 
