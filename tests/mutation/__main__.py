@@ -18,6 +18,7 @@ import tempfile
 import tomllib
 from collections import Counter
 from pathlib import Path
+from zlib import crc32
 
 import pytest
 from mutants import KERNEL, mutants_of
@@ -37,6 +38,7 @@ def options():
     option = parser.add_argument
     option("part", choices=PARTS)
     option("--only", nargs="+", default=[""], help="mutants whose names start like this")
+    option("--sample", type=int, help="only so many mutants, picked by a hash of their names")
     option("--new", action="store_true", help="leave out mutants that an earlier run killed")
     option("--tests", nargs="+", help="what pytest is to collect, in place of the part's checks")
     option("--seconds", type=float, default=math.inf, help="give up on a mutant after this long")
@@ -61,15 +63,16 @@ def run(given, killers, folder):
     for name in sorted(harmless.keys() - mutants.keys()):
         print(f"listed but gone\t{name}")
         outcomes["gone"] += 1
-    for name, mutant in mutants.items():
-        if not name.startswith(tuple(given.only)):
-            continue
+    names = [name for name in mutants if name.startswith(tuple(given.only))]
+    if given.sample is not None:
+        names = sorted(sorted(names, key=lambda name: crc32(name.encode()))[: given.sample])
+    for name in names:
         if name in harmless:
             outcomes[harmless[name]] += 1
         elif given.new and name in killers:
             outcomes["killed earlier"] += 1
         else:
-            chosen.append(mutant)
+            chosen.append(mutants[name])
     if chosen:
         session = Session(chosen, 0 if given.tests else part["trials"], given.seconds, killers)
         quiet = ["-qqq", "--tb=no", "--no-summary", "-pno:faulthandler", f"--basetemp={folder}/tmp"]
