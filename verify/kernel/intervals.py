@@ -42,10 +42,10 @@ def weighted(terms: Iterable[tuple[mpq, Interval]]) -> Interval:
         if type(least) is not mpq or type(most) is not mpq:
             rest = add(rest, scale(c, term))
         elif least or most:
-            low, high = (
-                (low + c * least, high + c * most) if c > 0 else (low + c * most, high + c * least)
-            )
-    return add(rest, (low, high))
+            if c < ZERO:
+                least, most = most, least
+            low, high = low + c * least, high + c * most
+    return (low, high) if rest is NOUGHT else add(rest, (low, high))
 
 
 def product(a: Interval, b: Interval) -> Interval:
@@ -78,10 +78,10 @@ def rounded(a: Interval, bits: int) -> Interval:
 
 
 def _above(value: Extended, bits: int) -> Extended:
-    if isinstance(value, float):
+    if not value or isinstance(value, float):
         return value
     top, bottom = value.numerator.bit_length(), value.denominator.bit_length()
-    if abs(top - bottom) > (far := 16 * bits) and value:  # each squaring doubles the exponent
+    if abs(top - bottom) > (far := 16 * bits):  # each squaring doubles the exponent
         if top > bottom:
             return INFINITY if value > 0 else -(mpq(2) ** far)
         return mpq(2) ** -far if value > 0 else ZERO

@@ -94,6 +94,11 @@ def scaled(scale: mpq | int, form: Form) -> Form:
     return {node: scale * c for node, c in form.items()} if scale else {}
 
 
+def key_of(form: Form) -> object:
+    """Equal just for equal forms. Whole numbers are hashed ten times faster than rationals."""
+    return frozenset([(node, c.numerator, c.denominator) for node, c in form.items()])
+
+
 def difference(a: Form, b: Form) -> Form:
     return combined([(ONE, a), (-ONE, b)])
 

@@ -20,6 +20,7 @@ from verify.api.networks.layers import to_row
 from verify.kernel.errors import InputError
 from verify.kernel.formula import ONE, ZERO, Real
 from verify.kernel.network import IDENTITY, RELU, Activation, Layer, Net
+from verify.search.memory import seldom_collecting
 
 _Term = tuple[Node, Real]
 
@@ -136,6 +137,7 @@ def _carried(
     return sums.units, rows
 
 
+@seldom_collecting()
 def lay_out(inputs: Sequence[Node], outputs: Sequence[Expression]) -> Net:
     waiting = [_pending(output) for output in outputs]
     units = _units_behind(waiting, inputs)

@@ -16,6 +16,7 @@ from verify.api.statements.statement import Statement, Statements, as_statement,
 from verify.api.statements.tracing import Ranges, flattened, ranges_among, traced
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.verdict import Status
+from verify.search.memory import seldom_collecting
 
 F = TypeVar("F", bound=Callable[..., Any])
 Parameters = dict[str, Any]
@@ -80,7 +81,8 @@ class Claim:
         given = parameters or {}
         fixed = {k: v for k, v in given.items() if self.general or k in flattened(self.ranges)}
         listed = {name: value for name, value in given.items() if name not in fixed}
-        statement = traced(stated, self.ranges, listed) if self.ranges else stated(**listed)
+        with seldom_collecting():
+            statement = traced(stated, self.ranges, listed) if self.ranges else stated(**listed)
         if self.expected == "refuted" and is_reported(statement):
             raise InputError(
                 "a bare True or False shows no counterexample; compare with exact(...)"

@@ -18,7 +18,7 @@ from verify.kernel.errors import Rejected
 from verify.kernel.formula import ONE, ZERO, Real
 from verify.kernel.graph import Graph
 from verify.kernel.network import IDENTITY, RELU, Activation, Layer, Net, Row
-from verify.kernel.nodes import CONSTANT, Form, combined, rational_of, scaled, weighted_sum
+from verify.kernel.nodes import CONSTANT, Form, combined, key_of, rational_of, scaled, weighted_sum
 from verify.kernel.reals import compare, simplified
 
 
@@ -97,7 +97,7 @@ class NamedUnits(Algebra[Form]):
             return self._relu(args[0])
         if op == "*" and len(args) == 2 and (factor := rational_of(args[0])) is not None:
             return scaled(factor, args[1])
-        return {self._name((op, *(frozenset(self.canonical(a).items()) for a in args))): ONE}
+        return {self._name((op, *(key_of(self.canonical(a)) for a in args))): ONE}
 
     def _if_signed(self, form: Form) -> Form | None:
         """relu(form), if its sign is plain."""
@@ -111,7 +111,7 @@ class NamedUnits(Algebra[Form]):
     def _relu(self, argument: Form) -> Form:
         if (plain := self._if_signed(argument)) is not None:
             return plain
-        if (key := frozenset(argument.items())) not in self._relus:
+        if (key := key_of(argument)) not in self._relus:
             self._relus[key] = self._new_relu(self.canonical(argument))
         return self._relus[key]
 
@@ -120,7 +120,7 @@ class NamedUnits(Algebra[Form]):
             return plain
         scale = z[max(z)]
         unit = z if scale == 1 else scaled(1 / scale, z)
-        name = self._name(frozenset(unit.items()))
+        name = self._name(key_of(unit))
         sign = scale / abs(scale)
         if self._signs.setdefault(name, sign) != sign:
             first, name = name, self._name((name,))
