@@ -6,6 +6,7 @@ import pytest
 
 from verify.kernel.errors import Contradiction
 from verify.search import attack
+from verify.search.families import decision
 from verify.suite import cache
 from verify.suite.loading import select
 from verify.suite.tasks import Terms, run_here
@@ -96,3 +97,52 @@ def test_an_attack_is_skipped_only_after_it_was_withstood(run, monkeypatch):
     first, _ = run(TRUE)
     monkeypatch.setattr(attack, "attack", None)
     assert run(TRUE) == (first, False)
+
+
+THEOREM = """
+from verify import Real, theorem, relu, inputs, Network, Box, sup_error
+
+@theorem(a=Real(0, 2))
+def t(a):
+    (x,) = inputs("x")
+    return sup_error(Network([x], [a * relu(x)]), on=Box(x=(-1, 1))) <= {}
+"""
+
+
+@pytest.fixture
+def theorem_run(project, monkeypatch):
+    """Gives the general verdict, and whether it was searched for."""
+    searches, decide = [], decision.decide_theorem
+    monkeypatch.setattr(decision, "decide_theorem", lambda *a: searches.append(a) or decide(*a))
+
+    def run(bound):
+        searches.clear()
+        (entry,) = select([str(project.write(THEOREM.format(bound)))])
+        outcome = run_here(entry, Terms(cache=cache.cache_folder()))
+        return outcome.general or outcome.instances[0], bool(searches)
+
+    return run
+
+
+def theorem_entries():
+    return {path for path in entries() if "member" in json.loads(path.read_text())["steps"]}
+
+
+@pytest.mark.parametrize(("bound", "status"), [(2, "proved"), (1, "refuted")])
+def test_a_theorem_is_replayed_too(theorem_run, bound, status):
+    first, searched = theorem_run(bound)
+    assert searched and first.verdict.status == status
+    assert theorem_run(bound) == (first, False)
+
+
+def test_the_entry_of_another_theorem_decides_nothing(theorem_run):
+    proved, _ = theorem_run(2)
+    (proof,) = theorem_entries()
+    refuted, _ = theorem_run(1)
+    (refutation,) = theorem_entries() - {proof}
+    kept = json.loads(refutation.read_text())
+    refutation.write_bytes(proof.read_bytes())
+    assert theorem_run(1) == (refuted, True)
+    for member in (kept["steps"]["member"], ["3"]):  # the second is outside the range
+        proof.write_text(json.dumps(kept | {"steps": {"proof": None, "member": member}}))
+        assert theorem_run(2) == (proved, True)

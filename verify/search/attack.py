@@ -22,7 +22,8 @@ from verify.kernel.problem import Problem
 from verify.kernel.reals import compare
 from verify.kernel.verdict import Goal, Verdict, conjunction
 from verify.kernel.witness import describe_point, enclose_largest_side, witness_step
-from verify.search.families.attack import Judge, attack_theorem, theorem_to_attack
+from verify.search.families.attack import attack_theorem, theorem_to_attack
+from verify.search.options import Judge
 from verify.search.points import points_in
 from verify.search.sampling import RationalPoint
 

@@ -4,21 +4,25 @@ import hashlib
 import os
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from verify.formats.files import json_bytes, read_json, write_bytes
 from verify.kernel.certificate import replay_steps
 from verify.kernel.errors import InputError, OutOfTime, Rejected
-from verify.kernel.fields import fields
+from verify.kernel.families.document import write_theorem
+from verify.kernel.families.family import Theorem
+from verify.kernel.families.rule import certified
+from verify.kernel.fields import Json, fields, items, rational
 from verify.kernel.network import Net
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal, Verdict
 from verify.search.attempt import ticker
 from verify.search.composition import Assembled, Smoothed
-from verify.search.options import Options
+from verify.search.options import Judge, Options
 from verify.search.solve import solve
 
 _PACKAGE = Path(__file__).parents[1]
@@ -54,9 +58,8 @@ def cache_folder(root: Path | None = None) -> Path:
 
 def _figures(verdict: Verdict) -> str:
     shown = verdict.lower, verdict.upper, verdict.exact, verdict.witness, verdict.method
-    return digest(
-        verdict.status, *shown, verdict.trusts, verdict.outline, json_bytes(verdict.steps)
-    )
+    proof = json_bytes([verdict.steps, verdict.document, verdict.fails_at])
+    return digest(verdict.status, *shown, verdict.trusts, verdict.outline, proof)
 
 
 def _leads(network: Net) -> object:
@@ -83,24 +86,63 @@ class ProofCache:
             self._digests[id(problem)] = problem, digest(problem)
         return self._digests[id(problem)][1]
 
-    def solve(self, problem: Problem, goal: Goal, options: Options) -> Verdict:
-        leads = _leads(problem.network)
-        key = digest(self._digest(problem), leads, goal, options.digits, options.sharpen)
+    def _reused(
+        self,
+        key: str,
+        options: Options,
+        replay: Callable[[Any], Verdict],
+        search: Callable[[], Verdict],
+        steps_of: Callable[[Verdict], object],
+    ) -> Verdict:
         path = self._folder / f"{key[:32]}.json"
         with suppress(InputError, Rejected, OutOfTime):
             known = fields(read_json(path), "cache", "steps figures")
-            verdict = replay_steps(problem, goal, known["steps"], ticker(options.deadline))
+            verdict = replay(known["steps"])
             # Damaged steps may still prove something, but a run must not depend on the cache.
             if verdict.status != "undecided" and _figures(verdict) == known["figures"]:
                 return verdict
-        verdict = solve(problem, goal, options)
+        verdict = search()
         # A search that was cut short may have a wider enclosure than the next would find.
         if verdict.status != "undecided" and time.monotonic() < options.deadline:
             with suppress(InputError):
-                write_bytes(
-                    path, json_bytes({"steps": verdict.steps, "figures": _figures(verdict)})
-                )
+                entry = {"steps": steps_of(verdict), "figures": _figures(verdict)}
+                write_bytes(path, json_bytes(entry))
         return verdict
+
+    def solve(self, problem: Problem, goal: Goal, options: Options) -> Verdict:
+        leads = _leads(problem.network)
+        return self._reused(
+            digest(self._digest(problem), leads, goal, options.digits, options.sharpen),
+            options,
+            lambda steps: replay_steps(problem, goal, steps, ticker(options.deadline)),
+            lambda: solve(problem, goal, options),
+            lambda verdict: verdict.steps,
+        )
+
+    def decide(self, theorem: Theorem, judge: Judge, options: Options) -> Verdict:
+        """What is kept of a refutation is the member to try."""
+        from verify.search.families.decision import decide_theorem, refutation_at
+
+        def replay(steps: object) -> Verdict:
+            kept = fields(steps, "cache", "proof member")
+            if kept["proof"] is not None:
+                return certified(theorem, kept["proof"], ticker(options.deadline))
+            given = zip(theorem.parameters, items(kept["member"], "cache", len(theorem.parameters)))
+            values = {each.name: rational(value, "cache") for each, value in given}
+            return refutation_at(theorem, values, judge, options)
+
+        def steps_of(verdict: Verdict) -> Json:
+            proof = verdict.document["proof"] if verdict and verdict.document else None
+            values = dict(verdict.fails_at)
+            return {"proof": proof, "member": [values.get(p.name) for p in theorem.parameters]}
+
+        return self._reused(
+            digest(write_theorem(theorem), options.digits),
+            options,
+            replay,
+            lambda: decide_theorem(theorem, judge, options),
+            steps_of,
+        )
 
     def _mark(self, verdicts: Sequence[Verdict]) -> Path:
         key = digest(

@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from verify.kernel.errors import InputError, OutOfTime
+from verify.kernel.families.family import Theorem
 from verify.kernel.network import Net
 from verify.kernel.network_file import write_network
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal, Verdict, decide, digest
 from verify.search.attempt import Attempt
-from verify.search.options import KnownProofs, Options
+from verify.search.options import Judge, KnownProofs, Options
 from verify.search.solve import settle, solve
 
 DIGEST_LENGTH = 16
@@ -58,6 +59,12 @@ class Sharpener(NamedTuple):
     questions: Questions
     scales: Scales
     known: KnownProofs | None
+
+    def decide(self, theorem: Theorem, judge: Judge, options: Options) -> Verdict:
+        from verify.search.families.decision import decide_theorem
+
+        decide = decide_theorem if self.known is None else self.known.decide
+        return decide(theorem, judge, options)
 
     def solve(self, problem: Problem, goal: Goal, options: Options) -> Verdict:
         verdict = solve(problem, goal, replace(options, known=self.known))

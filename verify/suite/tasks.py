@@ -165,11 +165,12 @@ def _instance(
 
 def _attacked(verdicts: list[Verdict], cache: ProofCache | None, deadline: float) -> list[Verdict]:
     leaves = [leaf for verdict in verdicts for leaf in verdict.parts or (verdict,)]
-    targets = [leaf for leaf in leaves if leaf.problem is not None and leaf.problem.is_extremum]
-    has_theorem = any(
-        leaf.document is not None and "parameters" in leaf.document for leaf in leaves
-    )
-    if not has_theorem and (not targets or (cache is not None and cache.has_withstood(targets))):
+    targets = [
+        leaf
+        for leaf in leaves
+        if (leaf.problem and leaf.problem.is_extremum) or "parameters" in (leaf.document or ())
+    ]
+    if not targets or (cache is not None and cache.has_withstood(targets)):
         return verdicts  # and Hypothesis need not be loaded
     from verify.api.measures.families import decide_member
     from verify.search.attack import attack, attack_theorems
@@ -179,7 +180,7 @@ def _attacked(verdicts: list[Verdict], cache: ProofCache | None, deadline: float
         return attack(verdicts)
 
     results = supervised(work, lambda: deadline, lambda reason: [])
-    if targets and cache is not None and results == verdicts:
+    if cache is not None and results == verdicts:
         cache.note_withstood(targets)
     return results or verdicts
 

@@ -63,7 +63,8 @@ class General(Statement):
     def decide(self, options: Options) -> Verdict:
         from verify.search.families.decision import decide_theorem
 
-        verdict = decide_theorem(self.theorem, lambda t, o: self.concrete(t).decide(o), options)
+        decide = decide_theorem if options.known is None else options.known.decide
+        verdict = decide(self.theorem, lambda t, o: self.concrete(t).decide(o), options)
         return verdict if self.provenance is MEASURE else self.provenance.noted_in(verdict)
 
     def at(self, **parameters: Any) -> Statement:

@@ -29,12 +29,10 @@ from verify.search.families.samples import (
     with_adversary,
 )
 from verify.search.families.witnesses import residuals_at
-from verify.search.options import Options
+from verify.search.options import Judge, Options
 
 _EXAMPLES, _FURTHEST, _GRID, _POINTS_COMPARED = 30, 12, 2**16, 5
 _MEMBERS, _SECONDS = 6, 0.5
-# Decides a theorem that has no parameter and no any_network left.
-Judge = Callable[[Theorem, Options], Verdict]
 _STEP = mpq(1, 2**64)
 
 

@@ -15,11 +15,11 @@ from verify.kernel.families.family import Error, Theorem
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.verdict import Verdict
 from verify.search.attempt import ticker
-from verify.search.families.attack import Judge, breaks, is_open_to_points
+from verify.search.families.attack import breaks, is_open_to_points
 from verify.search.families.proofs import find_proof
 from verify.search.families.samples import Values, label_of, samples, theorem_with, with_adversary
 from verify.search.families.splitting import Effort
-from verify.search.options import Options
+from verify.search.options import Judge, Options
 
 # A share of the error that is allowed, and the slope of the error outside the box.
 _ADVERSARIES = ((ONE, ZERO), (-ONE, ZERO), (ONE, mpq(1000)), (-ONE, mpq(-1000)))
@@ -91,6 +91,12 @@ class _Members:
                     statuses.add(verdict.status)
             self.held += [values] * (statuses == {"proved"} and not self._theorem.oracles)
         return None
+
+
+def refutation_at(theorem: Theorem, values: Values, judge: Judge, options: Options) -> Verdict:
+    if (verdict := _Members(theorem, judge, options).refutation(iter([values]))) is None:
+        raise Rejected(f"the theorem is not refuted at {label_of(values)}")
+    return verdict
 
 
 def decide_theorem(theorem: Theorem, judge: Judge, options: Options) -> Verdict:
