@@ -29,6 +29,10 @@ def bounded(m, M):
 def unbounded(m):
     return sup_error(Network([x], [m * relu(x)]), on=Box(x=(0, 1))) <= 2
 
+@claim(f=("x", "abs(x)"))
+def targets(f):
+    return (sup_error(Network([x], [relu(x)]), f, on=Box(x=(0, 1))) <= 0).trusting("Euclid")
+
 @claim(k=(1, 2, 3), expect="refuted")
 def partly(k):
     return exact(k) <= 2
@@ -101,6 +105,14 @@ def test_signs_and_primes_are_set_as_written():
     assert written_tex("2^(-2*n)") == r"2^{-2\,n}"
     assert written_tex("(-2*n)^2") == r"(-2\,n)^{2}"
     assert escaped("g''") == "g$'$$'$"
+
+
+def test_a_table_for_a_paper_has_every_target_and_marks_an_assumption(report):
+    text = report.with_name("values-mine.tex").read_text()
+    table = text.partition("{table:mine.targets:1}")[2].partition(r"\end{tabular}")[0]
+    assert table.count("proved, with an assumption") == 2
+    assert "{upper:mine.targets:1:f=x}" in text
+    assert "{upper:mine.targets:1:f=abs(x)}" in text
 
 
 def test_json_has_the_ranges(report):

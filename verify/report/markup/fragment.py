@@ -12,7 +12,7 @@ from verify.report.contents.readings import subject_of
 from verify.report.contents.report import Report
 from verify.report.markup.latex import escaped, inline
 from verify.report.text.numbers import decimal, with_short_powers
-from verify.report.text.readings import Reading, series
+from verify.report.text.readings import Reading, principal, series
 from verify.report.text.strength import VACUOUS
 from verify.report.text.verdicts import measured_text, quantity_name, ranges_text
 from verify.report.text.words import plain
@@ -34,6 +34,7 @@ _FIGURES = ("value", "lower", "upper", "bound")
 _MACRO = r"\providecommand\netproof%s[3][1]{\ensuremath{\netproofget{%s:#2:#1:#3}}}"
 _VALUE = "the value"  # no parameter has this name
 _DIGITS, _MOST_ROWS, _MOST_STATEMENTS = 4, 200, 12
+_LONGEST_STATUS = 40  # characters; a longer verdict is wrapped
 
 
 def _key(text: str) -> str:
@@ -66,7 +67,8 @@ def _figures(reading: Reading) -> Iterator[tuple[str, Inline]]:
 
 def _status(reading: Reading) -> str:
     ranges = ranges_text(verdict := reading.verdict) * bool(reading.verdict)
-    words = verdict.status + f" for all {plain(ranges, 120)}" * bool(ranges)
+    words = verdict.status + f" for all {plain(ranges, 400)}" * bool(ranges)
+    words += ", with an assumption" * bool(verdict.assumes)
     return words + f" ({VACUOUS})" * reading.instance.vacuous
 
 
@@ -92,17 +94,29 @@ def _table(readings: Sequence[Reading]) -> str:
     value = measured if is_heading else "Value"
     headings = [value if heading == _VALUE else heading for heading in table.headings]
     head, *body = (" & ".join(map(inline, row)) + r" \\" for row in (headings, *table.rows))
-    if (size := len(table.headings)) and len(readings) > _MOST_ROWS:
+    size = len(table.headings)
+    is_long = any(len(_status(each)) > _LONGEST_STATUS for each in readings[:_MOST_ROWS])
+    columns = "l" * (size - 1) + (r"p{.4\linewidth}" if is_long else "l")
+    if len(readings) > _MOST_ROWS:
         body.append(rf"\multicolumn{{{size}}}{{l}}{{and {len(readings) - _MOST_ROWS} more}} \\")
-    lines = [rf"\begin{{tabular}}{{{'l' * size}}}\hline", head, r"\hline", *body]
+    lines = [rf"\begin{{tabular}}{{{columns}}}\hline", head, r"\hline", *body]
     return "\n".join([r"{\renewcommand\arraystretch{1.2}%", *lines, r"\hline\end{tabular}}"])
+
+
+def _statements(outcome: Outcome) -> list[list[Reading]]:
+    """Each statement through the whole sweep, also where its target varies; the principal first."""
+    rows = [[Reading(each, leaf) for leaf in each.leaves] for each in outcome.instances]
+    if len(set(map(len, rows))) > 1:
+        return series(outcome)
+    chief = principal(outcome).verdict
+    return sorted(map(list, zip(*rows)), key=lambda own: all(r.verdict is not chief for r in own))
 
 
 def _claim(report: Report, outcome: Outcome) -> Iterator[str]:
     name, labels = _key(outcome.entry.id), _labels(outcome.instances)
     yield _set(f"verdict:{name}", outcome.status)
     yield _set(f"strength:{name}", escaped(strength(report, outcome)))
-    for place, readings in enumerate(series(outcome)[:_MOST_STATEMENTS], 1):
+    for place, readings in enumerate(_statements(outcome)[:_MOST_STATEMENTS], 1):
         yield _set(f"table:{name}:{place}", _table(readings))
         for reading in readings:
             for figure, math in _figures(reading):
