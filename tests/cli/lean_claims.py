@@ -105,6 +105,20 @@ def unknown_target(L):
     return sup_error(Network([x], [x]), any_function(on=UNIT, lipschitz=L), on=UNIT) <= 1
 
 
+@theorem(m=Whole(1))
+def with_a_number(m):
+    yield square_error(m) <= 1 / 4**m
+    yield Network([x], [tooth(x)]).depth == 1
+
+
+@theorem(m=Whole(1))
+def changing_lemma(m):
+    def step(k, s):
+        return (any_network("x", on=UNIT, within=1 / 2**k)(x),)
+
+    return sup_error(Network([x], repeat(step, (x,), times=m)), x, on=UNIT) <= 1
+
+
 @claim(m=(1, 2))
 def listed(m):
     return square_error(m) <= 1

@@ -75,6 +75,8 @@ def test_one_member_is_not_passed_off_as_all(written):
         ("folded", "a fold"),
         ("unknown_target", "any_function"),
         ("with_depth", "statement 2: the size 'depth'"),
+        ("with_a_number", "statement 2: it compares a number that was measured"),
+        ("changing_lemma", "changes from step to step"),
         ("listed", "no range of parameters"),
     ],
 )

@@ -11,7 +11,9 @@ from verify import (
     InputError,
     Network,
     Real,
+    Repeated,
     Whole,
+    activate,
     any_network,
     exact,
     inputs,
@@ -20,6 +22,7 @@ from verify import (
     repeat,
     sup_error,
 )
+from verify.kernel.certificate import check_certificate
 from verify.kernel.errors import Rejected
 
 
@@ -95,3 +98,24 @@ def test_a_lemma_is_met_only_with_its_inputs_in_its_own_order():
     assert lemma.met_by(Network([x, y], [x - y]))
     with pytest.raises(InputError, match="different orders"):
         lemma.met_by(Network([y, x], [x - y]))
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        lambda m, on: sup_error(Network([x], [m * x]), "sqrt(x)", on=on) >= m - 1,
+        lambda m, on: sup_error(Network([x], [m * x + activate("sqrt", x)]), on=on) >= m,
+    ],
+)
+def test_a_witness_counts_only_if_the_error_has_a_value_everywhere(claim):
+    assert by_proof_alone(stated(lambda m: claim(m, UNIT)))
+    with pytest.raises(Rejected):
+        by_proof_alone(stated(lambda m: claim(m, Box(x=(-1, 1)))))
+
+
+def test_a_loop_of_layers_is_not_sized_by_what_its_first_step_reads():
+    family = Repeated(block=[([[1]], [0])], last=[([[1]], [0], "identity")], over="k = 1..m")
+    document = prove(family.nonzero_parameters == "m + 1").document
+    document["network"]["lines"][0]["at"], document["claim"]["bound"] = ["0"], "1"
+    with pytest.raises(Rejected, match="takes units as they are"):
+        check_certificate(document)

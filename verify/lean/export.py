@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from verify.api.measures.families import of_every_value
 from verify.api.notation.numbers import to_real
 from verify.api.statements.claims import Claim
+from verify.api.statements.provenance import OWN
 from verify.api.statements.statement import (
     Comparison,
     NumberComparison,
@@ -90,6 +91,9 @@ def _general(statement: Statement) -> General:
     if isinstance(statement, General):
         return statement
     if isinstance(statement, NumberComparison):
+        # Of a depth or an output, Lean would be told nothing but that 3 = 3.
+        if statement.provenance != OWN or getattr(statement.bound, "provenance", OWN) != OWN:
+            raise NotCovered("it compares a number that was measured outside Lean")
         bound = to_real(statement.bound)
         return General(Theorem((), statement.value, statement.relation, bound), of_numbers)
     if not isinstance(statement, Comparison) or statement.bound is None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from verify.kernel.families.family import Block, Ends, Error, Oracle, Parameter, Piece, Theorem
-from verify.kernel.formula import Formula
+from verify.kernel.formula import Formula, variables_of
 from verify.lean.definitions import Definitions, components, key_of, type_of
 from verify.lean.identifiers import Identifiers
 from verify.lean.terms import (
@@ -141,6 +141,9 @@ class Wording:
         words, key, body = self.words.copy(), key_of(oracle), oracle.body
         if body.lines:
             raise NotCovered("an any_network that is near another network, and not a formula")
+        read = set[str]().union(*map(variables_of, (*oracle.settings, *body.outputs)))
+        if not read <= {*self.names, *body.inputs}:
+            raise NotCovered("an any_network that changes from step to step")
         for x in self.point:
             words.release(x.word)
         point = [name(words.like(each)) for each in body.inputs]

@@ -8,7 +8,15 @@ from typing import NamedTuple
 
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.families.cells import Scope, leaves
-from verify.kernel.families.family import Error, Loop, Parameter, Piece, Theorem, may_jump
+from verify.kernel.families.family import (
+    Error,
+    Loop,
+    Parameter,
+    Piece,
+    Theorem,
+    may_be_partial,
+    may_jump,
+)
 from verify.kernel.families.invariant import Invariant, read_invariant
 from verify.kernel.families.run import Run, Visit
 from verify.kernel.families.space import Space
@@ -155,3 +163,13 @@ class Case:
         formulas = (formula for block in self.theorem.blocks for formula in block.formulas())
         if self.theorem.oracles or any(may_jump(each, set(self.symbols)) for each in formulas):
             raise Inapplicable("the network or its target may jump, so its slopes say nothing")
+
+    def require_defined(self) -> None:
+        """On the whole domain, which a witness does not visit. A loop may have any state here."""
+        for piece in self.error.domain:
+            space, inputs = self.start(piece)
+            for block in self.theorem.blocks:
+                indices = (use.index for use in block.uses() if isinstance(use, Loop))
+                fixed = {*self.symbols, *indices}
+                if any(may_be_partial(formula, fixed) for formula in block.formulas()):
+                    Run(space, self.scope, lambda _: Invariant([])).block(block, [*inputs.values()])

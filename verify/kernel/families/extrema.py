@@ -140,4 +140,6 @@ def attain(case: Case, step: Json, invariants: Invariants) -> frozenset[int]:
 
 
 def check_attain(case: Case, step: Json) -> frozenset[int]:
-    return attain(case, step, given_invariants(step))
+    signs = attain(case, step, given_invariants(step))
+    case.require_defined()
+    return signs

@@ -9,7 +9,14 @@ from typing import NamedTuple, TypeAlias
 
 from gmpy2 import mpq
 
-from verify.kernel.formula import Call, Formula, Variable, substitute, variables_of
+from verify.kernel.formula import (
+    Call,
+    Formula,
+    Variable,
+    may_be_undefined,
+    substitute,
+    variables_of,
+)
 from verify.kernel.functions import FUNCTIONS
 from verify.kernel.norms import Norm, norm_named
 from verify.kernel.region import Part, Span, describe_part
@@ -283,3 +290,16 @@ def may_jump(formula: Formula, parameters: set[str]) -> bool:
     if jumps and not variables_of(formula.args[0]) <= parameters:
         return True
     return any(may_jump(arg, parameters) for arg in formula.args)
+
+
+def may_be_partial(formula: Formula, fixed: set[str]) -> bool:
+    """Whether having a value may depend on more than the `fixed` names."""
+    if not isinstance(formula, Call):
+        return False
+    operands = (
+        Variable("z") if variables_of(arg) - fixed else arg if isinstance(arg, mpq) else mpq(1, 2)
+        for arg in formula.args
+    )
+    return may_be_undefined(Call(formula.op, tuple(operands))) or any(
+        may_be_partial(arg, fixed) for arg in formula.args
+    )

@@ -16,7 +16,7 @@ from verify.kernel.families.family import Block, Loop, Oracle, Unit, Use
 from verify.kernel.families.nodes import Node, Nodes
 from verify.kernel.families.sums import NOTHING, UNITY, Sum
 from verify.kernel.families.symbols import Symbol, closed
-from verify.kernel.formula import ONE, Formula, variables_of
+from verify.kernel.formula import ONE, Formula, Variable, variables_of
 
 _PEELED = 2
 
@@ -143,6 +143,15 @@ class Layers(Nodes):
     def _repeated(
         self, loop: Loop, state: Sequence[Sum], scope: Scope, drawing: Drawing, level: Sum
     ) -> tuple[dict[str, Sum], Sum]:
+        last = loop.body.lines[-(loop.body.layers or (0,))[-1] :]
+        made = [name for e in last for name in ([e.name] if isinstance(e, Unit) else e.names)]
+        if not (
+            loop.body.outputs == tuple(map(Variable, made))
+            and all(isinstance(each, Variable) for each in loop.arguments)
+            and len(set(state)) == len(state) == len(made)
+            and all(self.read(each) for each in state)
+        ):
+            raise Rejected("a loop of layers takes units as they are, and hands its last layer on")
         if count := self._count(loop, scope, 1):
             inside, scope = Drawing(), {**scope, loop.index: self._index(UNITY, count)}
             _, depth = self._spelled_out(loop.body, state, scope, inside, NOTHING)
