@@ -213,3 +213,11 @@ def test_damaged_strips_are_refused(strips):
     document["claim"]["domain"]["strips"] = [strips]
     with pytest.raises(InputError, match="strips"):
         check_certificate(document)
+
+
+def test_evenly_spaced_points_have_no_essential_maximum():
+    (x,) = inputs("x")
+    points = Box(x=(0, 0)) | Box(x=("1/2", "1/2")) | Box(x=(1, 1))
+    problem = max_error(derivative(Network([x], [abs(3 * x - 1)]), "x"), 0, on=points).problem
+    with pytest.raises(Inapplicable, match="no point that counts"):
+        Ledger(problem).apply({"rule": "split", "cuts": [], "lemmas": [[1, []]]})

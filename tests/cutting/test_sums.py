@@ -1,6 +1,7 @@
 """The rule `sum`: separate inputs, ridges, and terms in few inputs."""
 
 import json
+from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
 
@@ -10,6 +11,7 @@ from verify import Box, Network, inputs, max_error, prove, relu, sup_error
 from verify.kernel.certificate import check_certificate, write_certificate
 from verify.kernel.errors import Rejected
 from verify.kernel.ledger import Ledger
+from verify.kernel.region import read_strips
 
 NAMES = [f"x{i}" for i in range(16)]
 CUBE, HAIR = Box(**dict.fromkeys(NAMES, (0, 1))), 1 - Fraction(1, 10**30)
@@ -83,3 +85,13 @@ def test_a_pole_that_cancels_is_not_lost():
     error = max_error(Network([x, y], [x]), "1/y - 1/y", on=Box(x=(0, 1), y=(-1, 1)))
     with pytest.raises(Rejected, match="undefined"):
         Ledger(error.problem).apply(step([[1, "1"]]))
+
+
+@pytest.mark.parametrize(("width", "lower"), [("1/2", -7), ("1", float("-inf"))])
+def test_an_essential_maximum_is_reached_only_on_a_domain_with_volume(width, lower):
+    (x,) = inputs("x")
+    problem = max_error(Network([x], [0 * x - 7]), 0, on=Box(x=(0, 1))).problem
+    region = replace(problem.region, strips=(read_strips([0, width, 1, 1]),))
+    ledger = Ledger(replace(problem, region=region, norm="essmax"))
+    ledger.apply({"rule": "sum", "output": 0, "sign": 1, "groups": []})
+    assert ledger.lower == lower

@@ -250,3 +250,10 @@ def test_a_jump_that_fades_to_nothing_is_bounded_from_below_on_a_box():
     step["within"][0][1] = "2"
     with pytest.raises(Rejected, match="within the domain"):
         ledger.apply(step)
+
+
+def test_a_unit_may_belong_to_one_ramp_and_feed_another():
+    target = "relu(relu(x) - 1/2) - relu(relu(x) - 1/4) + 3*relu(x) + relu(x - 1/3)"
+    ledger = Ledger(l1_error(both(0 * x), target, on=Box(x=(-1, 1), y=(0, "1/2"))).problem)
+    ledger.apply({"rule": "thin", "output": 0, "level": 1, "ties": [], "bands": [], "slices": [{}]})
+    assert 3 - Fraction(1, 4) + Fraction(2, 3) <= ledger.upper < 4

@@ -65,6 +65,10 @@ class Strips(NamedTuple):
         fits = _at_most(span.low, self.start) and _at_most(end, span.high)
         return fits and 0 < self.width <= self.period and self.number > 0
 
+    def fills(self, span: Span) -> bool:
+        """Whether they leave only single points of a span that they lie in."""
+        return span == (self.start, self.start + self.number * self.width)
+
     def place_of(self, x: mpq) -> tuple[int, mpq]:
         """The last k whose strip would start by x, and how far past that start x lies."""
         k = int((x - self.start) // self.period)

@@ -21,7 +21,7 @@ from verify.kernel.ledger import Finding, Ledger, methods_of
 from verify.kernel.nodes import Form, Product, combined, difference, rational_of
 from verify.kernel.piecewise.steps import read_side
 from verify.kernel.problem import Problem, Side, about
-from verify.kernel.region import Part, Region
+from verify.kernel.region import Part, Region, Strips
 
 
 class Group(NamedTuple):
@@ -107,6 +107,7 @@ def check_sum(ledger: Ledger, step: Json) -> Finding:
     lower, upper = reduce(add, ((each.lower, each.upper) for each in lemmas), offset)
     box = problem.region.parts[0]
     is_solid = box.is_rational and all(low != high for low, high in box.spans)
+    is_solid &= not any(map(Strips.fills, problem.region.strips, box.spans))
     is_sharp = is_solid and not problem.is_extremum and are_separate(problem, groups)
     return Finding(
         method=methods_of("groups of terms", lemmas),

@@ -50,8 +50,10 @@ class Tile(NamedTuple):
 
     @property
     def is_solid(self) -> bool:
-        """Whether its hull has full dimension."""
+        """Whether its hull has full dimension, and strips leave more than points of each axis."""
         size = len(self.axes)
+        if any(axis.strips.fills(Span(*axis[:2])) for axis in self.axes if axis.strips):
+            return False
         if self.cuts:
             return len(independent(self.vertices, size + 1)) > size
         return all(axis.low < axis.high for axis in self.axes)

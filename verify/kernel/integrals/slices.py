@@ -112,7 +112,9 @@ class Slice:
                 continue
             low, high = self.ranges.node(argument)
             if isinstance(low, mpq) and isinstance(high, mpq):
-                slope, bends = rest.pop(argument, ZERO), [(rest.pop(i), units[i]) for i in units]
+                # A unit that is the argument of others may have gone with those.
+                bends = [(rest.pop(index, ZERO), unit) for index, unit in units.items()]
+                slope = rest.pop(argument, ZERO)
                 places = {low, high, *(min(max(u.threshold, low), high) for u in units.values())}
                 values = [
                     sum((c * max(u.sign * (z - u.threshold), ZERO) for c, u in bends), slope * z)
