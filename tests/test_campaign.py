@@ -60,7 +60,7 @@ FAULTS = {
     "lost volume": ("deep_norms", moments.MomentTallies, "merged", lambda _, kept, *__: kept),
     "no interior peaks": ("quadratic", extrema, "_stationary_points", lambda *_: ()),
     "no jumps onto a face": ("jumps", pieces, "keep", lambda *_: None),
-    "flat pieces": ("norms", slopes, "_partials", lambda *_: [{}]),
+    "flat pieces": ("norms", slopes, "partials", lambda *_, **__: [{}]),
     "exact blocks": ("composed", lemmas.Summary, "error", lambda *_: (mpq(0), mpq(0))),
     "errors that add nothing": ("nested_squares", enclosures, "product", lambda a, b: b),
     "forgotten errors": ("induction", bounds.Bounds, "_opened", lambda s, f: s.parts(f).ideal),

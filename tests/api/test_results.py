@@ -60,5 +60,6 @@ def test_a_report_shows_order_roles_and_gaps(tmp_path):
     options = ["--out", str(tmp_path), "--jobs", "1", "--no-cache"]
     assert exit_code_of(["report", str(tmp_path / "mine.py"), *options]) == 0
     text = (tmp_path / "report-mine.md").read_text()
-    assert text.index("| Lemma A |") < text.index("Only one case") < text.index("| Lemma B |")
-    assert "(step)" in text.partition("| Lemma B |")[2]
+    first, second = text.partition("</a>Lemma A")[2].split("</a>Lemma B")
+    assert "Only one case" in first
+    assert "a step for [Lemma B]" in second

@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from fractions import Fraction
 from itertools import count
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -27,7 +28,7 @@ from verify import (
     relu,
     sup_error,
 )
-from verify.formats.files import json_bytes, parse_json
+from verify.formats.files import json_bytes, parse_json, read_json
 from verify.kernel.balls import ends, precision
 from verify.kernel.certificate import check_certificate, write_certificate
 from verify.kernel.errors import InputError, OutOfTime, Rejected
@@ -250,6 +251,11 @@ def certificates():
     }
 
 
+def stored(rule):
+    documents = map(read_json, sorted(Path(__file__).parents[1].glob("stored/format-2/*.json")))
+    return next(each for each in documents if rule in [step["rule"] for step in each["proof"]])
+
+
 def limited(most):
     ticks = count()
 
@@ -262,14 +268,17 @@ def limited(most):
 
 @pytest.mark.parametrize("rule", [*RULES, "enclose"])
 def test_a_damaged_certificate_is_replayed_or_refused(certificates, rule):
-    document, rng, endings = certificates[rule], Random(rule), Counter()
+    document, rng, endings = certificates.get(rule) or stored(rule), Random(rule), Counter()
     assert rule in [step["rule"] for step in document["proof"]]
-    assert check_certificate(parse_json(json_bytes(document))).status == "proved"
+    ticks = count()
+    replayed = check_certificate(parse_json(json_bytes(document)), lambda: next(ticks))
+    assert replayed.status == document["verdict"]
+    most = 2000 + 2 * next(ticks)
     parts = ["proof", "proof", "claim", "family" if "family" in document else None]
-    for _ in range(150 * EFFORT):
+    for _ in range((150 if rule in certificates else 40) * EFFORT):
         damaged = mutated(rng, document, rng.choice(parts))
         try:
-            endings[check_certificate(damaged, limited(2000)).status] += 1
+            endings[check_certificate(damaged, limited(most)).status] += 1
         except (InputError, Rejected, OutOfTime) as error:
             endings[type(error)] += 1
     assert endings[Rejected] and endings[InputError] and endings[OutOfTime] < 8 * EFFORT

@@ -20,6 +20,7 @@ from verify.kernel.dense.rounded import (
     single_threaded,
 )
 from verify.kernel.errors import Inapplicable
+from verify.kernel.graph import Graph
 
 EPSILON = 2.0**-52
 
@@ -243,6 +244,12 @@ def test_only_an_empty_cell_has_the_bound_minus_infinity(interval, is_empty):
     assert (upper == -inf) == (exact == -inf) == is_empty
 
 
+@pytest.fixture
+def _as_written(monkeypatch):
+    """The graph would see that relu(x) - x is never negative, and drop a ReLU of it."""
+    monkeypatch.setattr(Graph, "_keeps_sign", lambda *_: False)
+
+
 def exact_interval(matrices, intervals):
     cell = exact_cell(matrices, 0, cell_with(matrices, intervals), never)
     return [ends[max(intervals)] for ends in cell]
@@ -268,6 +275,7 @@ def test_an_exact_cell_keeps_what_is_in_both_the_box_and_the_cell():
     ],
     ids=str,
 )
+@pytest.mark.usefixtures("_as_written")
 def test_a_relu_that_may_switch_is_narrowed_by_exact_intervals(first, second, expected):
     matrices = matrices_of_x(lambda x: relu(relu(x) - x), -1, 2)
     assert exact_interval(matrices, {2: first, 3: second}) == expected
@@ -283,6 +291,7 @@ def test_a_small_weight_takes_the_same_end_as_a_large_one():
     ("shift", "margin", "expected"),
     [(0, 2**-21, 0), (0, 2**-20, 2**-20), (2**-30, 2**-21, 2**-30), (2**-30, 2**-40, 2**-40)],
 )
+@pytest.mark.usefixtures("_as_written")
 def test_an_end_that_barely_passes_zero_is_narrowed_by_substitution(sign, shift, margin, expected):
     matrices = matrices_of_x(lambda x: relu(sign * (relu(x) - x - mpq(shift))), -1, 2)
     found = exact_interval(matrices, {2: [-1, 2], 3: sorted([-sign * margin, sign])})

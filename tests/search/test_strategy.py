@@ -73,16 +73,13 @@ def test_a_recurrence_is_composed_on_halved_boxes():
 
 
 @pytest.mark.parametrize(
-    ("fed", "words"),
-    [
-        (lambda x, squared: 2 * squared, r"square with \[0, 2\]"),
-        (lambda x, squared: x - squared, r"square with \[-1, 1\]"),  # it touches 0 at both ends
-    ],
+    ("fed", "place"),
+    [(lambda x, squared: 2 * squared, "x = 1"), (lambda x, squared: x - squared, "x = 0")],
 )
-def test_a_block_that_no_halving_keeps_in_its_box_is_named(fed, words):
+def test_a_block_that_no_halving_keeps_in_its_box_is_named(fed, place):
     squarer = block(built(lambda x: square(x, 16)), "x^2", on=UNIT, name="square")
     quantity = sup_error(built(lambda x: squarer(fed(x, squarer(x)))), on=UNIT)
-    with pytest.raises(Rejected, match=f"{words}.*larger box"):
+    with pytest.raises(Rejected, match=rf"part 2 of 2 \(square\).* near {place}; .*larger domain"):
         find_by_composition(attempt_at(quantity, 100))
 
 
@@ -134,9 +131,8 @@ def test_a_family_that_induction_cannot_settle_lists_the_members_that_hold():
         last=[([[2, -4]], None, "identity")],
     )
     verdict = prove(derivative_variation(sawtooth, on=UNIT) <= "2*4^m")
-    assert (
-        verdict.status == "undecided" and "it is proved for m = 1; m = 2; m = 3" in verdict.reason
-    )
+    assert verdict.status == "undecided"
+    assert "It is proved for m = 1; m = 2; m = 3" in verdict.reason
 
 
 def test_a_sum_that_converges_is_proved_with_or_without_an_invariant():

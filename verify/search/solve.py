@@ -58,6 +58,10 @@ def _other_norm(attempt: Attempt) -> bool:
     return _plain(attempt) and not _any_supremum(attempt)
 
 
+def _summable(attempt: Attempt) -> bool:
+    return _extremum(attempt) or _other_norm(attempt)
+
+
 def _lp_bound(attempt: Attempt) -> bool:
     is_lp = _other_norm(attempt) and attempt.problem.measure.orders == (0,)
     return is_lp and attempt.goal.bound is not None
@@ -116,8 +120,7 @@ PLAN = (
     Engine("integrals.rival.find_by_rival", "holding the rival constant on boxes", _lp_bound),
     Engine("cutting.norms.find_by_locality", _CUTTING, _other_norm),
     Engine("cutting.rounding.find_by_relaxing_floors", _UNROUNDING, _value_sup),
-    Engine("summaries.find_by_summaries", _SUMMING_UP, _other_norm),
-    Engine("summaries.find_if_nested", _SUMMING_UP, lambda a: _extremum(a) or _other_norm(a)),
+    Engine("summaries.find_if_nested", _SUMMING_UP, _summable),
     Engine("composition.find_by_composition", _COMPOSING, _blocks(from_above=False), Kind.FAILURE),
     Engine("piecewise.folding.find_by_folding", _MERGING, _extremum),
     Engine("piecewise.rounding.find_by_rounding", _MERGING, _extremum),
@@ -125,7 +128,7 @@ PLAN = (
     Engine("piecewise.norms.find_norm", _MERGING, _other_norm),
     Engine("integrals.thin.find_if_small", _THIN, _lp_bound),
     Engine("integrals.rival.find_by_supremum", "bounding the supremum", _lp_bound),
-    Engine("summaries.find_by_summaries", _SUMMING_UP, _extremum),
+    Engine("summaries.find_by_summaries", _SUMMING_UP, _summable),
     Engine("cutting.adding.find_by_matching", _ADDING, _extremum),
     Engine("cutting.splitting.find_by_every_jump", _CUTTING, _any_supremum),
     Engine("smooth.substitution.find_by_substitution", "working in other variables", _extremum),

@@ -224,6 +224,12 @@ class _Planner:
         attempt, allowed = self._attempt, _allowance(self._attempt)
         problem = attempt.problem
         cover = self.cover(INFINITY if problem.measure.is_signed else allowed)
+        if cover.added == INFINITY and cover.failure and isinstance(cover.failure.outcome, Cell):
+            # It stopped at a point whose errors are too large, with boxes still to be split.
+            if problem.is_extremum:
+                attempt.offer(tuple(map(_middle, cover.failure.box)))
+            cover.failure = None
+            cover = self.cover(INFINITY)
         if isinstance(failure := cover.worst.outcome, Rejected):
             place = _place(attempt, (cover.failure or cover.worst).box)
             raise type(failure)(f"{failure}, near {place}; {advice}")
