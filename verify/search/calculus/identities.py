@@ -7,12 +7,12 @@ from verify.kernel.calculus.identity import in_normal_form
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.graph import residuals_of
 from verify.kernel.ledger import Ledger
-from verify.kernel.nodes import Apply
+from verify.kernel.nodes import Apply, Linear, Product, Source
 from verify.search.attempt import Attempt
 from verify.search.calculus.probing import nearly_vanishes
 from verify.search.lemmas import settled
 
-_MOST_FUNCTIONS, _MOST_NODES = 24, 200
+_MOST_FUNCTIONS, _MOST_NODES, _MOST_FOR_A_POLYNOMIAL = 24, 200, 4000
 _SHARE = 0.5  # of the time left
 
 
@@ -30,17 +30,21 @@ def _size(ledger: Ledger) -> tuple[int, int]:
 def find_by_identities(attempt: Attempt) -> None:
     """On a bounded domain Taylor models follow the cancelling, unless next to nothing is left."""
     ledger = attempt.ledger
-    if len(ledger.shared(residuals_of).graph.nodes) > _MOST_NODES:
+    graph = ledger.shared(residuals_of).graph
+    # Products that are grouped in two ways, as when blocks have given way to their formulas.
+    is_polynomial = all(isinstance(node, Source | Linear | Product) for node in graph.nodes)
+    if len(graph.nodes) > (_MOST_FOR_A_POLYNOMIAL if is_polynomial else _MOST_NODES):
         raise Inapplicable("")
     (functions, nodes), spans = _size(ledger), ledger.problem.region.parts[0].spans
     is_wanted = 1 < functions <= _MOST_FUNCTIONS and (
         any(None in span for span in spans) or nearly_vanishes(ledger)
     )
+    is_wanted = is_wanted or (is_polynomial and nearly_vanishes(ledger))
     for expanded in (0, 1) if is_wanted else ():
         with suppress(Rejected):
             problem = in_normal_form(ledger, expanded=bool(expanded))
             functions_left, nodes_left = _size(ledger.lemma(problem, []))
-            if functions_left <= functions - 2 and nodes_left < nodes:
+            if not nodes_left or (functions_left <= functions - 2 and nodes_left < nodes):
                 seconds = max((attempt.deadline - time.monotonic()) * _SHARE, 0.01)
                 sharpen = attempt.options.sharpen
                 lemma = settled(attempt, problem, attempt.goal, seconds, sharpen=sharpen)
