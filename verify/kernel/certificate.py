@@ -8,7 +8,6 @@ from gmpy2 import mpq
 from verify.kernel import limits
 from verify.kernel.balls import BALLS, INFINITY, Extended
 from verify.kernel.errors import InputError, Rejected, located
-from verify.kernel.families.rule import check_document
 from verify.kernel.fields import (
     Json,
     choice,
@@ -137,6 +136,8 @@ def check_certificate(document: object, tick: Callable[[], None] = lambda: None)
     if isinstance(document, dict):
         require_format(document.get("format", FORMAT), FORMAT)  # before fields that may be newer
         if "parameters" in document:
+            from verify.kernel.families.rule import check_document
+
             return check_document(document, tick)
         if "property" in document:
             from verify.kernel.properties import check_property_document

@@ -35,12 +35,14 @@ class Engine(NamedTuple):
     doing: str  # completes "the time limit was reached while ..."
     suits: Callable[[Attempt], bool]
     refusal: Kind | None = Kind.REFUSAL  # what one counts as, if anything
+    needs: Callable[[Attempt], bool] | None = None  # asked in its turn, before it is imported
 
     def run(self, attempt: Attempt) -> Setback | None:
         module, function = self.path.rsplit(".", 1)
         attempt.open_lemma, attempt.doing = "", self.doing
         try:
-            getattr(import_module(f"verify.search.{module}"), function)(attempt)
+            if self.needs is None or self.needs(attempt):
+                getattr(import_module(f"verify.search.{module}"), function)(attempt)
         except Rejected as error:
             kind = self.refusal if isinstance(error, Inapplicable) else Kind.FAILURE
             if str(error) and kind is not None:

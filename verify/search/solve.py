@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from verify.kernel.balls import INFINITY
 from verify.kernel.errors import OutOfTime
+from verify.kernel.graph import residuals_of
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal, Verdict, decide
 from verify.search.advice import reason_for
@@ -80,6 +81,12 @@ def _unbounded(attempt: Attempt) -> bool:
     return _plain(attempt) and any(None in span for part in parts for span in part.spans)
 
 
+def _is_curved(attempt: Attempt) -> bool:
+    """More than piecewise quadratic."""
+    graph, roots = attempt.ledger.shared(residuals_of)
+    return bool(graph.partial) or graph.degree(node for root in roots for node in root) > 2
+
+
 def _blocks(*, from_above: bool) -> Callable[[Attempt], bool]:
     """Composition gives upper bounds only, so it goes first just when one is asked for."""
     return lambda attempt: (
@@ -105,8 +112,8 @@ PLAN = (
     Engine("rnorm.find_rnorm", "finding the R-norm", _rnorm),
     Engine("dense.find_by_structure", "comparing maxima and minima", _extremum, None),
     Engine("dense.find_if_dense", _BRANCHING, _extremum, None),
-    Engine("calculus.identities.find_by_identities", _CANCELLING, _plain, None),
-    Engine("calculus.ties.find_at_ties", _TYING, _few_parts, None),
+    Engine("calculus.identities.find_by_identities", _CANCELLING, _plain, None, _is_curved),
+    Engine("calculus.ties.find_at_ties", _TYING, _few_parts, None, _is_curved),
     Engine("cutting.adding.find_by_groups", _ADDING, _pointwise),
     Engine("cutting.gating.find_by_gates", "reading gates as products", _extremum),
     Engine("cutting.naming.find_by_names", _NAMING, _pointwise),

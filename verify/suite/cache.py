@@ -15,7 +15,6 @@ from verify.kernel.certificate import replay_steps
 from verify.kernel.errors import InputError, OutOfTime, Rejected
 from verify.kernel.families.document import write_theorem
 from verify.kernel.families.family import Theorem
-from verify.kernel.families.rule import certified
 from verify.kernel.fields import Json, fields, items, rational
 from verify.kernel.network import Net
 from verify.kernel.problem import Problem
@@ -121,6 +120,7 @@ class ProofCache:
 
     def decide(self, theorem: Theorem, judge: Judge, options: Options) -> Verdict:
         """What is kept of a refutation is the member to try."""
+        from verify.kernel.families.rule import certified
         from verify.search.families.decision import decide_theorem, refutation_at
 
         def replay(steps: object) -> Verdict:

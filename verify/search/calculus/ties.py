@@ -39,7 +39,7 @@ def find_at_ties(attempt: Attempt) -> None:
     kinds = {type(node) for node in graph.nodes}
     is_polynomial, size = not kinds & {Apply, Constant}, len(graph.nodes)
     degree = graph.degree(node for root in roots for node in root)
-    if size > _LARGE or (degree <= 2 and not graph.partial) or not _is_supremum(attempt):
+    if size > _LARGE or not _is_supremum(attempt):
         raise Inapplicable("")
     # The exact engines know better what to do with kinks, unless those cancel.
     has_pieces = bool(kinds & {Relu, Step}) and (is_polynomial or Apply not in kinds)
