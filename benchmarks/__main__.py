@@ -16,10 +16,12 @@ TOPICS = (
     "smooth",
     "parity",
     "lattice",
+    "building",
     "loading",
     "replay",
     "commands",
     "audit",
+    "workers",
 )
 PAGE = Path(__file__).parents[1] / "docs/benchmarks.md"
 TABLE_STARTS = "## Results"

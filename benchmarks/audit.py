@@ -1,4 +1,4 @@
-"""Whole commands, from start to exit: a second audit, and a second worker."""
+"""Whole commands, from start to exit: a first audit, and a second from the cache."""
 
 import os
 import subprocess
@@ -18,7 +18,7 @@ from constructions.mult import mult
 def error(m):
     return sup_error(mult(m), "x*y", on=Box(x=(0, 1), y=(0, 1))) <= f"2^-{m}"
 """
-_LIMIT = 600
+_LIMIT = 900
 
 
 def command(folder: str, *arguments: str) -> Callable[[], tuple[int, bytes]]:
@@ -35,7 +35,7 @@ def command(folder: str, *arguments: str) -> Callable[[], tuple[int, bytes]]:
     return work
 
 
-def _pair(folder: str, first: list[str], second: list[str], **how: Any) -> list[Timing]:
+def audits(folder: str, first: list[str], second: list[str], **how: Any) -> list[Timing]:
     timings = [
         measure(command, folder, "audit", "--update", *options, limit=_LIMIT, **how)
         for options in (first, second)
@@ -45,15 +45,16 @@ def _pair(folder: str, first: list[str], second: list[str], **how: Any) -> list[
     return timings
 
 
+def _twice(folder: str, *targets: str) -> list[Timing]:
+    options = [*targets, "--jobs=1"]
+    return audits(folder, options, options, repeats=1)
+
+
 def rows() -> Iterator[Row]:
     with TemporaryDirectory() as folder:
         Path(folder, "sweep.py").write_text(CLAIMS)
-        options = ["sweep.py", "--jobs", "1"]
-        first, second = _pair(folder, options, options, repeats=1)
+        first, second = _twice(folder, "sweep.py")
         yield Row("Second audit of Mult_m, m = 1..64", second, "the first audit", first, 3)
-
     with TemporaryDirectory() as folder:
-        one, two = _pair(
-            folder, ["--no-cache", "--jobs=1"], ["--no-cache", "--jobs=2"], repeats=3, wall=True
-        )
-        yield Row("The built-in suite on two workers", two, "one worker", one, 1.6, 2000, 60)
+        first, second = _twice(folder)
+        yield Row("Second audit of the built-in suite", second, "the first audit", first, 3)

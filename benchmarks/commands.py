@@ -56,7 +56,7 @@ def python(folder, *arguments):
 
 
 def _timed(folder, command, repeats):
-    return measure(python, folder, "-m", *command.split(), repeats=repeats, limit=600, wall=True)
+    return measure(python, folder, "-m", *command.split(), repeats=repeats, limit=600)
 
 
 def _with_mult(folder, m):
@@ -82,7 +82,7 @@ def rows() -> Iterator[Row]:
         _with_mult(folder, 4)
         numpy = (
             "`import numpy`",
-            measure(python, folder, "-c", "import numpy", repeats=9, wall=True),
+            measure(python, folder, "-c", "import numpy", repeats=9),
         )
         yield Row("`netproof --help`", _timed(folder, "verify --help", 9), *numpy, 1 / 3)
         check = _timed(folder, f"verify check net.json {PRODUCT}", 9)

@@ -64,7 +64,7 @@ def by_enumeration(m):
 
 def rows() -> Iterator[Row]:
     yield Row("Mult_3, sharp error", measure(ours, 3), "z3", measure(by_z3, 3), 2)
-    z3, peer = measure(by_z3, 4, repeats=1, limit=20), "z3 on Mult_4"
+    z3, peer = measure(by_z3, 4, limit=120), "z3 on Mult_4"
     yield Row("Mult_4, sharp error", measure(ours, 4), "z3", z3, 100)
     enumeration = measure(by_enumeration, 8, repeats=1, limit=180)
     yield Row("Mult_8, sharp error", measure(ours, 8), "gmpy2 enumeration", enumeration, 300)
