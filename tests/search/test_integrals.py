@@ -229,6 +229,8 @@ def test_a_secant_refutes_a_slope_that_is_a_hair_too_small():
         (STEEP, [["0", "0"], ["0", "0"]]),
         (lipschitz(both(x), on=Box(x=(0, 0), y=(0, 1))), [["0", "0"], ["0", "1"]]),
         (lipschitz(both(activate("heaviside", x - y)), on=SQUARE), [["0", "1"], ["1", "0"]]),
+        (lipschitz(both(0**x), on=SQUARE), [["0", "1"], ["1", "0"]]),
+        (lipschitz(both(relu(-y) ** x), on=SQUARE), [["0", "1"], ["1", "0"]]),
         (FAR, [["0", "1"], ["1", "0"]]),
     ],
 )

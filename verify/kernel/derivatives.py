@@ -88,7 +88,10 @@ class _Kinked(NamedTuple):
 
 def smoothness(graph: Graph, forms: Iterable[Form]) -> float:
     """A number of continuous derivatives that `forms` are seen to have, poles apart: 0 if they are
-    continuous, -1 if they may jump. One derivative more exists almost everywhere."""
+    continuous, -1 if they may jump. One derivative more exists almost everywhere.
+
+    A pole of a derivative counts too: sqrt(x^2) hides a kink in one, and 0^x a jump.
+    """
     orders: dict[int, float] = {}
     kinked: dict[int, _Kinked] = {}
 

@@ -13,6 +13,8 @@ from verify.kernel.formula import ZERO
 from verify.kernel.graph import residuals_of
 from verify.kernel.intervals import magnitude, times
 from verify.kernel.ledger import Finding, Ledger
+from verify.kernel.nodes import Apply
+from verify.kernel.reals import compare
 from verify.kernel.witness import describe_point
 
 
@@ -34,7 +36,7 @@ def check_secant(ledger: Ledger, step: Json) -> Finding:
         for part in problem.region.parts
     ):
         raise Rejected("the points do not span a box with volume in one part of the domain")
-    if smoothness(*ledger.shared(residuals_of)) < 0 or not ledger.shared(is_plainly_defined):
+    if not _is_continuous(ledger):
         raise Inapplicable("the error is not seen to be continuous")
     with precision(integer(step["bits"], "bits", 2, limits.PRECISION_BITS)):
         here, there = (problem.residuals(VALUES, point) for point in (a, b))
@@ -50,6 +52,17 @@ def check_secant(ledger: Ledger, step: Json) -> Finding:
         trusts=(RATIONALS, BALLS),
         outline=(f"from {describe_point(problem, a)} to {describe_point(problem, b)}",),
     )
+
+
+def _is_continuous(ledger: Ledger) -> bool:
+    """0^z jumps at z = 0. Rules that take its derivative meet log(0), but this one takes none."""
+    graph, forms = ledger.shared(residuals_of)
+    for node in map(graph.nodes.__getitem__, graph.partial):
+        if isinstance(node, Apply) and node.function == "^":
+            base, exponent = map(graph.real, node.args)
+            if exponent is None and (base is None or compare(base, ZERO) != 1):
+                return False
+    return smoothness(graph, forms) >= 0 and ledger.shared(is_plainly_defined)
 
 
 def _worst(cut: tuple[mpq, ...], low: tuple[mpq, ...], high: tuple[mpq, ...]) -> tuple[mpq, ...]:
