@@ -63,8 +63,12 @@ def test_what_a_member_refutes_has_no_proof(function, ranges, member):
         by_proof_alone(statement)
 
 
-def test_a_first_value_hides_a_parameter_of_its_name():
-    assert by_proof_alone(stated(parameter_named_as_a_first_value, m=Whole(1), t_0=Real(1, 2)))
+def test_a_parameter_may_be_named_as_a_first_value():
+    def claim(m, s_0):
+        net = Network([x], repeat(lambda k, s: (s + s_0 * relu(x),), (x,), times=m))
+        return sup_error(net, x, on=UNIT) <= m * s_0
+
+    assert by_proof_alone(stated(claim, m=Whole(1), s_0=Real(0, 1)))
 
 
 @pytest.mark.parametrize("times", [lambda m: m // 100, lambda m: m + 10**8, lambda m: 9])

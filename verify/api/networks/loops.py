@@ -77,7 +77,8 @@ def _with_index(name: str, value: Formula) -> Setting:
 def _traced(
     step: Step, state: Sequence[Expression], times: Formula, invariant: Sequence[str]
 ) -> list[Expression]:
-    wishes, names = _wishes(step, len(state)), Names()
+    # In an invariant, the first value of a state s would hide a parameter s_0.
+    wishes, names = _wishes(step, len(state)), Names(n.removesuffix("_0") for n in setting().values)
     index, *own = map(names.like, wishes)
     nodes: dict[Node, str] = {Input(0, name): name for name in own}
     inner = _with_index(wishes[0], Variable(index))
