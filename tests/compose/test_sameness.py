@@ -72,3 +72,27 @@ def test_an_abbreviated_output_is_still_the_same_sum(units):
 def test_a_unit_is_rewritten_only_once_its_mirror_image_is_known(units):
     unit = units.activate(RELU, scaled(-1, units.inputs[0]))
     assert units.canonical(unit) == unit
+
+
+@pytest.mark.parametrize("scale", ["-pi", "pi"])
+def test_an_irrational_multiple_keeps_a_sign_only_if_both_factors_do(units, scale):
+    for inner in (lambda x: x, relu):
+        network = of_x(lambda x, inner=inner: relu(inner(x) * scale))
+        plain = units.network(of_x(lambda x, inner=inner: inner(x) * scale).net, units.inputs)
+        is_same = units.network(network.net, units.inputs) == plain
+        assert is_same == (inner is relu and scale == "pi")
+
+
+def test_an_abbreviation_stands_for_the_whole_output(units):
+    network = of_x(lambda x: 3 * relu(x) - 5 * relu(x - 1))
+    (short,) = units.abbreviated(network.net, units.inputs)
+    assert list(map(units.canonical, units.network(network.net, units.inputs))) == [short]
+    assert list(short.values()) == [1]
+
+
+def test_a_formula_is_named_by_its_value(units):
+    (x,), three = units.inputs, units.rational(mpq(3))
+    assert units.apply("*", [three, x]) == scaled(3, x)
+    assert units.apply("neg", [x]) == scaled(-1, x)
+    assert units.apply("relu", [x]) == units.activate(RELU, x)
+    assert units.apply("*", [three, x, x]) not in (scaled(3, x), units.apply("*", [x, x]))
