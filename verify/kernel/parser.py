@@ -94,19 +94,19 @@ def parse_formula(
         raise InputError(f"a formula may have at most {limits.FORMULA_LENGTH} characters")
     parser = _Parser(text, variables, shared)
     try:
-        return _settled(parser.whole(), variables)
+        return _settled(parser.whole(), text, variables)
     except InputError as error:
         raise type(error)(f"in {quoted(text)}, column {parser.column}: {error}") from None
 
 
-def _settled(formula: Formula, variables: Collection[str]) -> Formula:
+def _settled(formula: Formula, text: str, variables: Collection[str]) -> Formula:
     """A tree that its own text gives back: replay reads the text, and roundings follow the tree."""
     if not isinstance(formula, Call):
         return formula
     for _ in range(limits.FORMULA_DEPTH):
-        if (again := _Parser(str(formula), variables, None).whole()) == formula:
+        if (own := str(formula)) == text:
             break
-        formula = again
+        formula, text = _Parser(own, variables, None).whole(), own
     return formula
 
 
