@@ -163,7 +163,7 @@ class Tactics:
 
     def _by_lemma(self, claim: Inequality) -> list[Move]:
         if not (claim.form and self.probe(claim).is_tied):
-            return _mirrored(claim)
+            return [[claim]]
         if not (self._may_hand_over_ties or claim.graph.degree(claim.form) <= 2):
             raise Rejected("no move settles the tie")
         return [self._lemma(claim)]
@@ -340,17 +340,6 @@ def _plainly_monotone(claim: Inequality, axis: int) -> Move | None:
         if parts and _after(parts[1], ["range"]) is not None:
             return move
     return None
-
-
-def _mirrored(claim: Inequality) -> list[Move]:
-    """A lemma on the positive side of each input in which it is even. Mirror images share it."""
-    moves: list[Move] = []
-    for axis, (low, high) in enumerate(claim.sides):
-        move = ["change", axis + 1, *[f"-x{axis + 1}"] * 2]
-        parts = _after(claim, move) if low < high <= 0 else None
-        if parts and parts[0].as_problem().network == claim.as_problem().network:
-            moves, claim = [*moves, move], parts[0]
-    return [*moves, [claim]]
 
 
 def _with(point: Point, axis: int, x: Real) -> Point:
