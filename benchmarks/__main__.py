@@ -1,4 +1,4 @@
-"""`python -m benchmarks [TOPIC | NET.json ...]`. With neither, it rewrites the docs' table."""
+"""`python -m benchmarks [TOPIC | NET.json ...]`. With neither, it rewrites the docs' tables."""
 
 import os
 import platform
@@ -8,21 +8,21 @@ from pathlib import Path
 
 from benchmarks.harness import Row, Timing
 
-TOPICS = (
-    "deep",
-    "dense",
-    "maxima",
-    "properties",
-    "smooth",
-    "parity",
-    "lattice",
-    "building",
-    "loading",
-    "replay",
-    "commands",
-    "audit",
-    "workers",
-)
+TOPICS = {
+    "deep": "Deep ReLU constructions",
+    "dense": "Dense networks and tournaments",
+    "maxima": "Lattices and dynamic programs",
+    "properties": "VNN-LIB properties",
+    "smooth": "Smooth networks",
+    "parity": "Parity and R-norms",
+    "lattice": "Lattice points",
+    "building": "Building",
+    "loading": "Loading",
+    "replay": "Replay",
+    "commands": "Commands",
+    "audit": "A second audit",
+    "workers": "Workers",
+}
 PAGE = Path(__file__).parents[1] / "docs/benchmarks.md"
 TABLE_STARTS = "## Results"
 
@@ -63,23 +63,31 @@ def _processor() -> str:
     return next(names, platform.processor())
 
 
+def write_page(tables: dict[str, list[str]]) -> None:
+    machine = f"{os.cpu_count()} cores ({_processor()}), {platform.system()}"
+    lines = [f"{TABLE_STARTS}\n\n{machine}, Python {platform.python_version()}."]
+    for topic, rows in tables.items():
+        lines += [
+            f"\n### {TOPICS[topic]}\n\n`python -m benchmarks {topic}`\n",
+            "| Work | Ours, s | MB | Compared with | Its time, s | Ratio | Goal |",
+            "|---|---|---|---|---|---|---|",
+            *rows,
+        ]
+    PAGE.write_text(PAGE.read_text().partition(TABLE_STARTS)[0] + "\n".join(lines) + "\n")
+
+
 def main(topics: list[str]) -> None:
     if unknown := {topic for topic in topics if not Path(topic).is_file()} - set(TOPICS):
         raise SystemExit(f"unknown topic {min(unknown)}; known: {', '.join(TOPICS)}")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every command would compile its source
-    machine = f"{os.cpu_count()} cores ({_processor()}), {platform.system()}"
-    lines = [
-        f"{TABLE_STARTS}\n\n{machine}, Python {platform.python_version()}.\n",
-        "| Work | Ours, s | MB | Compared with | Its time, s | Ratio | Goal |",
-        "|---|---|---|---|---|---|---|",
-    ]
-    for topic in topics or TOPICS:
+    tables: dict[str, list[str]] = {topic: [] for topic in topics or TOPICS}
+    for topic, lines in tables.items():
         module = import_module(f"benchmarks.{topic if topic in TOPICS else 'dense'}")
         for row in module.rows() if topic in TOPICS else [module.file_row(topic)]:
             lines.append(table_line(row))
             print(lines[-1], flush=True)
     if not topics:
-        PAGE.write_text(PAGE.read_text().partition(TABLE_STARTS)[0] + "\n".join(lines) + "\n")
+        write_page(tables)
 
 
 if __name__ == "__main__":

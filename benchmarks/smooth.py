@@ -26,6 +26,7 @@ from verify import (
     prove,
     sup_error,
 )
+from verify.search.solve import PLAN
 
 Bounds = tuple[Fraction, Fraction]
 
@@ -65,7 +66,8 @@ def sixteenth_difference() -> Shallow:
 
 
 def _proving(quantity: Quantity) -> Callable[[], Bounds]:
-    import_module("verify.search.smooth")
+    for engine in PLAN:  # imports are not timed
+        import_module(f"verify.search.{engine.path.rpartition('.')[0]}")
 
     def work() -> Bounds:
         verdict = prove(quantity)
