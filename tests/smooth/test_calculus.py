@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from math import prod
 from random import Random
 
 import pytest
@@ -224,3 +225,13 @@ def test_the_normal_form_has_the_values_of_mpmath(seed):
             assert abs(found - mpq(number(text, x=str(x)))) < mpq(1, 10**40), text
             compared += 1
     assert compared > 30
+
+
+@pytest.mark.parametrize(("factor", "status"), [("1", "proved"), ("(1 + 2^-300)", "refuted")])
+def test_products_that_are_grouped_in_two_ways_cancel(factor, status):
+    names = [f"x{i}" for i in range(80)]
+    point = inputs(*names)
+    network = Network(point, [prod(point[:40]) * prod(point[40:])])
+    cube = Box(**dict.fromkeys(names, (0, 1)))
+    verdict = prove(sup_error(network, "*".join([factor, *names]), on=cube) <= 0)
+    assert verdict.status == status and (not verdict or "identities" in verdict.method)

@@ -31,9 +31,11 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 # All in seconds of processor time, so that load has no say. A proof that folds takes under a
-# millisecond a layer, and is never paused. A lemma's bound is seldom false, and its owner hunts.
+# millisecond a layer, more as its numbers grow, and is never paused. A lemma's bound is seldom
+# false, and its owner hunts.
 PATIENCE = 0.2
-_PER_LAYER, _MOST_FOR_LAYERS, _FOR_A_LEMMA = 0.001, 2.0, 1.0
+_PER_LAYER, _MOST_FOR_LAYERS, _FOR_A_LEMMA = 0.001, 6.0, 1.0
+_DOUBLING_DEPTH = 2500
 _FOR_THE_VALUE = 0.3  # once a witness is in hand
 _FIRST_LOOK, _LEAST_LOOK = 1.5, 0.2
 _FOR_POLES = 3.0  # a pole is an error in the claim, which a witness should not hide
@@ -78,7 +80,8 @@ class Sidelines:
     def pauses(self) -> Iterator[float]:
         """Yields how long the engines are to work before each. Ends the search when it can."""
         attempt = self._attempt
-        layers = min(_PER_LAYER * attempt.problem.network.depth, _MOST_FOR_LAYERS)
+        depth = attempt.problem.network.depth
+        layers = min(_PER_LAYER * depth * (1 + depth / _DOUBLING_DEPTH), _MOST_FOR_LAYERS)
         yield PATIENCE + layers + _FOR_A_LEMMA * attempt.is_lemma
         while attempt.doing == DEFINING and attempt.worked < _FOR_POLES:
             yield PATIENCE

@@ -37,9 +37,9 @@ def find_by_identities(attempt: Attempt) -> None:
         raise Inapplicable("")
     (functions, nodes), spans = _size(ledger), ledger.problem.region.parts[0].spans
     is_wanted = 1 < functions <= _MOST_FUNCTIONS and (
-        any(None in span for span in spans) or nearly_vanishes(ledger)
+        any(None in span for span in spans) or ledger.shared(nearly_vanishes)
     )
-    is_wanted = is_wanted or (is_polynomial and nearly_vanishes(ledger))
+    is_wanted = is_wanted or (is_polynomial and ledger.shared(nearly_vanishes))
     for expanded in (0, 1) if is_wanted else ():
         with suppress(Rejected):
             problem = in_normal_form(ledger, expanded=bool(expanded))

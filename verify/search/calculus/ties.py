@@ -48,7 +48,9 @@ def find_at_ties(attempt: Attempt) -> None:
     is_simple = len(graph.inputs) == 1 and attempt.problem.region.parts[0].is_bounded_box
     is_thorough = not has_pieces and size <= (_SMALL if is_simple else _MEDIUM)
     seeks_size = attempt.goal.bound is None and attempt.problem.norm == "sup"
-    if seeks_size and not (is_thorough or nearly_vanishes(attempt.ledger)):
+    if seeks_size and not (
+        (is_thorough and is_polynomial) or attempt.ledger.shared(nearly_vanishes)
+    ):
         raise Inapplicable("")
     value = _value_sought(attempt)
     with precision(BITS), as_rejection():

@@ -178,11 +178,10 @@ class _Planner:
     def _stronger_covers(self) -> Iterator[tuple[_Cover, int]]:
         attempt, few = self._attempt, self._uses <= _SIGNED_ERRORS
         inputs = attempt.problem.network.inputs
-        yield _Cover(attempt, self._found, 0, self._bits, few), 0 if few else _PLAIN_BOXES
         if few:
-            yield _Cover(attempt, self._found, 0, self._bits, False), _PLAIN_BOXES
-        if self._has_zeros:
-            yield _Cover(attempt, self._found, 0, self._bits, False), _MOST_BOXES
+            yield _Cover(attempt, self._found, 0, self._bits, True), 0
+        most = _MOST_BOXES if self._has_zeros else _PLAIN_BOXES
+        yield _Cover(attempt, self._found, 0, self._bits, False), most
         if inputs <= 32:
             yield (
                 _Cover(attempt, self._found, _ORDERS.get(inputs, 2), self._bits, True),
