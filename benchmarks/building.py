@@ -53,5 +53,5 @@ def rows() -> Iterator[Row]:
         (residual_stream, 250, "a residual stream of {:,} layers"),
         (nested, 50, "{:,} uses of Mult_40 in a row"),
     ):
-        usual, fourfold = (measure(_building, build, n, repeats=2) for n in (size, 4 * size))
+        usual, fourfold = (measure(_building, build, n) for n in (size, 4 * size))
         yield Row(f"Build {work.format(4 * size)}", fourfold, "a quarter of it", usual, _GROWTH)

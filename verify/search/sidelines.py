@@ -36,6 +36,7 @@ T = TypeVar("T")
 PATIENCE = 0.2
 _PER_LAYER, _MOST_FOR_LAYERS, _FOR_A_LEMMA = 0.001, 6.0, 1.0
 _DOUBLING_DEPTH = 2500
+_FOR_MOMENTS = 6  # times as long a layer, where cells carry integrals
 _FOR_THE_VALUE = 0.3  # once a witness is in hand
 _FIRST_LOOK, _LEAST_LOOK = 1.5, 0.2
 _FOR_POLES = 3.0  # a pole is an error in the claim, which a witness should not hide
@@ -81,7 +82,8 @@ class Sidelines:
         """Yields how long the engines are to work before each. Ends the search when it can."""
         attempt = self._attempt
         depth = attempt.problem.network.depth
-        layers = min(_PER_LAYER * depth * (1 + depth / _DOUBLING_DEPTH), _MOST_FOR_LAYERS)
+        pace = _PER_LAYER * (1 if attempt.problem.measure.p == INFINITY else _FOR_MOMENTS)
+        layers = min(pace * depth * (1 + depth / _DOUBLING_DEPTH), _MOST_FOR_LAYERS)
         yield PATIENCE + layers + _FOR_A_LEMMA * attempt.is_lemma
         while attempt.doing == DEFINING and attempt.worked < _FOR_POLES:
             yield PATIENCE
