@@ -143,6 +143,31 @@ def test_a_derivative_has_no_value_at_a_kink():
     assert derivative(Network([x], [x * abs(x)]), "x")(0) == 0
 
 
+def test_a_derivative_is_not_fed_what_may_stay_at_a_kink():
+    slope = derivative(Network([x, y], [relu(x - y)]), "x")
+    for arguments in ((x, x), (x, 0 * y), (x + y, 2 * x + 2 * y), (relu(x), relu(y))):
+        with pytest.raises(InputError, match="may stay"):
+            slope(*arguments)
+        with pytest.raises(InputError, match="may stay"):
+            compose(slope, Network([x, y], arguments))
+    sheared = Network([x, y], [x + y, y])
+    for network in (compose(slope, sheared), Network([x, y], [slope(*sheared(x, y))])):
+        assert equal(network, "heaviside(x)", on=SQUARE)
+
+
+def test_an_output_beside_a_derivative_keeps_its_single_points():
+    plain = Network([x], [relu(x)])
+    both, spike = stack(derivative(plain, "x"), plain), "where(x == 0, 1, relu(x))"
+    assert equal(both, ["heaviside(x)", "relu(x)"], on=LINE)
+    for target, domain, output in (
+        (["heaviside(x)", spike], LINE, None),
+        (spike, LINE, 1),
+        ("x", Box(x=(0, 1)) | Box(x=-1), 1),
+    ):
+        with pytest.raises(InputError, match="output 1 stands beside"):
+            equal(both, target, on=domain, output=output)
+
+
 def test_a_target_goes_by_the_names_of_its_inputs():
     assert equal(Network([x, y], [x - y]), x - y, on=Box(y=(0, 1), x=(2, 3)))
     assert not equal(Network([x, y], [x - y]), y - x, on=SQUARE)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from inspect import isroutine
 from typing import Any, NoReturn, Protocol, cast, runtime_checkable
 
+from verify.api.measures.essential import require_no_point_lost
 from verify.api.measures.families import (
     as_replayed,
     family_error,
@@ -134,6 +135,8 @@ def measure(
         goal = _target(target, network, region.variables, outputs)
     problem = Problem(network.net, goal, region, norm, output)
     require_one_output(problem, "output=")
+    if problem.norm != norm:
+        require_no_point_lost(problem)
     return Quantity(as_replayed(problem))
 
 

@@ -12,6 +12,7 @@ from numbers import Number as AnyNumber
 from typing import Any, ClassVar, TypeAlias
 from weakref import WeakSet, WeakValueDictionary
 
+from flint import fmpq_mat
 from gmpy2 import mpq
 
 from verify.api.networks.layers import of_formula, to_activation
@@ -19,6 +20,7 @@ from verify.api.notation.names import split_names
 from verify.api.notation.numbers import Number, to_formula, to_weight
 from verify.kernel import limits
 from verify.kernel.algebra import Algebra
+from verify.kernel.balls import to_fmpq
 from verify.kernel.errors import InputError, TooLarge, located, quoted
 from verify.kernel.families.family import Use
 from verify.kernel.formula import (
@@ -31,7 +33,15 @@ from verify.kernel.formula import (
     may_be_undefined,
     variables_of,
 )
-from verify.kernel.network import ACTIVATIONS, RELU, Activation, Net, Row, argument_names
+from verify.kernel.network import (
+    ACTIVATIONS,
+    RELU,
+    RELU_DERIVATIVE,
+    Activation,
+    Net,
+    Row,
+    argument_names,
+)
 from verify.kernel.reals import simplified
 
 _serials = count()
@@ -336,9 +346,24 @@ def minimum(*values: Expression | Number | Iterable[Expression]) -> Expression:
     return _tournament(lambda a, b: a - relu(a - b), values)
 
 
+def _are_independent(values: Sequence[Expression]) -> bool:
+    """Affine in the inputs and of full rank, so only a null set of inputs leads to a null set."""
+    nodes = {node: None for value in values for node in value.terms}
+    weights = [value.terms.get(node, ZERO) for value in values for node in nodes]
+    rationals = [to_fmpq(weight) for weight in weights if isinstance(weight, mpq)]
+    if len(rationals) < len(weights) or not all(isinstance(node, Input) for node in nodes):
+        return False
+    return bool(fmpq_mat(len(values), len(nodes), rationals).rank() == len(values))
+
+
 def _application(net: Net, arguments: Sequence[Expression]) -> Application:
     level, depth = max(argument.level for argument in arguments), len(net.hidden)
     values = [argument.through_ports() for argument in arguments]
+    if RELU_DERIVATIVE in net.activations and not _are_independent(values):
+        raise InputError(
+            "a derivative that jumps has no value at a kink, and these arguments may stay at one; "
+            "feed it independent rational sums of inputs, or take the derivative last"
+        )
     for index, layer in enumerate(net.layers, 1):
 
         def summed(row: Row, bias: Real, values: list[Expression] = values) -> Expression:

@@ -14,7 +14,7 @@ from verify.kernel import limits
 from verify.kernel.errors import InputError, TooLarge
 from verify.kernel.floats.program import derived_from
 from verify.kernel.formula import ONE, ZERO, Real
-from verify.kernel.network import IDENTITY, RELU, Layer, Net, Row
+from verify.kernel.network import IDENTITY, RELU, RELU_DERIVATIVE, Layer, Net, Row
 
 
 def _affine(rows: Sequence[Row]) -> Layer:
@@ -69,6 +69,14 @@ def _side_by_side(
     return list(chain(*own)), outputs
 
 
+def _in_turn(networks: Sequence[Network]) -> tuple[list[Expression], list[Expression]]:
+    """New inputs, and what the networks make of them from the last to the first."""
+    values = given = _inputs_of(networks[-1])
+    for network in reversed(networks):
+        values = network.apply(values)
+    return given, values
+
+
 def compose(*networks: Network) -> Network:
     """compose(f, g)(x) = f(g(x)). Depths add; the width is the largest."""
     if not networks:
@@ -77,11 +85,10 @@ def compose(*networks: Network) -> Network:
         if outer.inputs != inner.outputs:
             raise InputError(f"cannot feed {inner.outputs} output(s) into {outer.inputs} input(s)")
     if _are_families(networks):
-        values = given = _inputs_of(networks[-1])
-        for network in reversed(networks):
-            values = network.apply(values)
-        return _named(Network(given, values), networks[-1].names)
+        return _named(Network(*_in_turn(networks)), networks[-1].names)
     nets = [network.net for network in networks]
+    if any(RELU_DERIVATIVE in net.activations for net in nets[:-1]):
+        _in_turn(networks)  # which refuses arguments that may stay at a kink
     layers = _chained(*map(_with_affine_output, reversed(nets)))
     return Network.of(Net(nets[-1].inputs, layers, source=derived_from(*nets)), networks[-1].names)
 
