@@ -14,9 +14,15 @@ from verify import (
     Repeated,
     Whole,
     activate,
+    any_function,
     any_network,
     exact,
+    fold,
+    good_region,
+    hypercube,
     inputs,
+    median_smoothing,
+    min_error,
     prove,
     relu,
     repeat,
@@ -123,3 +129,52 @@ def test_a_loop_of_layers_is_not_sized_by_what_its_first_step_reads():
     document["network"]["lines"][0]["at"], document["claim"]["bound"] = ["0"], "1"
     with pytest.raises(Rejected, match="takes units as they are"):
         check_certificate(document)
+
+
+def test_cuts_must_leave_a_point_for_all_parameters():
+    def claim(M):
+        on = Box(x=(M, "inf"), y=(0, 1)).where("x + y <= 100", "y >= 1/2")
+        return min_error(Network([x, y], [x + y]), on=on) >= M
+
+    assert by_proof_alone(stated(claim, M=Whole(0, 99)))
+    with pytest.raises((Rejected, InputError), match="empty"):
+        by_proof_alone(stated(claim, M=Whole(0, 100)))
+
+
+@pytest.mark.parametrize("step", [lambda slope, s: (s**slope,), lambda z, s: (s**z,)])
+def test_an_index_is_not_taken_for_a_part_of_an_activation(step):
+    def claim(m):
+        net = Network([x], repeat(step, (x,), times=m // 100))
+        return sup_error(net, on=Box(x=(1, 2))) <= 2
+
+    statement = stated(claim)
+    assert prove(statement.at(m=200)).status == "refuted"
+    assert prove(statement.at(m=100)).status == "proved"
+
+
+def test_a_parameter_is_not_taken_for_a_variable_of_its_name():
+    total = Network([x, y], [x + y])
+
+    def folded(r, x):
+        return sup_error(fold(total, r), fold("x + y", r, each=x), on=hypercube(r)) <= 0
+
+    def layered(m):
+        family = Repeated(block=[([[1]], [1 / m])], last=[([[1]], [0], "identity")], over="k=1..m")
+        return sup_error(family(m + m // 100), on=UNIT) <= 2
+
+    for claim, ranges in ((folded, {"r": Whole(10**8), "x": Real(0, 1)}), (layered, {})):
+        with pytest.raises(InputError, match="names both a parameter or index and a variable"):
+            stated(claim, **ranges)
+
+
+@pytest.mark.parametrize("signs", [(1, 0), (0, 1)])
+def test_nothing_is_proved_of_functions_that_cannot_exist(signs):
+    def claim(K):
+        L, eps, delta = *(1 - sign * K / 100 for sign in signs), 1 / (3 * K)
+        f = any_function(on=UNIT, lipschitz=L)
+        inner = any_network(f, on=good_region("x", cells=K, delta=delta), within=eps)
+        return sup_error(median_smoothing(inner, cells=K, delta=delta), f, on=UNIT) <= 2
+
+    assert by_proof_alone(stated(claim, K=Whole(1, 100)))
+    with pytest.raises(Rejected, match="may be negative"):
+        by_proof_alone(stated(claim, K=Whole(1)))

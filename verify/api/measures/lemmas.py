@@ -13,7 +13,9 @@ from verify.api.networks.programs import Names, to_block
 from verify.api.notation.domains import Domain, to_domain
 from verify.api.notation.names import require_one_order
 from verify.api.notation.numbers import to_formula
+from verify.api.notation.parameters import setting
 from verify.api.statements.statement import Statement
+from verify.api.statements.symbols import Symbolic
 from verify.kernel.errors import InputError, located
 from verify.kernel.families.family import Block, Ends, Lipschitz, Oracle, Patchy
 from verify.kernel.formula import ONE, ZERO, Formula, Real, variables_of
@@ -33,9 +35,8 @@ class AnyNetwork(Network):
         """The statement that `network`, which may be a family, is one of those that this stands
         for."""
         require_one_order(self.names, to_network(network).names)
-        return sup_error(network, list(map(_Written, self.formulas)), on=self.on) <= _Written(
-            self.within
-        )
+        error = sup_error(network, list(map(_Written, self.formulas)), on=self.on)
+        return error <= Symbolic(self.within, setting().parameters)
 
 
 @dataclass

@@ -79,7 +79,9 @@ def _traced(
 ) -> list[Expression]:
     # In an invariant, the first value of a state s would hide a parameter s_0.
     wishes, names = _wishes(step, len(state)), Names(n.removesuffix("_0") for n in setting().values)
-    index, *own = map(names.like, wishes)
+    # In an activation, such an index would pass for the argument or the slope.
+    stem = "k" if wishes[0].lstrip("_") in ("z", "slope") else wishes[0]
+    index, *own = map(names.like, (stem, *wishes[1:]))
     nodes: dict[Node, str] = {Input(0, name): name for name in own}
     inner = _with_index(wishes[0], Variable(index))
 

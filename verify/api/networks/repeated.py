@@ -102,7 +102,7 @@ class Repeated(Network):
         self.layered = Layered(*sections, index, start, parameter, offset, int(least))  # type: ignore[call-arg, arg-type]
         size = len(self.layered.block[-1].bias)
         self._state = split_names([state]) or tuple(f"s{unit}" for unit in range(1, size + 1))
-        if len({*self._state} - {index, parameter}) != size:
+        if len({*self._state} - {index, parameter, *setting().values}) != size:
             raise InputError(
                 f"state needs {size} different names, one for each output of the block"
             )

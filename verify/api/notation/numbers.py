@@ -50,6 +50,11 @@ def to_formula(value: object, variables: Collection[str], *, varying: bool = Fal
     if isinstance(formula := getattr(value, "formula", None), mpq | Call | Variable):
         if unknown := variables_of(formula) - {*named, *variables}:
             raise InputError(f"{min(unknown)} is a symbol, but no parameter of a @theorem here")
+        if twice := variables_of(formula) & setting().values.keys() & set(variables):
+            raise InputError(
+                f"{min(twice)} names both a parameter or index and a variable of this formula; "
+                "rename one"
+            )
     elif named and isinstance(value, str):
         require_as_meant(value)
         formula = parse_formula(value, [*variables, *named])

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import NamedTuple
+
+from gmpy2 import mpq
 
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.families.cells import Scope, leaves
@@ -134,15 +137,38 @@ class Case:
                 failure = f"the range of {name} may be {'a single point' if is_solid else 'empty'}"
                 space.require(highs[0].value - lows[0].value, failure, strict=is_solid)
             inputs[name] = space.declare(Symbol(lows=lows, highs=highs), name)
+        self.require_a_point(piece)
         for constant, *slopes in piece.cuts:
             terms = [(x, slope) for x, slope in zip(inputs.values(), slopes) if slope]
             if terms:
                 (last, slope), (name,) = terms[-1], terms[-1][0].names
                 end = End(last - (Sum.total(x * c for x, c in terms) + constant) * (1 / slope))
                 space = space.restricted(name, **{"low" if slope > 0 else "high": end})
-            elif constant < 0:
-                raise Rejected("the domain is empty")
         return Cell(space, inputs)
+
+    def require_a_point(self, piece: Piece) -> None:
+        """That its cuts leave one, for all parameters. Fourier and Motzkin's elimination takes out
+        one input after another, from rows that say constant + slopes * inputs >= 0."""
+        if not piece.cuts:
+            return
+        space, axes = self.space.copy(), range(len(piece.box))
+        rows = [(Sum.of(constant), tuple(slopes)) for constant, *slopes in piece.cuts]
+        rows += [
+            (space.formula(end, self.scope) * -sign, tuple(mpq(sign * (j == i)) for j in axes))
+            for i, ends in enumerate(piece.box)
+            for end, sign in zip(ends, (1, -1))
+            if end is not None
+        ]
+        for i in axes:
+            kept = dict.fromkeys(row for row in rows if row[1][i] == 0)
+            lows, highs = ([row for row in rows if row[1][i] * sign > 0] for sign in (1, -1))
+            for (a, u), (b, v) in product(lows, highs):
+                space.tick()
+                slopes = [p / u[i] - q / v[i] for p, q in zip(u, v)]
+                kept[a * (1 / u[i]) - b * (1 / v[i]), tuple(slopes)] = None
+            rows = list(kept)
+        for margin, _ in rows:
+            space.require(margin, "the domain may be empty")
 
     def cells(self, step: Json, *, is_solid: bool = False) -> Iterator[Cell]:
         domain = self.error.domain

@@ -167,6 +167,8 @@ def signs_by(case: Case, ledger: Ledger) -> frozenset[int]:
 def check_member(case: Case, step: Json) -> frozenset[int]:
     fields(step, "member", "rule steps")
     problem = problem_of(case)
+    for piece in case.error.domain:
+        case.require_a_point(piece)
     ledger = Ledger(problem, case.space.tick).lemma(problem, step["steps"])
     case.note("\n".join(ledger.outline))
     return signs_by(case, ledger)

@@ -154,6 +154,8 @@ class _Votes:
         (inner,) = self._inner
         if inner.box != self._cube or _called(inner.body) != self._target:
             raise Inapplicable(f"{inner.label} must be near the target on the unit cube")
+        for distance in (inner.within, self._target.within):
+            space.require(self._number(distance), f"{distance} may be negative")
         ways = list(product(*(self._at_once(inner, list(each)) for each in self._shifts)))
         for self._bad in ways:
             result = self._run(error.network, self._point)[error.output or 0]
