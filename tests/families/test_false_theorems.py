@@ -18,6 +18,7 @@ from verify import (
     any_network,
     exact,
     fold,
+    for_all,
     good_region,
     hypercube,
     inputs,
@@ -178,3 +179,18 @@ def test_nothing_is_proved_of_functions_that_cannot_exist(signs):
     assert by_proof_alone(stated(claim, K=Whole(1, 100)))
     with pytest.raises(Rejected, match="may be negative"):
         by_proof_alone(stated(claim, K=Whole(1)))
+
+
+def test_a_value_for_a_parameter_is_not_given_to_an_index_of_its_name():
+    family = Repeated(block=[([[1]], ["k"])], last=[([[1]], [0], "identity")], over="k = 1..m")
+
+    def claim(k, m):
+        return sup_error(family(m), on=UNIT) <= k + 1
+
+    for attempt in (
+        lambda: (sup_error(family, on=UNIT) <= for_all("k")[0] + 1).at(k=0),
+        lambda: stated(claim, k=Whole(0), m=Whole(10**8)).at(k=0),
+        lambda: stated(lambda k: sup_error(family(k), on=UNIT) >= 0, k=Whole(10**8)),
+    ):
+        with pytest.raises(InputError, match="k names both a parameter and an index"):
+            attempt()

@@ -51,7 +51,14 @@ def ends_with(ends: Ends, values: Values) -> Ends:
 
 
 def block_with(block: Block, values: Values) -> Block:
-    """With formulas in place of some parameters. No input or line may have a name that they use."""
+    """With formulas in place of some parameters."""
+    own = {*block.inputs, *(line.index for line in block.lines if isinstance(line, Loop))}
+    own.update(*([line.name] if isinstance(line, Unit) else line.names for line in block.lines))
+    if twice := own & set(values).union(*map(variables_of, values.values())):
+        raise InputError(
+            f"{min(twice)} names both a parameter and an index, input or unit of the network; "
+            "rename one"
+        )
 
     def each(formulas: Sequence[Formula]) -> tuple[Formula, ...]:
         return tuple(formula_with(formula, values) for formula in formulas)
