@@ -10,6 +10,8 @@ from verify import (
     InputError,
     Network,
     Reals,
+    activate,
+    activation,
     bits_needed,
     error_range,
     float_outputs,
@@ -141,3 +143,15 @@ def test_other_statements_are_refused():
 def test_a_target_with_a_pole_is_an_error_even_if_a_weight_overflows():
     with pytest.raises(InputError, match="target is undefined"):
         prove(float_run(sup_error(CANCELLING, "1/(3*x - 1)", on=UNIT) <= 1, "float16"))
+
+
+def test_a_formula_runs_as_written_even_if_it_has_a_name():
+    (x,) = inputs("x")
+
+    def status(unit):
+        error = sup_error(Network([x], [unit]), "x", on=Box(x=(15, 20)))
+        return prove(float_run(error <= 1, "float16")).status
+
+    assert status(activate("softplus", x)) == "proved"
+    assert status(activation("log(1 + exp(z))")(x)) == "undecided"
+    assert status(activate("log(1 + exp(z))", x)) == "undecided"

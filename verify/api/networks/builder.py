@@ -15,7 +15,7 @@ from weakref import WeakSet, WeakValueDictionary
 from flint import fmpq_mat
 from gmpy2 import mpq
 
-from verify.api.networks.layers import of_formula, to_activation
+from verify.api.networks.layers import of_own_formula, to_activation
 from verify.api.notation.names import split_names
 from verify.api.notation.numbers import Number, to_formula, to_weight
 from verify.kernel import limits
@@ -315,7 +315,7 @@ def activate(name: str, value: Expression | Number, *, slope: Number | None = No
 def activation(formula: object) -> Callable[[Expression | Number], Expression]:
     """From a formula in z, a function that makes one unit."""
     with located("activation"):
-        kind = of_formula(to_formula(formula, ["z"], varying=True))
+        kind = of_own_formula(to_formula(formula, ["z"], varying=True))
     return lambda value: unit(kind, as_expression(value))
 
 

@@ -13,6 +13,7 @@ from verify.api.notation.numbers import (
     to_whole,
 )
 from verify.kernel.errors import InputError, located
+from verify.kernel.floats.operations import WHOLE_ACTIVATIONS, spelled
 from verify.kernel.formula import ZERO, Formula, Real
 from verify.kernel.network import ACTIVATIONS, Activation, Layer, Row
 from verify.kernel.network_file import activation_name
@@ -33,10 +34,17 @@ def of_formula(formula: Formula) -> Activation:
     return next(named, Activation.of(formula))
 
 
+def of_own_formula(formula: Formula) -> Activation:
+    """It takes a name only if that runs alike in floats: softplus avoids the overflow of exp(z)."""
+    kind = of_formula(formula)
+    is_alike = kind.name not in WHOLE_ACTIVATIONS and spelled(kind) == formula
+    return kind if is_alike else Activation.of(formula)
+
+
 def to_activation(name: str | None, slope: Number | None) -> Activation:
     """A name or a formula in z. With neither, a ReLU, which is leaky if it has a slope."""
     if name is not None and _is_formula(name) and slope is None:
-        return of_formula(parse_formula(name, ["z"]))
+        return of_own_formula(parse_formula(name, ["z"]))
     default = "relu" if slope is None else "leaky_relu"
     name = default if name is None else activation_name(name, "activation")
     if name != "leaky_relu":
