@@ -12,6 +12,7 @@ from verify.kernel.graph import Graph
 from verify.kernel.nodes import CONSTANT, Form, Linear, Relu, ratio
 
 _LONG = 3  # levels of a chain, or kinks of one value past that many squared
+_TEETH = 10
 
 
 class Link(NamedTuple):
@@ -67,6 +68,12 @@ class Survey(Forest):
         self._cone = graph.cone(index for root in roots for index in root)
         self.kinks = Counter(value for n in self._cone if (value := self.argument(n)) is not None)
         self.continued = Counter(link.parent for value in self.kinks if (link := self.link(value)))
+
+    @property
+    def has_many_teeth(self) -> bool:
+        """Whether some value is folded again and again, into too many pieces for boxes."""
+        ends = (value for value in self.kinks if not self.continued[value])
+        return any(sum(self.kinks[v] > 1 for v in self.path(end)) > _TEETH for end in ends)
 
     @cached_property
     def long_chains(self) -> tuple[int, int]:

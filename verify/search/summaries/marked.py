@@ -43,7 +43,7 @@ def plan(attempt: Attempt, blueprint: Blueprint) -> None:
         return {"rule": "blocks", "parts": parts} | write_wires(wiring)
 
     graph = with_formulas(attempt.ledger, wiring, blocks)
-    if Survey(graph, [form for use in graph.uses for form in use.arguments]).long_chains[0]:
+    if Survey(graph, [form for use in graph.uses for form in use.arguments]).has_many_teeth:
         with suppress(Rejected):  # the blocks are fed by deep parts that are not marked
             find_if_nested(attempt)
         if attempt.decided:
