@@ -22,6 +22,7 @@ from verify import (
     good_region,
     hypercube,
     inputs,
+    layer,
     median_smoothing,
     min_error,
     prove,
@@ -194,3 +195,22 @@ def test_a_value_for_a_parameter_is_not_given_to_an_index_of_its_name():
     ):
         with pytest.raises(InputError, match="k names both a parameter and an index"):
             attempt()
+
+
+def test_a_target_that_the_domain_names_needs_the_order_of_the_network():
+    a, b = inputs("a b")
+
+    def claim(m):
+        net = Network([x, y], repeat(lambda k, s: (relu(s),), (x,), times=m))
+        return sup_error(net, Network([a, b], [a]), on=Box(y=(0, 1), x=(0, 2))) <= 0
+
+    with pytest.raises(InputError, match="different orders"):
+        stated(claim, m=Whole(10**8))
+
+
+def test_a_written_layer_takes_no_parameter_for_its_slope():
+    def claim(m):
+        return sup_error(Network.from_layers([layer([[1]], slope=m)]), on=UNIT) <= 1
+
+    with pytest.raises(InputError, match="slope: a number is needed"):
+        stated(claim)

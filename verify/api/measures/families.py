@@ -133,6 +133,10 @@ def family_error(
     norm: str, network: Network, target: object, on: Domain, output: int | None
 ) -> OfEveryMember:
     if network.names and set(network.names) == set(on.variables):
+        if isinstance(target, Network) and set(target.names) != set(on.variables):
+            # It is the domain that names this target's inputs, in its own order.
+            with located("target"):
+                require_one_order(network.names, on.variables)
         on = on.ordered(network.names)
     require_one_order(network.names, names := on.variables)
     if taken := set(names) & setting().values.keys():

@@ -94,6 +94,8 @@ def layer(
                 raise InputError(f"the rows differ in length: {sorted(lengths)}")
     with located("bias"):
         biases = [ZERO] * len(rows) if bias is None else to_point(bias)
+    with located("slope"):
+        slope = None if slope is None else to_real(slope)
     if activation is None or isinstance(activation, str):
         activations = (to_activation(activation, slope),) * len(rows)
     else:
