@@ -20,7 +20,7 @@ def _survey(attempt: Attempt) -> Survey:
 
 def _is_beyond_folding(attempt: Attempt, survey: Survey) -> bool:
     count, in_a_row = survey.long_chains
-    return in_a_row > 1 or count > (_FOLDED_AT_ONCE if attempt.problem.is_extremum else 1)
+    return in_a_row > 1 or count > _FOLDED_AT_ONCE
 
 
 def find_if_nested(attempt: Attempt) -> None:
