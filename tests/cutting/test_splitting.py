@@ -158,6 +158,14 @@ def test_a_slope_ignores_single_points():
     assert prove(max_error(slope, on=UNIT)).exact == 0
 
 
+def test_a_piece_that_cannot_be_cut_is_not_its_own_lemma():
+    (x,) = inputs("x")
+    slope = derivative(Network([x], [x * relu(x * "sqrt(2)" - 1)]), "x")
+    verdict = prove(sup_error(slope, on=UNIT), digits=2)
+    assert verdict and 1.8 < verdict.lower <= verdict.upper < 1.85
+    assert len(repr(verdict.steps)) < 10**4
+
+
 def test_a_pole_in_a_dead_unit_is_not_lost():
     error = sup_error(zero(), "floor(x/2)/(3*x - 1)", on=UNIT)
     with pytest.raises(Inapplicable, match="defined"):

@@ -15,6 +15,7 @@ from verify.kernel.intervals import plus
 from verify.kernel.ledger import Ledger, Point
 from verify.kernel.nodes import Step
 from verify.kernel.problem import Side
+from verify.kernel.subgraph import Subgraph
 from verify.kernel.verdict import Goal, status_of
 from verify.search.attempt import Attempt
 from verify.search.cutting.choosing import best_cut, front_of, heights_of
@@ -107,7 +108,20 @@ def _split(attempt: Attempt, patience: int = 1) -> None:
         and any(any(cutter[number].roots) for number in leaves)
     ):
         raise Inapplicable("")
+    if parts == leaves == {1} and _is_no_simpler(attempt, cutter):
+        raise Inapplicable("")
     settle_pieces(attempt, cutter, leaves)
+
+
+def _is_no_simpler(attempt: Attempt, cutter: Cutter) -> bool:
+    """Whether the only piece of a lemma would be much the same lemma again."""
+    net = attempt.problem.network
+    return (
+        isinstance(net, Subgraph)
+        and cutter[1].jumps
+        and not attempt.problem.region.strips
+        and len(cutter.subgraph(1).nodes) >= len(net.nodes)
+    )
 
 
 def settle_pieces(attempt: Attempt, cutter: Cutter, leaves: Collection[int]) -> None:
