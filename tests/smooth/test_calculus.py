@@ -112,6 +112,7 @@ FALSE_PROOFS = {
     "a side left out": ("x", SIGNED, [["split", 1, "0"], RANGE]),
     "a point left out": ("heaviside(x)*heaviside(-x)", SIGNED, [["split", 1, "0"], RANGE, RANGE]),
     "a narrower box": ("x", SIGNED, [["widen", 1, "-1", "0"], RANGE]),
+    "a box that starts later": ("-x", SIGNED, [["widen", 1, "0", "1"], RANGE]),
     "a change that folds": ("-x", SIGNED, [["change", 1, "x1^2", "sqrt(x1)"], RANGE]),
     "a convex function": ("x^2", SIGNED, [["concave", ["0"]], RANGE]),
     "a pole that cancels": ("x/x - 1", SIGNED, [["factors", 0, []], RANGE, RANGE]),
@@ -138,6 +139,20 @@ def test_a_slope_is_not_reached_at_a_kink():
     step = {"rule": "tie", "value": "1", "moves": [], "reached": {"objective": 0, "point": ["0"]}}
     with pytest.raises(Rejected, match="may jump"):
         ledger.apply(step)
+
+
+@pytest.mark.parametrize(
+    ("end", "inside", "outside"), [(0, "above", "below"), (1, "below", "above")]
+)
+def test_a_limit_is_taken_from_within_the_domain(end, inside, outside):
+    def finding(side):
+        reached = {"objective": 0, "point": [str(end)], "input": 1, "towards": side}
+        step = {"rule": "tie", "value": "0", "moves": [["widen", 1, "-1", "2"], RANGE]}
+        return ledger_of("max", f"-(x - {end})^2", (0, 1)).apply(step | {"reached": reached})
+
+    assert finding(inside).exact == 0
+    with pytest.raises(Rejected, match="within the domain"):
+        finding(outside)
 
 
 def test_an_essential_value_is_not_reached_at_zero_to_the_zero():
