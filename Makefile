@@ -12,11 +12,11 @@ suite: .venv/base
 	$(BIN)/netproof run
 
 test: .venv/test
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto --dist worksteal
 
 # The tests that lean most on other packages, with the lowest versions that we declare.
 lowest: .venv/lowest/installed
-	.venv/lowest/bin/python -m pytest -q -n auto $(LEANING)
+	.venv/lowest/bin/python -m pytest -q -n auto --dist worksteal $(LEANING)
 
 lint: .venv/test .venv/lint
 	$(BIN)/ruff check .

@@ -94,4 +94,4 @@ def test_a_failure_is_not_offered_the_proof_of_another_statement(netproof, size,
         f"    yield sup_error(Network([x], [x]), 0, on=Box(x=(0, 1))) <= {error}\n"
     )
     netproof("run", "paper.py")
-    assert ("netproof replay" in Path("reports/run-paper.md").read_text("utf-8")) == offered
+    assert ("**Replay:**" in Path("reports/run-paper.md").read_text("utf-8")) == offered

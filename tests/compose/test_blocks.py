@@ -79,6 +79,7 @@ def test_a_wider_domain_gives_a_weaker_lemma():
         ({"parts": [RELU, shift() | {"outputs": []}]}, InputError, "outputs"),
         ({"boxes": []}, Rejected, "unvisited"),
         ({"boxes": [[0, "1/2"], 0]}, Rejected, "unvisited"),
+        ({"boxes": [[1, "1/2"], 0, 0]}, InputError, "boxes"),
         ({"boxes": [0, 0]}, Rejected, "no box left"),
         ({"boxes": [[0, "1"], 0, 0]}, Rejected, "not inside"),
         ({"uses": [[0]]}, InputError, "number of arguments"),

@@ -47,6 +47,18 @@ def test_no_value_lies_outside_the_composed_bound(target, measure):
     assert bound <= (10 * EPSILON if follows_slopes else 1)
 
 
+def test_a_step_is_one_at_its_jump():
+    network = of_x(lambda x: activate("heaviside", SQUARER(x) - Fraction(1, 256) - EPSILON))
+    assert network(PEAKS[0]) == 1
+    assert composed(max_error(network, 0, on=Box(x=(0, PEAKS[0])))) >= 1
+
+
+def test_a_formula_may_divide():
+    third = block(of_x(lambda x: SQUARER(x) / 3), "x^2/3", on=UNIT)
+    network = of_x(lambda x: 3 * third(x))
+    assert composed(max_error(network, "x^2", on=UNIT)) == EPSILON
+
+
 def test_a_sobolev_norm_takes_the_worse_of_values_and_slopes():
     bound = composed(sobolev_error(of_x(lambda x: 3 * SQUARER(x)), "3*x^2", on=UNIT))
     assert bound == Fraction(3, 8)

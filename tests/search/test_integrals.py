@@ -6,9 +6,12 @@ from fractions import Fraction
 from itertools import islice
 
 import pytest
+from gmpy2 import mpq
 
 from verify import Box, Network, activate, inputs, l1_error, l2_error, lipschitz, prove, relu
 from verify.kernel.errors import InputError, Rejected
+from verify.kernel.graph import Graph
+from verify.kernel.integrals.density import Density
 from verify.kernel.integrals.masses import leaves
 from verify.kernel.ledger import Ledger
 from verify.kernel.parser import parse_constant
@@ -259,3 +262,12 @@ def test_a_unit_may_belong_to_one_ramp_and_feed_another():
     ledger = Ledger(l1_error(both(0 * x), target, on=Box(x=(-1, 1), y=(0, "1/2"))).problem)
     ledger.apply({"rule": "thin", "output": 0, "level": 1, "ties": [], "bands": [], "slices": [{}]})
     assert 3 - Fraction(1, 4) + Fraction(2, 3) <= ledger.upper < 4
+
+
+@pytest.mark.parametrize(
+    ("ends", "least", "misses"), [((-1, 2), 1, False), ((0.5, 2), 0, False), ((2, 3), 0, True)]
+)
+def test_a_band_has_a_least_density_only_where_the_box_crosses_it(ends, least, misses):
+    density = Density(Graph(1), 1, (mpq(0), mpq(1)), lambda: None)
+    box = (tuple(map(mpq, ends)),)
+    assert (density.along(box, 0)[0], density.misses(box)) == (least, misses)

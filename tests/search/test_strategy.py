@@ -67,9 +67,10 @@ def chebyshev(product):
 def test_a_recurrence_is_composed_on_halved_boxes():
     verdict = prove(chebyshev(product_block(2)) <= "1e-4", timeout=60)
     assert (verdict.status, verdict.method) == ("proved", "composition of lemmas")
-    near_miss = attempt_at(chebyshev(product_block(2)), "1e-6")
-    find_by_composition(near_miss)
-    assert near_miss.decided and near_miss.ledger.lower > Fraction(1, 10**6)
+    near_miss = chebyshev(product_block(2))
+    with pytest.raises(Rejected, match=r"3 part\(s\), each at its worst, add"):
+        find_by_composition(attempt_at(near_miss, "1e-5"))
+    assert prove(near_miss <= "1e-6").status == "refuted"
 
 
 @pytest.mark.parametrize(
