@@ -93,6 +93,9 @@ def judge_status(status, relation, bound, truth):
         holds = {RELATIONS[relation](0, 0)}
     else:
         value = oracles.number(bound)
+        # A root is rounded even where it is rational, which would turn a tie into a miss.
+        if "sqrt" in bound and abs(value - truth.low) <= abs(value) / 10**105:
+            value = truth.low
         cases = (truth.low, truth.high, min(max(value, truth.low), truth.high))
         holds = {RELATIONS[relation](case, value) for case in cases}
     if status in ("proved", "refuted") and (status == "proved") not in holds:
