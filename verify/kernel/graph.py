@@ -118,13 +118,13 @@ class Graph(Algebra[Form]):
                 raise Inapplicable("a constant is irrational")
         raise Inapplicable(f"the degree passes {limits.POLYNOMIAL_DEGREE}")
 
-    def cone(self, roots: Iterable[int], cut: Iterable[int] = ()) -> list[int]:
-        """`roots` and every node that they depend on, not past `cut`, in evaluation order."""
+    def cone(self, roots: Iterable[int], cut: Iterable[int] = (), first: int = 0) -> list[int]:
+        """`roots` and the nodes from `first` on that they depend on, not past `cut`, in order."""
         needed, stops = set(roots), set(cut)
         pending = list(needed - stops)
         while pending:
             for index in self.operands[pending.pop()]:
-                if index not in needed:
+                if index not in needed and index >= first:
                     needed.add(index)
                     if index not in stops:
                         pending.append(index)

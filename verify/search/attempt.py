@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from gmpy2 import mpq
 
@@ -68,6 +69,15 @@ class Attempt:
         """`pauses` yields seconds of work, here or on lemmas, after which a tick resumes it."""
         self._pauses, self._due = pauses, self.worked + next(pauses, INFINITY)
         self._pause_at = time.monotonic() + self._due - self.worked
+
+    @contextmanager
+    def undisturbed(self) -> Iterator[None]:
+        """For the check of a step that is known to settle the goal: no pause could save time."""
+        due, self._due, self._pause_at = self._due, INFINITY, INFINITY
+        try:
+            yield
+        finally:
+            self._due, self._pause_at = due, time.monotonic() + due - self.worked
 
     def _pause(self, whose: Attempt) -> None:
         if (left := whose._due - whose.worked) > 0:

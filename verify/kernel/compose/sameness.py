@@ -32,6 +32,7 @@ class NamedUnits(Algebra[Form]):
         self._meanings: dict[int, Form] = {}  # relu(-z) is relu(z) - z; and see `abbreviated`
         self._relus: dict[object, Form] = {}  # by the argument as it was given
         self._weighted: dict[int, tuple[Real, int]] = {}  # an irrational number times a name
+        self._last = Form(), 0, ONE, Form()  # an argument; the name, scale and form of its unit
 
     def _name(self, key: object) -> int:
         return self._names.setdefault(key, len(self._names))
@@ -112,19 +113,26 @@ class NamedUnits(Algebra[Form]):
         if (plain := self._if_signed(argument)) is not None:
             return plain
         if (key := key_of(argument)) not in self._relus:
-            self._relus[key] = self._new_relu(self.canonical(argument))
+            self._relus[key] = self._new_relu(argument)
         return self._relus[key]
 
-    def _new_relu(self, z: Form) -> Form:
-        if (plain := self._if_signed(z)) is not None:
-            return plain
-        scale = z[max(z)]
-        unit = z if scale == 1 else scaled(1 / scale, z)
-        name = self._name(key_of(unit))
+    def _new_relu(self, argument: Form) -> Form:
+        # A carried sum is long, and is met twice in a row: as z and as -z.
+        last, name, scale, unit = self._last
+        if argument == scaled(-1, last):
+            scale = -scale
+        else:
+            z = self.canonical(argument)
+            if (plain := self._if_signed(z)) is not None:
+                return plain
+            scale = z[max(z)]
+            unit = z if scale == 1 else scaled(1 / scale, z)
+            name = self._name(key_of(unit))
+        self._last = argument, name, scale, unit
         sign = scale / abs(scale)
         if self._signs.setdefault(name, sign) != sign:
             first, name = name, self._name((name,))
-            self._meanings[name] = {**scaled(sign, unit), first: ONE}
+            self._meanings[name] = {**(unit if sign > 0 else scaled(sign, unit)), first: ONE}
         self._never_negative.add(name)
         return {name: abs(scale)}
 

@@ -89,6 +89,11 @@ class Plan:
             self.reads.update({n: list(map(self._planned, self._read_by(n))) for n in fresh})
             pending = [form for index in fresh for form in self.reads[index]]
         self.order = sorted(self.reads, key=self._place)
+        self.relus = {
+            index: argument_of(node)
+            for index, node in enumerate(graph.nodes)
+            if type(node) is Relu and node.argument in self.reads
+        }
 
     def _read_by(self, index: int) -> Sequence[Form]:
         if index in self.errors:
@@ -292,14 +297,13 @@ class Enclosures:
     def signs(self) -> dict[int, bool]:
         """Of the ReLUs whose ideal argument keeps one sign."""
         found = {}
-        for index, node in enumerate(self._plan.graph.nodes):
-            if type(node) is Relu and node.argument in self.nodes:
-                low, high = intervals.weighted(
-                    (c, (ONE, ONE) if n == CONSTANT else self.nodes[n].ideal)
-                    for n, c in argument_of(node).items()
-                )
-                if low >= 0 or high <= 0:
-                    found[index] = low >= 0
+        for index, argument in self._plan.relus.items():
+            low, high = intervals.weighted(
+                (c, (ONE, ONE) if n == CONSTANT else self.nodes[n].ideal)
+                for n, c in argument.items()
+            )
+            if low >= 0 or high <= 0:
+                found[index] = low >= 0
         return found
 
 

@@ -135,5 +135,6 @@ class Rewriting(Graph):
         ideal, last = self.stand_in(number, block, arguments), max(output, default=CONSTANT)
         nothing = combined([(ONE, output), (-ONE, ideal)])
         # The formula's own nodes must not depend on a replacement that leads back to them.
-        if self.operands[last] and last not in self.weighted and last not in self.cone(ideal):
+        is_read = last in self.cone(ideal, first=last)
+        if self.operands[last] and last not in self.weighted and not is_read:
             self._replaced[last] = combined([(ONE, {last: ONE}), (-1 / nothing[last], nothing)])

@@ -38,6 +38,7 @@ class Batches:
         self._nodes = [graph.nodes[index] for index in cone]
         self.units = [index for index in cone if type(graph.nodes[index]) in (Relu, Step)]
         with self.rounding():
+            self._zero, self._one = self.numbers([0, 1])
             self._steps = [self._compiled(index) for index in cone[self._inputs + 1 :]]
             self._roots = list(map(self._sum, roots))
         self.work = len(cone) + sum(len(form) for n in self._nodes for form in forms_of(n))
@@ -59,7 +60,8 @@ class Batches:
     def _compiled(self, index: int) -> Callable[[Array], Any]:
         node = self.graph.nodes[index]
         if isinstance(node, Relu | Step):
-            row, (at, zero, one) = self._rows[node.argument], self.numbers([node.threshold, 0, 1])
+            row, zero, one = self._rows[node.argument], self._zero, self._one
+            at = type(zero)(_MPFR.mpfr(node.threshold)) if node.threshold else zero
             if type(node) is Step:
                 test = np.greater_equal if node.sign > 0 else np.less_equal
                 return lambda values: np.where(test(values[row], at), one, zero)

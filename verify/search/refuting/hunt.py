@@ -64,7 +64,7 @@ class Hunt:
 
     def _turns(self) -> Iterator[None]:
         climb, moves, sleepers = self._climb, self._moves, self._sleepers
-        self._survey()
+        yield from self._survey()
         for turn in count():
             for _ in range(3):
                 climb.wander()
@@ -75,15 +75,17 @@ class Hunt:
             sleepers.note(*climb.judge(self._fine, sleepers.wake_one()))
             yield
 
-    def _survey(self) -> None:
+    def _survey(self) -> Iterator[None]:
         """Finds the finest scale, and whether floats are good enough."""
         fine, moves = self._fine, self._moves
         places, values = self._climb.judge(fine, [moves.fresh("generic") for _ in range(_SURVEY)])
         if not places:
             return
+        yield
         self._sleepers.note(places, values)
         nearest = mpq(Kinks(fine, moves, places[0]).nearest)
         moves.finest = max(moves.finest, math.ceil(-log_size(nearest)))
+        yield
         scores = fine.scores(values)
         spread = float(max(*abs(scores), abs(self._level)))
         if 2.0**-50 < spread < math.inf:

@@ -3,6 +3,7 @@
 import heapq
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from itertools import chain, count, islice
 from typing import NamedTuple
 
@@ -216,7 +217,9 @@ class _Planner:
             "boxes": list(cover.moves()),
             "ideal": upper_steps(ideal) if is_extremum else [e.step for e in ideal.entries],
         }
-        self._attempt.ledger.apply(step | conclusion)
+        suffices = self._attempt.within_bound(plus(ideal.upper, cover.added))
+        with self._attempt.undisturbed() if suffices else nullcontext():
+            self._attempt.ledger.apply(step | conclusion)
 
     def conclude(self, step: Json, advice: str) -> None:
         """Applies `step`, with the fields that both rules end in."""
