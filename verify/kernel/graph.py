@@ -9,7 +9,7 @@ odd and even functions up to the sign of their argument.
 from __future__ import annotations
 
 import heapq
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from functools import cache, reduce
@@ -136,16 +136,22 @@ class Graph(Algebra[Form]):
             return None
         return sum((self._constants[node] * form[node] for node in sorted(form)), ZERO)
 
-    def opened(self, form: Form, signs: Mapping[int, bool] = {}, since: int = 0) -> Form:
+    def opened(
+        self,
+        form: Form,
+        signs: Mapping[int, bool] = {},
+        since: int = 0,
+        closed: Container[int] = (),
+    ) -> Form:
         """`form` with linear nodes written out, and the ReLUs that `signs` calls active or not,
-        from stage `since` on."""
+        from stage `since` on. The `closed` nodes stay."""
         nodes, total = self.nodes, dict(form)
         queue = [-index for index in total]
         heapq.heapify(queue)
         while queue:
             index = -heapq.heappop(queue)
             node = nodes[index]
-            if node.stage < since:
+            if node.stage < since or index in closed:
                 continue
             if type(node) is Linear:
                 inner = node.form

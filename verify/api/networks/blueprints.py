@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from verify.api.networks.builder import Application, Expression, Input, Node, Port, Unit
+from verify.api.networks.builder import Application, Expression, Input, Node, Port, Subtotal, Unit
 from verify.kernel.compose.wiring import Affine, Wiring
 from verify.kernel.formula import ONE, ZERO, Real
 from verify.kernel.network import Activation, Layer, Net
@@ -47,6 +47,8 @@ def _rebuilt(_: Sequence[Node], inputs: Sequence[Input], outputs: Sequence[Expre
 def _read_by(node: Node, *, inside: bool) -> Sequence[Expression]:
     if isinstance(node, Port):
         return [*node.application.arguments, *(node.application.values if inside else ())]
+    if isinstance(node, Subtotal):
+        return [node.value, *([node.portless] if inside and node.portless is not None else [])]
     return node.arguments if isinstance(node, Unit) else []
 
 
@@ -128,6 +130,8 @@ class _Drawing:
                 if (use := node.application) not in applied:
                     applied[use] = self._applied(use.net, list(map(value, use.arguments)))
                 values[node] = applied[use][node.index]
+            elif isinstance(node, Subtotal):
+                values[node] = value(node.value)
             else:
                 values.setdefault(node, {})  # an input that a block was given but never reads
         return list(map(value, built.outputs))

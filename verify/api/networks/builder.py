@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import count, starmap
 from numbers import Number as AnyNumber
 from typing import Any, ClassVar, TypeAlias
@@ -46,6 +46,7 @@ from verify.kernel.reals import simplified
 
 _serials = count()
 _Z = Variable("z")
+_STREAM, _WIDE = 32, 256
 
 
 @dataclass(eq=False)
@@ -116,6 +117,19 @@ class Called(Node):
     index: int
 
 
+@dataclass(eq=False)
+class Subtotal(Node):
+    """What a residual stream has gathered up to a layer, under one name. It is no unit either."""
+
+    value: Expression = field(repr=False)  # any Subtotal in it is of an earlier layer
+    sign: int  # 1 or -1 if it is a sum of units whose weights all have that sign, else 0
+    portless: Expression | None = field(repr=False)  # the same value, if it has ports
+
+    @cached_property
+    def is_first(self) -> bool:
+        return not any(isinstance(node, Subtotal) for node in self.value.terms)
+
+
 _Terms: TypeAlias = dict[Node, Real]
 _Added: TypeAlias = "tuple[_Added, Real, _Terms] | None"  # earlier ones, then scale * terms
 
@@ -127,15 +141,80 @@ def _add_to(total: _Terms, scale: Real, terms: _Terms) -> None:
             del total[node]
 
 
-class Expression:
-    """An affine combination of inputs and units."""
+def sign_of(node: Node, weight: Real) -> int:
+    """That of a term, if its units are ReLUs; 0 if it may have either."""
+    own = node.sign if isinstance(node, Subtotal) else isinstance(node, Unit)
+    return (own if weight > 0 else -own) if isinstance(weight, mpq) else 0
 
-    __slots__ = ("_added", "_terms", "_waiting", "offset")
+
+def opened(terms: _Terms, is_due: Callable[[Subtotal], bool]) -> _Terms:
+    """The same sum, with the terms of some of its Subtotals in their place."""
+    due = {node: c for node, c in terms.items() if isinstance(node, Subtotal) and is_due(node)}
+    total = {node: c for node, c in terms.items() if node not in due} if due else terms
+    for node, c in due.items():
+        _add_to(total, c, node.value.terms)
+    return total
+
+
+def opened_at(terms: _Terms, level: int) -> _Terms:
+    return opened(terms, lambda node: node.level == level)
+
+
+def _split(terms: _Terms) -> tuple[_Terms, _Terms]:
+    """The earlier terms, and those of the last layer that the sum really reads."""
+    while True:
+        level = max([node.level for node in terms], default=0)
+        last = {node: c for node, c in terms.items() if node.level == level}
+        if not any(isinstance(node, Subtotal) for node in last):
+            return {node: c for node, c in terms.items() if node.level < level}, last
+        terms = opened_at(terms, level)
+
+
+def _subtotal(terms: _Terms) -> _Terms:
+    if len(terms) < 2:
+        return terms
+    value = Expression(terms)
+    if (node := _shared.get(key := (Subtotal, _key(value)))) is None:
+        portless = None
+        if (plain := value.through_ports()) is not value:
+            earlier, last = _split(plain.terms)
+            portless = Expression(_subtotal(earlier | last), plain.offset)
+        signs = set(starmap(sign_of, terms.items()))
+        sign = signs.pop() if len(signs) == 1 else 0
+        node = _shared[key] = Subtotal(value.level, value, sign, portless)
+    return {node: ONE}
+
+
+def _shortened(terms: _Terms) -> _Terms:
+    """The last layer's terms stay as they are, so a level, or that nothing is left, is exact."""
+    earlier, last = _split(terms)
+    loose = [node.level for node in earlier if not isinstance(node, Subtotal)]
+    # A few terms from further back, such as an input, stay beside the Subtotal that others share.
+    if len(loose) >= _STREAM or (loose and max(loose) == max(node.level for node in earlier)):
+        older, newer = _split(earlier)
+        earlier = _subtotal(older | newer)
+    return earlier | last
+
+
+class Expression:
+    """An affine combination of inputs and units.
+
+    One that is used a second time is copied. After `_STREAM` such copies in a row it counts as a
+    residual stream, whose earlier terms are handed on as a Subtotal.
+    """
+
+    __slots__ = ("_added", "_copies", "_terms", "_waiting", "_was_used", "offset")
     __array_ufunc__ = None  # so that NumPy scalars defer to the operators below
 
-    def __init__(self, terms: _Terms, offset: Real = ZERO) -> None:
-        self._terms, self.offset, self._waiting = terms, offset, 0
+    def __init__(self, terms: _Terms, offset: Real = ZERO, copies: int = 0) -> None:
+        self._terms = _shortened(terms) if copies >= _STREAM else terms
+        self.offset, self._waiting, self._copies, self._was_used = offset, 0, copies, False
         self._added: _Added = None
+
+    def _use(self) -> int:
+        """The copies behind whatever is made from it now."""
+        was_used, self._was_used = self._was_used, True
+        return self._copies + was_used
 
     @property
     def terms(self) -> _Terms:
@@ -148,7 +227,8 @@ class Expression:
             terms = dict(self._terms)
             for scale, more in reversed(later):
                 _add_to(terms, scale, more)
-            self._terms, self._added, self._waiting = terms, None, 0
+            self._terms = _shortened(terms) if self._copies >= _STREAM else terms
+            self._added, self._waiting = None, 0
         return self._terms
 
     def _plus(self, scale: Real, other: Expression) -> Expression:
@@ -156,7 +236,11 @@ class Expression:
         total = Expression(self._terms, self.offset + scale * other.offset)
         total._added = (self._added, scale, other.terms)
         total._waiting = self._waiting + len(other.terms) + 1
-        return total if total._waiting < len(self._terms) else Expression(total.terms, total.offset)
+        total._copies = max(self._use(), other._use())
+        is_wide = self._copies >= _STREAM and len(self._terms) >= _WIDE
+        if total._waiting >= len(self._terms) or (total._copies >= _STREAM and not is_wide):
+            total._terms = total.terms
+        return total
 
     @property
     def level(self) -> int:
@@ -235,12 +319,29 @@ class Expression:
 
     def through_ports(self) -> Expression:
         """The same value, over units and inputs alone."""
-        ports = [node for node in self.terms if isinstance(node, Port)]
-        if not ports:
+        values = {
+            node: value
+            for node in self.terms
+            if isinstance(node, Port | Subtotal) and (value := _without_ports(node)) is not None
+        }
+        if not values:
             return self
-        rest = {node: c for node, c in self.terms.items() if not isinstance(node, Port)}
-        opened = [(self.terms[port], port.application.values[port.index]) for port in ports]
-        return weighted_sum([(ONE, Expression(rest, self.offset)), *opened])
+        terms, offset = {n: c for n, c in self.terms.items() if n not in values}, self.offset
+        for node, value in values.items():
+            _add_to(terms, self.terms[node], value.terms)
+            offset += self.terms[node] * value.offset
+        return Expression(terms, offset, max(self._copies, *(v._copies for v in values.values())))
+
+    def written_out(self) -> _Terms:
+        """Its terms, without any Subtotal."""
+        terms = self.terms
+        while levels := [node.level for node in terms if isinstance(node, Subtotal)]:
+            terms = opened_at(terms, max(levels))
+        return terms
+
+
+def _without_ports(node: Port | Subtotal) -> Expression | None:
+    return node.application.values[node.index] if isinstance(node, Port) else node.portless
 
 
 def _number(op: str, *args: Real) -> Real:
@@ -256,13 +357,15 @@ def as_expression(value: Expression | Number) -> Expression:
 
 def weighted_sum(parts: Iterable[tuple[Real, Expression]], offset: Real = ZERO) -> Expression:
     terms: _Terms = {}
+    copies = 0
     for scale, part in parts:
         offset += scale * part.offset
+        copies = max(copies, part._use())
         if scale == 1 and not terms:
             terms = dict(part.terms)
         else:
             _add_to(terms, scale, part.terms)
-    return Expression(terms, offset)
+    return Expression(terms, offset, copies)
 
 
 def inputs(*names: str) -> tuple[Expression, ...]:
@@ -292,6 +395,11 @@ def _key(value: Expression) -> object:
     return frozenset((node.serial, c) for node, c in value.terms.items()), value.offset
 
 
+def _read(argument: Expression) -> object:
+    argument._use()
+    return _key(argument)
+
+
 def _gate(op: str, arguments: int = 2) -> Activation:
     return Activation.of(Call(op, tuple(map(Variable, argument_names(arguments)))))
 
@@ -300,7 +408,7 @@ def unit(activation: Activation, *arguments: Expression) -> Expression:
     first = arguments[0]
     if not first.terms and activation == RELU and isinstance(first.offset, mpq):
         return Expression({}, max(first.offset, ZERO))
-    key = (_maker.get(), activation, *map(_key, arguments))
+    key = (_maker.get(), activation, *map(_read, arguments))
     if (node := _shared.get(key)) is None:
         level = max(argument.level for argument in arguments) + 1
         node = _shared[key] = Unit(level, activation, arguments)
@@ -383,7 +491,7 @@ def _application(net: Net, arguments: Sequence[Expression]) -> Application:
 
 def apply_network(net: Net, arguments: Sequence[Expression]) -> list[Expression]:
     """The outputs of `net` at `arguments`. Its layers start after the last argument is ready."""
-    key = (_maker.get(), id(net), *map(_key, arguments))
+    key = (_maker.get(), id(net), *map(_read, arguments))
     if (use := _shared.get(key)) is None:
         use = _shared[key] = _application(net, arguments)
     ports = (Port(use.level, use, index) for index in range(net.outputs))
@@ -392,7 +500,7 @@ def apply_network(net: Net, arguments: Sequence[Expression]) -> list[Expression]
 
 def invoke(line: Use, arguments: Sequence[Expression]) -> list[Expression]:
     """The outputs of a line of a family, whose own names and arguments are left open."""
-    key = (_maker.get(), id(line.body), *map(_key, arguments))
+    key = (_maker.get(), id(line.body), *map(_read, arguments))
     if (use := _shared.get(key)) is None:
         use = _shared[key] = Invocation(line, tuple(arguments))
         Invocation.alive.add(use)

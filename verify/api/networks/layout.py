@@ -9,13 +9,22 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import groupby, islice
+from itertools import groupby, islice, starmap
 from operator import eq
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from gmpy2 import mpq
 
-from verify.api.networks.builder import Expression, Input, Node, Unit
+from verify.api.networks.builder import (
+    Expression,
+    Input,
+    Node,
+    Subtotal,
+    Unit,
+    opened,
+    opened_at,
+    sign_of,
+)
 from verify.api.networks.layers import to_row
 from verify.kernel.errors import InputError
 from verify.kernel.formula import ONE, ZERO, Real
@@ -34,11 +43,21 @@ class _Sum(NamedTuple):
 
     @classmethod
     def of(cls, terms: Sequence[_Term]) -> _Sum:
-        signs = (
-            isinstance(n, Unit) and isinstance(c, mpq) and (1 if c > 0 else -1) for n, c in terms
-        )
-        sign, run = next(groupby(signs), (0, ()))
+        sign, run = next(groupby(starmap(sign_of, terms)), (0, ()))
         return cls(terms, len(terms), len(list(run)) if sign else 0)
+
+    def opened(self, level: int) -> _Sum:
+        """Without a Subtotal of this level, which is the last that it has."""
+        last = self.terms[self.before(level).size : self.size]
+        if not any(isinstance(node, Subtotal) for node, _ in last):
+            return self
+        new = _in_order(opened_at(dict(last), level))
+        kept = self.before(new[0][0].level if new else level).size
+        rest = _in_order(opened_at(dict(self.terms[kept : self.size]), level))
+        terms, signed = [*self.terms[:kept], *rest], min(self.signed, kept)
+        if signed == kept:
+            signed += _Sum.of([*terms[:kept][:1], *rest]).signed - (kept > 0)
+        return _Sum(terms, len(terms), signed)
 
     def before(self, level: int) -> _Sum:
         size = bisect_left(self.terms, level, hi=self.size, key=lambda term: term[0].level)
@@ -50,8 +69,7 @@ class _Sum(NamedTuple):
     @property
     def signs(self) -> list[int]:
         """Those that it can take, if its units are ReLUs."""
-        weight = self.terms[0][1]
-        return [1, -1] if self.size > self.signed else [1 if cast(mpq, weight) > 0 else -1]
+        return [1, -1] if self.size > self.signed else [sign_of(*self.terms[0])]
 
 
 class _Pending(NamedTuple):
@@ -64,24 +82,36 @@ class _Pending(NamedTuple):
     others: tuple[_Pending, ...] = ()  # the further arguments of a gate
 
 
+def _in_order(terms: dict[Node, Real]) -> list[_Term]:
+    # Sums that were made just before a stream got its first Subtotal must still match it.
+    terms = opened(terms, lambda node: node.is_first)
+    return sorted(terms.items(), key=lambda term: (term[0].level, term[0].serial))
+
+
 def _pending(value: Expression, activation: Activation = IDENTITY) -> _Pending:
     value = value.through_ports()
-    terms = sorted(value.terms.items(), key=lambda term: (term[0].level, term[0].serial))
-    return _Pending(_Sum.of(terms), value.offset, activation)
+    return _Pending(_Sum.of(_in_order(value.terms)), value.offset, activation)
 
 
-def _units_behind(outputs: Sequence[_Pending], inputs: Sequence[Node]) -> dict[Node, _Pending]:
+def _units_behind(
+    outputs: Sequence[_Pending], inputs: Sequence[Node]
+) -> tuple[dict[Node, _Pending], bool]:
+    """With whether a Subtotal is on the way to them."""
     units: dict[Node, _Pending] = {}
-    stack, declared = [node for output in outputs for node, _ in output.sum.terms], set(inputs)
+    stack, seen = [node for output in outputs for node, _ in output.sum.terms], set(inputs)
     while stack:
-        node = stack.pop()
-        if isinstance(node, Input) and node not in declared:
+        if (node := stack.pop()) in seen:
+            continue
+        seen.add(node)
+        if isinstance(node, Input):
             raise InputError(f"the outputs depend on {node.name}, which is not among the inputs")
-        if isinstance(node, Unit) and node not in units:
+        if isinstance(node, Subtotal):
+            stack += node.value.terms
+        elif isinstance(node, Unit):
             first, *others = (_pending(each, node.activation) for each in node.arguments)
             units[node] = first._replace(others=tuple(others)) if others else first
             stack += [node for each in (first, *others) for node, _ in each.sum.terms]
-    return units
+    return units, any(isinstance(node, Subtotal) for node in seen)
 
 
 class _Carriers:
@@ -124,14 +154,18 @@ def _ratio(skip: _Sum, known: _Sum) -> mpq | None:
 
 
 def _carried(
-    units: list[_Pending], skips: list[_Sum], *, by_relu: bool
+    units: list[_Pending], skips: list[_Sum], *, by_relu: bool, has_streams: bool
 ) -> tuple[list[_Pending], list[dict[int, Real]]]:
     """Carry each partial sum, or each of their terms if that takes fewer units."""
     sums = _Carriers(list(units), by_relu=by_relu)
     rows = list(map(sums.carry, skips))
-    if max(skip.size for skip in skips) < len(sums.units) - len(units):
+    is_short = [skip.size < len(sums.units) - len(units) for skip in skips]
+    if any(is_short) if has_streams else all(is_short):
         singles = _Carriers(list(units), by_relu=by_relu)
-        single_rows = list(map(singles.carry_each, skips))
+        single_rows = [
+            singles.carry_each(skip) if short else singles.carry(skip)
+            for skip, short in zip(skips, is_short)
+        ]
         if len(singles.units) < len(sums.units):
             return singles.units, single_rows
     return sums.units, rows
@@ -140,24 +174,25 @@ def _carried(
 @seldom_collecting()
 def lay_out(inputs: Sequence[Node], outputs: Sequence[Expression]) -> Net:
     waiting = [_pending(output) for output in outputs]
-    units = _units_behind(waiting, inputs)
+    units, has_streams = _units_behind(waiting, inputs)
     by_relu = all(unit.activation == RELU for unit in units.values())
-    by_level: dict[int, list[Node]] = {}
-    for node in sorted(units, key=lambda node: node.serial):
-        by_level.setdefault(node.level, []).append(node)
-
     layers = []
-    for level in range(max(by_level, default=0), -1, -1):
-        present = by_level.get(level, []) if level else inputs
+    for level in range(max((node.level for node in units), default=0), -1, -1):
+        readers = [*waiting, *(other for unit in waiting for other in unit.others)]
+        sums = [unit.sum.opened(level) for unit in readers]
+        skips = [each.before(level) for each in sums]
+        lasts = [each.terms[skip.size : each.size] for each, skip in zip(sums, skips)]
+        read = {node.serial: node for last in lasts for node, _ in last}
+        present = [read[serial] for serial in sorted(read)] if level else inputs
         column = {node: index for index, node in enumerate(present)}
-        sums = [*waiting, *(other for unit in waiting for other in unit.others)]
-        skips = [unit.sum.before(level) for unit in sums]
-        below, rows = _carried([units[n] for n in present if level], skips, by_relu=by_relu)
-        for row, unit, skip in zip(rows, sums, skips):
-            row.update((column[node], c) for node, c in unit.sum.terms[skip.size : unit.sum.size])
+        below, rows = _carried(
+            [units[n] for n in present if level], skips, by_relu=by_relu, has_streams=has_streams
+        )
+        for row, unit, last in zip(rows, readers, lasts):
+            row.update((column[node], c) for node, c in last)
             if unit.sign < 0:
                 row.update({j: -c for j, c in row.items()})
-        affine = [(to_row(row), unit.bias) for row, unit in zip(rows, sums)]
+        affine = [(to_row(row), unit.bias) for row, unit in zip(rows, readers)]
         further = iter(affine[len(waiting) :])
         activations = tuple(
             unit.activation._replace(others=tuple(islice(further, len(unit.others))))

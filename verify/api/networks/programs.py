@@ -8,7 +8,16 @@ from itertools import count
 
 from gmpy2 import mpq
 
-from verify.api.networks.builder import Called, Expression, Input, Invocation, Node, Port, Unit
+from verify.api.networks.builder import (
+    Called,
+    Expression,
+    Input,
+    Invocation,
+    Node,
+    Port,
+    Subtotal,
+    Unit,
+)
 from verify.api.notation.parameters import setting
 from verify.kernel.errors import InputError
 from verify.kernel.families import family
@@ -96,6 +105,8 @@ def block_of_net(net: Net) -> Block:
 def _arguments(node: Node) -> Sequence[Expression]:
     if isinstance(node, Port | Called):
         return node.application.arguments
+    if isinstance(node, Subtotal):
+        return [node.value]
     return node.arguments if isinstance(node, Unit) else ()
 
 
@@ -106,7 +117,9 @@ def nodes_behind(outputs: Sequence[Expression], since: int = 0) -> list[Node]:
     while waiting:
         for node in waiting.pop().terms.keys() - seen:
             seen.add(node)
-            waiting += _arguments(node) if node.serial >= since else ()
+            waiting += (
+                _arguments(node) if node.serial >= since or isinstance(node, Subtotal) else ()
+            )
     return sorted(seen, key=lambda node: node.serial)
 
 
@@ -131,13 +144,14 @@ def to_block(
     given: Mapping[Node, str], outputs: Sequence[Expression], since: int | None = None
 ) -> tuple[Block, list[Node]]:
     """With `since`, older nodes become further inputs, and are returned."""
-    nodes, known, names = nodes_behind(outputs, since or 0), dict(given), Names(given.values())
+    nodes = [node for node in nodes_behind(outputs, since or 0) if not isinstance(node, Subtotal)]
+    known, names = dict(given), Names(given.values())
     carried = [node for node in nodes if node not in known and node.serial < (since or 0)]
     known |= {node: names.like(node.name if isinstance(node, Input) else "c") for node in carried}
     inputs, lines, made = tuple(known.values()), list[Line](), dict[object, Use]()
 
     def read(value: Expression) -> Formula:
-        return affine(((c, known[node]) for node, c in value.terms.items()), value.offset)
+        return affine(((c, known[node]) for node, c in value.written_out().items()), value.offset)
 
     for node in nodes:
         if node in known:

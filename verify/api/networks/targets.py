@@ -33,7 +33,7 @@ def _written(values: Sequence[Expression], names: dict[Node, str]) -> tuple[Form
         value = value.through_ports()
         terms = [
             of_node(node) if c == ONE else call("*", c, of_node(node))
-            for node, c in value.terms.items()
+            for node, c in value.written_out().items()
         ]
         terms += [value.offset] * (value.offset != 0 or not terms)
         return terms[0] if len(terms) == 1 else call("+", *terms)

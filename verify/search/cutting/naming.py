@@ -34,6 +34,7 @@ from verify.search.sampling import scattered
 from verify.search.smooth.numbers import log_size, simplest
 
 _DEEP = 8  # units in a part
+_LONG_SUM = 200  # terms
 _FOLDED_AT_ONCE = 4  # parts side by side
 _UNITS_PER_PART, _MOST_NAMES, _MOST_NODES = 6, 300, 40_000
 _SAMPLES, _SAMPLE_BITS, _MOST_TERMS = 48, 256, 4
@@ -53,11 +54,25 @@ def layers_of(graph: Graph, root: Form, *, digits: bool = False) -> Layers:
     """With `digits`, an input less a long sum is a remainder, from which more are taken."""
     smooth, outer, read = set[int](), set[int](), set[int]()
     parts: dict[int, set[int]] = {}
+    samples: dict[int, set[int]] = {}  # of the terms of long sums: a few of each kind
+
+    def terms_of(form: Form) -> set[int]:
+        terms = set(graph.opened(form, closed=samples))
+        for index in terms & samples.keys():
+            terms = terms - {index} | samples[index]
+        if len(form) == 1 + (CONSTANT in form) and len(terms) > _LONG_SUM:
+            kinds: dict[object, list[int]] = {}
+            for each in terms:
+                kind = id(parts[each]) if each in parts else "outer" if each in outer else each
+                kinds.setdefault(kind, []).append(each)
+            samples[max(form)] = {each for kind in kinds.values() for each in kind[: _DEEP + 1]}
+        return terms
+
     for index in graph.cone(root):
         graph.tick()
         if index <= len(graph.inputs) or type(node := graph.nodes[index]) is Linear:
             continue
-        operands = {each for form in forms_of(node) for each in graph.opened(form)}
+        operands = {each for form in forms_of(node) for each in terms_of(form)}
         behind = {id(parts[each]): parts[each] for each in operands if each in parts}.values()
         deep = [part for part in behind if len(part) >= _DEEP]
         is_unit = isinstance(node, Relu | Step)
