@@ -33,12 +33,18 @@ def _activation(line: Unit, values: Values) -> Activation:
     return of_formula(substitute(line.activation, {**values, **own}))
 
 
+def _unit(line: Unit, values: Values, arguments: Sequence[Expression]) -> Expression:
+    if len(arguments) > 1:  # a gate comes from an operator, which makes none for a number
+        return _value(line.activation, values, dict(zip(slots(len(arguments)), arguments)))
+    return unit(_activation(line, values), *arguments)
+
+
 def _built(block: Block, values: Values, given: Sequence[Expression]) -> list[Expression]:
     wires = dict(zip(block.inputs, given))
     for line in block.lines:
         arguments = [_value(each, values, wires) for each in line.arguments]
         if isinstance(line, Unit):
-            wires[line.name] = unit(_activation(line, values), *arguments)
+            wires[line.name] = _unit(line, values, arguments)
             continue
         if isinstance(line, Oracle):
             raise InputError("an any_network is no single network")

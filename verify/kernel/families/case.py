@@ -196,6 +196,6 @@ class Case:
             space, inputs = self.start(piece)
             for block in self.theorem.blocks:
                 indices = (use.index for use in block.uses() if isinstance(use, Loop))
-                fixed = {*self.symbols, *indices}
+                fixed = {*self.symbols, *indices}.difference(block.wires())
                 if any(may_be_partial(formula, fixed) for formula in block.formulas()):
                     Run(space, self.scope, lambda _: Invariant([])).block(block, [*inputs.values()])

@@ -87,6 +87,12 @@ class Block(NamedTuple):
             else:
                 yield from (*line.arguments, *line.settings, *line.body.formulas())
 
+    def wires(self) -> Iterator[str]:
+        """The names of its inputs and lines, at any depth."""
+        yield from self.inputs
+        for line in self.lines:
+            yield from [line.name] if isinstance(line, Unit) else (*line.names, *line.body.wires())
+
     def uses(self) -> Iterator[Use]:
         for line in self.lines:
             if isinstance(line, Use):
@@ -245,6 +251,16 @@ class Theorem(NamedTuple):
             return self.subject.network, self.subject.target
         return (self.subject.network,) if isinstance(self.subject, Size) else ()
 
+    def formulas(self) -> Iterator[Formula]:
+        """All that it holds, but for the ranges of its parameters."""
+        yield from (formula for block in self.blocks for formula in block.formulas())
+        if isinstance(self.subject, Error):
+            boxes = (piece.box for piece in self.subject.domain)
+            yield from (end for box in boxes for ends in box for end in ends if end is not None)
+        elif not isinstance(self.subject, Size):
+            yield self.subject
+        yield self.bound
+
     @property
     def oracles(self) -> list[Oracle]:
         found = (use for block in self.blocks for use in block.uses() if isinstance(use, Oracle))
@@ -296,6 +312,8 @@ def may_be_partial(formula: Formula, fixed: set[str]) -> bool:
     """Whether having a value may depend on more than the `fixed` names."""
     if not isinstance(formula, Call):
         return False
+    if formula.op == "where" and variables_of(formula.args[0]) - fixed:
+        return may_be_undefined(formula)  # a branch may lack one, and be taken at some points only
     operands = (
         Variable("z") if variables_of(arg) - fixed else arg if isinstance(arg, mpq) else mpq(1, 2)
         for arg in formula.args

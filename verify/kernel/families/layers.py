@@ -16,7 +16,7 @@ from verify.kernel.families.family import Block, Loop, Oracle, Unit, Use
 from verify.kernel.families.nodes import Node, Nodes
 from verify.kernel.families.sums import NOTHING, UNITY, Sum
 from verify.kernel.families.symbols import Symbol, closed
-from verify.kernel.formula import ONE, Formula, Variable, variables_of
+from verify.kernel.formula import ONE, Call, Formula, Variable, variables_of
 
 _PEELED = 2
 
@@ -60,7 +60,7 @@ class Layers(Nodes):
         for line in block.lines:
             arguments = [space.formula(each, values) for each in line.arguments]
             if isinstance(line, Unit):
-                values[line.name] = self._unit(line.activation, arguments, drawing, maker)
+                values[line.name] = self._unit(line.activation, arguments, scope, drawing, maker)
             elif isinstance(line, Oracle):
                 raise Inapplicable("an any_network has no size")
             else:
@@ -69,14 +69,29 @@ class Layers(Nodes):
         return [space.formula(each, values) for each in block.outputs]
 
     def _unit(
-        self, kind: Formula, arguments: Sequence[Sum], drawing: Drawing, maker: object
+        self, kind: Formula, arguments: Sequence[Sum], scope: Scope, drawing: Drawing, maker: object
     ) -> Sum:
+        self.space.require_numbers(kind, scope)
         before, exact = self.level(arguments)
+        if is_form := self._may_be_no_unit(kind, arguments, scope):
+            self.limit("a product, quotient or power may need no unit")
         if not exact:
             self.limit("a weight may vanish, which would move a unit to an earlier layer")
         drawing.units.append(level := before + 1)
         drawing.readers += [Reader(form, level) for form in arguments]
-        return self.node(Node(level, level, exact, maker, kind, arguments))
+        node = Node(level, level, exact and not is_form, maker, kind, arguments, opaque=is_form)
+        return self.node(node)
+
+    def _may_be_no_unit(self, kind: Formula, arguments: Sequence[Sum], scope: Scope) -> bool:
+        """The builder makes no gate of a number and a sum, and no unit of a first power."""
+        if len(arguments) > 1:
+            return not all(map(self._reads_something, arguments))
+        if not (isinstance(kind, Call) and kind.op == "^" and kind.args[0] == Variable("_1")):
+            return False
+        exponent = kind.args[1]
+        return variables_known([exponent], scope) and not self.space.sign(
+            self.space.formula(exponent, scope) - 1, strict=True
+        )
 
     def _use(self, use: Use, arguments: Sequence[Sum], scope: Scope, drawing: Drawing) -> list[Sum]:
         """It is laid out by itself, and its layers start after its last argument."""
@@ -128,6 +143,7 @@ class Layers(Nodes):
                     raise Rejected("a layer that is spelled out reads the one before it alone")
                 arguments = [space.formula(each, known) for each in line.arguments]
                 if isinstance(line, Unit):
+                    space.require_numbers(line.activation, scope)
                     drawing.units.append(level + 1)
                     drawing.readers += [Reader(form, level + 1) for form in arguments]
                     values[line.name] = self.node(Node(level + 1, level + 1, maker=object()))

@@ -17,7 +17,15 @@ from verify.kernel.errors import Inapplicable, InputError, Rejected
 from verify.kernel.families.bounds import Bounds
 from verify.kernel.families.sums import NOTHING, UNITY, Sum, exponential, inverted
 from verify.kernel.families.symbols import End, Symbol, closed
-from verify.kernel.formula import ONE, ZERO, Formula, rational_value
+from verify.kernel.formula import (
+    ONE,
+    ZERO,
+    Call,
+    Formula,
+    may_be_undefined,
+    rational_value,
+    variables_of,
+)
 from verify.kernel.functions import FUNCTIONS, Extended
 from verify.kernel.intervals import Interval, magnitude, product, weighted
 from verify.kernel.parser import parse_formula
@@ -82,9 +90,31 @@ class Space(Bounds, Algebra[Sum]):
                 return reduce(lambda a, b: a - self.relu(a - b), args)
             case "pi" | "e":
                 return self._enclosed(op)
-        if op not in FUNCTIONS:
-            raise Inapplicable(f"{op} of a parameter is not supported")
-        return self.function(op, args[0])
+        if op in FUNCTIONS:
+            return self.function(op, args[0])
+        if not (self.is_fixed(*args) and all(map(self.is_whole, args))):
+            raise Inapplicable(f"{op} is supported only of whole formulas in the parameters")
+        for each in args:
+            self.require(each, f"{op} is not shown to be defined")
+        is_positive = op == "factorial" or self.holds(args[0] - args[1])
+        return self._atom(op, *args, lows=closed(int(is_positive)), whole=True)
+
+    def require_numbers(self, formula: Formula, values: Mapping[str, Sum]) -> None:
+        """That `values` can be put into it: its parts in them alone are defined, and none of those
+        is a divisor that may be 0."""
+        if not (isinstance(formula, Call) and may_be_undefined(formula)):
+            return
+        args, known = formula.args, [variables_of(arg) <= values.keys() for arg in formula.args]
+        if all(known):
+            self.formula(formula, values)
+            return
+        if formula.op == "/" and known[1]:
+            self.inverse(self.formula(args[1], values))
+        if formula.op == "where" and known[0]:
+            taken = self.function("heaviside", self.formula(args[0], values)).constant
+            args = args if taken is None else (args[2 - int(taken)],)
+        for arg in args:
+            self.require_numbers(arg, values)
 
     def where(self, args: Sequence[Formula], values: Mapping[str, Sum]) -> Sum:
         taken = self.function("heaviside", self.formula(args[0], values)).constant
