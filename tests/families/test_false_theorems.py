@@ -14,6 +14,7 @@ from verify import (
     Repeated,
     Whole,
     activate,
+    activation,
     any_function,
     any_network,
     exact,
@@ -32,6 +33,13 @@ from verify import (
 )
 from verify.kernel.certificate import check_certificate
 from verify.kernel.errors import Rejected
+
+AROUND = Real(-3, "41/10")  # no spot check lands on 0 or 1
+
+
+def index_named_e(m):
+    total = repeat(lambda e, s: (exact("e"),), (0,), times=m // 100)
+    return sup_error(Network([x], total), on=UNIT) <= m // 100
 
 
 def parameter_named_as_a_first_value(m, t_0):
@@ -62,6 +70,10 @@ def a_unit_becomes_a_number(c):
         (input_named_as_a_first_value, {"m": Whole(1)}, {"m": 2}),
         (outputs_of_one_network_cancel, {"c": Real(Fraction(1, 2), 9)}, {"c": 1}),
         (a_unit_becomes_a_number, {"c": Real(-1, 1)}, {"c": 0}),
+        (lambda c: Network([x], [x**c]).depth == 1, {"c": AROUND}, {"c": 1}),
+        (lambda c: Network([x, y], [c * x * y]).depth == 1, {"c": AROUND}, {"c": 0}),
+        (lambda c: Network([x, y], [x / (c * y + 1)]).depth == 1, {"c": AROUND}, {"c": 0}),
+        (index_named_e, {"m": Whole(94, 100)}, {"m": 100}),
     ],
 )
 def test_what_a_member_refutes_has_no_proof(function, ranges, member):
@@ -214,3 +226,151 @@ def test_a_written_layer_takes_no_parameter_for_its_slope():
 
     with pytest.raises(InputError, match="slope: a number is needed"):
         stated(claim)
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        lambda c: activation("z/c")(x),
+        lambda c: activation("z*log(c^2)")(x),
+        lambda c: activate("leaky_relu", x, slope=1 / c),
+    ],
+)
+def test_a_size_needs_units_that_exist_for_all_parameters(unit):
+    def claim(c):
+        return Network([x], [unit(c)]).depth == 1
+
+    assert by_proof_alone(stated(claim, c=Real(1, 2)))
+    with pytest.raises(Rejected):
+        by_proof_alone(stated(claim, c=AROUND))
+
+
+def test_a_size_needs_units_that_exist_in_every_step():
+    def claim(m, formula):
+        steps = repeat(lambda k, s: (activation(formula)(s),), (x,), times=m)
+        return Network([x], steps).depth == m
+
+    assert by_proof_alone(stated(lambda m: claim(m, "z/factorial(k)")))
+    with pytest.raises(Rejected):
+        by_proof_alone(stated(lambda m: claim(m, "z/(k - 50)")))
+
+
+def test_a_member_has_no_gate_where_the_builder_makes_none():
+    def claim(m):
+        return Network([x], repeat(lambda k, p: (p * x,), (1,), times=m)).depth <= m
+
+    assert by_proof_alone(stated(claim))
+
+
+def test_a_witness_does_not_hide_a_pole_in_a_branch_that_it_avoids():
+    def claim(c):
+        return sup_error(Network([x], [x]), "where(x >= 1/2, 0, 1/c)", on=UNIT) >= 1
+
+    assert by_proof_alone(stated(claim, c=Real(1, 2)))
+    with pytest.raises(Rejected):
+        by_proof_alone(stated(claim, c=AROUND))
+
+
+def test_an_input_is_not_taken_for_an_index_of_its_name():
+    def claim(m):
+        (k,) = inputs("k")
+        last = repeat(lambda k, s: (relu(s),), (activate("sqrt", k),), times=m)
+        return sup_error(Network([k], last), on=Box(k=(-1, 1))) >= 1
+
+    with pytest.raises((Rejected, InputError)):
+        by_proof_alone(stated(claim))
+
+
+def test_a_weight_of_zero_does_not_hide_a_pole():
+    def plain(c):
+        return sup_error(Network([x], [x + 0 * (x / c)]), x, on=UNIT) <= c**2
+
+    def in_a_step(m):
+        last = repeat(lambda k, s: (s + 0 * x / (k - 50),), (x,), times=m)
+        return sup_error(Network([x], last), on=UNIT) <= 1
+
+    assert prove(stated(plain, c=Real(1, 2))) and prove(stated(in_a_step, m=Whole(1, 49)))
+    for claim, ranges in ((plain, {"c": AROUND}), (in_a_step, {})):
+        with pytest.raises(InputError, match="drops out of the statement"):
+            stated(claim, **ranges)
+
+
+def from_a_table(key):
+    try:
+        return {50: 7}[key]
+    except (KeyError, ValueError):
+        return 1
+
+
+def test_a_refusal_that_the_function_catches_still_counts():
+    def in_steps(m, times):
+        last = repeat(lambda k, s: (from_a_table(k) * s,), (x,), times=times)
+        return sup_error(Network([x], last), on=UNIT) <= 1 + 1 / m
+
+    for claim in (lambda m: from_a_table(m) <= 1 + 1 / m, lambda m: in_steps(m, m)):
+        with pytest.raises(InputError, match="cannot be a key"):
+            stated(claim)
+    assert prove(stated(lambda m: in_steps(m, 50))).status == "refuted"
+
+
+def with_a_long_loop(m, weight):
+    last = repeat(lambda k, s: (relu(s),), (weight * x,), times=m + 10**8)
+    return sup_error(Network([x], last), on=UNIT) <= 1
+
+
+def with_many_layers(m, weight):
+    last = [([[weight]], [0], "identity")]
+    family = Repeated(block=[([[1]], [0])], last=last, over="k = 1..n")
+    return sup_error(family(m + 10**8), on=UNIT) <= 1
+
+
+def with_many_inputs(m, weight):
+    net = fold(Network([x, y], [weight * x + y]), m)
+    return sup_error(net, fold("x + y", m), on=hypercube(m)) <= 0
+
+
+@pytest.mark.parametrize("claim", [with_a_long_loop, with_many_layers, with_many_inputs])
+def test_symbols_are_compared_with_numbers_though_no_member_can_be_built(claim):
+    assert prove(stated(lambda m: claim(m, 1), m=Whole(10**8)))
+    with pytest.raises(InputError, match="states something else"):
+        stated(lambda m: claim(m, 1 + isinstance(m, int)), m=Whole(10**8))
+
+
+def test_a_function_that_cannot_be_run_on_numbers_is_refused():
+    with pytest.raises(InputError, match="no member is small enough"):
+        stated(lambda m: with_many_inputs(m + 10**8, 1))
+
+
+def test_a_pasted_parameter_is_not_taken_for_a_variable_of_its_name():
+    def claim(r, y):
+        count, total = r // 100 + 1, Network([x, other], [x + other])
+        return sup_error(fold(total, count), fold(f"x + {y}", count), on=hypercube(count)) <= 0
+
+    other = y
+    with pytest.raises(InputError, match="names both a parameter or index and a variable"):
+        stated(claim, r=Whole(1), y=Real(0, 1))
+
+
+def test_a_parameter_may_be_pasted_into_a_target_a_bound_and_an_operand():
+    def claim(m):
+        yield sup_error(Network([x], [m * x]), f"{m}*x^2", on=UNIT) <= f"{m}/4"
+        yield m <= f"{m + 1}^2"
+
+    assert prove(stated(claim))
+
+
+def test_a_member_is_the_network_that_the_function_builds():
+    def claim(m):
+        units = activation("log(1 + exp(z))")(m * x) + activate("leaky_relu", x, slope="1/3")
+        return sup_error(Network([x], [units]), on=UNIT) <= 2 * m
+
+    assert stated(claim).at(m=30).problem.network == claim(30).problem.network
+
+
+def test_a_refutation_needs_a_member_that_the_function_states():
+    def claim(n):
+        within = 1 - n / 50
+        return sup_error(any_network("x", on=UNIT, within=within), x, on=UNIT) <= within
+
+    with pytest.raises(InputError, match="within: it must not be negative"):
+        prove(stated(claim, n=Whole(0)))

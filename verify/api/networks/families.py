@@ -6,11 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
-from verify.api.notation.numbers import to_formula
 from verify.api.notation.parameters import setting
 from verify.api.statements.provenance import provenance_of
 from verify.api.statements.statement import Comparable, Statement
-from verify.api.statements.symbols import General, Symbolic, joined
+from verify.api.statements.symbols import General, Symbolic, formula_in, joined
 from verify.kernel.errors import InputError, located
 from verify.kernel.families.family import Error, Parameter, Size, Theorem, describe_parameters
 
@@ -38,8 +37,7 @@ class OfEveryMember(Comparable):
             if isinstance(bound, Symbolic):
                 formula, parameters = bound.formula, joined(self.parameters, bound.parameters)
             else:
-                names = [each.name for each in self.parameters]
-                formula, parameters = to_formula(bound, names, varying=True), self.parameters
+                formula, parameters = formula_in(bound, self.parameters), self.parameters
         theorem = Theorem(parameters, self.subject, relation, formula)
         return General(theorem, self.concrete, provenance_of(bound))
 

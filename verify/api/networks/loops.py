@@ -10,12 +10,12 @@ from verify.api.networks.builder import Expression, Input, Node, as_expression, 
 from verify.api.networks.programs import Names, relabelled, to_block
 from verify.api.notation.domains import comparisons
 from verify.api.notation.numbers import to_formula, to_list, to_whole
-from verify.api.notation.parameters import Setting, setting, within
+from verify.api.notation.parameters import Setting, on_symbols, setting, steps_to_make, within
 from verify.api.statements.exact import count
 from verify.api.statements.symbols import Symbolic
 from verify.kernel import limits
 from verify.kernel.errors import InputError, TooLarge, located, quoted
-from verify.kernel.families.family import Block, Loop
+from verify.kernel.families.family import Block, Loop, Parameter
 from verify.kernel.formula import ONE, Formula, Variable, call, substitute, variables_of
 
 Step = Callable[..., Any]
@@ -79,14 +79,18 @@ def _traced(
 ) -> list[Expression]:
     # In an invariant, the first value of a state s would hide a parameter s_0.
     wishes, names = _wishes(step, len(state)), Names(n.removesuffix("_0") for n in setting().values)
-    # In an activation, such an index would pass for the argument or the slope.
-    stem = "k" if wishes[0].lstrip("_") in ("z", "slope") else wishes[0]
+    # In a formula, such an index would pass for an activation's argument or slope, or for exp(1).
+    stem = "k" if wishes[0].lstrip("_") in ("z", "slope", "e") else wishes[0]
     index, *own = map(names.like, (stem, *wishes[1:]))
     nodes: dict[Node, str] = {Input(0, name): name for name in own}
     inner = _with_index(wishes[0], Variable(index))
+    inner = inner._replace(
+        values={**inner.values, index: Variable(index)},
+        indices=(*inner.indices, Parameter(index, whole=True, low=ONE, high=times)),
+    )
 
     def run() -> tuple[Block, list[Node]]:
-        with within(inner._replace(values={**inner.values, index: Variable(index)})), own_units():
+        with on_symbols(inner), own_units():
             given = [Expression({node: ONE}) for node in nodes]
             after = _stepped(step, Symbolic(Variable(index), inner.parameters), given)
             return to_block(nodes, after, since=min(node.serial for node in nodes))
@@ -136,7 +140,7 @@ def repeat(
     if not values:
         raise InputError("the state needs at least one value")
     with located("times"):
-        number = to_formula(times, (), varying=True)
+        number = steps_to_make(to_formula(times, (), varying=True))
     if variables_of(number):
         return tuple(_traced(step, values, number, conditions))
     if (last := to_whole(number, "times", 0)) > limits.UNITS:

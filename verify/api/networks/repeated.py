@@ -17,11 +17,11 @@ from verify.api.networks.members import net_of
 from verify.api.networks.network import Network
 from verify.api.notation.names import split_names
 from verify.api.notation.numbers import to_formula, to_list
-from verify.api.notation.parameters import Setting, setting, within
+from verify.api.notation.parameters import Setting, setting, steps_to_make, within
 from verify.api.statements.symbols import Symbolic
 from verify.kernel.errors import Inapplicable, InputError, located, quoted
 from verify.kernel.families.case import declare_parameters
-from verify.kernel.families.family import Block, Loop, Parameter
+from verify.kernel.families.family import Block, Line, Loop, Parameter
 from verify.kernel.families.members import block_with
 from verify.kernel.fields import choice
 from verify.kernel.formula import ZERO, Formula, Variable, call, substitute, variables_of
@@ -70,6 +70,10 @@ def _range(over: str) -> tuple[str, int, str, int]:
     raise InputError(f'over: expected a range such as "k = 2..m+1", found {quoted(over)}')
 
 
+def _in_brief(line: Line) -> Line:
+    return replace(line, count=steps_to_make(line.count)) if isinstance(line, Loop) else line
+
+
 class Repeated(Network):
     """The networks `first`, then `block` for each index in the range `over`, then `last`.
 
@@ -111,6 +115,8 @@ class Repeated(Network):
 
     def __call__(self, value: Any) -> Network:  # type: ignore[override]
         (name, _, least, *_), program = self.parameters[0], self.program
+        if setting().is_brief:
+            program = program._replace(lines=tuple(map(_in_brief, program.lines)))
         if isinstance(value, Symbolic):
             space, symbols = declare_parameters(value.parameters, lambda: None)
             if not variables_of(value.formula) <= symbols.keys() & setting().values.keys() or not (

@@ -13,8 +13,17 @@ from gmpy2 import mpq
 from verify.api.notation.parameters import setting
 from verify.api.notation.texts import require_as_meant
 from verify.kernel.errors import InputError, located, quoted
-from verify.kernel.formula import ZERO, Call, Formula, Real, Variable, substitute, variables_of
-from verify.kernel.parser import parse_formula
+from verify.kernel.formula import (
+    ZERO,
+    Call,
+    Formula,
+    Real,
+    Variable,
+    may_be_undefined,
+    substitute,
+    variables_of,
+)
+from verify.kernel.parser import NAME, parse_formula
 from verify.kernel.reals import compare, simplified
 
 T = TypeVar("T")
@@ -50,13 +59,10 @@ def to_formula(value: object, variables: Collection[str], *, varying: bool = Fal
     if isinstance(formula := getattr(value, "formula", None), mpq | Call | Variable):
         if unknown := variables_of(formula) - {*named, *variables}:
             raise InputError(f"{min(unknown)} is a symbol, but no parameter of a @theorem here")
-        if twice := variables_of(formula) & setting().values.keys() & set(variables):
-            raise InputError(
-                f"{min(twice)} names both a parameter or index and a variable of this formula; "
-                "rename one"
-            )
-    elif named and isinstance(value, str):
+        _require_apart(variables_of(formula), variables)
+    elif setting().values and isinstance(value, str):
         require_as_meant(value)
+        _require_no_capture(value, variables)
         formula = parse_formula(value, [*variables, *named])
         if twice := variables_of(formula) & named.keys() & setting().hidden:
             raise InputError(
@@ -69,7 +75,24 @@ def to_formula(value: object, variables: Collection[str], *, varying: bool = Fal
         formula = _to_formula(value, variables)
     if named and not varying and (used := variables_of(formula) & named.keys()):
         raise InputError(f"a number is needed here, but {min(used)} stands for all its values")
+    if (log := setting().log) and may_be_undefined(formula):
+        log.partial[formula, (*setting().parameters, *setting().indices)] = None
     return formula
+
+
+def _require_apart(symbols: Iterable[str], variables: Collection[str]) -> None:
+    if twice := (setting().values.keys() & symbols) & set(variables):
+        raise InputError(
+            f"{min(twice)} names both a parameter or index and a variable of this formula; "
+            "rename one"
+        )
+
+
+def _require_no_capture(text: str, variables: Collection[str]) -> None:
+    """A symbol that was pasted into the text must not pass for one of its variables."""
+    for pasted in log.pasted if (log := setting().log) else ():
+        if pasted in text:
+            _require_apart(NAME.findall(pasted), variables)
 
 
 def _to_formula(value: object, variables: Collection[str]) -> Formula:

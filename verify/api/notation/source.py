@@ -87,6 +87,10 @@ def code_of(frame: FrameType) -> Code | None:
     return _known[id(code)][1]
 
 
+def is_users(frame: FrameType) -> bool:
+    return code_of(frame) is not None and _INSTALLED not in frame.f_code.co_filename
+
+
 def stack() -> Iterator[FrameType]:
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:

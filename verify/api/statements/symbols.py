@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from numbers import Integral, Number
@@ -33,10 +33,13 @@ _OPPOSITES = {"<=": ">", "<": ">=", ">=": "<", ">": "<=", "==": "!=", "!=": "=="
 
 
 def refuse_to_steer(what: str) -> NoReturn:
-    raise InputError(
+    error = InputError(
         f"a parameter stands for all its values, so it cannot be {what}; "
         "loop with repeat(step, state, times=...), and state cases as theorems of their own"
     )
+    if log := setting().log:
+        log.refusals.append(error)
+    raise error
 
 
 def joined(*lists: Sequence[Parameter]) -> tuple[Parameter, ...]:
@@ -45,6 +48,12 @@ def joined(*lists: Sequence[Parameter]) -> tuple[Parameter, ...]:
         if known.setdefault(each.name, each) != each:
             raise InputError("two symbols have the same name but different ranges")
     return tuple(known.values())
+
+
+def formula_in(value: object, parameters: Sequence[Parameter]) -> Formula:
+    """It may name these `parameters`, beside those of the theorem that is being stated."""
+    own = [each.name for each in parameters if each not in setting().parameters]
+    return to_formula(value, own, varying=True)
 
 
 @dataclass(eq=False, repr=False)
@@ -67,9 +76,7 @@ class General(Statement):
         verdict = decide(self.theorem, lambda t, o: self.concrete(t).decide(o), options)
         return verdict if self.provenance is MEASURE else self.provenance.noted_in(verdict)
 
-    def at(self, **parameters: Any) -> Statement:
-        from verify.search.families.samples import theorem_with
-
+    def values_of(self, parameters: Mapping[str, object]) -> dict[str, Real]:
         names = [each.name for each in self.theorem.parameters]
         if unknown := parameters.keys() - set(names):
             raise InputError(f"{min(unknown)} is none of the parameters: {', '.join(names)}")
@@ -77,7 +84,12 @@ class General(Statement):
         for name, value in parameters.items():
             with located(name):
                 values[name] = to_real(value)
-        theorem = theorem_with(self.theorem, values)
+        return values
+
+    def at(self, **parameters: Any) -> Statement:
+        from verify.search.families.samples import theorem_with
+
+        theorem = theorem_with(self.theorem, self.values_of(parameters))
         if theorem.parameters or theorem.oracles:
             return General(theorem, self.concrete, self.provenance)
         return self.concrete(theorem)
@@ -133,9 +145,7 @@ class Symbolic(Comparable):
     def beside(self, other: object) -> tuple[Formula, tuple[Parameter, ...]]:
         if isinstance(other, Symbolic):
             return other.formula, joined(self.parameters, other.parameters)
-        return to_formula(
-            other, [each.name for each in self.parameters], varying=True
-        ), self.parameters
+        return formula_in(other, self.parameters), self.parameters
 
     def _compared(self, relation: str, bound: object) -> Statement:
         if isinstance(bound, Comparable) and not isinstance(bound, Symbolic | Exact):
@@ -145,8 +155,12 @@ class Symbolic(Comparable):
         return General(theorem, of_numbers, self.provenance.joined(provenance_of(bound)))
 
     def __repr__(self) -> str:
-        """In brackets, so that it stays one operand inside the text of a formula."""
-        return str(self.formula) if isinstance(self.formula, Variable) else f"({self.formula})"
+        """In brackets, so that it stays one operand inside the text of a formula, and is known
+        there again."""
+        if log := setting().log:
+            log.pasted.add(f"({self.formula})")
+        is_bare = log is None and isinstance(self.formula, Variable)
+        return str(self.formula) if is_bare else f"({self.formula})"
 
     def __bool__(self) -> bool:
         refuse_to_steer("a truth value")
