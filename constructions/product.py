@@ -88,6 +88,12 @@ def stated_error(r: int, m: int) -> Statement:
     return _error(r, m) <= r * r * Fraction(1, 2) ** m
 
 
+@theorem(r=Whole(1), m=Whole(1), source=OURS, covers=lectures.TAYLOR.step)
+def depth(r: int, m: int) -> Statement:
+    """Our network for the product of `r` numbers has at most `(m + 4)*ceil(log2(r))` layers."""
+    return product(r, m).depth <= "(m + 4)*ceil(log2(r))"
+
+
 @claim(r=(2, 3, 5, 7, 16), m=(1, 5), source=OURS, covers=lectures.TAYLOR.step)
 def size(r: int, m: int) -> Iterator[Statement]:
     """The product network has `(m + 4)*ceil(log2(r))` layers, a width of at most `6*r`, and

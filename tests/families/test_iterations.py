@@ -50,6 +50,48 @@ def interpolation(n, delta):
     return sup_error(iterated(step, 0, n + 1), "sin(x)", on=UNIT)
 
 
+def by_ramps(n, delta):
+    def step(k, s):
+        rise = exact("e") ** (k / n) - exact("e") ** ((k - 1) / n)
+        return s + n * rise * (relu(x - (k - 1) / n) - relu(x - k / n))
+
+    return sup_error(iterated(step, 1, n), "exp(x)", on=UNIT)
+
+
+def cubic_by_hats(n, delta):
+    def step(k, s):
+        return s + ((k - 1) / n) ** 3 * relu(1 - abs(n * x - (k - 1)))
+
+    return sup_error(iterated(step, 0, n + 1), "x^3", on=UNIT)
+
+
+def leaky(n, delta):
+    slope = Fraction(1, 3) + delta
+    return sup_error(
+        iterated(lambda k, z: relu(z) - relu(-z) * slope, x, n), relu(x), on=Box(x=(-1, 1))
+    )
+
+
+def square_far_out(n, delta):
+    def step(k, t, s):
+        hat = 2 * relu(t) - 4 * relu(t - Fraction(1, 2)) + 2 * relu(t - 1)
+        return hat, s - hat / 4**k
+
+    network = Network([x], repeat(step, (x, x), times=n)[1:])
+    return sup_error(network, "min(relu(x)^2, x)", on=Box(x=("-inf", "inf")))
+
+
+def series(n, delta):
+    def summed(times):
+        def step(k, term, s):
+            return times(x, term) / k, s + times(x, term) / k
+
+        return Network([x], repeat(step, (1, 1), times=n)[1:])
+
+    near = any_network("x*y", on=Box(x=(-2, 2), y=(-2, 2)), within=delta / n)
+    return sup_error(summed(near), summed(lambda a, b: a * b), on=UNIT)
+
+
 @pytest.mark.parametrize(
     ("error", "bound", "too_small"),
     [
@@ -58,6 +100,11 @@ def interpolation(n, delta):
         (bisection, "2^-(n + 1)", "0.999*2^-(n + 1)"),
         (euler, "1/n", "1/(6*n)"),
         (interpolation, "1/(8*n^2)", "1/(10*n^2)"),
+        (by_ramps, "3/(8*n^2)", "1/(3*n^2)"),
+        (cubic_by_hats, "3/(4*n^2)", "0.74/n^2"),
+        (leaky, "(1/3 + delta)^n", "0.999*(1/3 + delta)^n"),
+        (square_far_out, "4^-(n + 1)", "0.999*4^-(n + 1)"),
+        (series, "n*delta", "0.999*delta"),
     ],
 )
 def test_a_rate_of_convergence(error, bound, too_small):
@@ -67,6 +114,15 @@ def test_a_rate_of_convergence(error, bound, too_small):
     verdict.document["claim"]["bound"] = too_small
     with pytest.raises(Rejected, match=r"the conclusion fails|not shown"):
         check_certificate(verdict.document)
+
+
+@pytest.mark.parametrize("change", [lambda each: each[1:] + each[:1], lambda each: each[:1]])
+def test_each_cell_needs_its_own_invariants(change):
+    document = prove(stated(lambda n: square_far_out(n, 0) <= "4^-(n + 1)", n=Whole(1))).document
+    (step,) = document["proof"]
+    step["invariants"] = change(step["invariants"])
+    with pytest.raises(Rejected):
+        check_certificate(document)
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,21 @@
 from fractions import Fraction
 
 import pytest
-from sample_theorems import UNIT, by_proof_alone, interpolant, stated, x
+from sample_theorems import UNIT, by_proof_alone, interpolant, square, stated, x
 
-from verify import Network, Real, Whole, exact, l2_error, linear_pieces, relu, repeat
+from verify import (
+    Network,
+    Real,
+    Whole,
+    exact,
+    fold,
+    inputs,
+    l2_error,
+    linear_pieces,
+    prove,
+    relu,
+    repeat,
+)
 from verify.kernel.certificate import check_certificate
 from verify.kernel.errors import Rejected
 
@@ -75,3 +87,25 @@ def test_the_pieces_of_cells_may_join():
     document["claim"]["relation"] = "=="
     with pytest.raises(Rejected):
         check_certificate(document)
+
+
+@pytest.mark.parametrize(
+    ("shape", "bound", "too_small"),
+    [("tree", "m + 2*ceil(log2(r))", "m + 2*log2(r)"), ("chain", "m + 2*r - 2", "m + 2*r - 3")],
+)
+def test_the_depth_of_a_fold(shape, bound, too_small):
+    def depth(r, m):
+        a, b = inputs("a b")
+        return fold(
+            Network([a, b], [relu(relu(a - b) - 1) + b]), r, each=square(m), shape=shape
+        ).depth
+
+    document = by_proof_alone(
+        stated(lambda r, m: depth(r, m) <= bound, r=Whole(1), m=Whole(1))
+    ).document
+    assert check_certificate(document)
+    document["claim"]["bound"] = too_small
+    with pytest.raises(Rejected, match="do not show"):
+        check_certificate(document)
+    false = stated(lambda r, m: depth(r, m) <= too_small, r=Whole(1), m=Whole(1))
+    assert prove(false).status == "refuted"

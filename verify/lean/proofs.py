@@ -137,6 +137,8 @@ class Proof:
             return space.script.text(f"exact {space.prove(claim, 'the inequality').proof}")
         rule = "attain" if clause.points == "some" else "enclose"
         step = next((each for each in steps if each["rule"] == rule), {})
+        if isinstance(step.get("invariants"), list):
+            raise NotCovered("a proof with other invariants in each part of the domain")
         invariants = {k: read_invariant(x) for k, x in step.get("invariants", {}).items()}
 
         def attempt(write: Callable[..., str], *more: Any) -> str:

@@ -1,16 +1,17 @@
 """`fold`: a network whose number of inputs may be a parameter."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NoReturn, cast
 
 from verify.api.networks.builder import inputs
-from verify.api.networks.network import Network
+from verify.api.networks.families import OfEveryMember, parameters_beside
+from verify.api.networks.network import Network, size_of_member
 from verify.api.networks.programs import Names, block_of_net, with_inputs
 from verify.api.notation.numbers import to_formula, to_whole
 from verify.kernel import limits
 from verify.kernel.errors import InputError, TooLarge, located
-from verify.kernel.families.family import Block, Fold, Use
+from verify.kernel.families.family import Block, Fold, Size, Use
 from verify.kernel.families.members import joined_up
 from verify.kernel.fields import choice
 from verify.kernel.formula import Formula, Variable, substitute, variables_of
@@ -18,10 +19,23 @@ from verify.kernel.formula import Formula, Variable, substitute, variables_of
 
 @dataclass(frozen=True)
 class Folded:
-    """For any number of inputs. Its error on a `hypercube` can be stated."""
+    """For any number of inputs. Its depth, and its error on a `hypercube`, can be stated."""
 
     block: Block
     count: Formula
+
+    @property
+    def depth(self) -> OfEveryMember:
+        block, (leaf, joins) = self.block, cast("Sequence[Use]", self.block.lines)
+        if not leaf.body.lines:  # it adds no layer
+            block = block._replace(lines=(replace(joins, arguments=leaf.arguments),))
+        return OfEveryMember(parameters_beside(()), Size(block, "depth"), size_of_member)
+
+    @property
+    def width(self) -> NoReturn:
+        raise InputError("for any number of inputs, the depth is the only size that can be stated")
+
+    units = nonzero_parameters = largest_parameter = width
 
 
 def numbered(count: object) -> list[str]:

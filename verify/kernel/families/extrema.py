@@ -71,13 +71,11 @@ def enclose_cell(case: Case, cell: Cell, invariants: Invariants, *, strict: bool
 
 def check_enclose(case: Case, step: Json) -> frozenset[int]:
     fields(step, "enclose", "rule cells", "invariants strict")
-    norm, invariants, strict = (
-        supremum_norm(case),
-        given_invariants(step),
-        step.get("strict") is True,
-    )
-    for cell in case.cells(step, is_solid=1 in norm.orders):
-        enclose_cell(case, cell, invariants, strict=strict)
+    norm, strict = supremum_norm(case), step.get("strict") is True
+    cells, written = list(case.cells(step, is_solid=1 in norm.orders)), step.get("invariants", {})
+    each = written if isinstance(written, list) else [written] * len(cells)
+    for cell, own in zip(cells, items(each, "invariants", len(cells))):
+        enclose_cell(case, cell, given_invariants({"invariants": own}), strict=strict)
     return _possible(norm, -1, strict=strict)
 
 

@@ -270,7 +270,9 @@ class Theorem(NamedTuple):
     def only_rule(self) -> str:
         """The one rule that can read it, if it has lines that the others would take for less."""
         kinds = {type(use) for block in self.blocks for use in block.uses()}
-        return "fold" if Fold in kinds else "outliers" if kinds & {Lipschitz, Patchy} else ""
+        if Fold in kinds:
+            return "size" if isinstance(self.subject, Size) else "fold"
+        return "outliers" if kinds & {Lipschitz, Patchy} else ""
 
     def __str__(self) -> str:
         every = [describe_parameters(self.parameters)] if self.parameters else []

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.families.cells import Scope
-from verify.kernel.families.family import Block, Loop, Oracle, Unit, Use
+from verify.kernel.families.family import Block, Fold, Loop, Oracle, Unit, Use
 from verify.kernel.families.nodes import Node, Nodes
 from verify.kernel.families.sums import NOTHING, UNITY, Sum
 from verify.kernel.families.symbols import Symbol, closed
@@ -63,6 +63,8 @@ class Layers(Nodes):
                 values[line.name] = self._unit(line.activation, arguments, scope, drawing, maker)
             elif isinstance(line, Oracle):
                 raise Inapplicable("an any_network has no size")
+            elif isinstance(line, Fold):
+                raise Rejected("a fold is the last line of a network")
             else:
                 run = self._loop if isinstance(line, Loop) else self._use
                 values |= dict(zip(line.names, run(line, arguments, scope, drawing)))  # type: ignore[arg-type]

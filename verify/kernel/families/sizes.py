@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 from typing import NamedTuple
 
-from verify.kernel.errors import Inapplicable
+from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.families.case import Case
 from verify.kernel.families.family import Size
+from verify.kernel.families.folds import folded
 from verify.kernel.families.layers import Drawing, Layers, Reader
 from verify.kernel.families.sums import NOTHING, UNITY, Sum
 from verify.kernel.fields import Json, fields
@@ -160,10 +161,31 @@ def _largest(case: Case, weights: Sequence[Sum], *, is_exact: bool) -> frozenset
     return above.intersection(*(case.signs(low=w - bound, high=None) for w in candidates))
 
 
+def _depth_of_fold(case: Case, size: Size) -> Sum:
+    """From above. A tree has ceil(log2(count)) rounds of steps, and a chain count - 1."""
+    (leaf, fold), space = folded(size.network), case.space
+    if size.kind != "depth":
+        raise Inapplicable("of a fold, only the depth is bounded")
+    if not space.is_whole(count := space.formula(fold.count, case.scope)):
+        raise Rejected(f"the count {fold.count} is not shown to be a whole number")
+    space.require(count - 1, "a fold may have no input")
+    layers = Layers(space)
+    first, each = (
+        layers.network(block, layers.inputs(len(block.inputs)), case.scope, Drawing())[1]
+        for block in (leaf, fold.body)
+    )
+    rounds = count - 1 if fold.is_chain else space.function("ceil", space.function("log2", count))
+    return first + each * rounds
+
+
 def check_size(case: Case, step: Json) -> frozenset[int]:
     fields(step, "size", "rule")
     if not isinstance(size := case.theorem.subject, Size):
         raise Inapplicable("the rule size is for sizes")
+    if case.theorem.only_rule == "size":
+        most = _depth_of_fold(case, size)
+        case.note(f"{size} <= {case.space.formula_of(most)}")
+        return case.signs(low=None, high=most - case.bound(case.space))
     space, kind, is_exact = case.space, size.kind, size.network.layers is not None
     layers, drawing = Layers(space), Drawing()
     inputs = layers.inputs(len(size.network.inputs))

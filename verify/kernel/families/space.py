@@ -263,6 +263,8 @@ class Space(Bounds, Algebra[Sum]):
                 return self.reduced(self.function("sqrt", base) ** int(2 * number))
             if number.denominator == 1:
                 return self.reduced(base ** int(number))
+        elif base == self.atoms.get(("e",)):
+            return self.function("exp", exponent)
         elif (plain := self._without_logarithms(base, exponent)) is not None:
             return plain
         elif self.is_fixed(exponent) and all(self.symbols[n].whole for n in exponent.names):

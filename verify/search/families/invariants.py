@@ -82,8 +82,9 @@ class Finder:
 
     slopes: invariants bound the slopes too. unrolls: loops of a fixed count have none. follows:
     each unit is taken to stay on the side on which it starts. peels: invariants stop before the
-    last step. related: the theorem's loops, of which each is to continue a shorter one, or run
-    beside another. conjecture: what to take for the invariant of one loop.
+    last step. skips: they start after the first. related: the theorem's loops, of which each is to
+    continue a shorter one, or run beside another. conjecture: what to take for the invariant of one
+    loop.
     """
 
     effort: Effort
@@ -91,6 +92,7 @@ class Finder:
     unrolls: bool = False
     follows: bool = False
     peels: bool = False
+    skips: bool = False
     related: Sequence[Loop] = ()
     conjecture: Conjecture | None = None
     checks: bool = True
@@ -120,7 +122,7 @@ class Finder:
             return None
         self.has_short |= count is not None and count < max(FIRST_STEPS)
         if path not in self.found:
-            first, hints = self._conjectured(path)
+            first, hints = ("1", ()) if self.skips else self._conjectured(path)
             after, beside = first or cut_of(visit) or self._shorter(visit), self._partner(visit)
             visit = visit.after(after) if after else visit.beside(beside) if beside else visit
             coordinates = [] if after and visit.count == UNITY else self._coordinates(visit, hints)

@@ -29,11 +29,34 @@ def magnitude(sketch: Sketch, f: Sum) -> Sum:
     return -sketch.space.least([ends[0], ends[1]])
 
 
+def _telescoped(sketch: Sketch, factor: Sum, added: Sum) -> tuple[Sum, Sum]:
+    """(p, rest) with added(k) = p(k + 1) - factor*p(k) + rest(k). Terms with f(k + 1) are moved to
+    f(k), where they may cancel, as the differences of an interpolated function do."""
+    space, k, particular = sketch.space, sketch.k, NOTHING
+
+    def follows(f: Sum, values: Sequence[Sum]) -> bool:
+        with suppress(Rejected):  # sqrt(k - 1) may not exist
+            return any(sketch.at(f, k - j) in values for j in (1, 2))
+        return False
+
+    for _ in range(_MOST_TERMS):
+        values = [Sum.symbol(name) for name in sorted(added.names) if space.symbols[name].op]
+        later = (f for f in values if k.names <= space.sources(f) and follows(f, values))
+        if (f := next(later, None)) is None:
+            break
+        terms = added - added.replaced(min(f.names), NOTHING)
+        earlier = sketch.at(terms, k - 1)
+        particular, added = particular + earlier, added - terms + factor * earlier
+    return particular, added
+
+
 def solved(sketch: Sketch, factor: Sum, added: Sum, start: Sum) -> Sum:
-    """s(k), where s(0) = start and s(k + 1) = factor*s(k) + added(k), a sum of c * k^p * b^k."""
-    space, k, (name,), particular = sketch.space, sketch.k, sketch.k.names, NOTHING
+    """s(k), where s(0) = start and s(k + 1) = factor*s(k) + added(k). That is a sum of terms
+    c * k^p * b^k, and of others that telescope."""
+    space, k, (name,) = sketch.space, sketch.k, sketch.k.names
     if name in space.sources(factor):
         raise Inapplicable("the factor of a recurrence changes from step to step")
+    particular, added = _telescoped(sketch, factor, added)
     for _ in range(_MOST_TERMS):
         if not added:
             return particular + space.power(factor, k) * (start - sketch.at(particular, NOTHING))
@@ -63,6 +86,13 @@ def solved(sketch: Sketch, factor: Sum, added: Sum, start: Sum) -> Sum:
 def growth(sketch: Sketch, factor: Sum, added: Sum, start: Sum) -> Sum:
     """At least the solution, where all three are at least 0."""
     space, k = sketch.space, sketch.k
+
+    def at_most(f: Sum) -> Sum:
+        """Its first value, if it never passes that."""
+        return first if space.holds((first := sketch.at(f, NOTHING)) - f) else f
+
+    if k.names & space.sources(factor) and space.extent(factor)[1] == math.inf:
+        factor = at_most(factor)
     if k.names & space.sources(factor):
         if isinstance(most := space.extent(factor)[1], float):
             raise Inapplicable("the factor of a recurrence has no bound")
@@ -70,6 +100,7 @@ def growth(sketch: Sketch, factor: Sum, added: Sum, start: Sum) -> Sum:
     try:
         return solved(sketch, factor, added, start) if factor else added + start
     except Rejected:  # the factor may be 1
+        added = at_most(added)
         return (start + k * added) * (space.power(factor, k) if space.holds(factor - 1) else UNITY)
 
 

@@ -4,18 +4,20 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 from verify.kernel.errors import Inapplicable, Rejected, TooLarge
 from verify.kernel.families.case import Case, Cell, Invariants
 from verify.kernel.families.cells import split
 from verify.kernel.families.extrema import enclose_cell, supremum_norm
-from verify.kernel.families.family import Error, Piece, Size, Theorem
+from verify.kernel.families.family import Error, Loop, Piece, Size, Theorem
 from verify.kernel.families.grid import on_one_cell
 from verify.kernel.families.integrals import by_its_supremum, integrate_cell
 from verify.kernel.families.kinks import count_cell
 from verify.kernel.families.members import problem_of
 from verify.kernel.families.rule import certified, check_empty, possible_signs
 from verify.kernel.families.space import Space
+from verify.kernel.families.symbols import Notes
 from verify.kernel.fields import Json
 from verify.kernel.formula import variables_of
 from verify.kernel.functions import INFINITY
@@ -32,7 +34,7 @@ from verify.search.families.witnesses import find_witness
 from verify.search.options import Options
 from verify.search.solve import settle
 
-_CELL_HALVINGS, _CONJECTURE_SPLITS = 3, 40
+_CELL_HALVINGS, _CONJECTURE_SPLITS, _REGION_SPLITS = 3, 40, 8
 
 # Each returns steps, and raises Rejected if the case is not for it or it gives up.
 Engine = Callable[[Case, Effort, Options], list[Json]]
@@ -174,6 +176,36 @@ def by_conjecture(case: Case, effort: Effort, options: Options) -> list[Json]:
     raise Inapplicable("the theorem is no invariant of its loop")
 
 
+def by_regions(case: Case, effort: Effort, options: Options) -> list[Json]:
+    """A loop may act differently in different parts of the domain, as a sawtooth does outside
+    [0, 1]. So each cell gets invariants of its own, if need be after a first step."""
+    norm, relation = supremum_norm(case), case.theorem.relation
+    loops = (use for b in case.theorem.blocks for use in b.uses() if isinstance(use, Loop))
+    if relation not in ("==", ("<=", ">=")[norm.is_infimum]) or not any(loops):
+        raise Inapplicable("there is no loop, or no bound from above")
+    if case.nesting and not effort.halvings:
+        raise Inapplicable("the quick try leaves this to the whole case")
+    own, found = Effort(_REGION_SPLITS, 0), list[Json]()
+    case.space.notes = Notes()  # what is in doubt here says nothing about the parameters
+
+    def tree(piece: Piece) -> object:
+        space, inputs = case.start(piece, is_solid=1 in norm.orders)
+
+        def leaf(cell: Space) -> None:
+            for skips, follows in product((False, True), repeat=2):
+                finder = Finder(Effort(_REGION_SPLITS, 0), follows=follows, skips=skips)
+                with suppress(Rejected):
+                    enclose_cell(case, Cell(cell.copy(), inputs), finder, strict=False)
+                    found.append(finder.written().get("invariants", {}))
+                    return
+            raise Inapplicable("no invariant serves on a cell")
+
+        return Splitter(inputs, {**case.scope, **inputs}, own).grow(space, leaf)
+
+    step = {"rule": "enclose", "cells": list(map(tree, case.error.domain)), "invariants": found}
+    return [step, *([find_witness(case, effort, strict=False)] if relation == "==" else [])]
+
+
 def by_emptiness(case: Case, effort: Effort, options: Options) -> list[Json]:
     check_empty(case, step := {"rule": "empty"})
     return [step]
@@ -187,11 +219,12 @@ ENGINES: list[Engine] = [
     by_conjecture,
     by_weights,
     by_rescaling,
+    by_regions,
 ]
 
 
 def _steps(case: Case, effort: Effort, options: Options, space: Space) -> list[Json]:
-    if case.theorem.only_rule:
+    if case.theorem.only_rule not in ("", "size"):
         return by_scheme(replace(case, space=space.copy(), outline={}), effort, options)
     failures: list[Rejected] = []
     for engine in ENGINES:

@@ -30,7 +30,7 @@ from verify.kernel.families.space import Space
 from verify.kernel.families.sums import Sum
 from verify.kernel.formula import ONE, ZERO, Call, Formula, Variable, call, variables_of
 from verify.kernel.reals import compare, enclose_real
-from verify.search.families.unfolding import unfolded
+from verify.search.families.unfolding import unfolded, unfolded_block
 
 Values = dict[str, mpq]
 Range = tuple[mpq | None, mpq | None, bool, bool]  # its ends, and whether each is left out
@@ -192,10 +192,12 @@ def theorem_with(theorem: Theorem, values: Mapping[str, Formula]) -> Theorem:
             _require_in_range(each._replace(low=low, high=high), values[each.name])
         else:
             parameters.append(each._replace(low=low, high=high))
+    left = [each.name for each in parameters]
     if isinstance(subject, Error):
-        subject = unfolded(error_with(subject, values), [each.name for each in parameters])
+        subject = unfolded(error_with(subject, values), left)
     elif isinstance(subject, Size):
-        subject = subject._replace(network=block_with(subject.network, values))
+        network = unfolded_block(block_with(subject.network, values), left)
+        subject = subject._replace(network=network)
     else:
         subject = formula_with(subject, values)
     return Theorem(

@@ -17,7 +17,7 @@ from verify.kernel.fields import Json
 from verify.kernel.formula import Variable, substitute
 from verify.search.families.samples import Values
 
-_DEEPEST = 90
+_DEEPEST, _SHARPENINGS = 90, 3
 Doubts = Sequence[tuple[Space, Sum]]
 
 
@@ -135,8 +135,11 @@ class Splitter:
     def _choose(self, space: Space, doubts: Doubts, path: Sequence[Json]) -> Json | None:
         if (node := self._at_kinks(doubts, path)) or not doubts:
             return node
-        where, f = doubts[-1]
-        return self._halved(space, where.sources(where.parts(f).ideal), path)
+        # Where a bound on the error falls short, that comes last, and the error before it.
+        for where, f in doubts[: -2 - (len(path) < _SHARPENINGS) : -1]:
+            if node := self._halved(space, where.sources(where.parts(f).ideal), path):
+                return node
+        return None
 
     def _halved(self, space: Space, names: set[str], path: Sequence[Json]) -> Json | None:
         def times(name: str) -> int:

@@ -6,7 +6,7 @@ from gmpy2 import mpq
 
 from verify.kernel import limits
 from verify.kernel.errors import InputError, TooLarge
-from verify.kernel.families.family import Block, Error, Line, Piece, Use
+from verify.kernel.families.family import Block, Error, Fold, Line, Piece, Use
 from verify.kernel.families.folds import folded
 from verify.kernel.families.members import joined_up
 from verify.kernel.formula import Formula, Variable, substitute
@@ -32,10 +32,7 @@ def _written_out(block: Block, inputs: Sequence[str], taken: Sequence[str]) -> B
     return Block(tuple(inputs), tuple(lines), (output,))
 
 
-def unfolded(error: Error, taken: Sequence[str]) -> Error:
-    """`taken` are the names of the parameters that are left."""
-    if not (error.folds and isinstance(count := error.folds[0].count, mpq)):
-        return error
+def _inputs(count: mpq, taken: Sequence[str]) -> list[str]:
     if count < 1 or count.denominator != 1:
         raise InputError(f"count must be a whole number from 1 up, not {count}")
     if count > limits.FAMILY_LINES // 2:
@@ -43,6 +40,21 @@ def unfolded(error: Error, taken: Sequence[str]) -> Error:
     inputs = [f"x{index}" for index in range(1, int(count) + 1)]
     if clash := set(inputs) & set(taken):
         raise InputError(f"{min(clash)} names both an input and a parameter")
-    network, target = (_written_out(each, inputs, taken) for each in (error.network, error.target))
-    domain = (Piece(error.domain[0].box * len(inputs)),)
-    return error._replace(network=network, target=target, domain=domain)
+    return inputs
+
+
+def unfolded_block(block: Block, taken: Sequence[str]) -> Block:
+    """`taken` are the names of the parameters that are left."""
+    last = block.lines[-1] if block.lines else None
+    if not (isinstance(last, Fold) and isinstance(last.count, mpq)):
+        return block
+    return _written_out(block, _inputs(last.count, taken), taken)
+
+
+def unfolded(error: Error, taken: Sequence[str]) -> Error:
+    if (network := unfolded_block(error.network, taken)) is error.network:
+        return error
+    domain = (Piece(error.domain[0].box * len(network.inputs)),)
+    return error._replace(
+        network=network, target=unfolded_block(error.target, taken), domain=domain
+    )
