@@ -136,6 +136,44 @@ def test_a_conversion_rounds_what_the_file_stores(graph):
     assert "initialiser 'c1'" in prove(float_weights(close_to_x(network), "float16")).reason
 
 
+@pytest.mark.parametrize(
+    "scale",
+    [
+        lambda g: g("Mul", "x", 2049.0),
+        lambda g: g("Mul", "x", g("Constant", value_float=2049.0)),
+        lambda g: g("Mul", "x", g("Cast", 2049, to=SINGLE)),
+        lambda g: g("Scaler", "x", offset=[0.0], scale=[2049.0], domain="ai.onnx.ml"),
+    ],
+)
+def test_a_second_conversion_starts_from_the_first(graph, scale):
+    halved = round_weights(loaded(graph, scale)[1], "float16")
+    assert halved(1) == round_weights(halved, "float32")(1) == 2048
+    claim = sup_error(halved, "2049*x", on=UNIT) <= "1/2"
+    for statement in (float_weights(claim, "float32"), float_run(claim, 40)):
+        assert prove(statement).status == "refuted"
+
+
+@pytest.mark.parametrize("weight", [lambda g: 2049.0, lambda g: g("Mul", 683.0, 3.0)])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_wider_type_keeps_a_weight_that_the_model_narrows(graph, weight, dtype):
+    def scale(g):
+        g("Mul", "x", g("Cast", g("Cast", weight(g), to=HALF), to=SINGLE))
+
+    _, network = loaded(graph, scale)
+    assert network(1) == round_weights(network, dtype)(1) == 2048
+
+
+@pytest.mark.parametrize(("weight", "rounded"), [(2049, 2048), (2**17, None)])
+def test_weights_wider_than_the_inputs_are_rounded_but_run_as_stored(graph, weight, rounded):
+    g = graph(17, "float16", x=[1, 1])
+    g("Mul", g("Cast", "x", to=SINGLE), np.float32(weight))
+    claim = sup_error(network := g.load(), f"{weight}*x", on=UNIT) <= "1/2"
+    assert prove(float_weights(claim, "float16")).status == "refuted"
+    report = float_report(claim, "float16")
+    assert (report.weights.status, report.run.status) == ("refuted", "proved")
+    assert rounded is None or round_weights(network, "float16")(1) == rounded
+
+
 (X,) = inputs("x")
 SAME = Network([X], [X])
 

@@ -12,7 +12,7 @@ from gmpy2 import mpq
 
 from verify.kernel.balls import Extended
 from verify.kernel.errors import InputError, OutOfTime, Rejected
-from verify.kernel.floats.program import require_run
+from verify.kernel.floats.program import require_run, runs_as_stored
 from verify.kernel.floats.rounding import FloatFormat, Overflow
 from verify.kernel.floats.run import RunLedger
 from verify.kernel.formula import Call
@@ -82,10 +82,12 @@ class FloatSearch:
 
     def weights_verdict(self, goal: Goal) -> Verdict:
         """The goal for the rounded weights, in exact arithmetic."""
-        subject = f"weights rounded to {self.form.name}"
-        if self.ledger.rounded is None:
-            return self.ledger.verdict(goal, subject)
-        verdict = solve(self.ledger.rounded, goal, self.options)
+        subject, ledger = f"weights rounded to {self.form.name}", self.ledger
+        if runs_as_stored(ledger.problem.network, self.form):  # perhaps with wider weights
+            ledger = RunLedger(ledger.problem, self.form, self._tick, converted=True)
+        if ledger.rounded is None:
+            return ledger.verdict(goal, subject)
+        verdict = solve(ledger.rounded, goal, self.options)
         return replace(verdict, statement=f"{subject}: {verdict.statement}")
 
     @cached_property
@@ -111,7 +113,7 @@ class FloatSearch:
         require_run(ledger.problem.network, self.form)
         reason = "no run was seen to break the bound, and the bound on rounding errors exceeds it"
         try:
-            self._search(goal, known)
+            self._search(goal, known if known is None or known.problem == ledger.rounded else None)
         except OutOfTime:
             reason = "the time limit was reached"
         if goal.bound is None and isinstance(ledger.upper, mpq):

@@ -17,7 +17,9 @@ def _stored(node: Operation, name: str) -> Tensor:
     if name not in node.attributes:
         raise InputError(f"the attribute {name} is missing")
     values = np.asarray(node.attributes[name])
-    return values if node.result_type is None else rounded(values, node.result_type, strictly=True)
+    for form in (node.conversions or [node.result_type]) if node.result_type else ():
+        values = rounded(values, form, strictly=True)
+    return values
 
 
 def _rows(node: Operation) -> Tensor:

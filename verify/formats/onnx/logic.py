@@ -1,12 +1,12 @@
 """Comparisons, choices and changes of type. A truth value is 0 or 1."""
 
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 from onnx import TensorProto
 
 from verify.formats.float_bits import nonzero
-from verify.formats.onnx.model import numpy_type, rounded
+from verify.formats.onnx.model import FORMAT_OF, numpy_type, rounded
 from verify.formats.onnx.tensors import (
     Operation,
     Operator,
@@ -77,19 +77,24 @@ def _cast(node: Operation) -> Tensor:
     """Constants are converted. Computed values are real numbers, which only a float run rounds."""
     value, source, target = node[0], node.operand_types[0], node.result_type
     before, code = node.operand_codes[0], node.attributes["to"]
+    if node.is_fixed:  # a weight keeps the file's rounding, even if the model is converted later
+        source, target = FORMAT_OF.get(before), FORMAT_OF.get(code)
     if before == code or (source and target and source.is_within(target)):
         return value
     dtype, _ = numpy_type(code), numpy_type(before)
     if value.dtype != object:
         if target is not None:
-            return rounded(value, target)
+            return reduce(rounded, (target, *node.conversions), value)
         if code == TensorProto.BOOL:
             return nonzero(value)
         return value.astype(dtype) if is_whole(value) else as_integers(value, code)
     if node.is_fixed and is_constant(value):
         if target is None:
             return as_integers(value, code)
-        return tensor_of([Scalar({}, target.round(x)) for x in rationals(value)], value.shape)
+        numbers = rationals(value)
+        for form in (target, *node.conversions):
+            numbers = list(map(form.round, numbers))
+        return tensor_of([Scalar({}, x) for x in numbers], value.shape)
     if before == TensorProto.BOOL or (before, code) == (TensorProto.INT32, TensorProto.INT64):
         return value
     if code == TensorProto.BOOL:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -68,12 +69,14 @@ def read_onnx(data: bytes, path: Path) -> Net:
 
 @dataclass(eq=False)
 class OnnxModel:
-    """The `source` of a loaded network. With a `conversion`, all its floats have that type."""
+    """The `source` of a loaded network. Its stored floats have been rounded to each of
+    `conversions` in turn, and all its floats have the last one's type."""
 
     proto: ModelProto
     path: Path
-    conversion: FloatFormat | None = None
+    conversions: tuple[FloatFormat, ...] = ()
     form: FloatFormat = FORMATS["float32"]
+    is_mixed: bool = False
     _programs: dict[FloatFormat, Program] = field(default_factory=dict)
 
     @property
@@ -84,17 +87,18 @@ class OnnxModel:
         units = Units(budget)
         reader = _Reader(self, units)
         net = units.network(reader.outputs(), source=self)
-        self.form = reader.input_types[0]
+        self.form, self.is_mixed = reader.input_types[0], len(reader.float_types) > 1
         return net
 
     def converted(self, form: FloatFormat) -> Net:
-        return OnnxModel(self.proto, self.path, form).network(Budget())
+        return OnnxModel(self.proto, self.path, (*self.conversions, form)).network(Budget())
 
     def program(self, form: FloatFormat) -> Program:
         if form not in self._programs:
             steps = Steps(Budget(_RUN_ALLOWANCE))
-            model = self if form == self.form else replace(self, conversion=form)
-            reader = _Reader(model, steps, is_imagined=form != self.form)
+            is_imagined = form != self.form
+            model = replace(self, conversions=(*self.conversions, form)) if is_imagined else self
+            reader = _Reader(model, steps, is_imagined)
             self._programs[form] = steps.program(reader.outputs())
         return self._programs[form]
 
@@ -108,7 +112,7 @@ class _Value(NamedTuple):
 class _Reader:
     def __init__(self, model: OnnxModel, units: Values, is_imagined: bool = False) -> None:
         self._proto, self._graph, self._folder = model.proto, model.proto.graph, model.path.parent
-        self._conversion, self._own, self._is_imagined = model.conversion, model.form, is_imagined
+        self._conversions, self._own, self._is_imagined = model.conversions, model.form, is_imagined
         self._units, self._budget = units, units.budget
         self._opsets = {"": graph.opset(model.proto, "")}
         self._values: dict[str, _Value] = {}
@@ -134,14 +138,22 @@ class _Reader:
                 raise InputError("the graph has none")
         return outputs
 
+    def _history(self, code: int) -> list[FloatFormat]:
+        """The file's type, and then each that it was converted to; none unless it is a float."""
+        return [FORMAT_OF[code], *self._conversions] if code in FORMAT_OF else []
+
     def _type(self, code: int) -> FloatFormat | None:
-        return FORMAT_OF.get(code) and (self._conversion or FORMAT_OF[code])
+        return self._history(code)[-1] if code in FORMAT_OF else None
+
+    @property
+    def float_types(self) -> set[FloatFormat]:
+        return {form for value in self._values.values() if (form := self._type(value.code))}
 
     def _stored(self, values: Tensor, code: int) -> Tensor:
-        form = self._type(code)
-        if form is None or FORMAT_OF[code].is_within(form):
-            return values
-        return rounded(values, form, strictly=True)
+        for held, form in pairwise(self._history(code)):
+            if not held.is_within(form):
+                values = rounded(values, form, strictly=True)
+        return values
 
     def _read_initialisers(self) -> None:
         if self._graph.sparse_initializer:
@@ -162,7 +174,7 @@ class _Reader:
                 continue
             with located(place := f"input {quoted(value.name)}"):
                 shape, code = graph.input_shape(value), value.type.tensor_type.elem_type
-                self.input_types.append(form := self._conversion or FORMAT_OF[code])
+                self.input_types.append(form := self._history(code)[-1])
                 self._units.begin(place, form)
                 if form != self.input_types[0]:
                     self._units.refuse_run("its type differs from that of the first input")
@@ -219,6 +231,7 @@ class _Reader:
             node.op_type in ("Shape", "Size") or all(value.is_fixed for value in present),
             version,
             len(node.output),
+            self._conversions,
         )
         self._units.begin(place, form := operation.result_type)
         if form and node.op_type not in _MIXING_TYPES and {*operation.operand_types} - {form, None}:

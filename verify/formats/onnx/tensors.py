@@ -59,6 +59,7 @@ class Operation(Algebra[Tensor]):
     is_fixed: bool = False  # no path leads here from an input
     opset: int = 1
     outputs: int = 1
+    conversions: tuple[FloatFormat, ...] = ()  # that the model has been through, in turn
 
     def __getitem__(self, index: int) -> Tensor:
         if (operand := self.optional(index)) is None:

@@ -160,6 +160,10 @@ class Model(Protocol):
     def form(self) -> FloatFormat:
         """That of its inputs."""
 
+    @property
+    def is_mixed(self) -> bool:
+        """Whether it stores or computes floats of another type too."""
+
     def converted(self, form: FloatFormat) -> Net:
         """With every stored number and every operation in `form`."""
 
@@ -177,11 +181,16 @@ def derived_from(*nets: Net) -> Derived | None:
 
 
 def in_format(net: Net, form: FloatFormat) -> Net:
-    """`net` with its parameters rounded: for a model, those that the file stores."""
+    """`net` with its parameters rounded: for a model, all those that it stores."""
     if net.source is None or isinstance(net.source, Derived):
         return replace(round_network(net, form), source=net.source)
     model: Model = net.source
-    return net if form == model.form else model.converted(form)
+    return net if form == model.form and not model.is_mixed else model.converted(form)
+
+
+def runs_as_stored(net: Net, form: FloatFormat) -> bool:
+    """A model that takes inputs in `form` runs in its own types, whatever those are."""
+    return not isinstance(net.source, Derived | None) and net.source.form == form
 
 
 def program_of(net: Net, form: FloatFormat) -> Program:

@@ -16,7 +16,13 @@ from verify.kernel.errors import Contradiction, InputError, Rejected, located
 from verify.kernel.evaluate import Values
 from verify.kernel.floats.drift import IEEE, LIBRARY, Drift, enclose_drift
 from verify.kernel.floats.operations import operation
-from verify.kernel.floats.program import Apply, Program, in_format, program_to_judge
+from verify.kernel.floats.program import (
+    Apply,
+    Program,
+    in_format,
+    program_to_judge,
+    runs_as_stored,
+)
 from verify.kernel.floats.reference import Unsettled, reference_run
 from verify.kernel.floats.rounding import FloatFormat, Overflow
 from verify.kernel.ledger import Entry, Finding, Ledger
@@ -40,18 +46,30 @@ class _Known(Values):
 
 class RunLedger(Ledger):
     """Bounds on the error of the float run. `rounded` is the problem with rounded weights, or
-    None if one overflows."""
+    None if one overflows. If `converted`, a model is first brought to the format throughout."""
 
-    def __init__(self, problem: Problem, form: FloatFormat, tick: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        form: FloatFormat,
+        tick: Callable[[], None],
+        *,
+        converted: bool = False,
+    ) -> None:
         if not problem.is_extremum:
             raise InputError(f"a float run has the norms sup, max and min, not {problem.norm}")
         super().__init__(problem, tick)
         self._form, self._overflow, self._drift = form, "", Drift(INFINITY)
         self._rounded: Problem | None = None
+        self._network = net = problem.network
         try:
-            self._rounded = replace(problem, network=in_format(problem.network, form))
+            if converted or not runs_as_stored(net, form):
+                net = in_format(net, form)
         except Overflow as error:
             self._overflowed(str(error), None)
+        else:
+            self._rounded = replace(problem, network=net)
+            self._network = net if converted else self._network
 
     @property
     def form(self) -> FloatFormat:
@@ -71,7 +89,7 @@ class RunLedger(Ledger):
 
     @cached_property
     def _program(self) -> Program:
-        return program_to_judge(self.problem.network, self.form)
+        return program_to_judge(self._network, self.form)
 
     def apply(self, step: object) -> Finding:
         raise Rejected("the proof rules speak of exact arithmetic, not of a float run")
