@@ -9,7 +9,18 @@ from random import Random
 import pytest
 import z3
 
-from verify import Box, Network, export_vnnlib, inputs, max_error, relu, sup_error
+from verify import (
+    Box,
+    Network,
+    activation,
+    derivative,
+    export_vnnlib,
+    inputs,
+    max_error,
+    relu,
+    stack,
+    sup_error,
+)
 from verify.kernel import limits
 
 ONE = "(declare-const X_0 Real) (declare-const Y_0 Real)\n"
@@ -186,3 +197,40 @@ def test_every_case_needs_its_proof(ask, netproof, ramp):
     document = json.loads(Path("c.json").read_text())
     Path("c.json").write_text(json.dumps(document | {"proof": document["proof"][:1]}))
     assert netproof("replay", "c.json").code == 1
+
+
+def slope_of_a_ramp(*beside):
+    (x,) = inputs("x")
+    slope = derivative(Network([x], [relu(x)]), "x")
+    stack(slope, *(Network([x], [output(x)]) for output in beside)).save("slope.json")
+    return "slope.json"
+
+
+@pytest.mark.parametrize(
+    ("inputs_in", "witness"),
+    [
+        ("(or (<= -2 X_0 -1) (= X_0 1))", ["1"]),
+        ("(= X_0 1)", ["1"]),
+        ("(or (<= -3 X_0 -2) (= X_0 -1))", None),
+        ("(<= -2 X_0 0)", None),
+    ],
+)
+def test_a_derivative_counts_at_a_lone_point_but_not_at_its_kink(ask, inputs_in, witness):
+    result = ask(slope_of_a_ramp(), f"{ONE}(assert {inputs_in}) (assert (>= Y_0 0.5))")
+    assert (result.code, result.json["witness"]) == (int(bool(witness)), witness)
+
+
+@pytest.mark.parametrize(
+    "step", ["heaviside(z)", "sign(z) + 1", "floor(z) + 1", "1 - ceil(-z)", "where(z >= 0, 1, 0)"]
+)
+def test_a_step_beside_a_derivative_counts_at_its_jump(ask, step):
+    network = slope_of_a_ramp(lambda x: activation(step)(x - 1))
+    result = ask(network, f"{UNIT}(declare-const Y_1 Real) (assert (>= Y_1 0.5))")
+    assert (result.code, result.json["witness"]) == (1, ["1"])
+
+
+def test_the_kink_of_a_derivative_is_no_witness(ask, netproof):
+    assert ask(slope_of_a_ramp(), f"{ONE}(assert (<= -2 X_0 0)) (assert (>= Y_0 0.5))").code == 0
+    forged = json.loads(Path("c.json").read_text()) | {"verdict": "refuted", "proof": ["0"]}
+    Path("c.json").write_text(json.dumps(forged))
+    assert netproof("replay", "c.json", "--json").json["verdict"] == "rejected"

@@ -11,20 +11,24 @@ from typing import NamedTuple
 from gmpy2 import mpq
 
 from verify.kernel import limits
-from verify.kernel.balls import BALLS, RATIONALS, ends, precision
+from verify.kernel.balls import BALLS, RATIONALS, Value, ends, precision
 from verify.kernel.certificate import FORMAT, replay_steps
 from verify.kernel.errors import InputError, Rejected, located, quoted
-from verify.kernel.evaluate import VALUES
+from verify.kernel.evaluate import VALUES, Values
 from verify.kernel.fields import Json, choice, fields, items, rational, real
-from verify.kernel.formula import ONE, ZERO
+from verify.kernel.formula import ONE, ZERO, Call, Formula, has_variables
+from verify.kernel.functions import FUNCTIONS
+from verify.kernel.graph import table_formula
 from verify.kernel.ledger import Point
-from verify.kernel.network import IDENTITY, RELU, Activation, Layer, Net
+from verify.kernel.network import IDENTITY, RELU, RELU_DERIVATIVE, Activation, Layer, Net
 from verify.kernel.network_file import read_network, write_network
 from verify.kernel.problem import Problem
 from verify.kernel.region import Region, read_region, write_region
 from verify.kernel.verdict import Goal, Verdict
 
 _WITNESS_BITS = 512
+_STEP = Activation("heaviside")
+_CONTINUOUS = ("+", "neg", "*", "/", "min", "max")
 _SHOWN = 4000  # characters of a statement, past which cases are only counted
 
 
@@ -125,6 +129,37 @@ def _minima(net: Net, groups: list[list[Condition]]) -> Net:
     return Net(net.inputs, (*layers, _layer([(group[0], IDENTITY) for group in groups])))
 
 
+def _may_jump(formula: Formula) -> bool:
+    if not (isinstance(formula, Call) and has_variables(formula)):
+        return False
+    op, args = formula.op, formula.args
+    if op in FUNCTIONS:
+        meaning = FUNCTIONS[op].meaning
+        own = _may_jump(table_formula(meaning)) if meaning else FUNCTIONS[op].jumps
+    else:  # 0^z jumps at z = 0
+        own = has_variables(args[1]) if op == "^" else op not in _CONTINUOUS
+    return own or any(map(_may_jump, args))
+
+
+def _with_every_point(net: Net, region: Region) -> Net:
+    """With a derivative that jumps, a maximum ignores null sets. That loses only its kinks if the
+    rest is continuous and each point has volume around it. Otherwise the kinks must count too."""
+    if RELU_DERIVATIVE not in net.activations:
+        return net
+    is_solid = not region.strips and all(
+        part.is_rational and not part.cuts and all(a is None or a != b for a, b in part.spans)
+        for part in region.parts
+    )
+    if is_solid and not any(_may_jump(a.formula) for a in net.activations - {RELU_DERIVATIVE}):
+        return net
+
+    def plain(layer: Layer) -> Layer:
+        kinds = (_STEP if a == RELU_DERIVATIVE else a for a in layer.activations)
+        return layer._replace(activations=tuple(kinds))
+
+    return Net(net.inputs, tuple(map(plain, net.layers)))
+
+
 def margin_claim(net: Net, case: Case, penalty: mpq | None) -> tuple[Problem, Goal]:
     """A claim that is true only if no point meets `case`.
 
@@ -142,7 +177,8 @@ def margin_claim(net: Net, case: Case, penalty: mpq | None) -> tuple[Problem, Go
         for group in groups:
             strict, weak = ([z for z in group if z.strict is kind] for kind in (True, False))
             group[:] = strict + [_added(g, penalty, f) for g in strict for f in weak]
-    problem = Problem(_minima(net, groups), (ZERO,) * len(groups), case.region, "max")
+    margins = _minima(_with_every_point(net, case.region), groups)
+    problem = Problem(margins, (ZERO,) * len(groups), case.region, "max")
     return problem, Goal("<" if penalty is None else "<=", ZERO)
 
 
@@ -160,14 +196,28 @@ def _verdict(claim: Property, verdict: Verdict, proof: object) -> Verdict:
     return replace(verdict, document=top | rest)
 
 
+class _Kinks(Values):
+    """Notes whether a derivative is taken where it may not exist."""
+
+    is_met = False
+
+    def activate(self, activation: Activation, z: Value) -> Value:
+        if activation == RELU_DERIVATIVE:
+            low, high = ends(z)
+            self.is_met |= low <= 0 <= high
+        return super().activate(activation, z)
+
+
 def satisfied_at(claim: Property, point: Point) -> Verdict | None:
     """The refutation, if `point` is proved to meet some case."""
     cases = [case for case in claim.cases if case.region.contains(point)]
     if not cases:
         return None
     with precision(_WITNESS_BITS):
-        values = list(map(VALUES.constant, point))
-        values += VALUES.network(claim.network, values)
+        values, kinks = list(map(VALUES.constant, point)), _Kinks()
+        values += kinks.network(claim.network, values)
+        if kinks.is_met:
+            return None
 
         def holds(condition: Condition) -> bool:
             low, _ = ends(VALUES.affine(condition.terms, condition.constant, values))
