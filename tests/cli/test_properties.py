@@ -141,6 +141,7 @@ def test_a_file_may_be_packed_or_saved_on_windows(netproof, ramp, monkeypatch):
     [
         ("", "declares 0 input(s)"),
         (ONE, "asserts nothing"),
+        (UNIT + "(check-sat)\n(assert (> Y_0 1))", "line 4: an assert after check-sat"),
         (UNIT + "(assert (> Y_0 1)", "line 3: this '(' is never closed"),
         (UNIT + "(assert (> Y_0 1)))", "line 3: expected '('"),
         (UNIT + "(assert\n(> Y_1 1))", "line 4: 'Y_1' is neither"),

@@ -15,6 +15,11 @@ ONES = np.ones((2, 2))
 DAMAGES = 1000
 
 
+def regression(**given):
+    given |= {"coefficients": [1.0, 2.0, 3.0, 4.0], "domain": "ai.onnx.ml"}
+    return lambda g: g("LinearRegressor", "x", **given)
+
+
 @pytest.mark.parametrize(
     ("build", "message"),
     [
@@ -24,6 +29,9 @@ DAMAGES = 1000
         (lambda g: g("Div", g("ArgMax", "x", axis=1), 2), "not supported on these integers"),
         (lambda g: g("Split", "x", [3], axis=1), "cannot split 2 entries"),
         (lambda g: g("Einsum", "x", "x", equation="ii,ij->j"), "no product of two tensors"),
+        (lambda g: g("Einsum", "x", [[1.0], [2.0]], equation="ij,ij->"), "the same size in both"),
+        (regression(), "for each class or target"),
+        (regression(targets=2, intercepts=[1.0]), "for each class or target"),
         (lambda g: g("Div", "x", [1.0, 0.0]), "division by zero"),
         (lambda g: g("MatMul", "x", ONES * np.nan), "NaN or an infinity"),
         (lambda g: g("Add", "x", np.inf), "NaN or an infinity"),

@@ -57,10 +57,12 @@ def _transformed(node: Operation, scores: Tensor) -> Tensor:
     raise InputError(f"post_transform {quoted(node.attributes['post_transform'])} is not supported")
 
 
-def _scores(node: Operation) -> Tensor:
-    x = _rows(node)
+def _scores(node: Operation, count: int) -> Tensor:
+    x, weights = _rows(node), _stored(node, "coefficients")
     bias = _stored(node, "intercepts") if "intercepts" in node.attributes else None
-    return affine_map(node, x, _stored(node, "coefficients").reshape(-1, x.shape[1]).T, bias)
+    if weights.size != count * x.shape[1] or (bias is not None and bias.size != count):
+        raise InputError("expected coefficients for each class or target, and intercepts if any")
+    return affine_map(node, x, weights.reshape(count, -1).T, bias)
 
 
 def _looked_up(node: Operation, table: Tensor, places: Tensor) -> Tensor:
@@ -76,10 +78,9 @@ def _looked_up(node: Operation, table: Tensor, places: Tensor) -> Tensor:
 
 
 def _linear_classifier(node: Operation) -> list[Tensor]:
-    scores, given = _scores(node), node.attributes
+    given = node.attributes
     labels = given.get("classlabels_ints") or range(len(given.get("classlabels_strings", ())))
-    if len(labels) != scores.shape[1]:
-        raise InputError("expected coefficients for each class")
+    scores = _scores(node, len(labels))
     label = _looked_up(node, np.array(labels), place_of_maximum(node, scores, 1))
     return [label, _transformed(node, scores)]
 
@@ -121,7 +122,7 @@ _OPERATORS: dict[str, Operator] = {
     "Scaler": _scaler,
     "Binarizer": _binarizer,
     "Normalizer": _normalizer,
-    "LinearRegressor": lambda node: _transformed(node, _scores(node)),
+    "LinearRegressor": lambda node: _transformed(node, _scores(node, node.attributes["targets"])),
     "LinearClassifier": _linear_classifier,
     "SVMRegressor": _support_vector_regressor,
     "ArrayFeatureExtractor": _extracted,

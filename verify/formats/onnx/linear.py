@@ -229,6 +229,8 @@ def _einsum(node: Operation) -> Tensor:
         raise InputError(f"{quoted(equation)} is no product of two tensors, as bi,ij->bj is")
     batch, summed = ([k for k in left if k in right and (k in result) == kept] for kept in (1, 0))
     own = [[k for k in a if k not in b] for a, b in ((left, right), (right, left))]
+    if any(node[0].shape[left.index(k)] != node[1].shape[right.index(k)] for k in summed):
+        raise InputError("an axis that is summed over must have the same size in both operands")
     matrices, shape = [], list[int]()
     for tensor, names, kept in zip(node.every_operand, (left, right), own):
         moved = tensor.transpose([names.index(k) for k in (*batch, *kept, *summed)])

@@ -110,11 +110,14 @@ class _Reader:
         self.line = 1
 
     def cases(self, commands: list[Group]) -> _Cases:
-        asserted = []
+        asserted, is_asked = [], False
         for command in commands:
             self.line = command.line
             name, operands = _operator(command)
+            is_asked |= name in ("check-sat", "exit")
             if name == "assert":
+                if is_asked:
+                    raise InputError("an assert after check-sat or exit is no part of the question")
                 if len(operands) != 1:
                     raise InputError(f"assert takes one condition, not {len(operands)}")
                 asserted.append(self._condition(operands[0], negated=False))
