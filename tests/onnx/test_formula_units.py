@@ -57,6 +57,12 @@ def test_numpy_and_onnxruntime_make_runs_within_the_bound(tmp_path, runtime, nam
         assert float(Network.load(export.path).enclose(point)[0][0]) == pytest.approx(float(low))
 
 
+def test_a_model_that_is_written_exactly_has_the_same_values(tmp_path):
+    Network([X], [activate("log2", X)]).save(tmp_path / "net.onnx")
+    ((low, high),) = Network.load(tmp_path / "net.onnx").enclose([8], 40)
+    assert low <= 3 <= high
+
+
 def test_a_run_of_a_gate_is_proved_and_its_near_miss_refuted():
     error = sup_error(Network([X, Y], [X * Y]), "x*y", on=BOX)
     assert float_run(error <= "2^-22", "float32")

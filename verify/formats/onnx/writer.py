@@ -140,8 +140,7 @@ class _Writer(Algebra[str]):
         return self._number(FORMAT_OF[self._code].round(value))
 
     def formula(self, formula: Formula, values: Mapping[str, str]) -> str:
-        if isinstance(formula, Call) and not variables_of(formula):
-            return self.constant(formula)
+        """The log(2) in the meaning of log2 is no parameter, so it gets a node and stays exact."""
         if isinstance(formula, Call) and formula.op == "^" and formula.args[1] == 2:
             return self.apply("*", [self.formula(formula.args[0], values)] * 2)
         return super().formula(formula, values)
