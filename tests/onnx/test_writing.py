@@ -15,6 +15,7 @@ from verify import (
     export_onnx,
     export_vnnlib,
     from_arrays,
+    good_region,
     inputs,
     layer,
     max_error,
@@ -148,7 +149,13 @@ def test_the_known_answer_is_that_of_the_rounded_network(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "statement", [sup_error(HAT, "x^2", on=UNIT) <= 1, sup_error(HAT, on=UNIT) >= 1, HAT.depth == 1]
+    "statement",
+    [
+        sup_error(HAT, "x^2", on=UNIT) <= 1,
+        sup_error(HAT, on=UNIT) >= 1,
+        HAT.depth == 1,
+        sup_error(HAT, on=good_region("x", cells=2**20, delta="2^-22")) <= 1,
+    ],
 )
 def test_other_statements_are_refused_and_nothing_is_written(tmp_path, statement):
     with pytest.raises(InputError, match="VNN-LIB"):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from gmpy2 import mpq
 
+from verify.kernel.errors import InputError
 from verify.kernel.formula import Real
 from verify.kernel.reals import enclose_real
 from verify.kernel.region import Part, Region, Span
@@ -30,6 +31,8 @@ def to_decimal(value: Real, *, up: bool) -> mpq:
 
 def decimal_region(region: Region) -> Region:
     """`region` in decimals: ends move inward, and cuts are scaled to whole numbers."""
+    if region.strips:
+        raise InputError("VNN-LIB must list every box of the domain, and this one has too many")
 
     def inner(span: Span) -> Span:
         low = None if span.low is None else to_decimal(span.low, up=True)
