@@ -6,7 +6,20 @@ import pytest
 from gmpy2 import mpq
 from sample_networks import UNIT, of_x
 
-from verify import Box, Network, activate, inputs, linear_pieces, relu, sup_error
+from verify import (
+    Box,
+    Network,
+    Reals,
+    activate,
+    block,
+    inputs,
+    l1_error,
+    l2_error,
+    linear_pieces,
+    prove,
+    relu,
+    sup_error,
+)
 from verify.kernel.errors import Inapplicable, InputError, Rejected
 from verify.kernel.ledger import Ledger
 from verify.kernel.network_file import write_network
@@ -126,3 +139,11 @@ def test_a_lemma_must_hold_at_every_point():
     part = shift() | {"network": write_network(of_x(lambda x: activate("relu_derivative", x)).net)}
     with pytest.raises(Inapplicable, match="no value at 0"):
         finding(parts=[RELU, part])
+
+
+@pytest.mark.parametrize("norm", [l1_error, l2_error])
+def test_errors_with_no_finite_norm_may_cancel_an_ideal_with_none(norm):
+    line = Reals("x")
+    squash = block(of_x(lambda x: activate("tanh", x)), "0", on=line)
+    error = norm(of_x(squash), "erf(x)", on=line)
+    assert prove(error <= 1).status == "proved"

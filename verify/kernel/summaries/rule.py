@@ -281,6 +281,8 @@ def concluded(ledger: Ledger, step: Json, graph: Rewriting, summaries: list[Summ
     trusts = {RATIONALS, *(name for lemma in (*lemmas, ideal) for name in lemma.trusts)}
     rounds = signed or summarised.has_balls or any(order for _, order in leaves)
     most, worst = max(added.values()), max(cells, key=lambda cell: cell.size)
+    # Errors without a finite norm may cancel an ideal without one.
+    has_lower = not problem.is_extremum and most < INFINITY
     outline = [
         f"{len(graph.uses)} part(s) give way to their formulas, by {len(lemmas)} lemma(s):",
         *(line for each in summaries[:_LINES_OF_BUDGET] for line in _outline(each)),
@@ -292,7 +294,7 @@ def concluded(ledger: Ledger, step: Json, graph: Rewriting, summaries: list[Summ
     return Finding(
         method="composition of lemmas",
         uppers={side: intervals.plus(ideal.uppers[side], added[side]) for side in added},
-        lower=-INFINITY if problem.is_extremum else intervals.plus(ideal.lower, -most),
+        lower=intervals.plus(ideal.lower, -most) if has_lower else -INFINITY,
         trusts=(*trusts, *[BALLS] * (rounds or not problem.is_extremum)),
         outline=tuple(outline),
     )
