@@ -15,6 +15,7 @@ from verify import (
     block,
     derivative_error,
     l2_error,
+    lipschitz,
     max_error,
     min_error,
     prove,
@@ -23,6 +24,7 @@ from verify import (
 from verify.kernel.certificate import replay_steps
 from verify.kernel.errors import InputError, Rejected
 from verify.kernel.network_file import read_network
+from verify.kernel.region import write_region
 from verify.kernel.verdict import Goal
 from verify.search.attempt import Attempt
 from verify.search.options import Options
@@ -151,6 +153,26 @@ def test_a_wrong_formula_only_weakens_the_bound(proof):
     for formula in ("0", "u^2 - u + 1/256", "u^3 - u"):
         block = step["blocks"][0] | {"formula": formula}
         assert bound_by(problem, step | {"blocks": [block]}) >= truth
+
+
+def test_a_unit_that_is_read_before_its_use_keeps_its_own_value_in_a_slope():
+    domain = Box(x=(1, 2))
+    target = "(relu(x) + 1)*(pi*x + 1) - (relu(x) + 2)*(pi*x + 1)"
+    problem = lipschitz(of_x(lambda x: 0), target, on=domain).problem
+    ranges = {"rule": "taylor", "bits": 64, "moves": [["ranges"], ["end"]], "probe": [["1", "2"]]}
+    part = {
+        "name": "relu",
+        "nodes": [["relu", [[1, "1"]]]],
+        "output": [[2, "1"]],
+        "formula": "x - 1",
+        "domain": write_region(domain.region),
+        "error": [{"rule": "pieces", "output": 0, "sign": s, "digits": 6} for s in (1, -1)],
+        "slopes": [ranges],
+    }
+    between_the_products = {"before": 6, "block": 0, "arguments": [[[[1, "1"]]]]}
+    step = {"rule": "summaries", "blocks": [part], "uses": [between_the_products]}
+    step |= {"bits": 64, "signed": False, "boxes": [0], "ideal": [ranges]}
+    assert Fraction("3.1415") < bound_by(problem, step) < Fraction("3.1416")
 
 
 def test_one_square_alone_is_left_to_the_exact_methods():

@@ -64,6 +64,9 @@ class Rewriting(Graph):
         roots = list(map(self._copied, residuals))
         yield len(source.nodes), roots
         self.roots = list(map(self.written_out, roots))
+        # A replacement holds for the actual errors alone. What is made of the roots from here on,
+        # such as a derivative, must also be right with every error 0.
+        self._replaced = {}
 
     def _copied(self, form: Form) -> Form:
         for index in form:
