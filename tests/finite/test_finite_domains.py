@@ -377,3 +377,11 @@ def test_a_norm_on_a_ball_does_not_load_numpy():
         "assert 'numpy' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("target", "error"), [("where(x + y >= 0, 1, x)", 1), ("where(x + y >= 0, y, 3)", 5)]
+)
+def test_a_branch_may_be_a_lone_input(target, error):
+    x, y = inputs("x y")
+    assert sup_error(Network([x, y], [x + y]), target, on=Cube("x y")) == error

@@ -51,10 +51,11 @@ class Levels(Algebra[Level]):
         return self.tables.apply(op, rest)
 
     def affine(self, row: Row, bias: Real, values: Sequence[Level]) -> Level:
-        if not (row and isinstance(values[0], int)):  # a layer reads only inputs, or only units
+        read = [values[column] for column, _ in row]
+        if not any(isinstance(value, int) for value in read):
             return self.tables.affine(row, bias, cast(Sequence[Table], values))
         weight = row[0][1]
-        if len(row) < len(self.inputs) or any(other != weight for _, other in row):
+        if read != self.inputs or any(other != weight for _, other in row):
             raise Inapplicable(_NOT_SYMMETRIC)
         return self.tables.affine(((0, weight),), bias, [self._sum])
 
