@@ -20,6 +20,7 @@ from campaign_kinds import (
     loops,
     nested,
     quantities,
+    scaling,
     schemes,
     symbolic,
     theorems,
@@ -85,6 +86,9 @@ _SYMBOLIC = {
     loops.sums_on_grids: 1,
     loops.iterations: 1,
     loops.smooth_sequences: 1,
+    scaling.stretched_integrals: 1,
+    scaling.lipschitz_functions: 1,
+    scaling.loops_by_region: 1,
 }
 KINDS = {kind.__name__: partial(measure, kind) for kind in _QUANTITIES} | {
     kind.__name__: kind for kind in _SYMBOLIC

@@ -81,7 +81,8 @@ def _joined(values, step, shape):
 def folds(trial, rng):
     """r inputs are joined by a block of which only its distance from a formula is known."""
     formula, shape, (x, y) = rng.choice(_STEPS), rng.choice(("tree", "chain")), inputs("x y")
-    low, reach, clips = rng.choice((0, 0, -1)), rng.choice((1, 1, "inf")), rng.random() < 0.6
+    low, reach, clips = rng.choice((0, 0, -1)), rng.choice((1, 1, 2, "inf")), rng.random() < 0.5
+    most = rng.choice(("1", "1/r", "1/r^2"))
 
     def clipped(value, relu):
         return low + relu(value - low) - relu(value - 1) if clips else value
@@ -97,8 +98,8 @@ def folds(trial, rng):
         return oracles.number(formula, x=a, y=b)
 
     def judge(_, bound):
-        for r, delta, seed in product((1, 2, 3, 6), (F(1), F(1, 64)), range(6)):
-            draw = Random(seed)
+        for r, share, seed in product((1, 2, 3, 6), (F(1), F(1, 64)), range(6)):
+            draw, delta = Random(seed), share * oracles.number(most, r=r)
 
             def step(a, b, delta=delta, seed=seed):
                 sign = (1, -1)[seed % 2] if seed < 4 else Random(hash((a, b))).choice((1, -1))
@@ -109,7 +110,7 @@ def folds(trial, rng):
             gap = _joined(point, step, shape) - _joined(point, exact, shape)
             _require(gap, bound, r=r, delta=delta)
 
-    stated = theorem_of(error, r=Whole(1), delta=Real(0, 1))
+    stated = theorem_of(error, r=Whole(1), delta=Real(0, most))
     for _ in range(STATEMENTS_PER_TRIAL):
         growth = rng.choice(("(r - 1)", "(r - 1)", "r", "(r - 1)^2", "1", "(2^r - 2)"))
         try_to_prove(trial, rng, stated, "<=", f"{growth}*delta*{rng.choice(_FACTORS)}", judge)

@@ -92,6 +92,23 @@ def series(n, delta):
     return sup_error(summed(near), summed(lambda a, b: a * b), on=UNIT)
 
 
+def from_the_middle(n, delta):
+    total = iterated(lambda j, s: s + 2 * relu(abs(x) - j / n) / n, abs(x) / n, n - 1)
+    return sup_error(total, "x^2", on=Box(x=(-1, 1)))
+
+
+def gated_by_digits(n, delta):
+    def step(k, rest, s):
+        digit = activate("heaviside", rest - 1 / 2**k)
+        return rest - digit / 2**k, s + relu(digit - 1 + x / 2**k)
+
+    return sup_error(Network([x], repeat(step, (x, 0), times=n)[1:]), "x^2", on=UNIT)
+
+
+def geometric(n, delta):
+    return sup_error(iterated(lambda k, s: s + x / (2 + delta) ** k, 0, n), 0, on=UNIT)
+
+
 @pytest.mark.parametrize(
     ("error", "bound", "too_small"),
     [
@@ -104,6 +121,9 @@ def series(n, delta):
         (cubic_by_hats, "3/(4*n^2)", "0.74/n^2"),
         (leaky, "(1/3 + delta)^n", "0.999*(1/3 + delta)^n"),
         (square_far_out, "4^-(n + 1)", "0.999*4^-(n + 1)"),
+        (from_the_middle, "1/(4*n^2)", "0.999/(4*n^2)"),
+        (gated_by_digits, "2^-n", "0.999*2^-n"),
+        (geometric, "1/(1 + delta)", "0.999/(1 + delta)"),
         (series, "n*delta", "0.999*delta"),
     ],
 )
@@ -131,6 +151,10 @@ def test_each_cell_needs_its_own_invariants(change):
         ("e - (1 + 1/n)^n", "2.718 - (1 + 1/n)^n"),
         ("exp(-1/n) - 1 + 1/n", "exp(-1/n) - 1 + 0.999/n"),
         ("1/n - log(1 + 1/n)", "0.999/n - log(1 + 1/n)"),
+        ("log2(4*n^3) - 3*log2(n) - 2", "log2(4*n^3) - 3.001*log2(n) - 2"),
+        ("tanh(n) - 1 + 2*exp(-2*n)", "tanh(n) - 1 + 1.999*exp(-2*n)"),
+        ("exp(-n) - sigmoid(-n)", "0.999*exp(-n) - sigmoid(-n)"),
+        ("tanh(n) + tanh(-n)", "tanh(n) + 1.001*tanh(-n)"),
         ("1 - n*sin(1/n)", "1 - n*sin(1/n) - 1/(6*n^2)"),
     ],
 )

@@ -66,6 +66,15 @@ def chains(factor=1):
     return products(factor, "chain")
 
 
+def unclipped(factor=1):
+    def claim(r, delta):
+        times = any_network("x*y", on=Box(x=(-2, 2), y=(-2, 2)), within=delta)
+        network, target = (fold(each, r, shape="chain") for each in (times, "x*y"))
+        return sup_error(network, target, on=hypercube(r)) <= factor * (r - 1) * delta
+
+    return stated(claim, r=Whole(1), delta=Real(0, "1/r"))
+
+
 def squares(factor=1):
     def claim(r, delta):
         net = fold(Network([x, y], [x + y]), r, each=any_network("x^2", on=UNIT, within=delta))
@@ -85,7 +94,7 @@ def smoothing(factor=1, widest="1/(3*K)", smoothed=median_smoothing):
     return stated(claim, K=Whole(1), delta=Real(0, widest, open="low"), L=sizes, eps=sizes)
 
 
-SAMPLES = [quotient, steep, products, chains, squares, smoothing]
+SAMPLES = [quotient, steep, products, chains, unclipped, squares, smoothing]
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
@@ -219,7 +228,10 @@ def test_a_fold_joins_in_its_order():
         (lambda: fold(Network([x], [x]), 3), "2 input"),
         (lambda: fold("x*y", 3, each=Network([x], [x])), "both"),
         (lambda: any_function(on=UNIT, lipschitz=-1), "negative"),
-        (lambda: any_network(any_function(on=UNIT, lipschitz=1), on=UNIT, within=1), "good_region"),
+        (
+            lambda: any_network(any_function(on=UNIT, lipschitz=1), on=Box(t=(0, 1)), within=1),
+            "same inputs",
+        ),
     ],
 )
 def test_bad_input(build, message):

@@ -81,7 +81,7 @@ class Proof:
         node, lines = steps[0], []
         if node["split"] not in self.names:
             raise NotCovered(f"a proof by cases on {node['split']}")
-        parts = branches(case.space, node, case.splittable, case.symbols)
+        parts = branches(case.space, node, case.splittable(), case.symbols)
         is_before = node.get("closed") == "high"
         for point, (space, own) in zip(node["at"], parts):
             at = parse_formula(point, list(case.symbols))

@@ -80,28 +80,31 @@ def any_function(*, on: Domain, lipschitz: object) -> Network:
     return _calling(AnyFunction.__new__(AnyFunction), oracle)
 
 
-def _off_strips(target: object, on: Cells | Grid | AnyGrid, within: object) -> Network:
-    if not (isinstance(target, AnyFunction) and target.program and target.names == on.variables):
-        raise InputError("on a good_region, any_network needs an any_function of the same inputs")
-    cube, distance = ((ZERO, ONE),) * len(on.variables), _distance(within, "within")
-    oracle = Patchy((), (), target.program, f"f{next(_labels)}", cube, distance, *on.gaps)
+def _near_any_function(target: object, on: Domain | AnyGrid, within: object) -> Network:
+    variables = on.variables if isinstance(on, AnyGrid) else to_domain(on).variables
+    if not (isinstance(target, AnyFunction) and target.program and target.names == variables):
+        raise InputError("on this domain, any_network needs an any_function of the same inputs")
+    label, distance = f"f{next(_labels)}", _distance(within, "within")
+    if isinstance(on, Cells | Grid | AnyGrid):
+        cube = ((ZERO, ONE),) * len(variables)
+        oracle: Oracle = Patchy((), (), target.program, label, cube, distance, *on.gaps)
+    else:
+        oracle = Oracle((), (), target.program, label, _box(on, "any_network"), distance)
     return _calling(Network.__new__(Network), oracle)
 
 
 @overload
-def any_network(formula: Network, *, on: Cells | Grid | AnyGrid, within: object) -> Network: ...  # type: ignore[overload-overlap]
+def any_network(formula: Network, *, on: object, within: object) -> Network: ...  # type: ignore[overload-overlap]
 @overload
 def any_network(formula: object, *, on: Domain, within: object) -> AnyNetwork: ...
 def any_network(formula: object, *, on: Any, within: object) -> Network:
     """Stands for every function that is within `within` of `formula` (a list for several outputs)
     on the box `on`, and anything at all outside it. All its uses are of one such function.
 
-    With an `any_function` for the formula, `on` is a `good_region`.
+    With an `any_function` for the formula, `on` may also be a `good_region`.
     """
     if isinstance(formula, AnyFunction) or isinstance(on, AnyGrid):
-        if not isinstance(on, Cells | Grid | AnyGrid):
-            raise InputError("near an any_function, any_network needs a good_region")
-        return _off_strips(formula, on, within)
+        return _near_any_function(formula, on, within)
     box, given = (
         _box(on, "any_network"),
         formula if isinstance(formula, list | tuple) else [formula],

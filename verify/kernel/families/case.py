@@ -67,22 +67,19 @@ class Case:
     symbols: Scope  # of the parameters
     outline: dict[str, None] = field(default_factory=dict)
     nesting: int = 0
-    roundings: Scope = field(default_factory=dict)  # the floors in counts, by their text
 
     @staticmethod
     def whole(theorem: Theorem, tick: Tick) -> Case:
-        space, symbols = declare_parameters(theorem.parameters, tick)
-        for use in (use for block in theorem.blocks for use in block.uses()):
-            if isinstance(use, Loop) and variables_of(use.count) <= symbols.keys():
-                space.formula(use.count, symbols)
-        floors = (Sum.symbol(name) for name, each in space.symbols.items() if each.op == "floor")
-        return Case(
-            theorem, space, symbols, roundings={str(space.formula_of(x)): x for x in floors}
-        )
+        return Case(theorem, *declare_parameters(theorem.parameters, tick))
 
-    @property
     def splittable(self) -> Scope:
-        return {**self.symbols, **self.roundings}
+        """The parameters, and by their text the floors in counts, which are declared if need be."""
+        space, scope = self.space, self.scope
+        for use in (use for block in self.theorem.blocks for use in block.uses()):
+            if isinstance(use, Loop) and variables_of(use.count) <= scope.keys():
+                space.formula(use.count, scope)
+        floors = (Sum.symbol(name) for name, each in space.symbols.items() if each.op == "floor")
+        return {**self.symbols, **{str(space.formula_of(x)): x for x in floors}}
 
     def part(self, space: Space) -> Case:
         return replace(self, space=space, nesting=self.nesting + 1)

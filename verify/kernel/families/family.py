@@ -272,7 +272,7 @@ class Theorem(NamedTuple):
         kinds = {type(use) for block in self.blocks for use in block.uses()}
         if Fold in kinds:
             return "size" if isinstance(self.subject, Size) else "fold"
-        return "outliers" if kinds & {Lipschitz, Patchy} else ""
+        return "outliers" if Patchy in kinds else ""
 
     def __str__(self) -> str:
         every = [describe_parameters(self.parameters)] if self.parameters else []

@@ -2,7 +2,8 @@
 
 For a subtree with n leaves, network and target both lie in range(n), and differ by at most gap(n).
 If the target's step has no partial derivative above `slope`, it turns two gaps into at most slope
-times their sum, to which the error of the network's step is added.
+times their sum, to which the error of the network's step is added. Without a slope, the range is
+the target's alone, and one lemma follows both steps with the two gaps as further inputs.
 """
 
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from verify.kernel.families.family import (
     Parameter,
     Piece,
     Theorem,
+    Use,
     may_jump,
 )
 from verify.kernel.families.members import ends_with
@@ -26,6 +28,7 @@ from verify.kernel.formula import ONE, ZERO, Formula, Variable, call, substitute
 from verify.kernel.parser import parse_formula
 
 LEAVES, _SIDES = "leaves", ("left_leaves", "right_leaves")
+_JOINED = "left_value", "right_value", "left_gap", "right_gap", "joined_value"
 
 
 class Folded(NamedTuple):
@@ -47,6 +50,13 @@ def _error(network: Block, target: Block | None, box: tuple[Ends, ...], norm: st
     return Error(network, target, (Piece(box),), norm)
 
 
+def _shifted(body: Block, *, reads_gaps: bool) -> Block:
+    """Of two values and their gaps."""
+    a, b, c, d, result = map(Variable, _JOINED)
+    arguments = (call("+", a, c), call("+", b, d)) if reads_gaps else (a, b)
+    return Block(_JOINED[:-1], (Use(_JOINED[-1:], arguments, body),), (result,))
+
+
 def obligations(theorem: Theorem, error: Error, step: Json) -> list[Theorem]:
     """Together they give the theorem."""
     (leaf, fold), (ideal_leaf, ideal) = folded(error.network), folded(error.target)
@@ -54,8 +64,9 @@ def obligations(theorem: Theorem, error: Error, step: Json) -> list[Theorem]:
     if others or cuts or error.norm != "sup":
         raise Inapplicable("the rule fold is for the largest error on a cube")
     inner = (variables_of(formula) for block in theorem.blocks for formula in block.formulas())
-    if LEAVES in names or set(_SIDES) & set(names).union(*inner):
-        raise Inapplicable(f"the rule fold needs the names {', '.join((LEAVES, *_SIDES))}")
+    if LEAVES in names or {*_SIDES, *_JOINED} & set(names).union(*inner):
+        needed = ", ".join((LEAVES, *_SIDES, *_JOINED))
+        raise Inapplicable(f"the rule fold needs the names {needed}")
     if (fold.count, fold.is_chain) != (ideal.count, ideal.is_chain):
         raise Inapplicable("the two folds must have the same count and shape")
     if any(may_jump(formula, set(names)) for formula in ideal.body.formulas()):
@@ -64,7 +75,7 @@ def obligations(theorem: Theorem, error: Error, step: Json) -> list[Theorem]:
     def read(written: object, known: list[str]) -> Formula:
         return parse_formula(text(written, "formula"), known)
 
-    slope, gap = read(step["slope"], names), read(step["gap"], [*names, LEAVES])
+    gap = read(step["gap"], [*names, LEAVES])
     low, high = (
         None if end == infinite else read(end, [*names, LEAVES])
         for end, infinite in zip(items(step["range"], "range", 2), ("-inf", "inf"))
@@ -74,28 +85,36 @@ def obligations(theorem: Theorem, error: Error, step: Json) -> list[Theorem]:
         {LEAVES: n} for n in (ONE, *sides, call("+", *sides), fold.count)
     )
     pair = ends_with((low, high), left), ends_with((low, high), right)
-    inherited = call("*", slope, call("+", substitute(gap, left), substitute(gap, right)))
-    own = call("+", substitute(gap, whole), call("neg", inherited))
+    gaps, own = (substitute(gap, left), substitute(gap, right)), substitute(gap, whole)
     claims: list[tuple[Error | Formula, str, Formula]] = [
         (fold.count, ">=", ONE),
         (call("floor", fold.count), "==", fold.count),
         (substitute(gap, last), "<=", theorem.bound),
         (_error(leaf, ideal_leaf, box, "sup"), "<=", substitute(gap, first)),
-        (_error(ideal.body, None, pair, "partial"), "<=", slope),
-        (_error(fold.body, ideal.body, pair, "sup"), "<=", own),
     ]
-    if (start := pair[0][0]) is not None and (end := pair[0][1]) is not None:
-        claims.append((start, "<", end))  # slopes say nothing on a flat box
-    for blocks, on, size in (
-        ((leaf, ideal_leaf), box, first),
-        ((ideal.body, fold.body), pair, whole),
-    ):
+    sizes = [Parameter(name, whole=True, low=ONE) for name in _SIDES]
+    if "slope" in step:
+        slope, ranged = read(step["slope"], names), ((leaf, ideal_leaf), (ideal.body, fold.body))
+        own = call("+", own, call("neg", call("*", slope, call("+", *gaps))))
+        claims += [
+            (_error(ideal.body, None, pair, "partial"), "<=", slope),
+            (_error(fold.body, ideal.body, pair, "sup"), "<=", own),
+        ]
+        if (start := pair[0][0]) is not None and (end := pair[0][1]) is not None:
+            claims.append((start, "<", end))  # slopes say nothing on a flat box
+    else:
+        shifts = tuple((call("neg", each), each) for each in gaps)
+        steps = _shifted(fold.body, reads_gaps=True), _shifted(ideal.body, reads_gaps=False)
+        claims.append((_error(*steps, (*pair, *shifts), "sup"), "<=", own))
+        ranged = ((ideal_leaf, ideal_leaf), (ideal.body, ideal.body))
+        rooms = (call("+", fold.count, call("neg", taken)) for taken in (ONE, sides[0]))
+        sizes = [each._replace(high=room) for each, room in zip(sizes, rooms)]
+    for blocks, on, size in zip(ranged, (box, pair), (first, whole)):
         for end, norm, relation in zip(ends_with((low, high), size), ("min", "max"), (">=", "<=")):
             if end is not None:
                 claims += [
                     (_error(b, None, on, norm), relation, end) for b in dict.fromkeys(blocks)
                 ]
-    sizes = [Parameter(name, whole=True, low=ONE) for name in _SIDES]
 
     def quantified(subject: Error | Formula, relation: str, bound: Formula) -> Theorem:
         ends = (
@@ -104,6 +123,7 @@ def obligations(theorem: Theorem, error: Error, step: Json) -> list[Theorem]:
             else [subject]
         )
         used = set().union(*(variables_of(f) for f in (bound, *ends) if f is not None))
+        used |= variables_of(sizes[1].high or ZERO) if _SIDES[1] in used else set()
         more = (each for each in sizes if each.name in used)
         return Theorem((*theorem.parameters, *more), subject, relation, bound)
 
@@ -111,7 +131,7 @@ def obligations(theorem: Theorem, error: Error, step: Json) -> list[Theorem]:
 
 
 def check_fold(case: Case, step: Json, prove: Callable[[Theorem, object], None]) -> frozenset[int]:
-    fields(step, "fold", "rule range gap slope lemmas")
+    fields(step, "fold", "rule range gap lemmas", "slope")
     lemmas = obligations(case.theorem, case.error, step)
     for lemma, steps in zip(lemmas, items(step["lemmas"], "lemmas", len(lemmas))):
         prove(lemma, steps)

@@ -124,6 +124,15 @@ def without_common_powers(space: Space, f: Sum) -> Sum:
     return f
 
 
+def problem_in(excesses: Excesses, unknowns: Sequence[str], norm: str) -> Problem:
+    space, sums, _, box = excesses
+    graph = Graph(len(unknowns), space.tick)
+    forms = list(map(Translation(space, graph, dict(zip(unknowns, graph.inputs))).of, sums))
+    spans = (Span(*(e if isinstance(e, mpq) else None for e in box[name])) for name in unknowns)
+    variables = tuple(name.replace("#", "v") for name in unknowns)
+    return about(graph.subgraph(forms), Region(variables, (Part(tuple(spans)),)), norm)
+
+
 def ordinary_problem(excesses: Excesses, expand: object) -> Problem:
     """Its largest value is at most 0 only if the bound holds."""
     space, sums, names, box = excesses
@@ -136,11 +145,7 @@ def ordinary_problem(excesses: Excesses, expand: object) -> Problem:
             sums = [expansion.at_most(f, order) for f in sums]
     sums = [without_common_powers(space, f) for f in sums]
     unknowns = unknowns_in(space, *sums) or list(box)[-1:]
-    graph = Graph(len(unknowns), space.tick)
-    forms = list(map(Translation(space, graph, dict(zip(unknowns, graph.inputs))).of, sums))
-    spans = (Span(*(e if isinstance(e, mpq) else None for e in box[name])) for name in unknowns)
-    variables = tuple(name.replace("#", "v") for name in unknowns)
-    return about(graph.subgraph(forms), Region(variables, (Part(tuple(spans)),)), "max")
+    return problem_in(excesses._replace(sums=sums), unknowns, "max")
 
 
 def check_rescale(case: Case, step: Json) -> frozenset[int]:

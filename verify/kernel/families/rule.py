@@ -19,6 +19,7 @@ from verify.kernel.families.members import check_member
 from verify.kernel.families.outliers import check_outliers
 from verify.kernel.families.rescale import check_rescale
 from verify.kernel.families.sizes import check_size
+from verify.kernel.families.stretch import check_stretch
 from verify.kernel.families.symbols import Tick
 from verify.kernel.fields import Json, choice, fields, items
 from verify.kernel.verdict import RELATIONS, Verdict
@@ -37,7 +38,7 @@ def check_cases(case: Case, step: Json) -> frozenset[int]:
     """Splits the range of a parameter. Each part has a list of steps."""
     if case.nesting == limits.CASE_DEPTH:
         raise Rejected(f"cases are nested more than {limits.CASE_DEPTH} deep")
-    parts = branches(case.space, step, case.splittable, case.symbols)
+    parts = branches(case.space, step, case.splittable(), case.symbols)
     return frozenset().union(*(possible_signs(case.part(space), steps) for space, steps in parts))
 
 
@@ -85,6 +86,7 @@ RULES: dict[str, tuple[Callable[[Case, Json], frozenset[int]], str]] = {
     "count": (check_count, "counting the branches"),
     "member": (check_member, "a proof from the weights of single members"),
     "rescale": (check_rescale, "an ordinary problem in other variables"),
+    "stretch": (check_stretch, "an ordinary integral in other variables"),
     "fold": (_by_lemmas, "induction over the inputs"),
     "outliers": (check_outliers, "following the copies that are off the strips"),
     "size": (check_size, "counting the layers of one step"),

@@ -6,17 +6,19 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from typing import NamedTuple
 
-from verify.kernel.errors import Rejected
+from verify.kernel.errors import Inapplicable, Rejected
 from verify.kernel.families.cells import Scope, leaves, read_value
-from verify.kernel.families.family import Block, Loop, Oracle, Unit, Use, slots
+from verify.kernel.families.family import Block, Lipschitz, Loop, Oracle, Unit, Use, slots
 from verify.kernel.families.invariant import ENTRY, Coordinate, Invariant
 from verify.kernel.families.slopes import check_slopes, with_slopes
 from verify.kernel.families.space import Space
 from verify.kernel.families.sums import NOTHING, UNITY, Sum
 from verify.kernel.families.symbols import Symbol, closed
 from verify.kernel.families.teeth import Orbit, Tooth, follow, tooth_of
+from verify.kernel.formula import ZERO
 from verify.kernel.parser import parse_formula
 
 MOST_UNROLLED = 256
@@ -79,9 +81,32 @@ class Run:
                     self.require((x - space.formula(end, self.scope)) * sign, failure)
         within = space.formula(oracle.within, self.scope)
         self.require(within, f"the distance {oracle.within} may be negative")
+        if isinstance(oracle, Lipschitz):
+            return [self._beside_earlier_values(oracle, arguments, within)]
         error = Symbol(lows=closed(-within), highs=closed(within), noise=True)
         meanings = [ideal + space.declare(error) for ideal in self.block(oracle.body, arguments)]
         return [space.declare(Symbol(meaning=meaning)) for meaning in meanings]
+
+    def _beside_earlier_values(self, oracle: Lipschitz, point: Sequence[Sum], most: Sum) -> Sum:
+        """f(b) = f(a) + the sum of slope * (b - a) over the axes, for a point a at which f was
+        read before: if there is one, a point with the same ideal."""
+        space, bare = self.space, replace(oracle, names=(), arguments=())
+        if oracle.body.lines or oracle.body.outputs != (ZERO,):
+            raise Inapplicable("an any_function has one output, and is known by its slopes alone")
+        key = bare, *self.scope.items()
+        earlier, value = space.readings.get(key, ()), Symbol()
+        alike = (
+            each
+            for each in earlier
+            if not any(space.parts(b - a).ideal for a, b in zip(each[0], point))
+        )
+        for other, known in islice(chain(alike, earlier), 1):
+            slope = Symbol(lows=closed(-most), highs=closed(most))
+            rise = Sum.total(space.declare(slope) * (b - a) for a, b in zip(other, point))
+            value = Symbol(meaning=known + rise)
+        result = space.declare(value)
+        space.readings = {**space.readings, key: (*earlier, (point, result))}
+        return result
 
 
 class Stage(NamedTuple):

@@ -15,7 +15,7 @@ from verify.kernel.algebra import Algebra
 from verify.kernel.balls import BALLS, INFINITY, ball, enclose_call, ends, precision
 from verify.kernel.errors import Inapplicable, InputError, Rejected
 from verify.kernel.families.bounds import Bounds
-from verify.kernel.families.sums import NOTHING, UNITY, Sum, exponential, inverted
+from verify.kernel.families.sums import NOTHING, UNITY, Sum, Term, exponential, inverted
 from verify.kernel.families.symbols import End, Symbol, closed
 from verify.kernel.formula import (
     ONE,
@@ -141,6 +141,12 @@ class Space(Bounds, Algebra[Sum]):
         if sign := self.sign(z):
             return z if sign > 0 else NOTHING
         self.doubt(z)
+        positive, c = self._scale_of(z)
+        unit = self._atom("relu", z * Sum({inverted(positive): 1 / c}))
+        return unit * Sum({positive: abs(c)}) + (z if c < 0 else NOTHING)
+
+    def _scale_of(self, z: Sum) -> tuple[Term, mpq]:
+        """The positive parameters in its leading term, and that term's coefficient."""
         name = self.latest(z.names)
         lead = max(term for term in z.terms if any(factor[0] == name for factor in term))
         positive = tuple(
@@ -149,9 +155,17 @@ class Space(Bounds, Algebra[Sum]):
             if factor[0] != name and self._is_parameter(factor[0])
             if not factor[1] or self.holds(Sum.symbol(factor[0]), strict=True)
         )
-        c = z.terms[lead]
-        unit = self._atom("relu", z * Sum({inverted(positive): 1 / c}))
-        return unit * Sum({positive: abs(c)}) + (z if c < 0 else NOTHING)
+        return positive, z.terms[lead]
+
+    def _logarithm(self, op: str, z: Sum) -> Sum | None:
+        """Of a product of positive parameters, as a sum."""
+        ((term, c), *others), names = z.terms.items(), sorted(z.names)
+        if others or not names or z == Sum.symbol(names[0]) or any(b != 1 for _, _, b in term):
+            return None
+        if not all(self._is_parameter(n) and self.holds(Sum.symbol(n), strict=True) for n in names):
+            return None
+        logarithms = (self.function(op, Sum.symbol(name)) * power for name, power, _ in term)
+        return Sum.total([self.apply(op, [Sum.of(c)]), *logarithms])
 
     def _is_parameter(self, name: str) -> bool:
         return self.symbols[name].fixed and not self.symbols[name].op
@@ -166,6 +180,10 @@ class Space(Bounds, Algebra[Sum]):
         powers = {n: min(w.factors_of(n))[0] for n in sorted(w.names) if self._is_parameter(n)}
         if common := tuple((name, -power, 1) for name, power in powers.items() if power):
             return Sum({common: ONE}) * self.inverse(w * Sum({common: ONE}))
+        for name in sorted(w.names):  # so that 1/q^(k + 1) is seen to be 1/q^k times 1/q
+            is_factor = self.symbols[name].op == "^" and min(w.factors_of(name))[0] > 0
+            if is_factor and (rest := w * Sum({((name, -1, 1),): ONE})).names:
+                return self.inverse(Sum.symbol(name)) * self.inverse(rest)
         scale, w = (w * sign).normalised()
         known = () if self.is_fixed(w) else (self.above(w), self.below(w))
         low, high = [
@@ -183,6 +201,8 @@ class Space(Bounds, Algebra[Sum]):
             if (side := self._side(z)) is not None:
                 return side
             self.doubt(z)
+            positive, c = self._scale_of(z)
+            z *= Sum({inverted(positive): 1 / abs(c)})
             return self._atom(op, z, lows=closed(0), highs=closed(1), whole=True)
         if op == "floor":
             if self.is_whole(z):
@@ -207,6 +227,10 @@ class Space(Bounds, Algebra[Sum]):
         elif entry.inside is not None:
             for margin in [z] if op == "log" else [UNITY - z, z + 1] if op == "asin" else [-UNITY]:
                 self.require(margin, f"{op} is not shown to be defined", strict=op == "log")
+        if entry.parity and z.names and self._scale_of(z)[1] < 0:
+            return self._enclosed(op, -z) * entry.parity
+        if op in ("log", "log2") and (total := self._logarithm(op, z)) is not None:
+            return total
         return self._enclosed(op, z)
 
     def _enclosed(self, op: str, *arguments: Sum) -> Sum:

@@ -3,7 +3,7 @@ points."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
@@ -66,6 +66,7 @@ class Symbols:
         self.tick, self.notes = tick, Notes()
         self.symbols: dict[str, Symbol] = {}
         self.atoms: dict[object, Sum] = {}  # by what they are of, so that each is made once
+        self.readings: Mapping[object, Sequence[tuple[Sequence[Sum], Sum]]] = {}  # of any_functions
         self._known: dict[object, Any] = {}
 
     def copy(self) -> Self:

@@ -14,9 +14,15 @@ from verify.kernel.families.symbols import End, Symbol, closed
 from verify.kernel.families.translation import ExactSlopes, Translation
 from verify.kernel.formula import ZERO
 from verify.kernel.functions import FUNCTIONS
+from verify.kernel.parser import parse_formula
 
 _ORDERS = (2, 3)  # of the remainder
 _MOST_ALIKE = 3  # a value, and the two ends of its chord
+# Bounds that hold on the whole line, and are close at one end of it.
+_TAILS = {
+    "tanh": (("1 - 2*exp(-2*z)", "1"), ("-1", "2*exp(2*z) - 1")),
+    "sigmoid": (("1 - exp(-z)", "1"), ("0", "exp(z)")),
+}
 
 
 def coefficients_at(space: Space, op: str, z: Sum, count: int) -> list[Sum]:
@@ -72,6 +78,10 @@ class SmoothSpace(Space):
                     low, high = (self.function("exp", end * arguments[1]) for end in ends)
                     yield low, high
         elif op in FUNCTIONS and FUNCTIONS[op].series and z != number:
+            if op in _TAILS and any(self.symbols[each].op == "exp" for each in f.names):
+                for texts in _TAILS[op]:
+                    low, high = (self.formula(parse_formula(e, "z"), {"z": z}) for e in texts)
+                    yield low, high
             alike = (self.symbols[n] for n in f.names - {name} if self.symbols[n].op == op)
             others = [each.arguments[0] for each in sorted(alike, key=lambda each: each.rank)]
             if len(others) == 2:
@@ -92,4 +102,7 @@ class SmoothSpace(Space):
             return
         with suppress(Rejected):
             for ends in filter(None, self._enclosures(f, name)):
-                yield from self._on_segment(f.coefficients(name), *map(End, ends))
+                # The terms that come of it take fuel, or expansions within expansions never end.
+                self._fuel -= len(f.terms) * len(ends[0].terms) ** max(f.factors_of(name))[0]
+                if self._fuel > 0:
+                    yield from self._on_segment(f.coefficients(name), *map(End, ends))

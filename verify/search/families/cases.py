@@ -1,12 +1,14 @@
 """Splits the ranges of the parameters, and notes values at which a needed inequality is false."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
 
 from gmpy2 import mpq
 
 from verify.kernel.errors import InputError, Rejected
+from verify.kernel.families.case import Case
 from verify.kernel.families.members import formula_with
 from verify.kernel.families.space import Space
 from verify.kernel.families.sums import Sum
@@ -15,7 +17,7 @@ from verify.kernel.fields import Json
 from verify.kernel.formula import ZERO, Formula, Variable, variables_of
 from verify.kernel.reals import compare
 from verify.search.families.samples import Values, is_in, samples
-from verify.search.families.splitting import Doubts, Splitter
+from verify.search.families.splitting import Doubts, Effort, Splitter
 
 _SAMPLES, _FIRST_VALUES, _MOST_VALUES, _TAILS = 120, 2, 128, (8, 128)
 
@@ -33,7 +35,16 @@ class CaseSplitter(Splitter):
     """A leaf is a list of steps. If its checks are `cheap`, whole ranges are split without a
     reason."""
 
-    cheap = False
+    def __init__(self, case: Case, effort: Effort) -> None:
+        super().__init__(case.symbols, case.symbols, effort)
+        self._case, self.cheap = case, not case.theorem.blocks
+
+    def grow(
+        self, space: Space, check: Callable[[Space], object], path: Sequence[Json] = ()
+    ) -> object:
+        """Where a parameter has one value left, a count may have another floor."""
+        self.names = replace(self._case, space=space).splittable()
+        return super().grow(space, check, path)
 
     def _joined(self, node: Json, parts: list[object]) -> object:
         return [{"rule": "cases", **node, "parts": parts}]

@@ -111,7 +111,7 @@ def decide_theorem(theorem: Theorem, judge: Judge, options: Options) -> Verdict:
             (Effort(2000, 40), options.deadline, None),
         ):
             try:
-                return find_proof(theorem, effort, replace(options, deadline=deadline))
+                return find_proof(theorem, effort, options, deadline)
             except Rejected as failure:
                 reason = str(failure)
             except OutOfTime:

@@ -4,7 +4,7 @@ On one cell of their grid, only the few steps near that cell have a kink. Those 
 and the steps before and after them have closed forms.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from verify.kernel.errors import Inapplicable, Rejected
@@ -17,6 +17,7 @@ from verify.kernel.families.space import Space
 from verify.kernel.families.sums import NOTHING, Sum
 from verify.kernel.families.symbols import Notes, Symbol, closed
 from verify.kernel.fields import Json
+from verify.kernel.formula import ZERO
 from verify.search.families.sketch import Trusting
 from verify.search.families.splitting import written
 
@@ -39,13 +40,28 @@ def _moving_kinks(visit: Visit, first: Sum, last: Sum | None) -> tuple[Space, st
     return space, min(k.names), kinks
 
 
+def _steps_at_the_cell(space: Space, k: str, kinks: Sequence[Sum]) -> list[Sum]:
+    """About when each kink passes the cell: the index at which it lies at an end, less a number."""
+    found = []
+    for z in kinks:
+        with suppress(Rejected, ValueError):
+            shift, pace = z.coefficients(k)
+            for name in filter(space.varies, z.names):
+                (low,) = space.symbols[name].lows[-1:]
+                shift = shift.replaced(name, low.value)
+            steps = -shift * space.inverse(pace)
+            steps -= steps.terms.get((), ZERO)
+            found += [steps] * (space.is_fixed(steps) and space.is_whole(steps))
+    return list(dict.fromkeys(found))
+
+
 def cut_of(visit: Visit) -> str | None:
     """After how many steps no kink is left in the cell; if not before the end, all but the last."""
     space, scope = visit.run.space, visit.run.scope
-    cells = [number for name, number in scope.items() if name.startswith(CELL)]
-    if not (cells and _moving_kinks(visit, NOTHING, visit.count)[2]):
+    if not any(name.startswith(CELL) for name in scope):
         return None
-    for steps in (number + more for more in _REACH for number in cells):
+    reached = _steps_at_the_cell(*_moving_kinks(visit, NOTHING, visit.count))
+    for steps in (number + more for more in _REACH for number in reached):
         if not _moving_kinks(visit, steps, None)[2]:
             is_late = space.holds(steps - visit.count)
             return written(space, visit.count - 1 if is_late else steps, scope)
@@ -70,7 +86,7 @@ def grid_of(case: Case) -> Json:
                 (low,), (high,), (_, pace) = symbol.lows, symbol.highs, shift.coefficients(k)
                 count = (low.value - high.value) * slope * space.inverse(pace)
                 if count.names and count.names <= case.symbols.keys() and space.is_whole(count):
-                    yield count
+                    yield count * (space.sign(count) or 1)
 
     def survey(visit: Visit) -> Invariant:
         for name, x in inputs.items() if visit.count.names else ():

@@ -67,9 +67,11 @@ def solved(sketch: Sketch, factor: Sum, added: Sum, start: Sum) -> Sum:
             UNITY,
         )
         for each, times, base in term:
-            symbol = space.symbols[each]
+            symbol, turn = space.symbols[each], 1
+            if symbol.op == "/" and (under := symbol.arguments[1]) == Sum.symbol(min(under.names)):
+                symbol, turn = space.symbols[min(under.names)], -1
             if symbol.op == "^" and symbol.arguments[1] == k:
-                ratio *= symbol.arguments[0] ** times
+                ratio *= space.power(symbol.arguments[0], Sum.of(times * turn))
             elif each != name and name in space.sources(Sum.symbol(each)):
                 raise Inapplicable("a recurrence has no closed form")
             ratio *= mpq(base) if each == name else ONE
@@ -141,18 +143,33 @@ def find_orbit(sketch: Sketch) -> list[Draft]:
     return drafts
 
 
+def _linear_in(space: Space, f: Sum, step: str) -> Sum:
+    """The same value, where a ReLU that the step only switches on and off is a product with it."""
+
+    def given(f: Sum, value: Sum) -> Sum:
+        for name in sorted(f.names):
+            if (symbol := space.symbols[name]).op == "relu":
+                f = f.replaced(name, space.relu(given(symbol.arguments[0], value)))
+        return f.replaced(step, value)
+
+    off = given(f, NOTHING)
+    return off + Sum.symbol(step) * (given(f, UNITY) - off)
+
+
 def conserved(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> bool:
     """Whether it gains just what another loses: then it is that one times a weight, plus a
     constant."""
     space, images = sketch.space, sketch.images({})
-    gain = (images[draft.name] - draft.symbol).grouped(space.varies)
     for other in before:
         for term, c in images[other.name].grouped(space.varies).items():
+            if not (len(term) == 1 and (op := space.symbols[name := term[0][0]].op)):
+                continue
             with suppress(Rejected):
-                if term and term in gain and space.symbols[term[0][0]].op:
-                    weight = sketch.at(after := gain[term] * space.inverse(c), sketch.k - 1)
-                    change = after * images[other.name] - weight * other.symbol
-                    if change == images[draft.name] - draft.symbol:
+                gain = images[draft.name] - draft.symbol
+                gain = _linear_in(space, gain, name) if op == "heaviside" else gain
+                if share := gain.grouped(name.__eq__).get(term):
+                    weight = sketch.at(after := share * space.inverse(c), sketch.k - 1)
+                    if after * images[other.name] - weight * other.symbol == gain:
                         first = sketch.at(weight, NOTHING) * other.entry
                         draft.near = draft.entry + weight * other.symbol - first
                         return True

@@ -27,7 +27,7 @@ from verify.search.families.cases import CaseSplitter
 from verify.search.families.conjectures import conjectures
 from verify.search.families.grids import grid_of
 from verify.search.families.invariants import Finder, finders
-from verify.search.families.rescaling import find_rescaling
+from verify.search.families.rescaling import find_rescaling, find_stretch
 from verify.search.families.schemes import find_fold, find_outliers
 from verify.search.families.splitting import Effort, Splitter
 from verify.search.families.witnesses import find_witness
@@ -119,6 +119,8 @@ def by_weights(case: Case, effort: Effort, options: Options) -> list[Json]:
 
 def by_rescaling(case: Case, effort: Effort, options: Options) -> list[Json]:
     relation, is_infimum = case.theorem.relation, case.error.measure.is_infimum
+    if case.error.measure.p != INFINITY and relation in ("<=", "<"):
+        return _require(case, [find_stretch(case, options)])
     if relation != "==" and relation[0] != "<>"[is_infimum]:
         raise Inapplicable("rescaling bounds a supremum from above")
     below = [find_witness(case, effort, strict=False)] if relation == "==" else []
@@ -164,7 +166,7 @@ def by_conjecture(case: Case, effort: Effort, options: Options) -> list[Json]:
             case,
         )
         if not case.space.holds(case.symbols[each.parameter] - each.least):
-            few, rest = map(case.part, split(case.space, node, case.splittable, case.symbols))
+            few, rest = map(case.part, split(case.space, node, case.splittable(), case.symbols))
             try:
                 first = _by_cases(few, own, options)
             except Rejected:
@@ -237,9 +239,7 @@ def _steps(case: Case, effort: Effort, options: Options, space: Space) -> list[J
 
 
 def _by_cases(case: Case, effort: Effort, options: Options) -> list[Json]:
-    splitter = CaseSplitter(case.splittable, case.symbols, effort)
-    splitter.cheap = not case.theorem.blocks
-    return splitter.grow(case.space, partial(_steps, case, effort, options))  # type: ignore[return-value]
+    return CaseSplitter(case, effort).grow(case.space, partial(_steps, case, effort, options))  # type: ignore[return-value]
 
 
 def _found(theorem: Theorem, effort: Effort, options: Options) -> list[Json]:
@@ -251,6 +251,10 @@ def _found(theorem: Theorem, effort: Effort, options: Options) -> list[Json]:
         raise Inapplicable("the search for a sign is nested too deep") from None
 
 
-def find_proof(theorem: Theorem, effort: Effort, options: Options) -> Verdict:
-    """Raises `Rejected`, with the reason, if there is none within this effort."""
-    return certified(theorem, _found(theorem, effort, options), ticker(options.deadline))
+def find_proof(
+    theorem: Theorem, effort: Effort, options: Options, until: float = INFINITY
+) -> Verdict:
+    """Raises `Rejected`, with the reason, if there is none within this effort. The search stops at
+    `until`, but what it has found by then is still checked."""
+    steps = _found(theorem, effort, replace(options, deadline=min(until, options.deadline)))
+    return certified(theorem, steps, ticker(options.deadline))

@@ -21,6 +21,7 @@ from verify.kernel.families.rescale import (
     without_common_powers,
 )
 from verify.kernel.families.space import Space
+from verify.kernel.families.stretch import error_in, stretched
 from verify.kernel.families.sums import NOTHING, Sum
 from verify.kernel.families.translation import unknowns_in
 from verify.kernel.fields import Json
@@ -35,7 +36,7 @@ from verify.search.solve import settle
 
 _MOST_CHANGES, _CHANGES_TRIED = 48, 3
 _MORE_TERMS, _SHRINK, _MOST_SHRINKS = 8, 4, 4
-_SHARE_OF_TIME = 2 / 3
+_SHARE_OF_TIME, _DIGITS = 2 / 3, 7
 
 
 def _let(old: Excesses, name: str, value: Sum) -> Json:
@@ -176,15 +177,18 @@ class _TooLong(Rejected):
         self.order = -1 if is_reciprocal else 1
 
 
+def _with_a_share_of_time(options: Options) -> Options:
+    now = time.monotonic()
+    return replace(options, deadline=now + (options.deadline - now) * _SHARE_OF_TIME, sharpen=False)
+
+
 class _Rescaler:
     def __init__(self, case: Case, options: Options) -> None:
         self._case, self._options = case, options
 
     def _solved(self, problem: Problem) -> list[Json]:
-        now, relation = time.monotonic(), "<=" if "=" in self._case.theorem.relation else "<"
-        deadline = now + (self._options.deadline - now) * _SHARE_OF_TIME
-        options = replace(self._options, deadline=deadline, sharpen=False)
-        attempt = Attempt(problem, Goal(relation, ZERO), options)
+        relation = "<=" if "=" in self._case.theorem.relation else "<"
+        attempt = Attempt(problem, Goal(relation, ZERO), _with_a_share_of_time(self._options))
         try:
             reason = settle(attempt)
         except InputError as error:  # the box is larger than the theorem's ranges
@@ -239,3 +243,17 @@ def find_rescaling(case: Case, effort: Effort, options: Options) -> list[Json]:
         steps = rescaler.steps(case.space, None)
     effort.rescaled.remove(wholes)
     return steps
+
+
+def find_stretch(case: Case, options: Options) -> Json:
+    """Bounds an integral from above."""
+    old, inputs = error_in(case), case.error.network.inputs
+    choices = [_for_input(old, name) or [old.names[name]] for name in inputs]
+    for chosen in islice(product(*choices), _MOST_CHANGES):
+        with suppress(Rejected, InputError):
+            lets = {name: _let(old, name, value) for name, value in zip(inputs, chosen)}
+            problem, _ = stretched(case, old, lets)
+            attempt = Attempt(problem, Goal(digits=_DIGITS), _with_a_share_of_time(options))
+            settle(attempt)
+            return {"rule": "stretch", "let": lets, "steps": upper_steps(attempt.ledger)}
+    raise Inapplicable("the parameters do not scale out of the integral")

@@ -10,7 +10,7 @@ from verify.kernel.families.family import Theorem
 from verify.kernel.families.folds import LEAVES, folded, obligations
 from verify.kernel.families.outliers import outvote
 from verify.kernel.fields import Json
-from verify.kernel.formula import ZERO, Variable, substitute
+from verify.kernel.formula import ONE, ZERO, Variable, call, substitute
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal
 from verify.search.attempt import Attempt
@@ -20,31 +20,37 @@ from verify.search.solve import settle
 
 
 def _guesses(case: Case) -> Iterator[Json]:
-    """A subtree obeys the theorem's own bound. Its values stay in the range of one input, or add
-    up, or are anything."""
+    """A subtree obeys the theorem's own bound, or that less the bound for one input. Its values
+    stay in the range of one input, or add up, or are anything."""
     count = folded(case.error.network).fold.count
     if not isinstance(count, Variable):
         raise Inapplicable("the number of inputs must be a parameter itself")
-    gap = substitute(case.theorem.bound, {count.name: Variable(LEAVES)})
+    bound, first = (
+        substitute(case.theorem.bound, {count.name: n}) for n in (Variable(LEAVES), ONE)
+    )
     ranges = [["-inf", "inf"]]
     low, high = case.error.domain[0].box[0]
     if low is not None and high is not None:
         ranges[:0] = [[str(low), str(high)], [f"{LEAVES}*({end})" for end in (low, high)]]
-    for slope, ends in product("12", ranges):
-        yield {"rule": "fold", "range": ends, "gap": str(gap), "slope": slope}
+    for slope, ends in product(({"slope": "1"}, {}, {"slope": "2"}), ranges):
+        for gap in (bound, call("+", bound, call("neg", first))):
+            yield {"rule": "fold", "range": ends, "gap": str(gap), **slope}
 
 
 def find_fold(case: Case, steps_of: Callable[[Theorem], object]) -> Json:
     known: dict[Theorem, object] = {}
-    failures = []
+    failures, failed = [], set[Theorem]()
     for step in _guesses(case):
         lemmas = obligations(case.theorem, case.error, step)
+        if not failed.isdisjoint(lemmas):
+            continue
         try:
             # Those about the target come first, as they are quick to rule out a guess.
             for lemma in sorted(lemmas, key=lambda each: sum(len(b.lines) for b in each.blocks)):
                 if lemma not in known:
                     known[lemma] = steps_of(lemma)
         except Rejected as failure:
+            failed.add(lemma)
             failures.append(Rejected(f"the induction over the inputs needs {lemma}: {failure}"))
         else:
             return {**step, "lemmas": [known[lemma] for lemma in lemmas]}

@@ -81,7 +81,10 @@ class Splitter:
 
     def __init__(self, names: Scope, scope: Scope, effort: Effort) -> None:
         self.names, self.scope, self.effort = names, scope, effort
-        self._own = {name: key for key, value in names.items() for name in value.names}
+
+    @property
+    def _own(self) -> dict[str, str]:
+        return {name: key for key, value in self.names.items() for name in value.names}
 
     def grow(
         self, space: Space, check: Callable[[Space], object], path: Sequence[Json] = ()
