@@ -8,13 +8,16 @@ import pytest
 from sample_networks import UNIT, square, status
 
 from verify import (
+    InputError,
     Network,
+    Real,
     Whole,
     any_network,
     block,
     inputs,
     prove,
     relu,
+    repeat,
     sup_error,
     theorem,
 )
@@ -62,7 +65,7 @@ def test_subtotals_change_neither_values_nor_depth(seed, monkeypatch):
         return Network([x, y], mixed(seed, x, y, relu, part))
 
     # Equal units that are spelled with different Subtotals are not shared, so they do not cancel.
-    monkeypatch.setattr(builder, "_read", lambda argument: (argument._use(), object()))
+    monkeypatch.setattr(builder, "_key", lambda argument: object())
     depth = built().depth
     monkeypatch.setattr(builder, "_STREAM", 1 + seed % 4)
     network = built()
@@ -150,3 +153,55 @@ def test_a_stream_can_be_part_of_a_family(monkeypatch):
     near_zero = any_network("0*x", on=UNIT, within=1)
     assert Network([x], [folded(x, 5) + near_zero(x)]).program is not None
     assert prove(shifted.statement(None)).status == "proved"
+
+
+def test_the_same_code_gives_the_same_layers_whatever_ran_before():
+    x, y = inputs("x y")
+    start = x + relu(y), x - y
+
+    def built():
+        a, b = start
+        for _ in range(36):
+            u, v = relu(a - b - 1), relu(1 - a - 2 * b)
+            a, b = a - u / 2 + v / 3, b + u / 5 - v / 7
+        return Network([x, y], [a, b]).net
+
+    assert built() == built()
+
+
+@pytest.mark.parametrize(
+    "gather",
+    [
+        lambda s, t: (relu(s), s + t)[1],
+        lambda s, t: 2 * s + t - s,
+        lambda s, t: s + t + 0 * relu(s),
+    ],
+)
+def test_a_running_sum_keeps_the_sizes_that_a_theorem_proves(gather):
+    (x,) = inputs("x")
+
+    def step(k, tooth, total):
+        tooth = 2 * relu(tooth) - 4 * relu(tooth - Fraction(1, 2))
+        return tooth, gather(total, tooth / 1000)
+
+    def network(m):
+        return Network([x], [1000 * repeat(step, (x, x / 1000), times=m)[1]])
+
+    assert prove(theorem(m=Whole(1))(lambda m: network(m).largest_parameter <= 4)())
+    assert network(70).largest_parameter == 4
+
+
+def test_a_theorem_states_no_size_of_a_stream_but_the_depth(monkeypatch):
+    monkeypatch.setattr(builder, "_STREAM", 3)
+    (x,) = inputs("x")
+
+    def network(M):
+        stream = x / M
+        for _ in range(6):
+            stream = stream + relu(10 - M * stream) / M
+        return Network([x], [stream])
+
+    assert network(Fraction(100)).largest_parameter == 100
+    with pytest.raises(InputError, match="largest parameter: of a long residual stream"):
+        theorem(M=Real(1, 100))(lambda M: network(M).largest_parameter <= 10)()
+    assert prove(theorem(M=Real(1, 100))(lambda M: network(M).depth <= 6)())

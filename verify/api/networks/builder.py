@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from itertools import count, starmap
 from numbers import Number as AnyNumber
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 from weakref import WeakSet, WeakValueDictionary
 
 from flint import fmpq_mat
@@ -124,6 +124,7 @@ class Subtotal(Node):
     value: Expression = field(repr=False)  # any Subtotal in it is of an earlier layer
     sign: int  # 1 or -1 if it is a sum of units whose weights all have that sign, else 0
     portless: Expression | None = field(repr=False)  # the same value, if it has ports
+    asked_for: ClassVar[int] = 0  # rises whenever a stream is worked on
 
     @cached_property
     def is_first(self) -> bool:
@@ -187,6 +188,7 @@ def _subtotal(terms: _Terms) -> _Terms:
 
 def _shortened(terms: _Terms) -> _Terms:
     """The last layer's terms stay as they are, so a level, or that nothing is left, is exact."""
+    Subtotal.asked_for += 1
     earlier, last = _split(terms)
     loose = [node.level for node in earlier if not isinstance(node, Subtotal)]
     # A few terms from further back, such as an input, stay beside the Subtotal that others share.
@@ -196,25 +198,63 @@ def _shortened(terms: _Terms) -> _Terms:
     return earlier | last
 
 
+class _Course(NamedTuple):
+    """How a sum came about. Nothing that it was not computed from has a say in this, so the same
+    code gives the same layers, whatever else has used its parts."""
+
+    level: int = -1  # the last that it has had a term in
+    steps: int = 0  # how often it has gained what later units made of it, up to _STREAM
+    # The level of a unit on the way to it, and the steps of what that read. Only the latest for so
+    # many steps are kept.
+    readers: tuple[tuple[int, int], ...] = ()
+
+    def read_at(self, level: int) -> _Course:
+        """That of a unit with this argument."""
+        own = ((level, self.steps),) if self.steps else ()
+        return _Course(level, 0, own + tuple(r for r in self.readers if r[1] > self.steps))
+
+
+_CONSTANT = _Course()
+
+
+def _together(courses: Iterable[_Course]) -> _Course:
+    parts = {each for each in courses if each.level >= 0}
+    if len(parts) < 2:
+        return parts.pop() if parts else _CONSTANT
+    level, readers = max(parts).level, list[tuple[int, int]]()
+    for reader in sorted({each for part in parts for each in part.readers}, reverse=True):
+        if not readers or reader[1] > readers[-1][1]:
+            readers.append(reader)
+
+    def gains(part: _Course) -> bool:
+        if not part.steps:
+            return part.level < level
+        return any(at > part.level and steps >= part.steps for at, steps in readers)
+
+    return _Course(level, min(max(p.steps + gains(p) for p in parts), _STREAM), tuple(readers))
+
+
 class Expression:
     """An affine combination of inputs and units.
 
-    One that is used a second time is copied. After `_STREAM` such copies in a row it counts as a
-    residual stream, whose earlier terms are handed on as a Subtotal.
+    Once it has gained `_STREAM` times what later units made of it, it counts as a residual stream,
+    whose earlier terms are handed on as a Subtotal. A sum that no unit reads is none.
     """
 
-    __slots__ = ("_added", "_copies", "_terms", "_waiting", "_was_used", "offset")
+    __slots__ = ("_added", "_course", "_terms", "_waiting", "offset")
     __array_ufunc__ = None  # so that NumPy scalars defer to the operators below
 
-    def __init__(self, terms: _Terms, offset: Real = ZERO, copies: int = 0) -> None:
-        self._terms = _shortened(terms) if copies >= _STREAM else terms
-        self.offset, self._waiting, self._copies, self._was_used = offset, 0, copies, False
+    def __init__(self, terms: _Terms, offset: Real = ZERO, course: _Course | None = None) -> None:
+        if not terms:
+            course = _CONSTANT
+        self._course = course or _Course(max([node.level for node in terms]))
+        self._terms = _shortened(terms) if self._is_stream else terms
+        self.offset, self._waiting = offset, 0
         self._added: _Added = None
 
-    def _use(self) -> int:
-        """The copies behind whatever is made from it now."""
-        was_used, self._was_used = self._was_used, True
-        return self._copies + was_used
+    @property
+    def _is_stream(self) -> bool:
+        return self._course.steps >= _STREAM
 
     @property
     def terms(self) -> _Terms:
@@ -227,18 +267,21 @@ class Expression:
             terms = dict(self._terms)
             for scale, more in reversed(later):
                 _add_to(terms, scale, more)
-            self._terms = _shortened(terms) if self._copies >= _STREAM else terms
+            self._terms = _shortened(terms) if self._is_stream else terms
             self._added, self._waiting = None, 0
         return self._terms
 
     def _plus(self, scale: Real, other: Expression) -> Expression:
         """What is added waits until it outweighs the rest, so that a long sum is seldom copied."""
-        total = Expression(self._terms, self.offset + scale * other.offset)
+        total = Expression({}, self.offset + scale * other.offset)
+        total._terms = self._terms
         total._added = (self._added, scale, other.terms)
         total._waiting = self._waiting + len(other.terms) + 1
-        total._copies = max(self._use(), other._use())
-        is_wide = self._copies >= _STREAM and len(self._terms) >= _WIDE
-        if total._waiting >= len(self._terms) or (total._copies >= _STREAM and not is_wide):
+        total._course = self._course
+        if other._terms and other._course != self._course:
+            total._course = _together((self._course, other._course))
+        is_wide = self._is_stream and len(self._terms) >= _WIDE
+        if total._waiting >= len(self._terms) or (total._is_stream and not is_wide):
             total._terms = total.terms
         return total
 
@@ -330,7 +373,8 @@ class Expression:
         for node, value in values.items():
             _add_to(terms, self.terms[node], value.terms)
             offset += self.terms[node] * value.offset
-        return Expression(terms, offset, max(self._copies, *(v._copies for v in values.values())))
+        steps = max(each._course.steps for each in (self, *values.values()))
+        return Expression(terms, offset, self._course._replace(steps=steps))
 
     def written_out(self) -> _Terms:
         """Its terms, without any Subtotal."""
@@ -357,15 +401,16 @@ def as_expression(value: Expression | Number) -> Expression:
 
 def weighted_sum(parts: Iterable[tuple[Real, Expression]], offset: Real = ZERO) -> Expression:
     terms: _Terms = {}
-    copies = 0
+    courses = []
     for scale, part in parts:
         offset += scale * part.offset
-        copies = max(copies, part._use())
+        if scale != 0:
+            courses.append(part._course)
         if scale == 1 and not terms:
             terms = dict(part.terms)
         else:
             _add_to(terms, scale, part.terms)
-    return Expression(terms, offset, copies)
+    return Expression(terms, offset, courses[0] if len(courses) == 1 else _together(courses))
 
 
 def inputs(*names: str) -> tuple[Expression, ...]:
@@ -395,9 +440,10 @@ def _key(value: Expression) -> object:
     return frozenset((node.serial, c) for node, c in value.terms.items()), value.offset
 
 
-def _read(argument: Expression) -> object:
-    argument._use()
-    return _key(argument)
+def _outputs(nodes: Sequence[Node], arguments: Sequence[Expression]) -> list[Expression]:
+    """The `nodes`, which are of one level, as made from the `arguments`."""
+    course = _together(argument._course for argument in arguments).read_at(nodes[0].level)
+    return [Expression({node: ONE}, ZERO, course) for node in nodes]
 
 
 def _gate(op: str, arguments: int = 2) -> Activation:
@@ -408,11 +454,11 @@ def unit(activation: Activation, *arguments: Expression) -> Expression:
     first = arguments[0]
     if not first.terms and activation == RELU and isinstance(first.offset, mpq):
         return Expression({}, max(first.offset, ZERO))
-    key = (_maker.get(), activation, *map(_read, arguments))
+    key = (_maker.get(), activation, *map(_key, arguments))
     if (node := _shared.get(key)) is None:
         level = max(argument.level for argument in arguments) + 1
         node = _shared[key] = Unit(level, activation, arguments)
-    return Expression({node: ONE})
+    return _outputs([node], arguments)[0]
 
 
 def activate(name: str, value: Expression | Number, *, slope: Number | None = None) -> Expression:
@@ -491,22 +537,22 @@ def _application(net: Net, arguments: Sequence[Expression]) -> Application:
 
 def apply_network(net: Net, arguments: Sequence[Expression]) -> list[Expression]:
     """The outputs of `net` at `arguments`. Its layers start after the last argument is ready."""
-    key = (_maker.get(), id(net), *map(_read, arguments))
+    key = (_maker.get(), id(net), *map(_key, arguments))
     if (use := _shared.get(key)) is None:
         use = _shared[key] = _application(net, arguments)
     ports = (Port(use.level, use, index) for index in range(net.outputs))
-    return [Expression({_shared.setdefault((id(use), p.index), p): ONE}) for p in ports]
+    return _outputs([_shared.setdefault((id(use), p.index), p) for p in ports], arguments)
 
 
 def invoke(line: Use, arguments: Sequence[Expression]) -> list[Expression]:
     """The outputs of a line of a family, whose own names and arguments are left open."""
-    key = (_maker.get(), id(line.body), *map(_read, arguments))
+    key = (_maker.get(), id(line.body), *map(_key, arguments))
     if (use := _shared.get(key)) is None:
         use = _shared[key] = Invocation(line, tuple(arguments))
         Invocation.alive.add(use)
     level = max(argument.level for argument in arguments) + 1
     outputs = (Called(level, use, index) for index in range(len(line.body.outputs)))
-    return [Expression({_shared.setdefault((id(use), c.index), c): ONE}) for c in outputs]
+    return _outputs([_shared.setdefault((id(use), c.index), c) for c in outputs], arguments)
 
 
 class Units(Algebra[Expression]):

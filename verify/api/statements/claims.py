@@ -10,11 +10,14 @@ from itertools import chain, islice, product
 from numbers import Integral
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, overload
 
+from verify.api.networks.builder import Subtotal
 from verify.api.statements.idioms import place_of_result
 from verify.api.statements.results import Coverage, Covers, Result, coverage_of
 from verify.api.statements.statement import Statement, Statements, as_statement, is_reported
-from verify.api.statements.tracing import Ranges, flattened, ranges_among, traced
+from verify.api.statements.symbols import General
+from verify.api.statements.tracing import Ranges, flattened, parts_of, ranges_among, traced
 from verify.kernel.errors import InputError, located, quoted
+from verify.kernel.families.family import Size
 from verify.kernel.verdict import Status
 from verify.search.memory import seldom_collecting
 
@@ -82,7 +85,11 @@ class Claim:
         fixed = {k: v for k, v in given.items() if self.general or k in flattened(self.ranges)}
         listed = {name: value for name, value in given.items() if name not in fixed}
         with seldom_collecting():
-            statement = traced(stated, self.ranges, listed) if self.ranges else stated(**listed)
+            statement = (
+                traced(_without_sizes_of_streams(stated), self.ranges, listed)
+                if self.ranges
+                else stated(**listed)
+            )
         if self.expected == "refuted" and is_reported(statement):
             raise InputError(
                 "a bare True or False shows no counterexample; compare with exact(...)"
@@ -111,6 +118,28 @@ class Claim:
         if not chosen:
             raise InputError(f"{self.name}: the sweep is empty, so nothing would be checked")
         return [{name: each[name] for name in names if name in each} for each in chosen]
+
+
+def _without_sizes_of_streams(stated: Callable[..., Statement]) -> Callable[..., Statement]:
+    """A proof for all members counts sums as they are written out, and a long stream is laid out
+    otherwise. It may show in the run on symbols, or only in one on numbers."""
+    has_stream, sizes = False, list[Size]()
+
+    def checked(**arguments: Any) -> Statement:
+        nonlocal has_stream
+        before = Subtotal.asked_for
+        statement = stated(**arguments)
+        has_stream |= Subtotal.asked_for != before
+        subjects = (p.theorem.subject for p in parts_of(statement) if isinstance(p, General))
+        sizes.extend(s for s in subjects if isinstance(s, Size) and s.kind != "depth")
+        if sizes and has_stream:
+            raise InputError(
+                f"{sizes[0]}: of a long residual stream, a theorem can state no size but the "
+                "depth; use @claim, or make one step a Network and apply it again and again"
+            )
+        return statement
+
+    return checked
 
 
 def _unbounded(value: object) -> object:
