@@ -1,5 +1,6 @@
 """Changes that a statement's text and figures do not show."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -37,6 +38,8 @@ def c():
         ("integral('x', on=Box(x=(0, 2 - v))) <= 9", 1, "reads the same"),
         ("inner_product('x', f'x^{v + 1}', on=unit) <= 9", 1, "reads the same"),
         ("equal(square(2 - v), square(2 - v), on=unit)", 1, "reads the same"),
+        ("equal(square(2 - v), square(2 - v), on=Points([0, '1/4'], 'x'))", 1, "reads the same"),
+        ("sup_error(square(2 - v), square(2 - v), on=unit).value() <= 1", 1, "reads the same"),
         ("(error(1) <= 1).trusting('a lemma') if v else error(1) <= 1", 1, "now assumes a lemma"),
         ("all_of([error(1) <= 1, error(2) <= 1]).trusting(f'L{v}')", 1, "now assumes L1"),
         ("(error(1).value() if v else error(1)) <= 1", 1, "lost its certificate"),
@@ -52,6 +55,45 @@ def test_what_the_text_leaves_out_is_compared(quick, statement, code, words):
     assert result.code == code and words in result.out
     assert quick("audit", "paper.py", "--update").code == 0
     assert "1 unchanged." in quick("audit", "paper.py").out
+
+
+THEOREM = """
+from verify import Whole, repeat, theorem
+(x,) = inputs("x")
+unit, v = Box(x=(0, 1)), {}
+def halved(m):
+    return Network([x], repeat(lambda k, s: (relu(s) / 2,), (x,), times=m))
+def renamed(m):
+    return Network([x], repeat(lambda j, value: (relu(value) / 2,), (x,), times=m))
+@theorem(m=Whole(1))
+def c(m):
+    return {}
+"""
+
+
+@pytest.mark.parametrize(
+    ("statement", "code", "words"),
+    [
+        ("sup_error(halved(m), halved(m + 1 - v), on=unit) <= 1", 1, "reads the same"),
+        ("sup_error(halved(m), halved(m + 1 - v), on=unit) <= 2 - v", 1, "not proved to imply"),
+        ("sup_error(halved(m), halved(m + 1), on=unit) <= 2 - v", 0, "which implies it"),
+        ("sup_error(halved(m), (renamed if v else halved)(m), on=unit) <= 1", 0, "1 unchanged"),
+        ("square(2 + v).depth <= m + 3", 1, "not proved to imply"),
+        ("exact(2 + v) <= m + 3", 1, "not proved to imply"),
+        ("2 + v <= m + 3", 0, "which implies it"),
+    ],
+)
+def test_what_the_text_of_a_theorem_leaves_out_is_compared(quick, statement, code, words):
+    result = quick.audit_change(*(THEOREM.format(v, statement) for v in (0, 1)))
+    assert result.code == code and words in result.out
+
+
+def test_a_record_from_before_targets_were_digested_still_passes(quick):
+    quick.write(THEOREM.format(0, "sup_error(halved(m), halved(m + 1), on=unit) <= 1"))
+    quick("audit", "paper.py", "--update")
+    text, removed = re.subn(r' "hidden": "\w+",', "", quick.baseline.read_text())
+    quick.baseline.write_text(text)
+    assert removed and "1 unchanged." in quick("audit", "paper.py").out
 
 
 @pytest.fixture

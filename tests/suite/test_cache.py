@@ -146,3 +146,19 @@ def test_the_entry_of_another_theorem_decides_nothing(theorem_run):
     for member in (kept["steps"]["member"], ["3"]):  # the second is outside the range
         proof.write_text(json.dumps(kept | {"steps": {"proof": None, "member": member}}))
         assert theorem_run(2) == (proved, True)
+
+
+def test_a_proof_is_not_reused_without_the_invariant_that_led_to_it(run, monkeypatch):
+    source = """
+        from verify import Whole, repeat, theorem
+        (x,) = inputs("x")
+        @theorem(m=Whole(1))
+        def c(m):
+            state = repeat(lambda k, s: (relu(s) / 2,), (x,), times=m, invariant={})
+            return sup_error(Network([x], state), on=Box(x=(0, 1))) <= 1
+        """
+    searches, find = [], decision.find_proof
+    monkeypatch.setattr(decision, "find_proof", lambda *a: searches.append(a) or find(*a))
+    for invariant in ("['0 <= s <= 1']", "['0 <= s <= 1']", "[]"):
+        assert run(source.format(invariant))[0].verdict
+    assert len(searches) == 2

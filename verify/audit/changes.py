@@ -153,7 +153,8 @@ def _part_notes(old: Part, new: Part, verdict: Verdict, record: Record) -> Itera
         yield _status_note(old.status, new.status, record)
     if old.subject.text != new.subject.text:
         was, now = theorem_of(old), theorem_of(new)
-        stronger = bool(was and now and old.status == "proved" and implies(now, was))
+        is_alike = old.status == "proved" and old.subject.hidden == new.subject.hidden
+        stronger = bool(was and now and is_alike and implies(now, was))
         words = "which implies it" if stronger else "which is not proved to imply it"
         yield _kind(stronger), f"restated as {new.subject.text}, {words}"
     if old.bound and verdict.bound is not None:
@@ -169,6 +170,8 @@ def _part_notes(old: Part, new: Part, verdict: Verdict, record: Record) -> Itera
 def _part_changes(
     old: Part, new: Part, verdict: Verdict, problem: str, record: Record
 ) -> list[Change]:
+    if old.status != new.status and not (old.subject.hidden and new.subject.hidden):
+        old, new = old.without_hidden(), new.without_hidden()  # a theorem has it once it is proved
     found = [Change(*note) for note in _part_notes(old, new, verdict, record)]
     if old.subject != new.subject and old.subject.text == new.subject.text:
         return [Change("regressed", _RESTATED), *found]
@@ -195,6 +198,8 @@ def _instance_changes(label: str, instance: Instance, record: Record) -> Iterato
     verdicts, weights = instance.leaves, weights_of(instance)
     if record.is_of_format_1:
         new = tuple(part.in_format_1() for part in new)
+    elif not any(part.subject.hidden for part in old):  # an earlier release may have recorded it
+        new = tuple(part.without_hidden() for part in new)
 
     def placed(change: Change, part: Part, j: int) -> Change:
         text = f"{part.subject.text}: {change.text}"

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, cast
 
+from verify.api.statements.provenance import identity_of
 from verify.audit.values import exactly, read_value, value_of, write_value
 from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.fields import Json, choice, fields, items, text
@@ -29,6 +30,7 @@ class Subject(NamedTuple):
 
     text: str
     fingerprint: str = ""
+    hidden: str = ""  # a digest of a target network or a computed number that neither shows
 
 
 class Part(NamedTuple):
@@ -46,6 +48,9 @@ class Part(NamedTuple):
     @property
     def stated(self) -> tuple[Subject, str, str]:
         return self.subject, self.relation, self.bound
+
+    def without_hidden(self) -> "Part":
+        return self._replace(subject=self.subject._replace(hidden=""))
 
     def in_format_1(self) -> "Part":
         return Part(Subject(self.subject.text), self.status, self.value, self.relation, self.bound)
@@ -75,13 +80,15 @@ def _shortened(words: str) -> str:
 
 
 def _part(verdict: Verdict, weights: Weights, assumes: Iterable[str]) -> Part:
-    fingerprint = digest(verdict.fingerprint, weights.target)[:DIGEST_LENGTH]
+    question, hidden = identity_of(verdict)
+    fingerprint = digest(question, weights.target)[:DIGEST_LENGTH]
+    hidden = digest(hidden, weights.family)[:DIGEST_LENGTH] if hidden or weights.family else ""
     text, relation, bound = verdict.statement, "", ""
     if verdict.bound is not None and verdict.relation is not None:
         text, relation = quantity_text(verdict), verdict.relation
         bound = write_value(exactly(verdict.bound))
     return Part(
-        Subject(_shortened(text), fingerprint),
+        Subject(_shortened(text), fingerprint, hidden),
         verdict.status,
         write_value(value_of(verdict)),
         relation,
@@ -118,8 +125,13 @@ def record_of(outcome: Outcome) -> Record:
 
 
 def _write_statement(part: Part) -> object:
-    text, fingerprint = part.subject
-    details = {"fingerprint": fingerprint, "certified": part.certified, "assumes": part.assumes}
+    text, fingerprint, hidden = part.subject
+    details = {
+        "fingerprint": fingerprint,
+        "hidden": hidden,
+        "certified": part.certified,
+        "assumes": part.assumes,
+    }
     return {"text": text} | {k: v for k, v in details.items() if v} if fingerprint else text
 
 
@@ -153,8 +165,8 @@ def table(value: object, place: str) -> Json:
 def _read_statement(value: object, place: str) -> tuple[Subject, bool, tuple[str, ...]]:
     if not isinstance(value, dict):
         return Subject(text(value, place)), False, ()
-    entry = fields(value, place, "text fingerprint", "certified assumes")
-    subject = Subject(text(entry["text"], place), text(entry["fingerprint"], place))
+    entry = fields(value, place, "text fingerprint", "hidden certified assumes")
+    subject = Subject(*(text(entry.get(field, ""), place) for field in Subject._fields))
     if not isinstance(certified := entry.get("certified", False), bool):
         raise InputError(f"{place}.certified: expected true or false, found {quoted(certified)}")
     assumes = items(entry.get("assumes", []), f"{place}.assumes")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from verify.api.measures.families import of_every_value
 from verify.api.notation.numbers import to_real
 from verify.api.statements.claims import Claim
-from verify.api.statements.provenance import OWN
+from verify.api.statements.provenance import OWN, provenance_of
 from verify.api.statements.statement import (
     Comparison,
     NumberComparison,
@@ -29,6 +29,7 @@ from verify.search.families.samples import theorem_with
 from verify.search.supervision import decide_within_limits
 
 Settings = Mapping[str, tuple[Any, ...]]
+_MEASURED = "it compares a number that was measured outside Lean"
 
 
 class Stated(NamedTuple):
@@ -88,12 +89,14 @@ def read_theorem(claim: Claim, title: str, settings: Settings) -> Stated:
 
 
 def _general(statement: Statement) -> General:
+    # Of a depth or an output, Lean would be told nothing but that 3 = 3, or that 3 <= m + 2.
     if isinstance(statement, General):
+        if statement.provenance.is_measured and not statement.theorem.blocks:
+            raise NotCovered(_MEASURED)
         return statement
     if isinstance(statement, NumberComparison):
-        # Of a depth or an output, Lean would be told nothing but that 3 = 3.
-        if statement.provenance != OWN or getattr(statement.bound, "provenance", OWN) != OWN:
-            raise NotCovered("it compares a number that was measured outside Lean")
+        if statement.provenance.joined(provenance_of(statement.bound)) != OWN:
+            raise NotCovered(_MEASURED)
         bound = to_real(statement.bound)
         return General(Theorem((), statement.value, statement.relation, bound), of_numbers)
     if not isinstance(statement, Comparison) or statement.bound is None:

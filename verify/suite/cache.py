@@ -14,7 +14,7 @@ from verify.formats.files import json_bytes, read_json, write_bytes
 from verify.kernel.certificate import replay_steps
 from verify.kernel.errors import InputError, OutOfTime, Rejected
 from verify.kernel.families.document import write_theorem
-from verify.kernel.families.family import Theorem
+from verify.kernel.families.family import Loop, Theorem
 from verify.kernel.fields import Json, fields, items, rational
 from verify.kernel.network import Net
 from verify.kernel.problem import Problem
@@ -136,8 +136,10 @@ class ProofCache:
             values = dict(verdict.fails_at)
             return {"proof": proof, "member": [values.get(p.name) for p in theorem.parameters]}
 
+        # Like blocks, a user's invariants steer the search: without them it may find no proof.
+        hints = [u.hints for b in theorem.blocks for u in b.uses() if isinstance(u, Loop)]
         return self._reused(
-            digest(write_theorem(theorem), options.digits),
+            digest(write_theorem(theorem), hints, options.digits),
             options,
             replay,
             lambda: decide_theorem(theorem, judge, options),

@@ -1,14 +1,17 @@
 """For an audit: which weights a verdict is about, and further questions about its value."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 from typing import NamedTuple
 
-from verify.kernel.errors import InputError, OutOfTime
-from verify.kernel.families.family import Theorem
+from verify.api.statements.provenance import network_digest
+from verify.kernel.errors import OutOfTime
+from verify.kernel.families.document import read_theorem
+from verify.kernel.families.family import Block, Fold, Loop, Oracle, Theorem, Unit
+from verify.kernel.formula import Formula, Variable, substitute
 from verify.kernel.network import Net
-from verify.kernel.network_file import write_network
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal, Verdict, decide, digest
 from verify.search.attempt import Attempt
@@ -25,9 +28,34 @@ class Weights(NamedTuple):
     network: str = ""
     target: str = ""
     problem: str = ""  # of both, and of what is measured
+    family: str = ""  # the target of a theorem, where that is no formula
 
 
 Questions = Mapping[str, tuple[Goal, ...]]  # by `Weights.problem`
+
+
+def _nameless(block: Block, outer: Mapping[str, Formula], serials: Iterator[int]) -> list[object]:
+    """All that it computes, with numbers for the names that its author chose."""
+    names, found = dict(outer), list[object]()
+
+    def declare(own: Iterable[str]) -> None:
+        names.update({name: Variable(f"#{next(serials)}") for name in own})
+
+    def texts(formulas: Iterable[Formula]) -> list[str]:
+        return [str(substitute(each, names)) for each in formulas]
+
+    declare(block.inputs)
+    for line in block.lines:
+        if isinstance(line, Unit):
+            found.append(texts([line.activation, *line.arguments]))
+            declare([line.name])
+            continue
+        kind = line.label if isinstance(line, Oracle) else isinstance(line, Fold) and line.is_chain
+        index = {line.index: Variable(f"#{next(serials)}")} if isinstance(line, Loop) else {}
+        body = _nameless(line.body, {**outer, **index}, serials)
+        found.append([type(line).__name__, kind, texts([*line.arguments, *line.settings]), body])
+        declare(line.names)
+    return [*found, texts(block.outputs)]
 
 
 class Scales:
@@ -38,12 +66,14 @@ class Scales:
 
     def _digest(self, network: Net) -> str:
         if id(network) not in self._known:
-            try:  # as its file has it, which stays the same from one release to the next
-                written: object = {**write_network(network), "format": None}
-            except InputError:
-                written = network
-            self._known[id(network)] = network, digest(written)[:DIGEST_LENGTH]
+            self._known[id(network)] = network, network_digest(network)[:DIGEST_LENGTH]
         return self._known[id(network)][1]
+
+    def of(self, verdict: Verdict) -> Weights:
+        document = verdict.document or {}
+        if "parameters" not in document or not isinstance(document["claim"].get("target"), dict):
+            return self.weights(verdict.problem)
+        return Weights(family=digest(_nameless(read_theorem(document).blocks[1], {}, count())))
 
     def weights(self, problem: Problem | None) -> Weights:
         if problem is None:

@@ -157,7 +157,7 @@ def _instance(
     leaves = verdict.parts or (verdict,)
     documents = map(write_certificate, leaves) if terms.certify else ()
     certificates = tuple(json_bytes(document) for document in documents if document is not None)
-    weights = () if terms.questions is None else tuple(scales.weights(v.problem) for v in leaves)
+    weights = () if terms.questions is None else tuple(map(scales.of, leaves))
     texts = parameter_texts(parameters) | ({} if parameters is None else dict(verdict.fails_at))
     vacuous = (terms.certify or terms.questions is not None) and is_vacuous(verdict)
     return Instance(texts, verdict.slim(), certificates, weights, vacuous)

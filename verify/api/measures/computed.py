@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from verify.api.measures.quantities import AnyQuantity
+from verify.api.measures.residuals import Residual
+from verify.api.statements.provenance import target_digest, with_details
 from verify.api.statements.statement import Statement
 from verify.kernel.calculators.measured import Measured, decide_measured
 from verify.kernel.errors import Inapplicable, OutOfTime
@@ -23,12 +25,13 @@ class Computed(AnyQuantity):
         label: str,
         compute: Callable[[Callable[[], None]], Measured],
         calculator: str,
-        details: object,
+        given: Residual,
         variables: tuple[str, ...] = (),
-        kinds: tuple[str, ...] = (),
+        points: object = None,
     ) -> None:
-        """`details` is all that `label` leaves out of the statement, but for weights."""
-        self.calculator, self.details, self.kinds = calculator, details, kinds
+        self.calculator, self.given = calculator, given
+        # All that `label` leaves out of the statement, but for weights.
+        self.details = given.details if points is None else (given.details, points)
         self.label, self._compute, self.variables = label, compute, variables
         self._measured: Measured | None = None
 
@@ -51,8 +54,11 @@ class _Comparison(Statement):
     bound: Real | None
 
     def decide(self, options: Options) -> Verdict:
+        details, target = digest(self.quantity.details), self.quantity.given.target
+        return with_details(self._decided(options), details, target_digest(target))
+
+    def _decided(self, options: Options) -> Verdict:
         label, relation, bound = self.quantity.label, self.relation, self.bound
-        details = digest(self.quantity.details)
         try:
             measured = self.quantity.measured(options.deadline)
         except (Inapplicable, OutOfTime) as refusal:
@@ -62,10 +68,9 @@ class _Comparison(Statement):
                 method="none",
                 relation=None if bound is None else relation,
                 bound=bound,
-                details=details,
                 reason=str(refusal) or "the time limit was reached",
             )
         goal = Goal(relation, bound, options.digits)
         verdict = decide_measured(label, measured, goal, self.quantity.calculator)
-        verdict = replace(verdict, variables=self.quantity.variables, kinds=self.quantity.kinds)
-        return replace(verdict, details=details, written=self.written)
+        variables, kinds = self.quantity.variables, self.quantity.given.kinds
+        return replace(verdict, variables=variables, kinds=kinds, written=self.written)

@@ -129,9 +129,7 @@ class Cube(_Finite):
             task = Task(norm, given.network, given.target, names, output)
             return on_cube(task, self.method, tick)
 
-        listed = Computed(
-            self._label(norm, given), compute, FINITE, given.details, names, given.kinds
-        )
+        listed = Computed(self._label(norm, given), compute, FINITE, given, names)
         written_out = not (isinstance(network, SignSum) or isinstance(target, SignSum))
         if self.method is None and written_out and norm in _EXTREMA and len(names) > _QUICK_TO_LIST:
             corners = Grid(names, (-1, 1), Strips(mpq(-1), mpq(2), mpq(2), 1))
@@ -184,9 +182,7 @@ class Points(_Finite):
             )
             return found._replace(witness=found.witness and found.witness[: len(names)])
 
-        return Computed(
-            self._label(norm, given), compute, FINITE, (given.details, points), names, given.kinds
-        )
+        return Computed(self._label(norm, given), compute, FINITE, given, names, points)
 
 
 def correlation(

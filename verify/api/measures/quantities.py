@@ -22,7 +22,7 @@ from verify.api.notation.domains import Domain, to_domain
 from verify.api.notation.names import require_one_order
 from verify.api.notation.numbers import Number, is_varying, to_formula, to_real, to_whole
 from verify.api.statements.exact import Exact, from_real
-from verify.api.statements.provenance import Provenance
+from verify.api.statements.provenance import Provenance, identity_of, target_digest
 from verify.api.statements.statement import (
     Comparable,
     Comparison,
@@ -69,7 +69,9 @@ class AnyQuantity(Comparable, ABC):
         verdict = prove(self)
         if verdict.exact is None:
             raise Undecided(f"no exact value was found: {verdict!r}")
-        provenance = Provenance(verdict.trusts, verdict.fingerprint)
+        question, hidden = identity_of(verdict)
+        hidden = hidden or target_digest(verdict.problem and verdict.problem.target)
+        provenance = Provenance(verdict.trusts, question, hidden, is_measured=True)
         return from_real(to_real(verdict.exact), repr(self), provenance)
 
 

@@ -61,9 +61,7 @@ class Ball:
             problem = _written_out(given)
             return _measured(norm, problem, kinks_in_ball(problem, self.radius, tick), self.radius)
 
-        return Computed(
-            _LABELS[norm].format(given, self), compute, KINKS, given.details, kinds=given.kinds
-        )
+        return Computed(_LABELS[norm].format(given, self), compute, KINKS, given)
 
 
 def _written_out(given: Residual) -> Problem:
@@ -113,6 +111,4 @@ def kink_count(
     def compute(tick: Callable[[], None]) -> Measured:
         return _measured("kinks", problem, kinks_in_region(problem, tick))
 
-    return Computed(
-        _LABELS["kinks"].format(given, on), compute, KINKS, given.details, kinds=given.kinds
-    )
+    return Computed(_LABELS["kinks"].format(given, on), compute, KINKS, given)

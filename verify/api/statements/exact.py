@@ -13,7 +13,7 @@ from gmpy2 import mpq
 
 from verify.api.notation.numbers import Number, to_formula, to_real, to_whole
 from verify.api.notation.parameters import setting
-from verify.api.statements.provenance import MEASURE, OWN, Provenance, provenance_of
+from verify.api.statements.provenance import OWN, READ_OFF, Provenance, provenance_of
 from verify.api.statements.statement import (
     Comparable,
     NumberComparison,
@@ -216,7 +216,7 @@ def exact(value: Number, label: str = "value") -> Exact:
     return from_real(to_real(value), label, value.provenance if isinstance(value, Exact) else OWN)
 
 
-def from_real(constant: Real, label: str = "value", provenance: Provenance = MEASURE) -> Exact:
+def from_real(constant: Real, label: str = "value", provenance: Provenance = READ_OFF) -> Exact:
     """A number that netproof has found, as `exact` is for one that the claim's code has."""
     number: Exact
     if not isinstance(constant, mpq):
@@ -229,7 +229,7 @@ def from_real(constant: Real, label: str = "value", provenance: Provenance = MEA
     return number
 
 
-def count(value: int, label: str, provenance: Provenance = MEASURE) -> Count:
+def count(value: int, label: str, provenance: Provenance = READ_OFF) -> Count:
     number = Count(value)
     number.constant, number.label, number.provenance = mpq(value), label, provenance
     return number
