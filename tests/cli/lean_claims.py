@@ -11,6 +11,7 @@ from verify import (
     any_function,
     any_network,
     claim,
+    derivative,
     fold,
     hypercube,
     inputs,
@@ -109,6 +110,22 @@ def unknown_target(L):
 def with_a_number(m):
     yield square_error(m) <= 1 / 4**m
     yield Network([x], [tooth(x)]).depth == 1
+
+
+@theorem(m=Whole(1))
+def with_a_measured_formula(m):
+    return square_error(2).value() <= m
+
+
+@theorem(m=Whole(1))
+def with_a_derivative(m):
+    yield square_error(m) <= 1 / 4**m
+    yield sup_error(derivative(Network([x], [tooth(x)]), "x"), on=UNIT) <= 2
+
+
+@theorem
+def long_sum():
+    return sup_error(Network([x], [sum(relu(x - k) for k in range(1100))]), on=UNIT) <= 1
 
 
 @theorem(m=Whole(1))

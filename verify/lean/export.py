@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ from verify.api.statements.statement import (
 )
 from verify.api.statements.symbols import General, of_numbers
 from verify.api.statements.tracing import Regardless, flattened, parts_of
-from verify.kernel.errors import InputError, OutOfTime, located
+from verify.kernel.errors import InputError, OutOfTime, Rejected, located
 from verify.kernel.families.family import Theorem
 from verify.kernel.verdict import Verdict
 from verify.lean.document import Document, require_covered
@@ -108,17 +109,26 @@ def _general(statement: Statement) -> General:
     return General(theorem, family.concrete)
 
 
+@contextmanager
+def _refusing(number: int, refusals: dict[int, str]) -> Iterator[None]:
+    """What cannot be written costs that statement alone, and not the others or the whole run."""
+    try:
+        yield
+    except (InputError, Rejected) as refusal:
+        refusals[number] = str(refusal)
+    except RecursionError:
+        refusals[number] = "a sum or a formula is too long"
+
+
 def export_theorem(stated: Stated, timeout: float, *, is_partial: bool = False) -> Export:
     """Unless it `is_partial`, nothing is written once a statement is refused. Each statement has
     `timeout` seconds for its certificate, and as many for its proof in Lean."""
     size, document, refusals = len(stated.statements), Document(), dict[int, str]()
     covered: dict[int, General] = {}
     for number, statement in enumerate(stated.statements, 1):
-        try:
+        with _refusing(number, refusals):
             require_covered((general := _general(statement)).theorem)
             covered[number] = general
-        except NotCovered as refusal:
-            refusals[number] = str(refusal)
     if not covered:
         return Export("", size, refusals)
     verdicts: dict[int, Verdict] = {}
@@ -132,9 +142,8 @@ def export_theorem(stated: Stated, timeout: float, *, is_partial: bool = False) 
             break
         steps = (verdicts[number].document or {}).get("proof", [])
         try:
-            document.add(number, general.theorem, steps, ticker(to_options(timeout).deadline))
-        except NotCovered as refusal:
-            refusals[number] = str(refusal)
+            with _refusing(number, refusals):
+                document.add(number, general.theorem, steps, ticker(to_options(timeout).deadline))
         except OutOfTime:
             refusals[number] = f"no proof in Lean was found in {timeout:g} s"
     refusals = dict(sorted(refusals.items()))

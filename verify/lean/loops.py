@@ -75,7 +75,9 @@ class Visit:
                 raise NotCovered("a loop that has no invariant over the whole domain")
             self._unroll(int(steps), end)
             return
-        if invariant.after or invariant.beside:
+        if invariant.after:
+            raise NotCovered("an invariant that holds only after a loop's first steps")
+        if invariant.beside:
             raise NotCovered("a proof that compares two loops with each other")
         last = self.stage(space, self.count.count - 1) if invariant.last else end
         for each in invariant.coordinates:
