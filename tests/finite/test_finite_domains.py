@@ -22,6 +22,7 @@ from verify import (
     SignSum,
     activate,
     correlation,
+    derivative,
     equal,
     inputs,
     kink_count,
@@ -385,3 +386,13 @@ def test_a_norm_on_a_ball_does_not_load_numpy():
 def test_a_branch_may_be_a_lone_input(target, error):
     x, y = inputs("x y")
     assert sup_error(Network([x, y], [x + y]), target, on=Cube("x y")) == error
+
+
+def test_a_sign_sum_names_its_units_and_takes_no_jumping_derivative():
+    (x,) = inputs("x")
+    squares = SignSum(Network([x], [x**2]), 2)
+    assert prove(sup_error(squares, on=Cube(2))).kinds == ("z^2",)
+    with pytest.raises(InputError, match="no value at a kink"):
+        SignSum(derivative(RAMP, 0), 2)
+    with pytest.raises(InputError, match="2\\^1 integers"):
+        SignSum(RAMP, 1, {2, 1})

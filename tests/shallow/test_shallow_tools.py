@@ -123,3 +123,8 @@ def deep():
 def test_bad_input_is_named(request_, message):
     with pytest.raises(InputError, match=message):
         request_()
+
+
+def test_a_point_that_is_given_twice_is_one_knot():
+    spline = least_norm_spline([(0, 1), ("sqrt(2)", 3), ("2/sqrt(2)", 3), (4, 0)])
+    assert spline(0) == 1 and spline.units == 2

@@ -37,7 +37,7 @@ class Residual(NamedTuple):
 
     @property
     def kinds(self) -> tuple[str, ...]:
-        return self.problem.network.kinds
+        return (self.network.profile if isinstance(self.network, Ensemble) else self.network).kinds
 
     def __str__(self) -> str:
         output = self.problem.output

@@ -3,7 +3,7 @@
 Identity units in the hidden layer are the free affine part, and cost nothing.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cmp_to_key
 from itertools import pairwise
@@ -123,15 +123,16 @@ def least_norm_spline(data: Mapping[Any, Number] | Iterable[Iterable[Number]]) -
     pairs = to_points(data.items() if isinstance(data, Mapping) else data)
     if len(pairs[0]) != 2:
         raise InputError("expected pairs (x, y)")
+    knots: list[Sequence[Real]] = []
     try:
-        knots = sorted(set(pairs), key=lambda pair: cmp_to_key(order)(pair[0]))
+        for x, y in sorted(pairs, key=lambda pair: cmp_to_key(order)(pair[0])):
+            if not knots or order(knots[-1][0], x):
+                knots.append((x, y))
+            elif order(knots[-1][1], y):
+                raise InputError(f"x = {x} has two values, {knots[-1][1]} and {y}")
     except Inapplicable as refusal:
         raise InputError(str(refusal)) from None
-    slopes = []
-    for (x0, y0), (x1, y1) in pairwise(knots):
-        if (run := plain(x1 - x0)) == 0:
-            raise InputError(f"x = {x0} has two values, {y0} and {y1}")
-        slopes.append(plain(call("/", y1 - y0, run)))
+    slopes = [plain(call("/", y1 - y0, plain(x1 - x0))) for (x0, y0), (x1, y1) in pairwise(knots)]
     changes = zip(knots[1:], (plain(after - before) for before, after in pairwise(slopes)))
     jumps = {Plane(((0, ONE),), -x): change for (x, _), change in changes if change != 0}
     (x, y), slope = knots[0], slopes[0] if slopes else ZERO

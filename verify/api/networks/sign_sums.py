@@ -11,6 +11,7 @@ from verify.api.notation.numbers import Number, to_real
 from verify.kernel.calculators.finite.signs import MOST_DIMENSIONS, Ensemble, Weights
 from verify.kernel.errors import Inapplicable, InputError, quoted
 from verify.kernel.formula import ZERO
+from verify.kernel.network import RELU_DERIVATIVE
 
 
 def to_dimension(value: object) -> int:
@@ -44,6 +45,8 @@ class SignSum:
                 "the profile needs one input, one hidden layer and one affine output; "
                 f"found {quoted(profile)}"
             )
+        if RELU_DERIVATIVE in profile.net.activations:
+            raise InputError("the profile is a derivative that jumps, and has no value at a kink")
         dimension = to_dimension(dimension)
         self.ensemble = Ensemble(dimension, profile.net, _weights(weights, dimension))
 
@@ -70,7 +73,7 @@ def _weights(given: object, dimension: int) -> Weights:
             weights[index] = weights.get(index, ZERO) + c
         return weights
     entries = given.tolist() if hasattr(given, "tolist") else given
-    if isinstance(entries, Iterable) and not isinstance(entries, str):
+    if isinstance(entries, Iterable) and not isinstance(entries, str | set | frozenset):
         integers = tuple(entries)
         if len(integers) == 2**dimension and set(map(type, integers)) == {int}:
             return integers
