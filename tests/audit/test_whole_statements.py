@@ -65,6 +65,9 @@ def halved(m):
     return Network([x], repeat(lambda k, s: (relu(s) / 2,), (x,), times=m))
 def renamed(m):
     return Network([x], repeat(lambda j, value: (relu(value) / 2,), (x,), times=m))
+kept = [relu(x - 1)] if v else []
+def hinges(m):
+    return Network([x], [relu(x - m) + relu(x - 1)])
 @theorem(m=Whole(1))
 def c(m):
     return {}
@@ -78,6 +81,7 @@ def c(m):
         ("sup_error(halved(m), halved(m + 1 - v), on=unit) <= 2 - v", 1, "not proved to imply"),
         ("sup_error(halved(m), halved(m + 1), on=unit) <= 2 - v", 0, "which implies it"),
         ("sup_error(halved(m), (renamed if v else halved)(m), on=unit) <= 1", 0, "1 unchanged"),
+        ("sup_error(Network([x], [x]), hinges(m), on=unit) <= 1", 0, "1 unchanged"),
         ("square(2 + v).depth <= m + 3", 1, "not proved to imply"),
         ("exact(2 + v) <= m + 3", 1, "not proved to imply"),
         ("2 + v <= m + 3", 0, "which implies it"),

@@ -1,16 +1,15 @@
 """For an audit: which weights a verdict is about, and further questions about its value."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
 from typing import NamedTuple
 
 from verify.api.statements.provenance import network_digest
 from verify.kernel.errors import OutOfTime
 from verify.kernel.families.document import read_theorem
 from verify.kernel.families.family import Block, Fold, Loop, Oracle, Theorem, Unit
-from verify.kernel.formula import Formula, Variable, substitute
+from verify.kernel.formula import Call, Formula
 from verify.kernel.network import Net
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal, Verdict, decide, digest
@@ -34,28 +33,35 @@ class Weights(NamedTuple):
 Questions = Mapping[str, tuple[Goal, ...]]  # by `Weights.problem`
 
 
-def _nameless(block: Block, outer: Mapping[str, Formula], serials: Iterator[int]) -> list[object]:
-    """All that it computes, with numbers for the names that its author chose."""
-    names, found = dict(outer), list[object]()
+def _value(formula: Formula, names: Mapping[str, str]) -> str:
+    if not isinstance(formula, Call):
+        return names.get(str(formula), str(formula))
+    parts = [_value(each, names) for each in formula.args]
+    return digest(formula.op, sorted(parts) if formula.op in ("+", "*") else parts)
 
-    def declare(own: Iterable[str]) -> None:
-        names.update({name: Variable(f"#{next(serials)}") for name in own})
 
-    def texts(formulas: Iterable[Formula]) -> list[str]:
-        return [str(substitute(each, names)) for each in formulas]
-
-    declare(block.inputs)
+def _outputs(block: Block, given: Sequence[str], indices: Mapping[str, str]) -> list[str]:
+    """A digest of how each is computed. Names do not enter, nor the order of lines and terms, which
+    depends on the units that were there already."""
+    names = {**indices, **dict(zip(block.inputs, given))}
     for line in block.lines:
+        at = [_value(each, names) for each in line.arguments]
         if isinstance(line, Unit):
-            found.append(texts([line.activation, *line.arguments]))
-            declare([line.name])
+            names[line.name] = _value(line.formula, names)
             continue
-        kind = line.label if isinstance(line, Oracle) else isinstance(line, Fold) and line.is_chain
-        index = {line.index: Variable(f"#{next(serials)}")} if isinstance(line, Loop) else {}
-        body = _nameless(line.body, {**outer, **index}, serials)
-        found.append([type(line).__name__, kind, texts([*line.arguments, *line.settings]), body])
-        declare(line.names)
-    return [*found, texts(block.outputs)]
+        own: list[object] = [type(line).__name__, *(_value(x, names) for x in line.settings)]
+        inner = dict(indices)
+        if isinstance(line, Loop):
+            size, inner[line.index] = len(line.names), f"#k{len(indices)}"
+            own.append(at[:size])
+            at[:size] = [f"#s{len(indices)}.{place}" for place in range(size)]
+        elif isinstance(line, Fold):
+            own, at = [*own, line.is_chain, at], ["#left", "#right"]
+        elif isinstance(line, Oracle):
+            own += line.label, at
+        use = digest(own, _outputs(line.body, at, inner))
+        names |= {name: digest(use, place) for place, name in enumerate(line.names)}
+    return [_value(each, names) for each in block.outputs]
 
 
 class Scales:
@@ -73,7 +79,8 @@ class Scales:
         document = verdict.document or {}
         if "parameters" not in document or not isinstance(document["claim"].get("target"), dict):
             return self.weights(verdict.problem)
-        return Weights(family=digest(_nameless(read_theorem(document).blocks[1], {}, count())))
+        _, target = read_theorem(document).blocks
+        return Weights(family=digest(_outputs(target, target.inputs, {})))
 
     def weights(self, problem: Problem | None) -> Weights:
         if problem is None:
