@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from verify.api.measures.families import of_every_value
 from verify.api.notation.numbers import to_real
 from verify.api.statements.claims import Claim
-from verify.api.statements.provenance import OWN
+from verify.api.statements.provenance import OWN, provenance_of
 from verify.api.statements.statement import (
     Comparison,
     NumberComparison,
@@ -19,7 +20,7 @@ from verify.api.statements.statement import (
 )
 from verify.api.statements.symbols import General, of_numbers
 from verify.api.statements.tracing import Regardless, flattened, parts_of
-from verify.kernel.errors import InputError, OutOfTime, located
+from verify.kernel.errors import InputError, OutOfTime, Rejected, located
 from verify.kernel.families.family import Theorem
 from verify.kernel.verdict import Verdict
 from verify.lean.document import Document, require_covered
@@ -29,6 +30,7 @@ from verify.search.families.samples import theorem_with
 from verify.search.supervision import decide_within_limits
 
 Settings = Mapping[str, tuple[Any, ...]]
+_MEASURED = "it compares a number that was measured outside Lean"
 
 
 class Stated(NamedTuple):
@@ -88,12 +90,14 @@ def read_theorem(claim: Claim, title: str, settings: Settings) -> Stated:
 
 
 def _general(statement: Statement) -> General:
+    # Of a depth or an output, Lean would be told nothing but that 3 = 3, or that 3 <= m + 2.
     if isinstance(statement, General):
+        if statement.provenance.is_measured and not statement.theorem.blocks:
+            raise NotCovered(_MEASURED)
         return statement
     if isinstance(statement, NumberComparison):
-        # Of a depth or an output, Lean would be told nothing but that 3 = 3.
-        if statement.provenance != OWN or getattr(statement.bound, "provenance", OWN) != OWN:
-            raise NotCovered("it compares a number that was measured outside Lean")
+        if statement.provenance.joined(provenance_of(statement.bound)) != OWN:
+            raise NotCovered(_MEASURED)
         bound = to_real(statement.bound)
         return General(Theorem((), statement.value, statement.relation, bound), of_numbers)
     if not isinstance(statement, Comparison) or statement.bound is None:
@@ -105,17 +109,26 @@ def _general(statement: Statement) -> General:
     return General(theorem, family.concrete)
 
 
+@contextmanager
+def _refusing(number: int, refusals: dict[int, str]) -> Iterator[None]:
+    """What cannot be written costs that statement alone, and not the others or the whole run."""
+    try:
+        yield
+    except (InputError, Rejected) as refusal:
+        refusals[number] = str(refusal)
+    except RecursionError:
+        refusals[number] = "a sum or a formula is too long"
+
+
 def export_theorem(stated: Stated, timeout: float, *, is_partial: bool = False) -> Export:
     """Unless it `is_partial`, nothing is written once a statement is refused. Each statement has
     `timeout` seconds for its certificate, and as many for its proof in Lean."""
     size, document, refusals = len(stated.statements), Document(), dict[int, str]()
     covered: dict[int, General] = {}
     for number, statement in enumerate(stated.statements, 1):
-        try:
+        with _refusing(number, refusals):
             require_covered((general := _general(statement)).theorem)
             covered[number] = general
-        except NotCovered as refusal:
-            refusals[number] = str(refusal)
     if not covered:
         return Export("", size, refusals)
     verdicts: dict[int, Verdict] = {}
@@ -129,9 +142,8 @@ def export_theorem(stated: Stated, timeout: float, *, is_partial: bool = False) 
             break
         steps = (verdicts[number].document or {}).get("proof", [])
         try:
-            document.add(number, general.theorem, steps, ticker(to_options(timeout).deadline))
-        except NotCovered as refusal:
-            refusals[number] = str(refusal)
+            with _refusing(number, refusals):
+                document.add(number, general.theorem, steps, ticker(to_options(timeout).deadline))
         except OutOfTime:
             refusals[number] = f"no proof in Lean was found in {timeout:g} s"
     refusals = dict(sorted(refusals.items()))

@@ -1,14 +1,16 @@
 """For an audit: which weights a verdict is about, and further questions about its value."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from verify.kernel.errors import InputError, OutOfTime
-from verify.kernel.families.family import Theorem
+from verify.api.statements.provenance import network_digest
+from verify.kernel.errors import OutOfTime
+from verify.kernel.families.document import read_theorem
+from verify.kernel.families.family import Block, Fold, Loop, Oracle, Theorem, Unit
+from verify.kernel.formula import Call, Formula
 from verify.kernel.network import Net
-from verify.kernel.network_file import write_network
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal, Verdict, decide, digest
 from verify.search.attempt import Attempt
@@ -25,9 +27,41 @@ class Weights(NamedTuple):
     network: str = ""
     target: str = ""
     problem: str = ""  # of both, and of what is measured
+    family: str = ""  # the target of a theorem, where that is no formula
 
 
 Questions = Mapping[str, tuple[Goal, ...]]  # by `Weights.problem`
+
+
+def _value(formula: Formula, names: Mapping[str, str]) -> str:
+    if not isinstance(formula, Call):
+        return names.get(str(formula), str(formula))
+    parts = [_value(each, names) for each in formula.args]
+    return digest(formula.op, sorted(parts) if formula.op in ("+", "*") else parts)
+
+
+def _outputs(block: Block, given: Sequence[str], indices: Mapping[str, str]) -> list[str]:
+    """A digest of how each is computed. Names do not enter, nor the order of lines and terms, which
+    depends on the units that were there already."""
+    names = {**indices, **dict(zip(block.inputs, given))}
+    for line in block.lines:
+        at = [_value(each, names) for each in line.arguments]
+        if isinstance(line, Unit):
+            names[line.name] = _value(line.formula, names)
+            continue
+        own: list[object] = [type(line).__name__, *(_value(x, names) for x in line.settings)]
+        inner = dict(indices)
+        if isinstance(line, Loop):
+            size, inner[line.index] = len(line.names), f"#k{len(indices)}"
+            own.append(at[:size])
+            at[:size] = [f"#s{len(indices)}.{place}" for place in range(size)]
+        elif isinstance(line, Fold):
+            own, at = [*own, line.is_chain, at], ["#left", "#right"]
+        elif isinstance(line, Oracle):
+            own += line.label, at
+        use = digest(own, _outputs(line.body, at, inner))
+        names |= {name: digest(use, place) for place, name in enumerate(line.names)}
+    return [_value(each, names) for each in block.outputs]
 
 
 class Scales:
@@ -38,12 +72,15 @@ class Scales:
 
     def _digest(self, network: Net) -> str:
         if id(network) not in self._known:
-            try:  # as its file has it, which stays the same from one release to the next
-                written: object = {**write_network(network), "format": None}
-            except InputError:
-                written = network
-            self._known[id(network)] = network, digest(written)[:DIGEST_LENGTH]
+            self._known[id(network)] = network, network_digest(network)[:DIGEST_LENGTH]
         return self._known[id(network)][1]
+
+    def of(self, verdict: Verdict) -> Weights:
+        document = verdict.document or {}
+        if "parameters" not in document or not isinstance(document["claim"].get("target"), dict):
+            return self.weights(verdict.problem)
+        _, target = read_theorem(document).blocks
+        return Weights(family=digest(_outputs(target, target.inputs, {})))
 
     def weights(self, problem: Problem | None) -> Weights:
         if problem is None:
