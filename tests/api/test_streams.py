@@ -67,7 +67,7 @@ def test_subtotals_change_neither_values_nor_depth(seed, monkeypatch):
     # Equal units that are spelled with different Subtotals are not shared, so they do not cancel.
     monkeypatch.setattr(builder, "_key", lambda argument: object())
     depth = built().depth
-    monkeypatch.setattr(builder, "_STREAM", 1 + seed % 4)
+    monkeypatch.setattr("verify.api.networks.streams.LONG", 1 + seed % 4)
     network = built()
     assert network.depth == depth
     for point in POINTS:
@@ -131,7 +131,7 @@ def test_irrational_weights_pass_through_subtotals():
 
 
 def test_a_stream_of_blocks_is_proved_and_can_be_sent_to_a_worker(monkeypatch):
-    monkeypatch.setattr(builder, "_STREAM", 1)
+    monkeypatch.setattr("verify.api.networks.streams.LONG", 1)
     part, (x,) = block(square(12), "x^2", on=UNIT), inputs("x")
     stream = x
     for _ in range(4):
@@ -142,7 +142,7 @@ def test_a_stream_of_blocks_is_proved_and_can_be_sent_to_a_worker(monkeypatch):
 
 
 def test_a_stream_can_be_part_of_a_family(monkeypatch):
-    monkeypatch.setattr(builder, "_STREAM", 1)
+    monkeypatch.setattr("verify.api.networks.streams.LONG", 1)
 
     @theorem(m=Whole(1))
     def shifted(m):
@@ -192,7 +192,7 @@ def test_a_running_sum_keeps_the_sizes_that_a_theorem_proves(gather):
 
 
 def test_a_theorem_states_no_size_of_a_stream_but_the_depth(monkeypatch):
-    monkeypatch.setattr(builder, "_STREAM", 3)
+    monkeypatch.setattr("verify.api.networks.streams.LONG", 3)
     (x,) = inputs("x")
 
     def network(M):

@@ -396,3 +396,10 @@ def test_a_sign_sum_names_its_units_and_takes_no_jumping_derivative():
         SignSum(derivative(RAMP, 0), 2)
     with pytest.raises(InputError, match="2\\^1 integers"):
         SignSum(RAMP, 1, {2, 1})
+
+
+def test_a_sign_sum_of_gates_gives_each_argument_its_signs():
+    (z,) = inputs("z")
+    total = SignSum(Network([z], [z * (z + 1)]), 2, [1, 0, 0, 0])
+    assert total.network()(1, 1) == 6
+    assert prove(sup_error(total, on=Points([(1, 1)])) <= 4).status == "refuted"

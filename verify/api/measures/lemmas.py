@@ -7,8 +7,9 @@ from typing import Any, TypeVar, cast, overload
 from verify.api.measures.families import formulas_of
 from verify.api.measures.grids import AnyGrid, Cells, Grid
 from verify.api.measures.quantities import sup_error
-from verify.api.networks.builder import Expression, Input, Node, invoke
+from verify.api.networks.builder import Expression, invoke
 from verify.api.networks.network import Network, to_network
+from verify.api.networks.nodes import Input, Node
 from verify.api.networks.programs import Names, to_block
 from verify.api.notation.domains import Domain, to_domain
 from verify.api.notation.names import require_one_order

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from verify.api.networks.builder import Application, Expression, Input, Node, Port, Subtotal, Unit
+from verify.api.networks.builder import Expression
+from verify.api.networks.nodes import Application, Input, Node, Port, Subtotal, Unit
 from verify.kernel.compose.wiring import Affine, Wiring
 from verify.kernel.formula import ONE, ZERO, Real
 from verify.kernel.network import Activation, Layer, Net

@@ -5,23 +5,39 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
-from functools import cached_property, reduce
-from itertools import count, starmap
+from functools import reduce
+from itertools import starmap
 from numbers import Number as AnyNumber
-from typing import Any, ClassVar, NamedTuple, TypeAlias
-from weakref import WeakSet, WeakValueDictionary
+from typing import Any, TypeAlias
+from weakref import WeakValueDictionary
 
 from flint import fmpq_mat
 from gmpy2 import mpq
 
+from verify.api.networks import streams
 from verify.api.networks.layers import of_own_formula, to_activation
+from verify.api.networks.nodes import (
+    Application,
+    Called,
+    Input,
+    Invocation,
+    Node,
+    Port,
+    Subtotal,
+    Terms,
+    Unit,
+    add_to,
+    opened_at,
+    serials,
+    sign_of,
+    split_at_last_layer,
+)
+from verify.api.networks.streams import NO_COURSE, Course, together
 from verify.api.notation.names import split_names
 from verify.api.notation.numbers import Number, to_formula, to_weight
-from verify.kernel import limits
 from verify.kernel.algebra import Algebra
 from verify.kernel.balls import to_fmpq
-from verify.kernel.errors import InputError, TooLarge, located, quoted
+from verify.kernel.errors import InputError, located, quoted
 from verify.kernel.families.family import Use
 from verify.kernel.formula import (
     ONE,
@@ -44,141 +60,21 @@ from verify.kernel.network import (
 )
 from verify.kernel.reals import simplified
 
-_serials = count()
 _Z = Variable("z")
-_STREAM, _WIDE = 32, 256
+_WIDE = 256  # terms
 
 
-@dataclass(eq=False)
-class Node:
-    level: int  # the hidden layer that it sits in; 0 for an input
-    serial: int = field(default_factory=_serials.__next__, kw_only=True)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A copy, or a node from another process, must not pass for one that is here already."""
-        vars(self).update(state, serial=next(_serials))
+_Added: TypeAlias = "tuple[_Added, Real, Terms] | None"  # earlier ones, then scale * terms
 
 
-@dataclass(eq=False)
-class Input(Node):
-    name: str
-
-
-@dataclass(eq=False)
-class Unit(Node):
-    """A gate has several arguments. Its activation gets their rows when it is laid out."""
-
-    activation: Activation
-    arguments: tuple[Expression, ...] = field(repr=False)
-    _alive: ClassVar[list[int]] = [0]
-
-    def __new__(cls, *_: object) -> Unit:
-        if cls._alive[0] >= limits.UNITS:
-            raise TooLarge(f"a network may have at most {limits.UNITS} units")
-        cls._alive[0] += 1
-        return super().__new__(cls)
-
-    def __del__(self) -> None:
-        self._alive[0] -= 1
-
-
-@dataclass(eq=False)
-class Application:
-    """One use of a network inside another."""
-
-    net: Net
-    arguments: tuple[Expression, ...]
-    level: int  # of its last hidden layer
-    values: list[Expression]  # of its outputs, over its own units
-
-
-@dataclass(eq=False)
-class Port(Node):
-    """An output of an application. It is no unit itself: it stands for that output's value."""
-
-    application: Application = field(repr=False)
-    index: int
-
-
-@dataclass(eq=False)
-class Invocation:
-    """A loop, a family or an any_network at some arguments. It has no units to lay out."""
-
-    line: Use
-    arguments: tuple[Expression, ...]
-    alive: ClassVar[WeakSet[Invocation]] = WeakSet()
-
-
-@dataclass(eq=False)
-class Called(Node):
-    """An output of an invocation."""
-
-    application: Invocation = field(repr=False)
-    index: int
-
-
-@dataclass(eq=False)
-class Subtotal(Node):
-    """What a residual stream has gathered up to a layer, under one name. It is no unit either."""
-
-    value: Expression = field(repr=False)  # any Subtotal in it is of an earlier layer
-    sign: int  # 1 or -1 if it is a sum of units whose weights all have that sign, else 0
-    portless: Expression | None = field(repr=False)  # the same value, if it has ports
-    asked_for: ClassVar[int] = 0  # rises whenever a stream is worked on
-
-    @cached_property
-    def is_first(self) -> bool:
-        return not any(isinstance(node, Subtotal) for node in self.value.terms)
-
-
-_Terms: TypeAlias = dict[Node, Real]
-_Added: TypeAlias = "tuple[_Added, Real, _Terms] | None"  # earlier ones, then scale * terms
-
-
-def _add_to(total: _Terms, scale: Real, terms: _Terms) -> None:
-    for node, c in terms.items():
-        total[node] = weight = total.get(node, ZERO) + scale * c
-        if weight == 0:
-            del total[node]
-
-
-def sign_of(node: Node, weight: Real) -> int:
-    """That of a term, if its units are ReLUs; 0 if it may have either."""
-    own = node.sign if isinstance(node, Subtotal) else isinstance(node, Unit)
-    return (own if weight > 0 else -own) if isinstance(weight, mpq) else 0
-
-
-def opened(terms: _Terms, is_due: Callable[[Subtotal], bool]) -> _Terms:
-    """The same sum, with the terms of some of its Subtotals in their place."""
-    due = {node: c for node, c in terms.items() if isinstance(node, Subtotal) and is_due(node)}
-    total = {node: c for node, c in terms.items() if node not in due} if due else terms
-    for node, c in due.items():
-        _add_to(total, c, node.value.terms)
-    return total
-
-
-def opened_at(terms: _Terms, level: int) -> _Terms:
-    return opened(terms, lambda node: node.level == level)
-
-
-def _split(terms: _Terms) -> tuple[_Terms, _Terms]:
-    """The earlier terms, and those of the last layer that the sum really reads."""
-    while True:
-        level = max([node.level for node in terms], default=0)
-        last = {node: c for node, c in terms.items() if node.level == level}
-        if not any(isinstance(node, Subtotal) for node in last):
-            return {node: c for node, c in terms.items() if node.level < level}, last
-        terms = opened_at(terms, level)
-
-
-def _subtotal(terms: _Terms) -> _Terms:
+def _subtotal(terms: Terms) -> Terms:
     if len(terms) < 2:
         return terms
     value = Expression(terms)
     if (node := _shared.get(key := (Subtotal, _key(value)))) is None:
         portless = None
         if (plain := value.through_ports()) is not value:
-            earlier, last = _split(plain.terms)
+            earlier, last = split_at_last_layer(plain.terms)
             portless = Expression(_subtotal(earlier | last), plain.offset)
         signs = set(starmap(sign_of, terms.items()))
         sign = signs.pop() if len(signs) == 1 else 0
@@ -186,78 +82,42 @@ def _subtotal(terms: _Terms) -> _Terms:
     return {node: ONE}
 
 
-def _shortened(terms: _Terms) -> _Terms:
+def _shortened(terms: Terms) -> Terms:
     """The last layer's terms stay as they are, so a level, or that nothing is left, is exact."""
     Subtotal.asked_for += 1
-    earlier, last = _split(terms)
+    earlier, last = split_at_last_layer(terms)
     loose = [node.level for node in earlier if not isinstance(node, Subtotal)]
     # A few terms from further back, such as an input, stay beside the Subtotal that others share.
-    if len(loose) >= _STREAM or (loose and max(loose) == max(node.level for node in earlier)):
-        older, newer = _split(earlier)
+    if len(loose) >= streams.LONG or (loose and max(loose) == max(node.level for node in earlier)):
+        older, newer = split_at_last_layer(earlier)
         earlier = _subtotal(older | newer)
     return earlier | last
-
-
-class _Course(NamedTuple):
-    """How a sum came about. Nothing that it was not computed from has a say in this, so the same
-    code gives the same layers, whatever else has used its parts."""
-
-    level: int = -1  # the last that it has had a term in
-    steps: int = 0  # how often it has gained what later units made of it, up to _STREAM
-    # The level of a unit on the way to it, and the steps of what that read. Only the latest for so
-    # many steps are kept.
-    readers: tuple[tuple[int, int], ...] = ()
-
-    def read_at(self, level: int) -> _Course:
-        """That of a unit with this argument."""
-        own = ((level, self.steps),) if self.steps else ()
-        return _Course(level, 0, own + tuple(r for r in self.readers if r[1] > self.steps))
-
-
-_CONSTANT = _Course()
-
-
-def _together(courses: Iterable[_Course]) -> _Course:
-    parts = {each for each in courses if each.level >= 0}
-    if len(parts) < 2:
-        return parts.pop() if parts else _CONSTANT
-    level, readers = max(parts).level, list[tuple[int, int]]()
-    for reader in sorted({each for part in parts for each in part.readers}, reverse=True):
-        if not readers or reader[1] > readers[-1][1]:
-            readers.append(reader)
-
-    def gains(part: _Course) -> bool:
-        if not part.steps:
-            return part.level < level
-        return any(at > part.level and steps >= part.steps for at, steps in readers)
-
-    return _Course(level, min(max(p.steps + gains(p) for p in parts), _STREAM), tuple(readers))
 
 
 class Expression:
     """An affine combination of inputs and units.
 
-    Once it has gained `_STREAM` times what later units made of it, it counts as a residual stream,
-    whose earlier terms are handed on as a Subtotal. A sum that no unit reads is none.
+    Once it has gained `streams.LONG` times what later units made of it, it counts as a residual
+    stream, whose earlier terms are handed on as a Subtotal. A sum that no unit reads is none.
     """
 
     __slots__ = ("_added", "_course", "_terms", "_waiting", "offset")
     __array_ufunc__ = None  # so that NumPy scalars defer to the operators below
 
-    def __init__(self, terms: _Terms, offset: Real = ZERO, course: _Course | None = None) -> None:
+    def __init__(self, terms: Terms, offset: Real = ZERO, course: Course | None = None) -> None:
         if not terms:
-            course = _CONSTANT
-        self._course = course or _Course(max([node.level for node in terms]))
+            course = NO_COURSE
+        self._course = course or Course(max([node.level for node in terms]))
         self._terms = _shortened(terms) if self._is_stream else terms
         self.offset, self._waiting = offset, 0
         self._added: _Added = None
 
     @property
     def _is_stream(self) -> bool:
-        return self._course.steps >= _STREAM
+        return self._course.steps >= streams.LONG
 
     @property
-    def terms(self) -> _Terms:
+    def terms(self) -> Terms:
         if self._added is not None:
             later = []
             added: _Added = self._added
@@ -266,7 +126,7 @@ class Expression:
                 added = added[0]
             terms = dict(self._terms)
             for scale, more in reversed(later):
-                _add_to(terms, scale, more)
+                add_to(terms, scale, more)
             self._terms = _shortened(terms) if self._is_stream else terms
             self._added, self._waiting = None, 0
         return self._terms
@@ -279,7 +139,7 @@ class Expression:
         total._waiting = self._waiting + len(other.terms) + 1
         total._course = self._course
         if other._terms and other._course != self._course:
-            total._course = _together((self._course, other._course))
+            total._course = together((self._course, other._course))
         is_wide = self._is_stream and len(self._terms) >= _WIDE
         if total._waiting >= len(self._terms) or (total._is_stream and not is_wide):
             total._terms = total.terms
@@ -371,12 +231,12 @@ class Expression:
             return self
         terms, offset = {n: c for n, c in self.terms.items() if n not in values}, self.offset
         for node, value in values.items():
-            _add_to(terms, self.terms[node], value.terms)
+            add_to(terms, self.terms[node], value.terms)
             offset += self.terms[node] * value.offset
         steps = max(each._course.steps for each in (self, *values.values()))
         return Expression(terms, offset, self._course._replace(steps=steps))
 
-    def written_out(self) -> _Terms:
+    def written_out(self) -> Terms:
         """Its terms, without any Subtotal."""
         terms = self.terms
         while levels := [node.level for node in terms if isinstance(node, Subtotal)]:
@@ -400,7 +260,7 @@ def as_expression(value: Expression | Number) -> Expression:
 
 
 def weighted_sum(parts: Iterable[tuple[Real, Expression]], offset: Real = ZERO) -> Expression:
-    terms: _Terms = {}
+    terms: Terms = {}
     courses = []
     for scale, part in parts:
         offset += scale * part.offset
@@ -409,8 +269,8 @@ def weighted_sum(parts: Iterable[tuple[Real, Expression]], offset: Real = ZERO) 
         if scale == 1 and not terms:
             terms = dict(part.terms)
         else:
-            _add_to(terms, scale, part.terms)
-    return Expression(terms, offset, courses[0] if len(courses) == 1 else _together(courses))
+            add_to(terms, scale, part.terms)
+    return Expression(terms, offset, courses[0] if len(courses) == 1 else together(courses))
 
 
 def inputs(*names: str) -> tuple[Expression, ...]:
@@ -429,7 +289,7 @@ _maker = ContextVar("maker", default=-1)
 @contextmanager
 def own_units() -> Iterator[None]:
     """Equal units are one unit only if both are made inside this, or both outside."""
-    token = _maker.set(next(_serials))
+    token = _maker.set(next(serials))
     try:
         yield
     finally:
@@ -442,7 +302,7 @@ def _key(value: Expression) -> object:
 
 def _outputs(nodes: Sequence[Node], arguments: Sequence[Expression]) -> list[Expression]:
     """The `nodes`, which are of one level, as made from the `arguments`."""
-    course = _together(argument._course for argument in arguments).read_at(nodes[0].level)
+    course = together(argument._course for argument in arguments).read_at(nodes[0].level)
     return [Expression({node: ONE}, ZERO, course) for node in nodes]
 
 

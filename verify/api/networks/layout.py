@@ -15,17 +15,9 @@ from typing import NamedTuple
 
 from gmpy2 import mpq
 
-from verify.api.networks.builder import (
-    Expression,
-    Input,
-    Node,
-    Subtotal,
-    Unit,
-    opened,
-    opened_at,
-    sign_of,
-)
+from verify.api.networks.builder import Expression
 from verify.api.networks.layers import to_row
+from verify.api.networks.nodes import Input, Node, Subtotal, Unit, opened, opened_at, sign_of
 from verify.kernel.errors import InputError
 from verify.kernel.formula import ONE, ZERO, Real
 from verify.kernel.network import IDENTITY, RELU, Activation, Layer, Net

@@ -6,7 +6,8 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from verify.api.networks.builder import Expression, Input, Node, as_expression, invoke, own_units
+from verify.api.networks.builder import Expression, as_expression, invoke, own_units
+from verify.api.networks.nodes import Input, Node
 from verify.api.networks.programs import Names, relabelled, to_block
 from verify.api.notation.domains import comparisons
 from verify.api.notation.numbers import to_formula, to_list, to_whole

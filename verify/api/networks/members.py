@@ -5,9 +5,10 @@ from typing import cast
 
 from gmpy2 import mpq
 
-from verify.api.networks.builder import Expression, Input, Units, apply_network, own_units, unit
+from verify.api.networks.builder import Expression, Units, apply_network, own_units, unit
 from verify.api.networks.layers import of_formula, to_row
 from verify.api.networks.layout import lay_out
+from verify.api.networks.nodes import Input
 from verify.kernel import limits
 from verify.kernel.errors import InputError, TooLarge
 from verify.kernel.families.family import Block, Loop, Oracle, Unit, slots

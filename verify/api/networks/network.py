@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 from gmpy2 import mpq
 
 from verify.api.networks.blueprints import applied_networks, origin_of
-from verify.api.networks.builder import Expression, Input, apply_network, as_expression, invoke
+from verify.api.networks.builder import Expression, apply_network, as_expression, invoke
 from verify.api.networks.families import OfEveryMember, parameters_beside
 from verify.api.networks.layers import WrittenLayer
 from verify.api.networks.layout import lay_out
 from verify.api.networks.members import net_of
+from verify.api.networks.nodes import Input
 from verify.api.networks.programs import Names, block_of_net, is_family, to_block
 from verify.api.notation.names import split_names
 from verify.api.notation.numbers import Number, is_varying, to_list, to_reals, to_weight, to_whole

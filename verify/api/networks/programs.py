@@ -8,16 +8,8 @@ from itertools import count
 
 from gmpy2 import mpq
 
-from verify.api.networks.builder import (
-    Called,
-    Expression,
-    Input,
-    Invocation,
-    Node,
-    Port,
-    Subtotal,
-    Unit,
-)
+from verify.api.networks.builder import Expression
+from verify.api.networks.nodes import Called, Input, Invocation, Node, Port, Subtotal, Unit
 from verify.api.notation.parameters import setting
 from verify.kernel.errors import InputError
 from verify.kernel.families import family

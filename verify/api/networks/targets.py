@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from verify.api.networks.builder import Expression, Input, Node, Unit
+from verify.api.networks.builder import Expression
 from verify.api.networks.layout import lay_out
+from verify.api.networks.nodes import Input, Node, Unit
 from verify.api.networks.programs import nodes_behind
 from verify.kernel.errors import InputError
 from verify.kernel.formula import ONE, Formula, Variable, call, substitute

@@ -10,7 +10,7 @@ from itertools import chain, islice, product
 from numbers import Integral
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, overload
 
-from verify.api.networks.builder import Subtotal
+from verify.api.networks.nodes import Subtotal
 from verify.api.statements.idioms import place_of_result
 from verify.api.statements.results import Coverage, Covers, Result, coverage_of
 from verify.api.statements.statement import Statement, Statements, as_statement, is_reported

@@ -6,6 +6,7 @@ A sign vector or a point of the cube is an integer whose bit j is set where coor
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal, NamedTuple, TypeAlias
 
 from gmpy2 import mpq
@@ -57,11 +58,13 @@ class Ensemble:
                 f"written out, the sum would pass {limits.UNITS} units or {MOST_WEIGHTS} weights"
             )
         terms = list(self.terms()) or [(0, ZERO)]
-        rows = tuple(
-            tuple((j, sign * slope) for _, slope in row for j, sign in enumerate(signs))
-            for signs in (signs_of(w, self.inputs) for w, _ in terms)
-            for row in hidden.rows
-        )
+
+        def along(w: int) -> Layer:
+            signs = list(enumerate(signs_of(w, self.inputs)))
+            return hidden.mapped(
+                lambda row, b: (tuple((j, s * slope) for _, slope in row for j, s in signs), b)
+            )
+
         outer = tuple(
             (index * len(hidden.rows) + unit, c * weight)
             for index, (_, c) in enumerate(terms)
@@ -69,7 +72,7 @@ class Ensemble:
             if c
         )
         bias = sum((c for _, c in terms), ZERO) * output.bias[0]
-        first = Layer(rows, hidden.bias * len(terms), hidden.activations * len(terms))
+        first = Layer._make(tuple(chain(*each)) for each in zip(*(along(w) for w, _ in terms)))
         return Net(self.inputs, (first, Layer((outer,), (bias,), (IDENTITY,))))
 
     def _opposite_pairs(self) -> Mapping[tuple[mpq, mpq], int]:
