@@ -111,3 +111,15 @@ def test_nothing_is_known_outside_the_box_or_of_another_function(other):
 
     with pytest.raises(Rejected):
         by_proof_alone(stated(claim, n=Whole(1)))
+
+
+def test_no_line_is_nearer_to_a_parabola():
+    def claim(a, c, b):
+        return l2_error(Network([x], [a * x + c]), "x^2", on=Box(x=(0, b))) >= "sqrt(b^5/180)"
+
+    line = Real("-inf", "inf")
+    document = by_proof_alone(stated(claim, a=line, b=Real(0, "inf", open="low"), c=line)).document
+    assert check_certificate(document)
+    document["claim"]["bound"] = "sqrt(b^5/179.99)"
+    with pytest.raises(Rejected, match="do not show"):
+        check_certificate(document)

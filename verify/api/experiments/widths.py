@@ -110,5 +110,5 @@ def success_probability(
         onto = sum((-1) ** (size - j) * comb(size, j) * confined[j] for j in range(size + 1))
         chance += onto * sum(map(succeeds, combinations(numbers, size)))
     given = task.functions.provenance(task.functions.number(target), *numbers)
-    origin = Provenance.of((given, draws, str(within)), *given.trusts)
+    origin = Provenance.of((given.details, draws, str(within)), *given.trusts)
     return from_real(chance.constant, "probability of success", origin)

@@ -187,6 +187,12 @@ class Signs(Probes):
             cases = ((b, excess), (a, -excess))
             if any(self._holds(c) and self._holds(d, strict=strict) for c, d in cases):
                 return True
+        for free in sorted(f.names):  # a parabola that opens upwards, in what has no range
+            other = self.symbols[free]
+            if not (other.sums or other.op) and f.factors_of(free) == {(0, 1), (1, 1), (2, 1)}:
+                c, b, a = f.coefficients(free)
+                if self._holds(a, strict=True) and self._holds(a * c * 4 - b * b, strict=strict):
+                    return True
         if symbol.whole and any(
             self.is_whole(end.value) and self._by_induction(f, name, end.value, step, strict=strict)
             for ends, step in ((symbol.lows, 1), (symbol.highs, -1))

@@ -34,7 +34,7 @@ from verify.search.families.witnesses import find_witness
 from verify.search.options import Options
 from verify.search.solve import settle
 
-_CELL_HALVINGS, _CONJECTURE_SPLITS, _REGION_SPLITS = 3, 40, 8
+_CELL_HALVINGS, _CONJECTURE_SPLITS, _REGION_SPLITS, _LEMMA_SPLITS = 3, 40, 8, 12
 
 # Each returns steps, and raises Rejected if the case is not for it or it gives up.
 Engine = Callable[[Case, Effort, Options], list[Json]]
@@ -129,7 +129,9 @@ def by_rescaling(case: Case, effort: Effort, options: Options) -> list[Json]:
 
 def by_scheme(case: Case, effort: Effort, options: Options) -> list[Json]:
     def steps_of(lemma: Theorem) -> object:
-        return _found(lemma, Effort(effort.splits, effort.halvings), options)
+        # There are many guesses, and most of their lemmas are false.
+        splits = effort.splits if effort.halvings else min(effort.splits, _LEMMA_SPLITS)
+        return _found(lemma, Effort(splits, effort.halvings), options)
 
     if case.theorem.relation != "<=":
         raise Inapplicable("of such networks, only a bound with <= is proved")

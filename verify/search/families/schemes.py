@@ -1,6 +1,7 @@
 """Proofs of the theorems that only one rule can read: folds, and networks with bad strips."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 
@@ -32,9 +33,16 @@ def _guesses(case: Case) -> Iterator[Json]:
     low, high = case.error.domain[0].box[0]
     if low is not None and high is not None:
         ranges[:0] = [[str(low), str(high)], [f"{LEAVES}*({end})" for end in (low, high)]]
-    for slope, ends in product(({"slope": "1"}, {}, {"slope": "2"}), ranges):
-        for gap in (bound, call("+", bound, call("neg", first))):
-            yield {"rule": "fold", "range": ends, "gap": str(gap), **slope}
+    gaps = [bound]
+    if bound == first:  # such as eps, of which each step or each input then has a share
+        shares = (call("+", Variable(LEAVES), -ONE), Variable(LEAVES))
+        gaps[:0] = [call("/", call("*", bound, share), count) for share in shares]
+    else:
+        with suppress(Rejected):
+            has_first = bool(case.space.formula(first, case.scope))
+            gaps += [call("+", bound, call("neg", first))] * has_first
+    for slope, ends, gap in product(({"slope": "1"}, {}, {"slope": "2"}), ranges, gaps):
+        yield {"rule": "fold", "range": ends, "gap": str(gap), **slope}
 
 
 def find_fold(case: Case, steps_of: Callable[[Theorem], object]) -> Json:
