@@ -7,9 +7,10 @@ from sample_networks import SQUARE, UNIT, of_x
 
 from verify import Network, activate, layer, max_error, relu
 from verify.kernel.errors import Inapplicable
-from verify.kernel.graph import polynomial_residuals_of
+from verify.kernel.graph import Graph, polynomial_residuals_of
 from verify.kernel.ledger import Ledger
-from verify.kernel.nodes import Linear, Product, Relu, Step
+from verify.kernel.nodes import Linear, Product, Relu, Step, scaled
+from verify.kernel.parser import parse_constant, parse_formula
 from verify.kernel.piecewise.stages import without_identities
 
 
@@ -116,3 +117,30 @@ def test_other_activations_are_read_as_their_formulas():
 )
 def test_products_that_cancel_as_polynomials_are_dropped(formula, rest):
     assert without_identities(*graph_of(formula)) == rest
+
+
+@pytest.mark.parametrize(
+    ("text", "plain"),
+    [
+        ("relu(relu(x) + pi - 3)", "relu(x) + pi - 3"),
+        ("relu(3 - pi - relu(x))", "0"),
+    ],
+)
+def test_a_relu_goes_if_an_irrational_constant_leaves_it_one_sign(text, plain):
+    graph = Graph(1)
+    values = {"x": graph.inputs[0], "c": graph.constant(parse_constant("pi"))}
+    found, expected = (
+        graph.opened(graph.formula(parse_formula(each.replace("pi", "c"), ["x", "c"]), values))
+        for each in (text, plain)
+    )
+    assert found == expected
+    assert (graph.relu(values["c"]), graph.relu(scaled(-1, values["c"]))) == (values["c"], {})
+
+
+@pytest.mark.parametrize("constant", ["3 - pi", "log(1 - 2^-300)", "sin(pi - 2^-300) - 2^-300"])
+def test_a_relu_stays_if_the_constant_may_be_negative(constant):
+    graph = Graph(1)
+    c = graph.constant(parse_constant(constant))
+    (index,) = graph.relu(graph.apply("+", [graph.relu(graph.inputs[0]), c]))
+    assert isinstance(graph.nodes[index], Relu)
+    assert graph.relu(c) != c

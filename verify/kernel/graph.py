@@ -57,11 +57,12 @@ from verify.kernel.nodes import (
     weighted_sum,
 )
 from verify.kernel.parser import parse_formula
-from verify.kernel.reals import simplified
+from verify.kernel.reals import enclose_at, simplified
 from verify.kernel.subgraph import Subgraph
 
 NO_POLYNOMIAL = limits.POLYNOMIAL_DEGREE + 1  # for what is past the limit, or has no degree
 _LONGEST_SCALE = 32  # bits
+_SIGN_BITS = 256  # at which the sign of an irrational constant is looked for
 _LONGEST_PRODUCT = 2**64  # factors; a higher power is one node
 
 
@@ -252,7 +253,12 @@ class Graph(Algebra[Form]):
             if (share := min(c, -unit.sign * others.get(unit.argument, ZERO))) > 0:
                 others[unit.argument] += unit.sign * share
                 offset -= unit.sign * share * unit.threshold
-        return offset >= 0 and not any(others.values())
+        rest = {index: c for index, c in others.items() if c}
+        return self._is_nonnegative(rest | {CONSTANT: offset}) if rest else offset >= 0
+
+    def _is_nonnegative(self, form: Form) -> bool:
+        """Whether it is a constant, and a ball shows that."""
+        return (value := self.real(form)) is not None and enclose_at(value, _SIGN_BITS)[0] >= 0
 
     def _unit(self, kind: type[Relu | Step], argument: int, threshold: mpq, sign: int) -> int:
         # A ReLU of either sign serves for both; a step does not, as they differ at the jump.
@@ -265,7 +271,10 @@ class Graph(Algebra[Form]):
 
     def relu(self, form: Form) -> Form:
         if form.keys() <= self._constants.keys():
-            return self.apply("relu", [form])
+            # If the ReLU stayed, a constant's formula would double with each layer that it passes.
+            if self._is_nonnegative(form):
+                return form
+            return {} if self._is_nonnegative(scaled(-1, form)) else self.apply("relu", [form])
         scale, argument, threshold = self.normalised(form)
         sign = 1 if scale > 0 else -1
         lead = 1 if form[max(form)] > 0 else -1
