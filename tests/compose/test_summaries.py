@@ -18,17 +18,23 @@ from verify import (
     lipschitz,
     max_error,
     min_error,
+    minimum,
     prove,
     sup_error,
 )
 from verify.kernel.certificate import replay_steps
 from verify.kernel.errors import InputError, Rejected
+from verify.kernel.graph import residuals_of
+from verify.kernel.ledger import Ledger
 from verify.kernel.network_file import read_network
+from verify.kernel.nodes import Relu
 from verify.kernel.region import write_region
 from verify.kernel.verdict import Goal
 from verify.search.attempt import Attempt
 from verify.search.options import Options
 from verify.search.summaries import find_by_summaries
+from verify.search.summaries.forest import Survey
+from verify.search.summaries.parts import Parts
 
 M = 14
 EPSILON = Fraction(1, 4 ** (M + 1))
@@ -200,3 +206,40 @@ def test_a_product_of_six_numbers_from_shuffled_weights():
 def test_an_error_in_an_exponent_counts():
     network = of_x(lambda x: 2 ** square_of(square_of(x, M), M))
     assert prove(sup_error(network, "2^(x^4)", on=UNIT) <= 0).status == "refuted"
+
+
+def unit_times(a, b):
+    """On [-1, 1]^2."""
+    return 2 * sum(s * square_of(abs(u) / 2, M) for s, u in ((1, a + b), (-1, a), (-1, b)))
+
+
+def test_a_square_does_not_take_the_kink_of_its_neighbour():
+    def build(x):
+        u = unit_times(x, x)
+        return times(x, 1 + u, M) + unit_times(u, u)
+
+    error = sup_error(of_x(build), "x^4 + x + x^3", on=Box(x=("-9/10", "9/10")))
+    residuals = residuals_of(Ledger(error.problem))
+    parts = Parts(residuals, Survey(*residuals), [])
+    assert not any(isinstance(parts.graph.nodes[n], Relu) for n in parts.graph.roots[0])
+    assert all(
+        len(block.network.nodes) == len(parts.blocks[0].network.nodes) for block in parts.blocks
+    )
+
+
+def test_a_clip_stays_outside_the_square_that_it_feeds():
+    def build(x):
+        t = minimum(x, 32) / 32
+        return times(t, times(-t, 1 - t / 14, M), M)
+
+    target = "min(x/32, 1)^3/14 - min(x/32, 1)^2"
+    assert summarised(sup_error(of_x(build), target, on=Box(x=(0, "inf")))).upper < 100 * EPSILON
+
+
+def test_an_irrational_weight_may_scale_a_sum_before_its_chain_ends():
+    def build(x):
+        return (times(x, times(x, x / 3, M), M) - x) * "sqrt(3)"
+
+    error = sup_error(of_x(build), "sqrt(3)*(x^3/3 - x)", on=CENTRED)
+    residuals = residuals_of(Ledger(error.problem))
+    assert len(Parts(residuals, Survey(*residuals), []).uses) == 5

@@ -1,6 +1,7 @@
 """Finds the parts of a network that approximate polynomials, while its graph is rewritten."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple, cast
 
 from gmpy2 import mpq
@@ -40,7 +41,7 @@ from verify.search.summaries.chains import (
     rescaled,
 )
 from verify.search.summaries.factors import Square, Squares
-from verify.search.summaries.forest import Forest, Survey
+from verify.search.summaries.forest import Forest, Link, Survey
 
 # (levels left out, levels whose weights are free), from the first level that the sum reads. Free
 # weights separate two chains that start alike, or a unit that the sum reads for its own sake.
@@ -93,8 +94,11 @@ class Parts:
                 not ways and self._survey.kinks[value or CONSTANT] == 1 and self._passes(forms[0])
             )
             if not (is_passing or (value is not None and self._forest.link_of(forms[0]))):
+                # An irrational weight may scale a running sum before its chain has ended.
+                is_scaling = len(forms) == 2 and any(graph.real(f) is not None for f in forms)
                 for form in forms:
-                    self._summarise(form)
+                    if not (is_scaling and self._passes(form)):
+                        self._summarise(form)
             seen = len(graph.nodes) - 1
 
     def _source_argument(self) -> int | None:
@@ -154,19 +158,29 @@ class Parts:
                 (path[top + skipped :], free)
                 for skipped, free in (*_ABOVE * bool(is_absolute), *_HEADS)
             )
-            fits = (self._fit(values, read, free) for values, free in heads if len(values) > free)
+            # Another chain's kinks are not this one's, even where they are harmless.
+            own = {each: self._onward(read[each], below) for each, below in pairwise(path)}
+            choices = [read | own, read][: 1 + any(own[each] != read[each] for each in own)]
+            fits = (
+                self._fit(values, units, free)
+                for values, free in heads
+                for units in choices[: 1 if free else 2]
+                if len(values) > free
+            )
             if part := best(filter(None, fits), lambda part: part.fit):
                 return part
             self._tried.update(index for units in read.values() for index in units)
         return None
+
+    def _onward(self, units: Form, below: int) -> Form:
+        onward = cast(Link, self._forest.link(below)).units
+        return {index: c for index, c in units.items() if index in onward}
 
     def _fit(self, values: list[int], read: dict[int, Form], free: int) -> _Found | None:
         levels, numbers = [], []
         for depth, (value, below) in enumerate(zip(values, [*values[1:], None])):
             link = None if below is None else self._forest.link(below)
             onward, weights = link.units if link else {}, read[value] if depth >= free else {}
-            if free and link:  # the other chain's kinks are not this one's, even where harmless
-                weights = {index: c for index, c in weights.items() if index in onward}
             units = sorted(
                 (cast(Relu, self.graph.nodes[n])[2:], n) for n in onward.keys() | weights.keys()
             )
@@ -180,6 +194,10 @@ class Parts:
         standard, factors = rescaled(chain, low, knots[-1])
         if (fit := fitted(standard, free)) is None:
             return None
+        # A first level that bends nowhere in the range is a clip, which keeps the rest in theirs.
+        is_clip = not any(fit.low < kink.threshold < fit.high for kink in standard[0].kinks)
+        if is_clip and values[1:] and (rest := self._fit(values[1:], read, max(free - 1, 0))):
+            return rest
         argument = combined([(1 / width, self._forest.form(values[0])), (-low / width, UNIT)])
         least, most = self._sampled(argument)
         if least < fit.low or most > fit.high:
