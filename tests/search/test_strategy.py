@@ -23,6 +23,7 @@ from verify.kernel.verdict import Goal
 from verify.search.attempt import Attempt
 from verify.search.composition import find_by_composition
 from verify.search.options import Options
+from verify.search.piecewise import rounding
 from verify.search.piecewise.folding import find_by_folding
 
 UNIT = Box(x=(0, 1))
@@ -148,3 +149,20 @@ def test_a_sum_that_converges_is_proved_with_or_without_an_invariant():
     helped = halving.with_invariant("0 <= 1 - p <= 2^-k")
     assert prove(sup_error(helped, 1, on=UNIT) <= "2^-m").scope == "all"
     assert prove(sup_error(helped, 1, on=UNIT) < "2^-m").status == "refuted"
+
+
+def test_a_fold_with_rounded_constants_is_paused_with_its_owner(monkeypatch):
+    def fold(inner):
+        inner.tick()
+        raise Rejected("paused" if pauses else "not paused")
+
+    def pausing():
+        yield 0
+        pauses.append(True)
+
+    pauses, network = [], built(lambda x: square(x, 20) * "pi")
+    attempt = Attempt(sup_error(network, "pi*x^2", on=UNIT).problem, Goal(), Options.within(60))
+    monkeypatch.setattr(rounding, "find_by_folding", fold)
+    attempt.pause_for(pausing())
+    with pytest.raises(Rejected, match=r"^paused"):
+        rounding.find_by_rounding(attempt)

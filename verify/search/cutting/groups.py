@@ -69,6 +69,7 @@ def _directions(graph: Graph, root: Form) -> dict[int, Direction]:
 
 def values_at(graph: Graph, forms: Sequence[Form], point: Iterable[mpq]) -> list[mpq]:
     """Rounded, unless they are rational."""
+    graph.tick()
     network = graph.subgraph(forms, defined=True)
     with precision(_BITS + 2 * network.depth):
         lows = [ends(value)[0] for value in VALUES.network(network, list(point))]

@@ -44,9 +44,8 @@ def find_by_rounding(attempt: Attempt) -> None:
             raise Inapplicable("")
         enclose_gaps(problem, nearby, bits)  # declines before any fold is spent
         options = replace(attempt.options, deadline=attempt.deadline, sharpen=True)
-        inner = Attempt(
-            nearby, Goal(digits=attempt.goal.digits + 1), options, ledger.lemma(nearby, [])
-        )
+        goal = Goal(digits=attempt.goal.digits + 1)
+        inner = Attempt(nearby, goal, options, ledger.lemma(nearby, []), attempt)
         find_by_folding(inner)
         steps = [entry.step for entry in inner.ledger.entries if entry.finding.uppers]
         ledger.apply({"rule": "nearby", "bits": bits, "lemma": steps})
