@@ -306,3 +306,11 @@ def test_nothing_that_the_search_holds_changes_what_a_step_shows(norm):
     assert len(step["moves"]) == 5
     assert ledger.apply(step).uppers == Ledger(ledger.problem).apply(step).uppers
     assert 0.7 < ledger.upper < 2
+
+
+def test_an_integrand_of_one_sign_is_not_charged_for_the_dips_of_its_model():
+    moves = [["model", 0, 4], ["end"]]
+    lower, upper = shown("l1", ["exp(-4*x)"], UNIT, moves)
+    assert lower < mpq(2454, 10**4) < upper < lower + mpq(3, 5)
+    # Its mean is near 0 and its norm is 0.2096, so the sign must not be taken for granted.
+    assert shown("l1", ["exp(-4*x) - 1/4"], UNIT, [["model", 0, 24], ["end"]])[1] > mpq(2, 10)

@@ -273,3 +273,24 @@ def test_mhaskar_takes_any_target(activation):
         assert not error <= missed
     with pytest.raises(InputError, match="undefined at x"):
         mhaskar(2, "log(x)", activation)
+
+
+def test_a_case_that_a_curved_kink_leaves_empty_is_dropped():
+    clipped = 1 - relu(1 - x * (15 + x**2) / (15 + 6 * x**2))
+    verdict = settle("sup", clipped, "tanh(x)", Box(x=(0, 5)), "0.02", sharpen=False)
+    assert verdict.status == "proved"
+
+
+@pytest.mark.parametrize(
+    ("norm", "formula", "on", "bound"),
+    [
+        ("l2", "exp(-x^2)*exp(-y^2)", Box(x=(0, 2), y=(0, 2)), "0.63"),
+        ("l1", "x - 1/3 + sin(y)/10^6", Box(x=(0, 1), y=(0, 1)), "0.277779"),
+        ("l1", "heaviside(1/3 - max(x, y))", Box(x=(0, 1), y=(0, 1)), "0.112"),
+    ],
+)
+def test_the_cells_of_an_integral_are_halved_where_it_varies(norm, formula, on, bound):
+    attempt = attempt_at(norm, 0, formula, on, bound, sharpen=False)
+    find_by_taylor_models(attempt)
+    assert decide(attempt.ledger, attempt.goal, "").status == "proved"
+    assert len(attempt.ledger.entries[-1].step["moves"]) < 600

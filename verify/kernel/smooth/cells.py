@@ -39,6 +39,7 @@ from verify.kernel.smooth.prepared import (
 from verify.kernel.smooth.ranges import Ranges
 
 Peak: TypeAlias = tuple[arb, ...] | None
+_FEW_NODES = 64  # past that many, intervals seldom show a sign
 
 
 class Move(NamedTuple):
@@ -355,9 +356,20 @@ class Cell:
         if not objective.sign or len(self.limits) > self.prepared.dimension:
             sign = 1 if mean.mid() > 0 else -1
             minority = highest(space, model * -sign)[0].max(arb(0))
+            if minority > 0 and self._keeps_sign(objective.quantity, sign):
+                minority = arb(0)
             largest = abs(model[0]) + space.reach(model)
             most = (mean * sign + 2 * minority).upper().min(largest.upper())
         return max(-above(-mean.abs_lower()), ZERO), above(most)
+
+    def _keeps_sign(self, quantity: Quantity, sign: int) -> bool:
+        """On the whole box, by intervals. They see what the model of an exponential does not."""
+        is_box = len(self.limits) == self.prepared.dimension
+        if is_box and len(self.prepared.cache.graph.nodes) <= _FEW_NODES:
+            with suppress(Unbounded, Empty):
+                low, high = Ranges(self.prepared.cache, self.limits).of(quantity.whole)
+                return low >= 0 if sign > 0 else high <= 0
+        return False
 
 
 def first_cells(prepared: PreparedProblem, bits: int) -> tuple[Cell, ...]:

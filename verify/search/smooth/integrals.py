@@ -58,7 +58,12 @@ class IntegralSearch(Search):
             for end in inner:
                 if isinstance(end, mpq) and side[0] < end < side[1]:
                     return Move("split", node, end)
-        return self.refiner.halving(cell)
+        # What is left in doubt is the sign, or the part of the cell that lies in the domain.
+        models = (cell.model(each.quantity) for each in self.prepared.objectives if cell.is_inside)
+        axes = {
+            n for model in models if model is not None for n in self.refiner.varied_axes(model, 1)
+        }
+        return self.refiner.halving(cell, sorted(axes)) or self.refiner.halving(cell)
 
     def submit(self) -> None:
         self.attempt.ledger.apply(taylor_step(self.roots, self.bits))

@@ -1,11 +1,12 @@
 """Choosing the move that best shrinks a cell's error. Sizes here are logarithms to base 2."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import product
 from typing import cast
 
+from flint import arb
 from gmpy2 import mpq
 
 from verify.kernel.balls import ends
@@ -16,8 +17,8 @@ from verify.kernel.smooth.cells import Cell, Move
 from verify.kernel.smooth.expansion import Crossing, Loss, Notes
 from verify.kernel.smooth.images import Unbounded
 from verify.kernel.smooth.limits import Empty, Limit
-from verify.kernel.smooth.models import space_of
-from verify.kernel.smooth.prepared import GROUPS, PreparedProblem
+from verify.kernel.smooth.models import Model, space_of, span
+from verify.kernel.smooth.prepared import GROUPS, ROUGH, PreparedProblem
 from verify.kernel.smooth.ranges import Ranges
 from verify.search.sampling import inner_span
 from verify.search.smooth.numbers import along, finite, log_gap, log_size, simplest
@@ -141,6 +142,18 @@ class Refiner:
             return self._at_an_edge(cell, culprit.node) or self._across(cell, losses)
         return self._across(cell, losses)
 
+    def for_limits(self, cell: Cell) -> Move | None:
+        """New models for the cell's further limits, if the old ones cannot show it to be empty."""
+        notes, further = cell.notes[ROUGH], len(cell.limits) - self.prepared.dimension
+        if not further or notes is None or notes.limits is cell.limits:
+            return None
+        slacks = cell.slacks()
+        if len(slacks) >= further and all(
+            s[0].rad() < self.space.reach(s) or s[0] > 0 for s in slacks
+        ):
+            return None
+        return Move("model", ROUGH, number=min(notes.order, self._usual[ROUGH]))
+
     def require_precision(self, cell: Cell, wanted: float) -> None:
         if any(log_size(v.rad()) > wanted - 12 for v in at_a_point(self.prepared, cell.box)):
             raise NeedsPrecision
@@ -260,16 +273,40 @@ class Refiner:
         old = next(n for n in cell.notes if n and culprit in n.losses).limits
         kept = [log_gap(*side) - log_gap(*old[n].ends) for n, side in enumerate(cell.box, 1)]
         for loss, excess in losses:
-            for z in loss.operands if excess > worst - 6 else ():
-                sizes = [log_size(slope) for slope in self.space.slopes(z)]
-                # An operand that is mostly curved does not show along which input.
-                if (top := max(sizes)) > log_size(z[0].rad()) - 2:
-                    for axis, size in enumerate(sizes):
-                        if size > -math.inf:
-                            votes[axis] += 2 ** (excess - worst + size - top + kept[axis])
+            if excess > worst - 6:
+                for axis, share in self._shares(cell, loss):
+                    votes[axis] += 2 ** (excess - worst + share + kept[axis])
         best = votes.index(max(votes)) + 1
         chosen = self.halving(cell, [best]) if max(votes) > 0.1 else None
         return chosen or self.halving(cell, self._survey.inputs_of(culprit.node))
+
+    def _shares(self, cell: Cell, loss: Loss) -> Iterator[tuple[int, float]]:
+        """For each operand, how much of its variation is along each axis."""
+        slopes = [list(map(log_size, self.space.slopes(z))) for z in loss.operands]
+        rests = [log_size(z[0].rad()) - 2 for z in loss.operands]
+        # An operand that is mostly curved does not show along which input, and may dwarf the rest.
+        curved = max(
+            (rest for rest, sizes in zip(rests, slopes) if max(sizes) <= rest), default=-math.inf
+        )
+        for z, sizes, rest in zip(loss.operands, slopes, rests):
+            if (top := max(sizes)) > max(rest, curved - 2):
+                # A range is wide through the operands that vary much, in themselves or as factors.
+                unit = top if loss.result is not None else max(top, min(log_size(span(z)), 0))
+                yield from ((i, size - unit) for i, size in enumerate(sizes) if size > -math.inf)
+
+    def varied_axes(self, model: Model, degree: int) -> list[int]:
+        """The inputs with about the largest share in the terms from that degree on."""
+        space, dimension = self.space, self.prepared.dimension
+        if dimension == 1 or len(model) <= (start := space.size(degree - 1)):
+            return []
+        shares, monomials = [arb(0)] * dimension, space.monomials(min(4, space.degree(model)))
+        for index in range(start, min(len(model), len(monomials))):
+            size = abs(model[index])
+            for axis in monomials[index]:
+                shares[axis] += size
+        # A mixed term shrinks with either axis, so the wider one is preferred.
+        sizes = [log_size(share) for share in shares]
+        return [node for node, size in enumerate(sizes, 1) if size >= max(sizes) - 1 > -math.inf]
 
     def halving(self, cell: Cell, inputs: Iterable[int] = (), *, tidy: bool = False) -> Move | None:
         """Across the input on which the first layer varies most. `tidy` finds poles like 1/3."""
@@ -311,7 +348,11 @@ class Refiner:
                 is_new = node not in cell.limits or _divides(cell.limits[node], at)
                 if is_new and node < self.prepared.named:
                     return _cases(crossing)
-        return self.halving(cell, {n for node, _ in places for n in self._survey.inputs_of(node)})
+        # A kink that nearly follows an axis is best held in long cells.
+        distances = (c.distance for c in places.values() if self.prepared.exponent is not None)
+        across = {node for distance in distances for node in self.varied_axes(distance, 1)}
+        inputs = {n for node, _ in places for n in self._survey.inputs_of(node)}
+        return self.halving(cell, across or inputs) or self.halving(cell, inputs)
 
     def _near_root(self, cell: Cell, crossing: Crossing) -> tuple[mpq, Move] | None:
         """For a crossing that is nearly linear in one input, a split near its root."""

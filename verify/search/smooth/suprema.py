@@ -1,6 +1,5 @@
 """Branch and bound for an extremum, or for the supremum of a derivative."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import product
@@ -146,7 +145,7 @@ class SupremumSearch(Search):
             reached = max(middle, self._best) if middle <= upper else self._best
             if is_fresh or error > log_gap(reached, upper) - 3:
                 return refiner.move_for(cell, wanted, spare=max(spare, 0))
-        move = refiner.halving(cell, self._bent_axes(cell, model))
+        move = refiner.for_limits(cell) or refiner.halving(cell, self._bent_axes(cell, model))
         if move is None:
             refiner.require_precision(cell, wanted)
             if self.is_stalled and any(low < high for low, high in cell.box):
@@ -155,17 +154,8 @@ class SupremumSearch(Search):
 
     def _bent_axes(self, cell: Cell, model: Model) -> list[int]:
         """The axis with the largest share in the nonlinear terms, which the bound overestimates."""
-        space, dimension = self.refiner.space, self.prepared.dimension
-        if dimension == 1 or len(cell.limits) > dimension or len(model) <= 1 + dimension:
-            return []
-        shares, monomials = [arb(0)] * dimension, space.monomials(min(4, space.degree(model)))
-        for index in range(1 + dimension, min(len(model), len(monomials))):
-            size = abs(model[index])
-            for axis in monomials[index]:
-                shares[axis] += size
-        # A mixed term shrinks with either axis, so the wider one is preferred.
-        sizes = [log_size(share) for share in shares]
-        return [node for node, size in enumerate(sizes, 1) if size >= max(sizes) - 1 > -math.inf]
+        is_box = len(cell.limits) == self.prepared.dimension
+        return self.refiner.varied_axes(model, 2) if is_box else []
 
     def on_stall(self) -> None:
         if self._point is not None and self.attempt.problem.is_extremum:
