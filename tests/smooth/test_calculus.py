@@ -16,6 +16,7 @@ from verify import (
     Box,
     Network,
     Reals,
+    derivative_error,
     inputs,
     l1_error,
     l2_error,
@@ -90,6 +91,8 @@ def test_a_sharp_value_is_proved_and_its_proof_shows_no_less(name):
         ("exp(-min(x^2 + x*y + 2*y^2, 5)) - exp(-x^2 - x*y - 2*y^2)", "exp(-5)"),
         ("exp(-min(x^2, 5) - min(y^2, 5)) - exp(-x^2 - y^2)", "exp(-5)"),
         ("x/sqrt((x^2 + y^2)/2 + 1/1000)", "sqrt(2)"),
+        ("x*y/(1 + x^2 + y^2)", "0.501"),
+        ("(x*sigmoid(x) - relu(x))*tanh(y)", "0.279"),
         ("(x*exp(99*x) + y*exp(99*y))/(exp(99*x) + exp(99*y)) - max(x, y)", "0.27847/99"),
     ],
 )
@@ -250,3 +253,9 @@ def test_products_that_are_grouped_in_two_ways_cancel(factor, status):
     cube = Box(**dict.fromkeys(names, (0, 1)))
     verdict = prove(sup_error(network, "*".join([factor, *names]), on=cube) <= 0)
     assert verdict.status == status and (not verdict or "identities" in verdict.method)
+
+
+def test_a_slope_on_the_plane_is_bounded_in_the_values_of_its_units():
+    slope = of(derivative_error, "1/(1 + exp(x) + exp(y))", PLANE)
+    verdict = prove(slope <= "0.3", timeout=SECONDS)
+    assert verdict.status == "proved"

@@ -4,11 +4,11 @@ import mpmath
 import pytest
 from gmpy2 import mpq
 
-from verify import Box, Network, Reals, inputs, l2_error, max_error, min_error
+from verify import Box, Network, Reals, inputs, l2_error, max_error, min_error, prove
 from verify.kernel.balls import precision
 from verify.kernel.calculus.inequalities import BITS
 from verify.kernel.calculus.scales import Scale, Scales
-from verify.kernel.calculus.tails import core_of, joined, tails_of
+from verify.kernel.calculus.tails import core_of, enclose_tail, joined, tails_of
 from verify.kernel.functions import INFINITY
 from verify.kernel.ledger import Ledger
 from verify.kernel.smooth.prepared import prepare
@@ -58,3 +58,17 @@ def test_the_integral_of_a_scale_is_bounded_from_above(power, logs):
 
 def test_one_over_s_has_no_integral():
     assert Scales().integral(Scale(mpq(-1))) == INFINITY
+
+
+def test_a_quotient_of_like_degrees_is_bounded_beside_the_core():
+    problem = problem_of(max_error, "x/sqrt(1 + x^2 + y^2)", Reals("x y"))
+    prepared = Ledger(core_of(problem, mpq(8))).shared(prepare)
+    with precision(BITS):
+        highs = [enclose_tail(prepared, tail, 3)[0][1] for tail in tails_of(problem, mpq(8))]
+    assert 1 <= max(highs) < mpq(101, 100)
+
+
+def test_the_core_of_an_integral_gets_what_the_far_ends_leave_of_the_bound():
+    error = l2_error(Network(inputs("x"), [0]), "exp(-abs(x))*cos(x^2/64)", on=LINE)
+    assert prove(error <= "1").status == "proved"
+    assert prove(error <= "0.999").status == "refuted"

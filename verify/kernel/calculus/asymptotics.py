@@ -29,6 +29,7 @@ from verify.kernel.subgraph import Subgraph
 Sum: TypeAlias = dict[Scale, Coefficient]
 MOST_TERMS, _FEW_TERMS = 16, 3
 _SHARE = Coefficient((ZERO, ONE))
+_WIDE = mpq(1, 64)  # of its size: a range from which on a series may be worse than none
 _LOOSEST = 16  # times as wide as plain intervals, past which a sum gives way to them
 
 
@@ -80,7 +81,7 @@ class Asymptotics(Algebra[Sum]):
         self._numbers = numbers = Coefficients(cell.parameters, graph.tick)
         self._rates: dict[Hashable, Coefficient] = {1: numbers.rational(ONE)}
         self._nodes: dict[int, Sum] = {CONSTANT: self.rational(ONE)}
-        starts = cell.starts
+        starts, self._is_alone = cell.starts, len(cell.box) == 1
         is_exact = terms > _FEW_TERMS  # which costs far more, and is seldom needed
         for axis, v in enumerate(numbers.inputs if is_exact else map(Coefficient, cell.parameters)):
             far = axis in starts
@@ -106,9 +107,13 @@ class Asymptotics(Algebra[Sum]):
             for index, c in form.items()
             for scale, each in self._nodes[index].items()
         )
-        if total.keys() == {FLAT} and (plain := self.plain(form)) is not None:
-            return {FLAT: total[FLAT]._replace(values=intervals.meet(total[FLAT].values, plain))}
-        return total
+        return self._within(total, self.plain(form)) if total.keys() == {FLAT} else total
+
+    def _within(self, z: Sum, plain: Interval | None) -> Sum:
+        """A lone flat term is the function itself, so it lies in the function's interval."""
+        if z.keys() != {FLAT} or plain is None:
+            return z
+        return {FLAT: z[FLAT]._replace(values=intervals.meet(z[FLAT].values, plain))}
 
     def _of_node(self, index: int) -> Sum:
         node, plain = self._graph.nodes[index], self.plain({index: ONE})
@@ -118,7 +123,7 @@ class Asymptotics(Algebra[Sum]):
         if isinstance(node, Relu) and (self.plain(forms_of(node)[0]) or EVERYTHING)[0] >= 0:
             return args[0]
         if plain is None or not isinstance(node, Apply | Step):
-            return self.of_node(node, args)
+            return self._within(self.of_node(node, args), plain)
         with suppress(Unbounded):
             found = self.of_node(node, args)
             widest = intervals.times(_width(plain), mpq(_LOOSEST))
@@ -233,14 +238,22 @@ class Asymptotics(Algebra[Sum]):
         numbers, rest = self._numbers, {m: c for m, c in z.items() if m != FLAT}
         centre = z.get(FLAT, numbers.rational(ZERO))
         between = intervals.hull([centre.values, self.values(z)])
+        fixed = list(map(self.rational, others))
         if rest and _width(between) < INFINITY:
             net = _taylor_coefficients(name, others, self._terms)
             with suppress(Unbounded):
                 total = {FLAT: numbers.network(net, [Coefficient(between)])[-1]}
                 for c in reversed(numbers.network(net, [centre])[:-1]):
                     total = self.apply("+", [self._product(total, rest), {FLAT: c}])
-                return total
-        return self._enclosed(name, z, *map(self.rational, others))
+                if self._is_alone or not self._is_loose(total, self._enclosed(name, z, *fixed)):
+                    return total
+        return self._enclosed(name, z, *fixed)
+
+    def _is_loose(self, series: Sum, flat: Sum) -> bool:
+        """A further input may be as large as the one that is furthest out, however far that is."""
+        width = _width(values := self.values(flat))
+        is_wide = width > intervals.times(intervals.magnitude(*values)[1], _WIDE)
+        return is_wide and _width(self.values(series)) > intervals.times(width, mpq(3, 2))
 
     def _over_lead(self, z: Sum) -> tuple[Scale, Sum]:
         lead = next(iter(z), FLAT)

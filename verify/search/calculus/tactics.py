@@ -1,5 +1,6 @@
 """Chooses the moves that prove an inequality with no room to spare."""
 
+import math
 import time
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
@@ -19,7 +20,9 @@ from verify.kernel.verdict import Goal
 from verify.search.attempt import Attempt
 from verify.search.calculus.probing import Probe, approximately, axes_of, is_zero
 from verify.search.calculus.variables import (
+    has_better_variables,
     has_idle_direction,
+    is_far_quotient,
     poles_nearby,
     rescalings,
     roots_at_ends,
@@ -33,6 +36,7 @@ from verify.search.smooth.numbers import simplest
 Move: TypeAlias = list[Any]
 Cut: TypeAlias = tuple[int, Real, int]  # an axis, a place, and the side of it to keep
 _MOST_STEPS, _DEEPEST, _LONGEST_GRAPH, _LONGEST_FACTORED = 1000, 60, 6000, 400
+_SHORT_TRY = 4.0  # seconds, for other variables
 _HALVINGS = 1, 2, 3, 4, 6, 9, 13, 20, 32, 48
 _REACHES = [mpq(2) ** k for k in (-16, -8, -4, -2, 0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)]
 
@@ -53,8 +57,10 @@ class History(NamedTuple):
 class Tactics:
     """Use inside `with precision(BITS)`."""
 
-    def __init__(self, attempt: Attempt, probes: Sequence[Probe] = ()) -> None:
-        self._attempt, self._steps = attempt, 0
+    def __init__(
+        self, attempt: Attempt, probes: Sequence[Probe] = (), *, has_lemmas: bool = True
+    ) -> None:
+        self._attempt, self._steps, self._has_lemmas = attempt, 0, has_lemmas
         self._probes = {probe.claim: probe for probe in probes}
         self._may_hand_over_ties = False
         self._plans: dict[Hashable, list[Move]] = {}
@@ -67,6 +73,8 @@ class Tactics:
         except Untrue:
             raise
         except Rejected:
+            if not self._has_lemmas:
+                raise
             self._steps, self._may_hand_over_ties = 0, True
             plan = self.prove(claim)
         return [self._lemma(move[0]) if isinstance(move[0], Inequality) else move for move in plan]
@@ -123,9 +131,12 @@ class Tactics:
         has_tie = probe.is_tied
         if not claim.form:
             return self._by_lemma(claim)
-        if has_tie and history.depth == 1 and not probe.vanishes and _reads_curved_forms(claim):
+        if has_tie and history.depth == 1 and not probe.vanishes:
             with suppress(Rejected):
-                return [self._lemma(claim)]
+                if _reads_curved_forms(claim):
+                    return [self._lemma(claim)]
+                if has_better_variables(claim):
+                    return [self._lemma(claim, _SHORT_TRY)]
         if has_tie and _has_maximum(claim) and not probe.vanishes:
             return self._by(claim, ["unfold"], history)
         for move in self._rewritings(claim, probe, history, has_tie=has_tie):
@@ -140,6 +151,11 @@ class Tactics:
             for move in self._reductions(claim, probe, history, has_tie=has_tie):
                 with suppress(Rejected):
                     return self._by(claim, move, history)
+        is_quadratic = claim.graph.degree(claim.form) == 2 and not claim.switches
+        if is_quadratic and probe.axes[1:] and probe.samples and not (is_bounded or has_tie):
+            with suppress(Rejected):
+                top, _ = probe.peak(probe.samples[0][1], to_the_top=True)
+                return self._by(claim, ["concave", list(map(str, top))], history)
         if len(probe.axes) == 1 and not is_bounded:
             return self._by_far_end(claim, probe.axes[0], history)
         if probe.ties and not probe.vanishes:
@@ -162,14 +178,17 @@ class Tactics:
         return [move, *(each for part in parts for each in proofs[part])]
 
     def _by_lemma(self, claim: Inequality) -> list[Move]:
+        if not self._has_lemmas:
+            raise Rejected("no move settles it")
         if not (claim.form and self.probe(claim).is_tied):
             return [[claim]]
         if not (self._may_hand_over_ties or claim.graph.degree(claim.form) <= 2):
             raise Rejected("no move settles the tie")
         return [self._lemma(claim)]
 
-    def _lemma(self, claim: Inequality) -> Move:
-        problem, seconds = claim.as_problem(), (self._attempt.deadline - time.monotonic()) * 0.7
+    def _lemma(self, claim: Inequality, most: float = math.inf) -> Move:
+        problem = claim.as_problem()
+        seconds = min((self._attempt.deadline - time.monotonic()) * 0.7, most)
         handed_over.add(problem)
         try:
             with as_rejection():
@@ -188,7 +207,9 @@ class Tactics:
         """Those that remove an input, a pole or a zero."""
         is_short = len(claim.graph.nodes) <= _LONGEST_FACTORED
         poles = poles_nearby(claim)
-        is_wanted = probe.vanishes or (is_short and (has_tie or poles or history.new_inputs))
+        is_quotient = is_far_quotient(claim)
+        is_wanted = has_tie or poles or is_quotient or bool(history.new_inputs)
+        is_wanted = probe.vanishes or (is_short and is_wanted)
         for expanded in (0, 1) if is_wanted and not history.is_factored else ():
             move: Move = ["factors", expanded, []]
             if (parts := _after(claim, move)) is None:
@@ -198,7 +219,9 @@ class Tactics:
             elif not probe.vanishes:
                 if _kink(claim) is None:
                     yield from self._factorings(claim, probe, parts[0], expanded)
-                if poles and not poles_nearby(parts[0]):
+                if (poles and not poles_nearby(parts[0])) or (
+                    is_quotient and not parts[0].graph.partial
+                ):
                     yield move
         yield from slides(probe)
         if has_tie and probe.axes[1:] and (rest := _after(claim, ["drop"])):

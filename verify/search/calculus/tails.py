@@ -17,6 +17,7 @@ from verify.kernel.intervals import Interval
 from verify.kernel.ledger import Ledger
 from verify.kernel.nodes import Apply
 from verify.kernel.problem import Side
+from verify.kernel.reals import enclose_real
 from verify.kernel.smooth.prepared import PreparedProblem, outer_box, prepare
 from verify.kernel.verdict import Goal
 from verify.search.attempt import Attempt
@@ -204,7 +205,19 @@ def _by_digits(attempt: Attempt, search: _Search, far: Far) -> None:
             if is_dear if attempt.decided else not suffices and further.reach == far.reach:
                 return
             far = further
-        _submit(attempt, far, Goal(digits=digits + 1))
+        _submit(attempt, far, _core_goal(attempt, search, far) or Goal(digits=digits + 1))
+
+
+def _core_goal(attempt: Attempt, search: _Search, far: Far) -> Goal | None:
+    """What the far ends leave of a bound on an integral, once they are known to be small."""
+    bound, is_first = attempt.goal.bound, attempt.ledger.upper == INFINITY
+    if bound is None or is_first or attempt.decided or not attempt.within_bound(-INFINITY):
+        return None
+    most = enclose_real(bound, 40)[0]
+    if search.prepared.exponent is None or not isinstance(total := search.total(far, most)[1], mpq):
+        return None
+    room = most - 2 * (total - most)
+    return attempt.goal._replace(bound=room) if attempt.ledger.lower < room else None
 
 
 def _near(value: Extended, digits: int) -> Extended:

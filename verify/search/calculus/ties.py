@@ -19,8 +19,10 @@ from verify.search.attempt import Attempt
 from verify.search.calculus.probing import Probe, approximately, nearly_vanishes
 from verify.search.calculus.tactics import Tactics, Untrue, handed_over
 from verify.search.calculus.variables import (
+    has_better_variables,
     has_idle_direction,
     is_clipped,
+    is_far_quotient,
     poles_nearby,
     rescalings,
     slides,
@@ -60,9 +62,14 @@ def find_at_ties(attempt: Attempt) -> None:
             probes = _probes(attempt, value, is_thorough=True)
     if has_pieces and not all(probe.vanishes for probe in probes):
         raise Inapplicable("")
-    if not any(probe.is_tied or _has_structure(attempt, probe) for probe in probes):
+    if any(probe.is_tied or _has_structure(attempt, probe) for probe in probes):
+        _prove(attempt, value, probes)
+    elif attempt.within_bound(-INFINITY) and any(is_far_quotient(p.claim) for p in probes):
+        # Without its denominators it may be plain. If it is not, asymptotics do better as it is.
+        with suppress(Inapplicable):
+            _prove(attempt, value, probes, has_lemmas=False)
+    else:
         raise Inapplicable("")
-    _prove(attempt, value, probes)
 
 
 def find_at_last(attempt: Attempt) -> None:
@@ -106,6 +113,7 @@ def _has_structure(attempt: Attempt, probe: Probe) -> bool:
     claim = probe.claim
     is_helped = is_clipped(claim) or poles_nearby(claim) or any(rescalings(claim, ()))
     is_helped |= any(None in span for span in claim.box) and any(slides(probe))
+    is_helped |= not attempt.problem.is_extremum and has_better_variables(claim)
     is_helped = is_helped or has_idle_direction(claim)
     return is_helped and attempt.within_bound(-INFINITY)
 
@@ -124,7 +132,9 @@ def _rational_peak(attempt: Attempt) -> mpq:
     return value
 
 
-def _prove(attempt: Attempt, value: Real, probes: Sequence[Probe]) -> None:
+def _prove(
+    attempt: Attempt, value: Real, probes: Sequence[Probe], *, has_lemmas: bool = True
+) -> None:
     with precision(BITS):
         is_strict = attempt.goal.relation in "<>"
         if not any(probe.is_tied for probe in probes) and (is_strict or isinstance(value, Call)):
@@ -132,7 +142,7 @@ def _prove(attempt: Attempt, value: Real, probes: Sequence[Probe]) -> None:
             value = simplest(*(approximately(value) - mpq(k, 2**128) for k in (2, 1)))
             probes = list(map(Probe, claims_of(attempt.ledger, value)))
         step: Json = {"rule": "tie", "value": str(value)}
-        tactics = Tactics(attempt, probes)
+        tactics = Tactics(attempt, probes, has_lemmas=has_lemmas)
         hardest_first = sorted(probes, key=lambda probe: not probe.is_tied)
         try:
             proofs = {probe: tactics.proof(probe.claim) for probe in hardest_first}

@@ -12,7 +12,7 @@ from verify.kernel.nodes import CONSTANT, Apply, Form, Product, rational_of
 from verify.kernel.region import Part, Region
 from verify.kernel.smooth.cache import GraphCache
 from verify.search.calculus.probing import Probe, axes_of, is_zero
-from verify.search.smooth.coordinates import constant_direction
+from verify.search.smooth.coordinates import constant_direction, sole_readers
 
 _FEW_KINKS = 8
 _WIDE = 64  # the ratio of a parameter's ends, from which on it is worth taking out
@@ -52,13 +52,28 @@ def is_clipped(claim: Inequality) -> bool:
     return all(len(inputs.intersection(claim.graph.cone([node]))) == 1 for node in claim.switches)
 
 
+def is_far_quotient(claim: Inequality) -> bool:
+    """Whether several inputs are unbounded, and its only units are roots and reciprocals."""
+    units = sum(isinstance(claim.graph.nodes[n], Apply) for n in claim.graph.cone(claim.form))
+    is_algebraic = 0 < units == len(list(_powers(claim))) and not claim.switches
+    return is_algebraic and sum(None in span for span in claim.box) > 1
+
+
 def has_idle_direction(claim: Inequality) -> bool:
     """Whether it has a few kinks in three inputs or more, and is constant along some direction."""
     if len(axes_of(claim)) < 3 or not 0 < len(claim.switches) <= _FEW_KINKS:
         return False
-    region = Region(tuple(f"x{axis}" for axis in range(len(claim.box))), (Part(claim.box),))
     cache = GraphCache(claim.graph.clone(), claim.graph.tick)
-    return constant_direction(cache, [claim.form], region) is not None
+    return constant_direction(cache, [claim.form], _region_of(claim)) is not None
+
+
+def has_better_variables(claim: Inequality) -> bool:
+    """Whether a substitution would take unbounded inputs away, which only an extremum can do."""
+    return sole_readers(claim.graph, [claim.form], _region_of(claim)) is not None
+
+
+def _region_of(claim: Inequality) -> Region:
+    return Region(tuple(f"x{axis}" for axis in range(len(claim.box))), (Part(claim.box),))
 
 
 def rescalings(claim: Inequality, fixed: Collection[int]) -> Iterator[list[Any]]:

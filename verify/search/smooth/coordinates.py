@@ -1,4 +1,5 @@
-"""Looks for better variables: few forms that the graph reads, a constant direction, or phases."""
+"""Looks for better variables: few forms that the graph reads, a constant direction, units or
+phases."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -145,6 +146,28 @@ def constant_direction(cache: GraphCache, roots: Sequence[Form], region: Region)
     if not forms or any(c.denominator > 2**16 for c in direction.values()):
         return None
     return Change(list(map(NewVariable, forms)), _facets(forms) or [], idle)
+
+
+def sole_readers(graph: Graph, roots: Sequence[Form], region: Region) -> Change | None:
+    """Where several inputs are unbounded, the units that are alone in reading one. A tanh makes it
+    bounded, and an exponential turns slanted lines into rays."""
+    far = {n for part in region.parts for n, span in enumerate(part.spans, 1) if None in span}
+    if len(far) < 2 or any(part.cuts for part in region.parts):
+        return None
+    measured = [*graph.partial, *(node for root in roots for node in root)]
+    readers: dict[int, set[int]] = {node: {CONSTANT} for root in roots for node in root}
+    for index in graph.cone(measured):
+        for operand in graph.operands[index]:
+            readers.setdefault(operand, set()).add(index)
+    units: dict[int, int] = {}
+    for start in sorted(far):
+        node = start
+        while len(readers.get(node, ())) == 1 and (reader := min(readers[node])) != CONSTANT:
+            if any(n != node and graph.real({n: ONE}) is None for n in graph.operands[reader]):
+                break
+            if isinstance(graph.nodes[node := reader], Apply):
+                units[start] = node
+    return Change([NewVariable({node: ONE}) for node in units.values()]) if units else None
 
 
 def phases(cache: GraphCache, region: Region) -> Change | None:

@@ -26,7 +26,13 @@ from verify.kernel.verdict import Goal
 from verify.search.attempt import Attempt
 from verify.search.lemmas import settled, upper_steps
 from verify.search.sampling import RationalPoint, corners, inner_span, mixture
-from verify.search.smooth.coordinates import Change, constant_direction, fewer_forms, phases
+from verify.search.smooth.coordinates import (
+    Change,
+    constant_direction,
+    fewer_forms,
+    phases,
+    sole_readers,
+)
 from verify.search.smooth.numbers import simplest
 
 _IDENTITY_SECONDS = 1.0
@@ -38,7 +44,9 @@ def find_by_substitution(attempt: Attempt) -> None:
     (graph, roots), region = attempt.ledger.shared(residuals_of), attempt.problem.region
     cache = GraphCache(graph.clone(), attempt.tick)
     change = len(graph.inputs) > 1 and (
-        fewer_forms(graph, roots) or constant_direction(cache, roots, region)
+        fewer_forms(graph, roots)
+        or constant_direction(cache, roots, region)
+        or sole_readers(graph, roots, region)
     )
     if not (change := change or phases(cache, region)):
         raise Inapplicable("")
