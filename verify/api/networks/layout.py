@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import groupby, islice, starmap
+from itertools import compress, groupby, islice, starmap
 from operator import eq
 from typing import NamedTuple
 
@@ -112,6 +112,7 @@ class _Carriers:
     def __init__(self, units: list[_Pending], *, by_relu: bool) -> None:
         self.units, self._by_relu = units, by_relu
         self._carried: dict[object, list[tuple[_Sum, dict[int, Real]]]] = {}
+        self._singles: dict[Node, dict[int, Real]] = {}
 
     def carry(self, skip: _Sum) -> dict[int, Real]:
         """Weights on this layer that rebuild `skip`."""
@@ -130,8 +131,10 @@ class _Carriers:
         return {column: scale * weight for column, weight in weights.items()}
 
     def carry_each(self, skip: _Sum) -> dict[int, Real]:
-        singles = (self.carry(_Sum.of([term])) for term in skip.each())
-        return {column: weight for weights in singles for column, weight in weights.items()}
+        for node, _ in skip.each():
+            if node not in self._singles:
+                self._singles[node] = self.carry(_Sum.of([(node, ONE)]))
+        return {j: c * sign for node, c in skip.each() for j, sign in self._singles[node].items()}
 
 
 def _ratio(skip: _Sum, known: _Sum) -> mpq | None:
@@ -151,8 +154,10 @@ def _carried(
     """Carry each partial sum, or each of their terms if that takes fewer units."""
     sums = _Carriers(list(units), by_relu=by_relu)
     rows = list(map(sums.carry, skips))
-    is_short = [skip.size < len(sums.units) - len(units) for skip in skips]
-    if any(is_short) if has_streams else all(is_short):
+    carriers = len(sums.units) - len(units)
+    is_short = [skip.size < carriers for skip in skips]
+    nodes = (node for skip in compress(skips, is_short) for node, _ in skip.each())
+    if (any(is_short) if has_streams else all(is_short)) and len(set(nodes)) < carriers:
         singles = _Carriers(list(units), by_relu=by_relu)
         single_rows = [
             singles.carry_each(skip) if short else singles.carry(skip)
