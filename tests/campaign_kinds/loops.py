@@ -88,7 +88,7 @@ def sums_on_grids(trial, rng):
     (x,), norm = inputs("x"), rng.choice(("sup", "max", "l1", "l2", "l2", "pieces", "lipschitz"))
     is_hat, gain, more = rng.random() < 0.4, rng.choice((2, 2, 2, 1)), rng.choice((0, 0, -1, 1))
     fault = rng.choice((0, 0, F(1, 100)))
-    reads = rng.choice((lambda r, x: x,) * 3 + (lambda r, x: 1 - x, lambda r, x: r(x) + r(-x)))
+    reads = rng.choice((lambda r, x: x,) * 3 + (lambda r, x: 1 - x, lambda r, x: r(x) + r(x * -1)))
 
     def recipe(ops, x, m, _):
         x = reads(ops.relu, x)
