@@ -35,6 +35,7 @@ from verify.api.networks.nodes import (
 from verify.api.networks.streams import NO_COURSE, Course, together
 from verify.api.notation.names import split_names
 from verify.api.notation.numbers import Number, to_formula, to_weight
+from verify.api.notation.parameters import LongStreams
 from verify.kernel.algebra import Algebra
 from verify.kernel.balls import to_fmpq
 from verify.kernel.errors import InputError, located, quoted
@@ -84,7 +85,7 @@ def _subtotal(terms: Terms) -> Terms:
 
 def _shortened(terms: Terms) -> Terms:
     """The last layer's terms stay as they are, so a level, or that nothing is left, is exact."""
-    Subtotal.asked_for += 1
+    LongStreams.steps += 1
     earlier, last = split_at_last_layer(terms)
     loose = [node.level for node in earlier if not isinstance(node, Subtotal)]
     # A few terms from further back, such as an input, stay beside the Subtotal that others share.

@@ -98,7 +98,6 @@ class Subtotal(Node):
     value: Expression = field(repr=False)  # any Subtotal in it is of an earlier layer
     sign: int  # 1 or -1 if it is a sum of units whose weights all have that sign, else 0
     portless: Expression | None = field(repr=False)  # the same value, if it has ports
-    asked_for: ClassVar[int] = 0  # rises whenever a stream is worked on
 
     @cached_property
     def is_first(self) -> bool:

@@ -99,3 +99,9 @@ def steps_to_make(count: Formula) -> Formula:
         return count
     rounds = call("floor", call("/", count, mpq(5)))
     return call("min", count, call("+", count, call("*", mpq(-5), rounds), mpq(2)))
+
+
+class LongStreams:
+    """The builder counts its work on them here, from which a theorem sees that it holds one."""
+
+    steps = 0

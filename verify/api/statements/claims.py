@@ -10,7 +10,7 @@ from itertools import chain, islice, product
 from numbers import Integral
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, overload
 
-from verify.api.networks.nodes import Subtotal
+from verify.api.notation.parameters import LongStreams
 from verify.api.statements.idioms import place_of_result
 from verify.api.statements.results import Coverage, Covers, Result, coverage_of
 from verify.api.statements.statement import Statement, Statements, as_statement, is_reported
@@ -127,9 +127,9 @@ def _without_sizes_of_streams(stated: Callable[..., Statement]) -> Callable[...,
 
     def checked(**arguments: Any) -> Statement:
         nonlocal has_stream
-        before = Subtotal.asked_for
+        before = LongStreams.steps
         statement = stated(**arguments)
-        has_stream |= Subtotal.asked_for != before
+        has_stream |= LongStreams.steps != before
         subjects = (p.theorem.subject for p in parts_of(statement) if isinstance(p, General))
         sizes.extend(s for s in subjects if isinstance(s, Size) and s.kind != "depth")
         if sizes and has_stream:
