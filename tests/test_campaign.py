@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import campaign
 import oracles
 import pytest
-from campaign_kinds import parts, quantities
+from campaign_kinds import parts, quantities, symbolic
 from gmpy2 import mpq
 
 from verify.kernel import verdict
@@ -38,7 +38,8 @@ METHODS = {
 }
 
 
-def test_no_verdict_is_wrong_and_every_method_proves_something():
+def test_no_verdict_is_wrong_and_every_method_proves_something(monkeypatch):
+    monkeypatch.setattr(symbolic, "SECONDS", 1.0)  # most of it would go on false theorems
     trials = range(2 * len(campaign.ROUND))
     record = campaign.run_campaign(trials)
     for kind in ("deep", "smoothed", "composed"):  # their methods prove only some of their trials

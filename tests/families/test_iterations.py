@@ -153,6 +153,7 @@ def test_each_cell_needs_its_own_invariants(change):
         ("1/n - log(1 + 1/n)", "0.999/n - log(1 + 1/n)"),
         ("log2(4*n^3) - 3*log2(n) - 2", "log2(4*n^3) - 3.001*log2(n) - 2"),
         ("tanh(n) - 1 + 2*exp(-2*n)", "tanh(n) - 1 + 1.999*exp(-2*n)"),
+        ("2*exp(-2*n) + tanh(n) - 1", "1.999*exp(-2*n) + tanh(n) - 1"),
         ("exp(-n) - sigmoid(-n)", "0.999*exp(-n) - sigmoid(-n)"),
         ("tanh(n) + tanh(-n)", "tanh(n) + 1.001*tanh(-n)"),
         ("1 - n*sin(1/n)", "1 - n*sin(1/n) - 1/(6*n^2)"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from math import prod
 
 from gmpy2 import mpq
@@ -78,16 +79,22 @@ class SmoothSpace(Space):
                     low, high = (self.function("exp", end * arguments[1]) for end in ends)
                     yield low, high
         elif op in FUNCTIONS and FUNCTIONS[op].series and z != number:
-            if op in _TAILS and any(self.symbols[each].op == "exp" for each in f.names):
-                for texts in _TAILS[op]:
-                    low, high = (self.formula(parse_formula(e, "z"), {"z": z}) for e in texts)
-                    yield low, high
             alike = (self.symbols[n] for n in f.names - {name} if self.symbols[n].op == op)
             others = [each.arguments[0] for each in sorted(alike, key=lambda each: each.rank)]
             if len(others) == 2:
                 yield self._interpolated(op, z, *others)
             for order in _ORDERS:
                 yield self._interpolated(op, z, *[next(iter(others), number)] * order)
+
+    def _tails(self, f: Sum) -> Iterator[tuple[str, tuple[Sum, Sum]]]:
+        """Beside an exponential, whichever of the two was written first."""
+        tailed = {each for each in f.names if self.symbols[each].op in _TAILS}
+        if tailed and any(self.symbols[each].op == "exp" for each in f.names):
+            symbol = self.symbols[name := self.latest(tailed)]
+            scope = {"z": symbol.arguments[0]}
+            for texts in _TAILS[symbol.op]:
+                low, high = (self.formula(parse_formula(e, "z"), scope) for e in texts)
+                yield name, (low, high)
 
     def _expansions(self, f: Sum, name: str) -> Iterator[Option]:
         if not (self._opening and self.symbols[name].arguments):
@@ -101,8 +108,9 @@ class SmoothSpace(Space):
         if inner > 1 or beside > _MOST_ALIKE:
             return
         with suppress(Rejected):
-            for ends in filter(None, self._enclosures(f, name)):
+            own = ((name, ends) for ends in self._enclosures(f, name) if ends)
+            for each, ends in chain(self._tails(f), own):
                 # The terms that come of it take fuel, or expansions within expansions never end.
-                self._fuel -= len(f.terms) * len(ends[0].terms) ** max(f.factors_of(name))[0]
+                self._fuel -= len(f.terms) * len(ends[0].terms) ** max(f.factors_of(each))[0]
                 if self._fuel > 0:
-                    yield from self._on_segment(f.coefficients(name), *map(End, ends))
+                    yield from self._on_segment(f.coefficients(each), *map(End, ends))

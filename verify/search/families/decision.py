@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice, product, takewhile
+from itertools import chain, islice, product
 
 from gmpy2 import mpq
 
@@ -13,6 +13,7 @@ from verify.kernel.families.case import declare_parameters
 from verify.kernel.families.document import read_theorem, write_theorem
 from verify.kernel.families.family import Error, Theorem
 from verify.kernel.formula import ONE, ZERO
+from verify.kernel.functions import INFINITY
 from verify.kernel.verdict import Verdict
 from verify.search.attempt import ticker
 from verify.search.families.attack import breaks, is_open_to_points
@@ -25,6 +26,7 @@ from verify.search.options import Judge, Options
 _ADVERSARIES = ((ONE, ZERO), (-ONE, ZERO), (ONE, mpq(1000)), (-ONE, mpq(-1000)))
 _POINTS = ((ONE, ONE), (ZERO, ZERO), (ONE, ZERO), (ONE / 2, ONE / 2), (ONE / 3, ONE * 5 / 7))
 _SECONDS_TO_TRY, _SECONDS_TO_GLIMPSE = 8.0, 0.5
+_SECONDS_UNDISTURBED, _SHARE_TO_GLIMPSE = 0.15, 1 / 8
 _FIRST_MEMBERS, _SECONDS_A_MEMBER, _SECONDS_TO_REFUTE = 6, 4.0, 20.0
 
 
@@ -57,19 +59,20 @@ class _Members:
             bound=None,
         )
 
-    def glimpsed(self, candidates: Iterator[Values]) -> Iterator[Values]:
-        """The first at which one of a few plain points breaks the bound, if that is soon found."""
-        theorem, end = self._theorem, time.process_time() + _SECONDS_TO_GLIMPSE
-        if not (isinstance(theorem.subject, Error) and is_open_to_points(theorem)):
-            return
-        size = len(theorem.subject.network.inputs)
-        for values in takewhile(lambda _: time.process_time() < end, candidates):
+    def samples(self, most: int | None) -> Iterator[Values]:
+        ranges = declare_parameters(self._theorem.parameters, ticker(self._options.deadline))
+        yield from islice(samples(*ranges), most)
+
+    def breaks_at_a_point(self, values: Values) -> bool:
+        """Whether one of a few plain points breaks the bound."""
+        theorem = self._theorem
+        if isinstance(theorem.subject, Error) and is_open_to_points(theorem):
+            size = len(theorem.subject.network.inputs)
+            points = ([each[axis % 2] for axis in range(size)] for each in _POINTS)
             with suppress(InputError):
-                points = ([each[axis % 2] for axis in range(size)] for each in _POINTS)
                 cases = product(self._choices(values), points)
-                if any(breaks(member, 0, shares) for (_, member), shares in cases):
-                    yield values
-                    return
+                return any(breaks(member, 0, shares) for (_, member), shares in cases)
+        return False
 
     def refutation(self, candidates: Iterator[Values]) -> Verdict | None:
         end = min(self._options.deadline, Options.within(_SECONDS_TO_REFUTE).deadline)
@@ -93,6 +96,30 @@ class _Members:
         return None
 
 
+class _Glimpses:
+    """Looks at members in turn, until a plain point breaks one."""
+
+    def __init__(self, members: _Members) -> None:
+        self._members, self._unseen = members, members.samples(4 * _FIRST_MEMBERS)
+        self._start, self._spent, self._seen = time.monotonic(), 0.0, 0
+        self.broken: list[Values] = []
+
+    def look(self, seconds: float, most: float = INFINITY) -> bool:
+        """Goes on to these totals of time and members."""
+        while not self.broken and self._spent < seconds and self._seen < most:
+            start, values = time.monotonic(), next(self._unseen, None)
+            if values is None:
+                break
+            self.broken += [values] * self._members.breaks_at_a_point(values)
+            self._spent, self._seen = self._spent + time.monotonic() - start, self._seen + 1
+        return bool(self.broken)
+
+    def meanwhile(self) -> bool:
+        """A search for a proof that is not over at once gives a share of its time to this."""
+        waited = time.monotonic() - self._start - _SECONDS_UNDISTURBED
+        return self.look(waited * _SHARE_TO_GLIMPSE, _FIRST_MEMBERS)
+
+
 def refutation_at(theorem: Theorem, values: Values, judge: Judge, options: Options) -> Verdict:
     if (verdict := _Members(theorem, judge, options).refutation(iter([values]))) is None:
         raise Rejected(f"the theorem is not refuted at {label_of(values)}")
@@ -110,22 +137,21 @@ def decide_theorem(theorem: Theorem, judge: Judge, options: Options) -> Verdict:
             (Effort(splits=150, halvings=0), time.monotonic() + seconds, _FIRST_MEMBERS),
             (Effort(2000, 40), options.deadline, None),
         ):
+            glimpses = _Glimpses(members)
             try:
-                return find_proof(theorem, effort, options, deadline)
+                return find_proof(theorem, effort, options, deadline, glimpses.meanwhile)
             except Rejected as failure:
                 reason = str(failure)
             except OutOfTime:
                 ticker(options.deadline)()
-            ranges = declare_parameters(theorem.parameters, ticker(options.deadline))
-            first = islice(samples(*ranges), most)
-            suspects = list({label_of(v): v for v in effort.suspects[::-1]}.values())[
-                :_FIRST_MEMBERS
-            ]
+            if glimpses.look(_SECONDS_TO_GLIMPSE):
+                reason = f"it seems false at {label_of(*glimpses.broken)}, which was not decided"
+            first, suspects = members.samples(most), {label_of(v): v for v in effort.suspects[::-1]}
             verdict = members.refutation(
                 chain(
-                    members.glimpsed(islice(samples(*ranges), 4 * _FIRST_MEMBERS)),
+                    glimpses.broken,
                     islice(first, 2),
-                    suspects,
+                    islice(suspects.values(), _FIRST_MEMBERS),
                     first,
                 )
             )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 
-from verify.kernel.errors import Inapplicable, Rejected, TooLarge
+from verify.kernel.errors import Inapplicable, OutOfTime, Rejected, TooLarge
 from verify.kernel.families.case import Case, Cell, Invariants
 from verify.kernel.families.cells import split
 from verify.kernel.families.extrema import enclose_cell, supremum_norm
@@ -131,7 +131,7 @@ def by_scheme(case: Case, effort: Effort, options: Options) -> list[Json]:
     def steps_of(lemma: Theorem) -> object:
         # There are many guesses, and most of their lemmas are false.
         splits = effort.splits if effort.halvings else min(effort.splits, _LEMMA_SPLITS)
-        return _found(lemma, Effort(splits, effort.halvings), options)
+        return _found(lemma, Effort(splits, effort.halvings), options, case.space.tick)
 
     if case.theorem.relation != "<=":
         raise Inapplicable("of such networks, only a bound with <= is proved")
@@ -244,9 +244,11 @@ def _by_cases(case: Case, effort: Effort, options: Options) -> list[Json]:
     return CaseSplitter(case, effort).grow(case.space, partial(_steps, case, effort, options))  # type: ignore[return-value]
 
 
-def _found(theorem: Theorem, effort: Effort, options: Options) -> list[Json]:
+def _found(
+    theorem: Theorem, effort: Effort, options: Options, tick: Callable[[], None]
+) -> list[Json]:
     try:
-        return _by_cases(Case.whole(theorem, ticker(options.deadline)), effort, options)
+        return _by_cases(Case.whole(theorem, tick), effort, options)
     except TooLarge as error:
         raise Inapplicable(str(error)) from None
     except RecursionError:
@@ -254,9 +256,21 @@ def _found(theorem: Theorem, effort: Effort, options: Options) -> list[Json]:
 
 
 def find_proof(
-    theorem: Theorem, effort: Effort, options: Options, until: float = INFINITY
+    theorem: Theorem,
+    effort: Effort,
+    options: Options,
+    until: float = INFINITY,
+    is_futile: Callable[[], bool] = lambda: False,
 ) -> Verdict:
     """Raises `Rejected`, with the reason, if there is none within this effort. The search stops at
-    `until`, but what it has found by then is still checked."""
-    steps = _found(theorem, effort, replace(options, deadline=min(until, options.deadline)))
+    `until`, or once it `is_futile`, but what it has found by then is still checked."""
+    deadline = min(until, options.deadline)
+    heed_limits = ticker(deadline)
+
+    def tick() -> None:
+        heed_limits()
+        if is_futile():
+            raise OutOfTime
+
+    steps = _found(theorem, effort, replace(options, deadline=deadline), tick)
     return certified(theorem, steps, ticker(options.deadline))
