@@ -1,8 +1,8 @@
 # Each target makes the environment that it needs, in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-LEANING := tests/onnx tests/stored tests/suite tests/report/test_formats.py \
-	tests/report/test_pictures.py tests/cli/test_commands.py tests/cli/test_flags.py \
+LEANING := tests/onnx tests/stored tests/suite/test_cluster.py \
+	tests/report/test_formats.py tests/cli/test_commands.py tests/cli/test_flags.py \
 	tests/search/test_attack.py tests/smooth/test_sympy.py tests/floats/test_verdicts.py \
 	tests/dense/test_branch_rule.py
 

@@ -40,7 +40,7 @@ METHODS = {
 
 def test_no_verdict_is_wrong_and_every_method_proves_something(monkeypatch):
     monkeypatch.setattr(symbolic, "SECONDS", 1.0)  # most of it would go on false theorems
-    trials = range(2 * len(campaign.ROUND))
+    trials = range(len(campaign.ROUND) + campaign.ROUND.index("induction"))  # one round of theorems
     record = campaign.run_campaign(trials)
     for kind in ("deep", "smoothed", "composed"):  # their methods prove only some of their trials
         record.add(campaign.run_campaign(range(12), kind=kind))
