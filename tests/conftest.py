@@ -1,4 +1,4 @@
-"""Keeps every test away from the user's own proof cache."""
+"""Keeps every test away from the user's own proof cache, and starts the longest first."""
 
 import pytest
 
@@ -8,6 +8,10 @@ def _private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("NETPROOF_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name != "test_campaign.py")
 
 
 # Claim files that tests hand to the command.

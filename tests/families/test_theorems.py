@@ -38,6 +38,7 @@ from verify.kernel.certificate import check_certificate
 from verify.kernel.errors import Contradiction, Rejected
 from verify.kernel.families.rule import RULES
 from verify.search.attack import attack_theorems
+from verify.search.families import decision, proofs
 
 HAIR = Fraction(1, 10**30)
 STORED = Path(__file__).parents[1] / "stored" / "format-2"
@@ -180,6 +181,17 @@ def test_the_attack_finds_a_false_proof(name):
     verdict.document["claim"]["bound"] = f"({verdict.document['claim']['bound']})*3/4"
     with pytest.raises(Contradiction):
         attack_theorems([verdict], decide_member)
+
+
+def test_a_slip_ends_the_search_for_a_proof(monkeypatch):
+    def endless(case, *_):
+        while True:
+            case.space.tick()
+
+    monkeypatch.setattr(proofs, "ENGINES", [endless])
+    monkeypatch.setattr(decision, "_SECONDS_TO_TRY", 10**6)
+    slip = stated(lambda m: sup_error(square(m), x**2, on=UNIT) <= 5**-m)
+    assert prove(slip, timeout=10**4).status == "refuted"
 
 
 def test_a_fault_in_a_narrow_range_is_found():

@@ -69,7 +69,9 @@ def agree(first: Problem, second: Problem) -> bool:
     return True
 
 
-def breaks(member: Theorem, part: int, shares: list[mpq]) -> str:
+def breaks(
+    member: Theorem, part: int, shares: list[mpq], tick: Callable[[], None] = lambda: None
+) -> str:
     """Where a point shows that a bound from above is false."""
     error, bound = member.subject, member.bound
     if not isinstance(error, Error):
@@ -78,7 +80,7 @@ def breaks(member: Theorem, part: int, shares: list[mpq]) -> str:
     norm, region = error.measure, region_of(error)
     if (point := _point(region, part, shares)) is None:
         return ""
-    here = residuals_at(error, point, lambda: None)
+    here = residuals_at(error, point, tick)
     sides = (
         [min(a * s, b * s) for a, b in here for s in norm.signs]
         if norm.pointwise or len(norm.orders) > 1
@@ -86,7 +88,7 @@ def breaks(member: Theorem, part: int, shares: list[mpq]) -> str:
     )
     for axis in range(len(point)) if 1 in norm.orders else ():
         if region.contains(moved := [x + _STEP * (i == axis) for i, x in enumerate(point)]):
-            there = residuals_at(error, moved, lambda: None)
+            there = residuals_at(error, moved, tick)
             sides += [max(c - b, a - d) / _STEP for (a, b), (c, d) in zip(here, there)]
     limit = cast(Real, bound) * mpq(-1 if norm.is_infimum else 1)
     if any(compare(side, limit) == 1 for side in sides):

@@ -13,7 +13,6 @@ from verify.kernel.families.case import declare_parameters
 from verify.kernel.families.document import read_theorem, write_theorem
 from verify.kernel.families.family import Error, Theorem
 from verify.kernel.formula import ONE, ZERO
-from verify.kernel.functions import INFINITY
 from verify.kernel.verdict import Verdict
 from verify.search.attempt import ticker
 from verify.search.families.attack import breaks, is_open_to_points
@@ -69,9 +68,10 @@ class _Members:
         if isinstance(theorem.subject, Error) and is_open_to_points(theorem):
             size = len(theorem.subject.network.inputs)
             points = ([each[axis % 2] for axis in range(size)] for each in _POINTS)
-            with suppress(InputError):
+            tick = ticker(time.monotonic() + _SECONDS_TO_GLIMPSE / 2)
+            with suppress(InputError, OutOfTime):  # too large
                 cases = product(self._choices(values), points)
-                return any(breaks(member, 0, shares) for (_, member), shares in cases)
+                return any(breaks(member, 0, shares, tick) for (_, member), shares in cases)
         return False
 
     def refutation(self, candidates: Iterator[Values]) -> Verdict | None:
@@ -101,23 +101,23 @@ class _Glimpses:
 
     def __init__(self, members: _Members) -> None:
         self._members, self._unseen = members, members.samples(4 * _FIRST_MEMBERS)
-        self._start, self._spent, self._seen = time.monotonic(), 0.0, 0
+        self._start, self._spent = time.monotonic(), 0.0
         self.broken: list[Values] = []
 
-    def look(self, seconds: float, most: float = INFINITY) -> bool:
-        """Goes on to these totals of time and members."""
-        while not self.broken and self._spent < seconds and self._seen < most:
+    def look(self, seconds: float) -> bool:
+        """Goes on until it has taken that long in all."""
+        while not self.broken and self._spent < seconds:
             start, values = time.monotonic(), next(self._unseen, None)
             if values is None:
                 break
             self.broken += [values] * self._members.breaks_at_a_point(values)
-            self._spent, self._seen = self._spent + time.monotonic() - start, self._seen + 1
+            self._spent += time.monotonic() - start
         return bool(self.broken)
 
     def meanwhile(self) -> bool:
         """A search for a proof that is not over at once gives a share of its time to this."""
         waited = time.monotonic() - self._start - _SECONDS_UNDISTURBED
-        return self.look(waited * _SHARE_TO_GLIMPSE, _FIRST_MEMBERS)
+        return self.look(min(waited * _SHARE_TO_GLIMPSE, _SECONDS_TO_GLIMPSE))
 
 
 def refutation_at(theorem: Theorem, values: Values, judge: Judge, options: Options) -> Verdict:
