@@ -20,6 +20,7 @@ from verify import (
 )
 from verify.kernel.certificate import check_certificate
 from verify.kernel.errors import Rejected
+from verify.search.families import proofs
 
 
 def iterated(step, start, n):
@@ -109,6 +110,41 @@ def geometric(n, delta):
     return sup_error(iterated(lambda k, s: s + x / (2 + delta) ** k, 0, n), 0, on=UNIT)
 
 
+def heron(n, delta):
+    def step(k, s):
+        return ((s + x / s) / 2,)
+
+    root = repeat(step, (1,), times=n, invariant="sqrt(x) <= s <= sqrt(x) + 2^-k")
+    return sup_error(Network([x], root), "sqrt(x)", on=Box(x=("1/4", 1)))
+
+
+def continued_fraction(n, delta):
+    network = iterated(lambda k, s: 1 + 1 / s, x, n)
+    return sup_error(network, "(1 + sqrt(5))/2", on=Box(x=("3/2", 2)))
+
+
+def roots(n, delta):
+    return sup_error(iterated(lambda k, s: activate("sqrt", s), x, n), 1, on=Box(x=(1, 2)))
+
+
+def normalised(n, delta):
+    return sup_error(iterated(lambda k, s: s / (1 + s), x, n), 0, on=UNIT)
+
+
+def chebyshev(n, delta):
+    kept = ["a^2 + b^2 - 2*x*a*b == 1 - x^2", "-1 <= a <= 1"]
+    state = repeat(lambda k, a, b: (b, 2 * x * b - a), (1, x), times=n, invariant=kept)
+    return sup_error(Network([x], state[:1]), 0, on=Box(x=(-1, 1)))
+
+
+def spiral(n, delta, invariant="a^2 + b^2 <= 4^-k"):
+    def step(k, a, b):
+        return (3 * a - 4 * b) / 10, (4 * a + 3 * b) / 10
+
+    state = repeat(step, (x, 0), times=n, invariant=invariant)
+    return sup_error(Network([x], state[1:]), 0, on=UNIT)
+
+
 @pytest.mark.parametrize(
     ("error", "bound", "too_small"),
     [
@@ -125,6 +161,12 @@ def geometric(n, delta):
         (gated_by_digits, "2^-n", "0.999*2^-n"),
         (geometric, "1/(1 + delta)", "0.999/(1 + delta)"),
         (series, "n*delta", "0.999*delta"),
+        (heron, "2^-n", "0.24*2^-n"),
+        (continued_fraction, "2^-n", "0.2*2^-n"),
+        (roots, "2^-n", "0.8*2^-n"),
+        (normalised, "1/(n + 1)", "0.999/(n + 1)"),
+        (chebyshev, "1", "0.999"),
+        (spiral, "2^-n", "0.999*2^-n"),
     ],
 )
 def test_a_rate_of_convergence(error, bound, too_small):
@@ -134,6 +176,37 @@ def test_a_rate_of_convergence(error, bound, too_small):
     verdict.document["claim"]["bound"] = too_small
     with pytest.raises(Rejected, match=r"the conclusion fails|not shown"):
         check_certificate(verdict.document)
+
+
+@pytest.mark.parametrize(
+    ("invariant", "reason"),
+    [
+        ("a^2 + b^2 <= 4.001^-k", "the step from k to k . 1 fails"),
+        ("a^2 + b^2 <= 0.999*4^-k", "the base fails"),
+        ("a^2 + b^2 >= 0", "nor the inside of an ellipse"),
+    ],
+)
+def test_a_wrong_ellipse_proves_nothing(invariant, reason, monkeypatch):
+    monkeypatch.setattr(proofs, "ENGINES", [proofs.by_formulas])  # the others only take longer
+    with pytest.raises(Rejected, match=reason):
+        by_proof_alone(stated(lambda n: spiral(n, 0, invariant) <= "2^-n", n=Whole(1)))
+
+
+@pytest.mark.parametrize(
+    "step",
+    [lambda k, s: activate("sqrt", s) - Fraction(1, 3), lambda k, s: 1 / (Fraction(199, 100) - s)],
+)
+def test_a_step_that_leaves_its_domain_late_is_not_proved(step):
+    with pytest.raises(Rejected, match="is not shown to"):
+        by_proof_alone(stated(lambda m: sup_error(iterated(step, x, m), 0, on=UNIT) <= 10**9))
+
+
+def test_a_step_that_scales_its_state_by_a_function_of_it_has_no_closed_form():
+    def claim(m):
+        return sup_error(iterated(lambda k, s: s * activate("tanh", s), x, m), 0, on=UNIT) <= 2**-m
+
+    with pytest.raises(Rejected):
+        by_proof_alone(stated(claim))
 
 
 @pytest.mark.parametrize("change", [lambda each: each[1:] + each[:1], lambda each: each[:1]])

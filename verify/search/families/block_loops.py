@@ -23,6 +23,9 @@ def _candidates(sketch: Sketch, draft: Draft) -> tuple[list[Sum], list[Sum]]:
         *map(Sum.of, (0, 1, -1, 2, -2)),
         *filter(None, (space.below(entry), space.above(entry))),
     ]
+    if space.has_hoped:  # it may have to stay clear of 0, as Heron's iteration does
+        read = (end for x in sketch.carried.values() for end in (space.below(x), space.above(x)))
+        pool += [Sum.of(mpq(1, 2)), *filter(None, read)]
     for use in sketch.visit.loop.body.uses():
         with suppress(KeyError):
             ends = (end for pair in use.box for end in pair) if isinstance(use, Oracle) else ()
@@ -49,7 +52,7 @@ def _fixed_ends(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> None:
             ends += [limit * sign] if space.holds(limit - entry * sign) else []
 
 
-def keep_ranges(sketch: Sketch, drafts: Sequence[Draft], before: Sequence[Draft]) -> None:
+def _keep_ranges(sketch: Sketch, drafts: Sequence[Draft], before: Sequence[Draft]) -> None:
     """Drops the ends that a step breaks, until the rest hold together."""
     is_changed = True
     while is_changed:
@@ -62,6 +65,20 @@ def keep_ranges(sketch: Sketch, drafts: Sequence[Draft], before: Sequence[Draft]
                     is_changed = True
     for draft in drafts:
         del draft.lows[1:], draft.highs[1:]
+
+
+def find_ranges(
+    sketch: Sketch, drafts: Sequence[Draft], before: Sequence[Draft]
+) -> dict[str, tuple[list[Sum], list[Sum]]]:
+    """Returns the ends that were tried for each."""
+    pools = {}
+    for draft in drafts:
+        pools[draft.name] = lows, highs = _candidates(sketch, draft)
+        draft.lows, draft.highs = list(lows), list(highs)
+        with suppress(Rejected):
+            _fixed_ends(sketch, draft, before)
+    _keep_ranges(sketch, drafts, before)
+    return pools
 
 
 def _ideal(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> Sum:
@@ -158,15 +175,10 @@ def find_blocks(sketch: Sketch, drafts: Sequence[Draft], before: Sequence[Draft]
     if not drafts:
         return []
     drafts = sorted(in_order(sketch, drafts), key=lambda each: not each.name.startswith(OTHER))
-    names, own, pools = sketch.visit.names, len(sketch.visit.loop.names), {}
+    names, own = sketch.visit.names, len(sketch.visit.loop.names)
     others = {draft.name: draft.symbol for draft in drafts}
     twins = {name: others.get(twin) for name, twin in zip(names, names[own:])}
-    for draft in drafts:
-        pools[draft.name] = lows, highs = _candidates(sketch, draft)
-        draft.lows, draft.highs = list(lows), list(highs)
-        with suppress(Rejected):
-            _fixed_ends(sketch, draft, before)
-    keep_ranges(sketch, drafts, before)
+    pools = find_ranges(sketch, drafts, before)
     for place, draft in enumerate(drafts):
         earlier = [*before, *drafts[:place]]
         if draft.name.startswith(OTHER) or conserved(sketch, draft, earlier):

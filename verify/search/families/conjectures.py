@@ -15,9 +15,8 @@ from verify.kernel.families.invariant import ENTRY, Invariant
 from verify.kernel.families.run import Visit
 from verify.kernel.families.space import Space
 from verify.kernel.families.sums import Sum
-from verify.kernel.families.symbols import Notes
 from verify.kernel.formula import ZERO, Formula, Variable, call, substitute, variables_of
-from verify.search.families.sketch import Trusting
+from verify.search.families.sketch import Hopeful, Trusting
 
 # An iteration may take a few steps to come near enough.
 FIRST_STEPS = (0, 1, 2, 4)
@@ -77,8 +76,8 @@ def conjectures(case: Case) -> list[Conjecture]:
         return found
     with suppress(Rejected, ValueError):  # the latter, if there are several loops or outputs
         space, inputs = case.start(error.domain[0])
-        space.notes = Notes()
-        run, point = Trusting(space, case.scope, lambda _: Invariant(())), list(inputs.values())
+        run = Trusting(Hopeful(space), case.scope, lambda _: Invariant(()))
+        point = list(inputs.values())
         (output,) = run.block(error.network, point)
         (target,) = run.below("target").block(error.target, point)
         ((visit, state),) = (each for path, each in run.visits.items() if "/" not in path)

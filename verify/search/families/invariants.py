@@ -17,7 +17,7 @@ from verify.kernel.families.space import Space
 from verify.kernel.families.sums import NOTHING, UNITY, Sum
 from verify.kernel.fields import Json
 from verify.kernel.formula import Formula, variables_of
-from verify.search.families.block_loops import find_blocks
+from verify.search.families.block_loops import find_blocks, find_ranges
 from verify.search.families.conjectures import FIRST_STEPS, Conjecture
 from verify.search.families.grids import cut_of
 from verify.search.families.linear_loops import find_orbit, find_slopes
@@ -26,28 +26,46 @@ from verify.search.families.splitting import Effort, StepSplitter
 from verify.search.families.tooth_loops import find_sums, find_teeth
 
 
+def _solved(
+    space: Space, drafts: Sequence[Draft], f: Sum, *, is_zero: bool
+) -> Iterator[tuple[str, int, Sum]]:
+    """f >= 0 as ends of the last coordinate that it names, each with its side, or 0 for both. An
+    ellipse gives two, and its shadow gives ends to the coordinates before."""
+    draft = next((d for d in reversed(drafts) if d.key in space.sources(f)), None)
+    rest, *slopes = [NOTHING] if draft is None else f.coefficients(draft.key)
+    if draft is None or not slopes or draft.key in space.sources(rest, *slopes):
+        raise Inapplicable("")
+    if not space.is_fixed(top := slopes[-1]) or len(slopes) > 2:
+        raise Inapplicable("")
+    if len(slopes) == 1:
+        yield draft.name, 0 if is_zero else space.sign(top) or 0, -rest * space.inverse(top)
+        return
+    if space.sign(top, strict=True) not in ((-1, 1) if is_zero else (-1,)):
+        raise Inapplicable("")
+    middle = slopes[0] * space.inverse(top) * mpq(-1, 2)
+    room = middle**2 - rest * space.inverse(top)
+    for side in (1, -1):
+        yield draft.name, side, middle - space.function("sqrt", space.relu(room)) * side
+    with suppress(Rejected):
+        yield from _solved(space, drafts, room, is_zero=False)
+
+
 def _hinted(sketch: Sketch, drafts: Sequence[Draft], more: Sequence[Formula]) -> None:
-    """Each condition is solved for the last coordinate in which it is linear, and replaces what was
-    found for that side of it."""
+    """Each condition is solved for a coordinate, and replaces what was found for that side."""
     space, loop, given = sketch.space, sketch.visit.loop, dict[tuple[str, int], list[Sum]]()
     entries = sketch.state({draft.name: draft.entry for draft in sketch.drafts})
     scope = sketch.scope() | dict(zip(sketch.visit.names, sketch.state({})))
     scope |= {name + ENTRY: sketch.at(value, NOTHING) for name, value in zip(loop.state, entries)}
     for formula, is_zero in (*loop.hints, *((each, False) for each in more)):
         f = space.formula(formula, scope)
-        draft = next((d for d in reversed(drafts) if d.key in space.sources(f)), None)
-        rest, *slope = [] if draft is None else f.coefficients(draft.key) or [NOTHING]
-        if (
-            draft is None
-            or len(slope) != 1
-            or draft.key in space.sources(rest)
-            or not space.is_fixed(*slope)
-        ):
+        try:
+            for name, side, end in _solved(space, drafts, f, is_zero=is_zero):
+                given.setdefault((name, side), []).append(end)
+        except Inapplicable:
             raise Rejected(
-                f"the invariant {formula} is not linear in the last part of the state that it names"
-            )
-        side = 0 if is_zero else space.sign(slope[0]) or 0
-        given.setdefault((draft.name, side), []).append(-rest * space.inverse(slope[0]))
+                f"the invariant {formula} is not linear in the last part of the state that it "
+                "names, nor the inside of an ellipse"
+            ) from None
     for draft in drafts:
         lows, highs = (given.get((draft.name, side), []) for side in (1, -1))
         pairs = [
@@ -63,6 +81,8 @@ def _hinted(sketch: Sketch, drafts: Sequence[Draft], more: Sequence[Formula]) ->
             )
             if not more:  # a conjecture has no other ends, and may need these where it jumps
                 lows, highs = [a for a in lows if a != low], [b for b in highs if b != high]
+        if space.has_hoped:  # the step may be defined only in the range that was found
+            lows, highs = [*draft.lows, *lows], [*draft.highs, *highs]
         draft.lows, draft.highs = lows or draft.lows, highs or draft.highs
 
 
@@ -170,7 +190,10 @@ class Finder:
             drafts = [*sketch.drafts[: len(sketch.unread)], *drafts]
         rest = [d for d in sketch.drafts if all(d is not each for each in drafts)]
         with suppress(Rejected):
-            rest = rest if hints and len(rest) == 1 else find_blocks(sketch, rest, drafts)
+            if not (hints and len(rest) == 1):
+                rest = find_blocks(sketch, rest, drafts)
+            elif sketch.space.has_hoped:
+                find_ranges(sketch, rest, drafts)
         drafts += rest
         _hinted(sketch, drafts, hints)
         drafts = _useful(sketch, drafts)

@@ -137,7 +137,7 @@ def find_orbit(sketch: Sketch) -> list[Draft]:
     for draft in drafts:
         image = sketch.composed(as_at_entry(sketch, images[draft.name], set()), known)
         added, *factor = image.coefficients(draft.key)
-        if len(factor) != 1 or variables_in(sketch.space, added) & {each.key for each in drafts}:
+        if len(factor) != 1 or sketch.space.sources(added, *factor) & {d.key for d in drafts}:
             raise Inapplicable("the orbit has no closed form")
         draft.near = known[draft.key] = solved(sketch, factor[0], added, draft.entry)
     return drafts

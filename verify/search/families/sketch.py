@@ -12,7 +12,8 @@ from verify.kernel.families.invariant import ENTRY, Coordinate
 from verify.kernel.families.run import Run, Visit
 from verify.kernel.families.space import Space
 from verify.kernel.families.sums import NOTHING, UNITY, Sum
-from verify.kernel.families.symbols import Notes, Symbol, closed
+from verify.kernel.families.symbols import End, Notes, Symbol, closed
+from verify.kernel.families.taylor import SmoothSpace
 from verify.kernel.formula import ZERO
 from verify.search.families.splitting import Effort, Splitter, StepSplitter, written
 
@@ -20,6 +21,26 @@ from verify.search.families.splitting import Effort, Splitter, StepSplitter, wri
 class Trusting(Run):
     def require(self, f: Sum, failure: str) -> None:
         pass
+
+
+class Hopeful(SmoothSpace):
+    """The state has no range yet, so what divides by it, or takes its root, is supposed to be
+    defined. The range that is then found has to bear that out."""
+
+    def __init__(self, space: Space) -> None:
+        vars(self).update(vars(space.copy()))
+        self.notes, self.has_hoped = Notes(), False
+
+    def require(self, f: Sum, failure: str, *, strict: bool = False) -> None:
+        if self.is_fixed(f):
+            super().require(f, failure, strict=strict)
+        self.has_hoped |= not self.holds(f, strict=strict)
+
+    def inverse(self, w: Sum) -> Sum:
+        if self.is_fixed(w) or self.sign(w, strict=True):
+            return super().inverse(w)
+        self.has_hoped = True
+        return self._atom("/", UNITY, w, lows=(End(NOTHING, open=True),))
 
 
 @dataclass
@@ -48,8 +69,8 @@ class Sketch:
     own."""
 
     def __init__(self, visit: Visit, invariants: Invariants) -> None:
-        self.visit, self.space, self._invariants = visit, visit.run.space.copy(), invariants
-        self.space.notes = Notes()
+        self.visit, self._invariants = visit, invariants
+        self.space = Hopeful(visit.run.space)
         self.k = self.space.declare(
             Symbol(lows=closed(0), highs=closed(visit.count - 1), fixed=True, whole=True)
         )
@@ -192,7 +213,7 @@ class Sketch:
             cell.doubt(
                 *(z for name in sorted(cell.sources(f)) for z in cell.symbols[name].arguments)
             )
-            cell.require(f, "")
+            Space.require(cell, f, "")
 
         try:
             Splitter(values, {**self.scope(), **values}, Effort(8, 0)).grow(self.space, check)
