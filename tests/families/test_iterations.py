@@ -145,6 +145,23 @@ def spiral(n, delta, invariant="a^2 + b^2 <= 4^-k"):
     return sup_error(Network([x], state[1:]), 0, on=UNIT)
 
 
+def lacunary(n, delta):
+    return sup_error(iterated(lambda k, s: s + activate("sin", 3**k * x) / 2**k, 0, n), 0, on=UNIT)
+
+
+def fibonacci(n, delta):
+    state = repeat(lambda k, a, b: (b, a + b), (x, x), times=n)
+    return sup_error(Network([x], state[:1]), 0, on=UNIT)
+
+
+def shifted_bias(n, delta):
+    def recurrent(bias):
+        state = repeat(lambda k, a, b: (relu(a + b + bias), relu(a - b)), (x, 0), times=n)
+        return Network([x], state[:1])
+
+    return sup_error(recurrent(delta), recurrent(0), on=UNIT)
+
+
 @pytest.mark.parametrize(
     ("error", "bound", "too_small"),
     [
@@ -165,6 +182,9 @@ def spiral(n, delta, invariant="a^2 + b^2 <= 4^-k"):
         (continued_fraction, "2^-n", "0.2*2^-n"),
         (roots, "2^-n", "0.8*2^-n"),
         (normalised, "1/(n + 1)", "0.999/(n + 1)"),
+        (lacunary, "1", "0.499"),
+        (fibonacci, "2^n", "1.6^n/2"),
+        (shifted_bias, "2^n*delta", "n*delta"),
         (chebyshev, "1", "0.999"),
         (spiral, "2^-n", "0.999*2^-n"),
     ],
@@ -207,6 +227,15 @@ def test_a_step_that_scales_its_state_by_a_function_of_it_has_no_closed_form():
 
     with pytest.raises(Rejected):
         by_proof_alone(stated(claim))
+
+
+@pytest.mark.parametrize(("offset", "status"), [("1", "proved"), ("1.001", "refuted")])
+def test_an_identity_is_its_own_invariant(offset, status):
+    def mean(m):
+        network = iterated(lambda k, s: s + (x - s) / (k + 1), 0, m)
+        return sup_error(network, f"x*m/(m + {offset})", on=UNIT) == 0
+
+    assert prove(stated(mean)).status == status
 
 
 @pytest.mark.parametrize("change", [lambda each: each[1:] + each[:1], lambda each: each[:1]])

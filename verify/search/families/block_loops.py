@@ -1,7 +1,7 @@
 """Invariants of loops of blocks: ranges that a step keeps, the ideal state in closed form, and the
 solution of the recurrence e' <= L*e + delta for the distance from it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from gmpy2 import mpq
@@ -107,29 +107,39 @@ def _ideal(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> Sum:
     return solved(sketch, factor, added, draft.entry)
 
 
-def gaps(
-    sketch: Sketch, draft: Draft, before: Sequence[Draft], start: Sum = NOTHING
+def _gaps(
+    sketch: Sketch, group: Sequence[Draft], before: Sequence[Draft], start: Sum = NOTHING
 ) -> list[tuple[Sum, Sum]]:
-    """Ends for the distance from `draft.near`, which is at most `start` at first. The tightest come
-    first."""
+    """Ends for the distance of each from its `near`, which is at most `start` at first. The
+    tightest come first."""
     space = sketch.space
     size = space.declare(Symbol(lows=closed(0), fixed=True))
-    draft.gap = (-size, size)
-    images = sketch.images(sketch.symbols([*before, draft]))
+    for draft in group:
+        draft.gap = (-size, size)
+    images = sketch.images(sketch.symbols([*before, *group]))
     after = {d.key: images[d.name] for d in before} | {min(sketch.k.names): sketch.k + 1}
-    error = images[draft.name] - sketch.composed(draft.near or NOTHING, after)
-    ideal, errors = space.parts(error)
-    rest = NOTHING if space.vanishes(ideal) else magnitude(sketch, ideal)
-    steps = [space.least_error([(f, e * sign) for f, e in errors]) for sign in (1, -1)]
-    if steps[0] is None or steps[1] is None:
-        raise Inapplicable("the error of a step has no bound")
-    added, *factors = (rest - space.least([steps[0], steps[1]])).coefficients(min(size.names))
+
+    def recurrence(draft: Draft) -> tuple[Sum, Sum]:
+        error = images[draft.name] - sketch.composed(draft.near or NOTHING, after)
+        ideal, errors = space.parts(error)
+        rest = NOTHING if space.vanishes(ideal) else magnitude(sketch, ideal)
+        steps = [space.least_error([(f, e * sign) for f, e in errors]) for sign in (1, -1)]
+        if steps[0] is None or steps[1] is None:
+            raise Inapplicable("the error of a step has no bound")
+        added, *factors = (rest - space.least([steps[0], steps[1]])).coefficients(min(size.names))
+        if len(factors) > 1 and (added or start or group[1:]):
+            raise Inapplicable("the error grows faster than by a factor")
+        return added, Sum.total(factors)
+
+    added, factor = (_largest(sketch, each) for each in zip(*map(recurrence, group)))
     if not (added or start):
         return [(NOTHING, NOTHING)]
-    if len(factors) > 1:
-        raise Inapplicable("the error grows faster than by a factor")
-    most = growth(sketch, Sum.total(factors), added, start)
+    most = growth(sketch, factor, added, start)
     return list(dict.fromkeys([(NOTHING, most), (-most, NOTHING)] * (not start) + [(-most, most)]))
+
+
+def _largest(sketch: Sketch, values: Iterable[Sum]) -> Sum:
+    return -sketch.space.least([-value for value in values])
 
 
 def _shrinks(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> bool:
@@ -139,7 +149,7 @@ def _shrinks(sketch: Sketch, draft: Draft, before: Sequence[Draft]) -> bool:
     if any(name in space.sources(*space.symbols[each].arguments) for each in image.names):
         with suppress(Rejected):
             draft.near, start = NOTHING, magnitude(sketch, sketch.actual_entry(draft))
-            (draft.gap,) = gaps(sketch, draft, before, start)[-1:]
+            (draft.gap,) = _gaps(sketch, [draft], before, start)[-1:]
             is_falling = space.holds(start - draft.gap[1]) and start != draft.gap[1]
             if is_falling and sketch.is_kept([*before, draft]):
                 return True
@@ -159,15 +169,37 @@ def _with_gap(
     assumed = [
         ([a], [b]) for a in pool[0] for b in pool[1] if a == -b or (a in kept[0] or b in kept[1])
     ]
+    failed = set[object]()  # without an assumed range, so one that leads to the same is of no help
     for draft.lows, draft.highs in (kept, *assumed):
         with suppress(Rejected):
             draft.near, draft.gap = None, (NOTHING, NOTHING)
             draft.near = _ideal(sketch, draft, before) if twin is None else twin
-            for gap in gaps(sketch, draft, before):
+            for gap in _gaps(sketch, [draft], before):
                 draft.gap = gap
-                if sketch.is_kept([*before, draft]):
+                if (draft.near, gap) not in failed and sketch.is_kept([*before, draft]):
                     return
+                failed |= {(draft.near, gap)} if draft.lows is kept[0] else set()
     draft.lows, draft.highs, draft.near, draft.gap = *kept, None, (NOTHING, NOTHING)
+
+
+def _together(
+    sketch: Sketch, group: Sequence[Draft], before: Sequence[Draft], twins: Mapping[str, Sum | None]
+) -> None:
+    """Parts of the state that feed each other, or have no closed form, share one bound: on their
+    distances from their twins, or else from 0."""
+    entries = {each.key: sketch.actual_entry(each) for each in sketch.drafts}
+    with suppress(Rejected):
+        for draft in group:
+            draft.near = twins.get(draft.name) or NOTHING
+        starts = (sketch.composed(d.symbol - (d.near or NOTHING), entries) for d in group)
+        start = _largest(sketch, (magnitude(sketch, each) for each in starts))
+        for gap in _gaps(sketch, group, before, start):
+            for draft in group:
+                draft.gap = gap
+            if sketch.is_kept([*before, *group]):
+                return
+    for draft in group:
+        draft.near, draft.gap = None, (NOTHING, NOTHING)
 
 
 def find_blocks(sketch: Sketch, drafts: Sequence[Draft], before: Sequence[Draft]) -> list[Draft]:
@@ -176,13 +208,26 @@ def find_blocks(sketch: Sketch, drafts: Sequence[Draft], before: Sequence[Draft]
         return []
     drafts = sorted(in_order(sketch, drafts), key=lambda each: not each.name.startswith(OTHER))
     names, own = sketch.visit.names, len(sketch.visit.loop.names)
-    others = {draft.name: draft.symbol for draft in drafts}
-    twins = {name: others.get(twin) for name, twin in zip(names, names[own:])}
+    symbols = {draft.name: draft.symbol for draft in drafts}
+    twins = {name: symbols.get(twin) for name, twin in zip(names, names[own:])}
     pools = find_ranges(sketch, drafts, before)
+    images = sketch.images({})
     for place, draft in enumerate(drafts):
         earlier = [*before, *drafts[:place]]
         if draft.name.startswith(OTHER) or conserved(sketch, draft, earlier):
             continue
+        read = sketch.space.sources(sketch.space.exact(images[draft.name]))
+        if twins.get(draft.name) and any(each.key in read for each in drafts[place + 1 :]):
+            break  # the rest feed each other
         if draft.name in twins or not _shrinks(sketch, draft, earlier):
             _with_gap(sketch, draft, earlier, pools[draft.name], twins.get(draft.name))
+    loose = [
+        d
+        for d in drafts
+        if d.near is None and not d.name.startswith(OTHER)
+        if twins.get(d.name) or not (d.lows and d.highs)
+    ]
+    if loose:
+        others = [each for each in (*before, *drafts) if all(each is not d for d in loose)]
+        _together(sketch, loose, others, twins)
     return drafts

@@ -70,7 +70,7 @@ def conjectures(case: Case) -> list[Conjecture]:
     """For a bound on the supremum of an error that is read off the state of a single loop."""
     error, found = case.error, list[Conjecture]()
     if (
-        case.theorem.relation != ("<=", ">=")[error.measure.is_infimum]
+        case.theorem.relation not in ("==", ("<=", ">=")[error.measure.is_infimum])
         or not error.measure.pointwise
     ):
         return found

@@ -176,6 +176,8 @@ def by_conjecture(case: Case, effort: Effort, options: Options) -> list[Json]:
         with suppress(Rejected):
             finder = Finder(own, unrolls=True, conjecture=each)
             steps = [_on_cells(rest, own, "enclose", check, is_solid=False, only=finder)]
+            if case.theorem.relation == "==":
+                steps.append(find_witness(rest, own, strict=False))
             return steps if first is None else [node | {"parts": [first, steps]}]
     raise Inapplicable("the theorem is no invariant of its loop")
 
