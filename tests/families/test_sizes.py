@@ -109,3 +109,25 @@ def test_the_depth_of_a_fold(shape, bound, too_small):
         check_certificate(document)
     false = stated(lambda r, m: depth(r, m) <= too_small, r=Whole(1), m=Whole(1))
     assert prove(false).status == "refuted"
+
+
+def shallow_fold():
+    a, b = inputs("a b")
+    claim = stated(lambda m: fold(Network([a, b], [a + b]), m).depth <= 0)
+    return by_proof_alone(claim).document
+
+
+@pytest.mark.parametrize("is_folded", [False, True])
+@pytest.mark.parametrize(("argument", "output"), [("relu(x) - y", "u"), ("x - y", "relu(u - 1)")])
+def test_spelled_out_layers_hide_no_unit_in_a_formula(argument, output, is_folded):
+    def document(argument, output):
+        unit = {"let": "u", "be": "relu(_1)", "at": [argument]}
+        block = {"inputs": ["x", "y"], "lines": [unit], "outputs": [output], "layers": [1]}
+        written = shallow_fold()
+        written["network"]["lines"][-1]["body"] = block
+        written["claim"]["bound"] = "ceil(log2(m))" if is_folded else "1"
+        return written if is_folded else written | {"network": block}
+
+    assert check_certificate(document("x - y", "u"))
+    with pytest.raises(Rejected, match="not an affine form"):
+        check_certificate(document(argument, output))

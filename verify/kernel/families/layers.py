@@ -141,9 +141,7 @@ class Layers(Nodes):
         for lines in block.in_layers():
             known, values = {**scope, **values}, {}
             for line in lines:
-                if not variables_known(line.arguments, known):
-                    raise Rejected("a layer that is spelled out reads the one before it alone")
-                arguments = [space.formula(each, known) for each in line.arguments]
+                arguments = self._forms(line.arguments, known)
                 if isinstance(line, Unit):
                     space.require_numbers(line.activation, scope)
                     drawing.units.append(level + 1)
@@ -154,9 +152,15 @@ class Layers(Nodes):
                 else:
                     raise Rejected("a layer that is spelled out holds units, or one loop of layers")
             level += 1
-        if not variables_known(block.outputs, {**scope, **values}):
+        return self._forms(block.outputs, {**scope, **values}), level
+
+    def _forms(self, formulas: Sequence[Formula], known: Scope) -> list[Sum]:
+        if not variables_known(formulas, known):
             raise Rejected("a layer that is spelled out reads the one before it alone")
-        return [space.formula(each, {**scope, **values}) for each in block.outputs], level
+        forms = [self.space.formula(each, known) for each in formulas]
+        for form in forms:
+            self.terms(form)  # refuses what is not affine, which would hide a layer
+        return forms
 
     def _repeated(
         self, loop: Loop, state: Sequence[Sum], scope: Scope, drawing: Drawing, level: Sum
