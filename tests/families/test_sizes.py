@@ -131,3 +131,12 @@ def test_spelled_out_layers_hide_no_unit_in_a_formula(argument, output, is_folde
     assert check_certificate(document("x - y", "u"))
     with pytest.raises(Rejected, match="not an affine form"):
         check_certificate(document(argument, output))
+
+
+def test_spelled_out_layers_hold_no_fold():
+    document = shallow_fold()
+    document["network"]["lines"].insert(0, {"let": "u", "be": "relu(_1)", "at": ["x"]})
+    assert check_certificate(document)  # the builder drops a unit that nothing reads
+    document["network"]["layers"] = [1, 1]
+    with pytest.raises(Rejected, match="holds no fold"):
+        check_certificate(document)

@@ -166,6 +166,8 @@ def _depth_of_fold(case: Case, size: Size) -> Sum:
     (leaf, fold), space = folded(size.network), case.space
     if size.kind != "depth":
         raise Inapplicable("of a fold, only the depth is bounded")
+    if size.network.layers is not None:
+        raise Rejected("a layer that is spelled out holds no fold")
     if not space.is_whole(count := space.formula(fold.count, case.scope)):
         raise Rejected(f"the count {fold.count} is not shown to be a whole number")
     space.require(count - 1, "a fold may have no input")
