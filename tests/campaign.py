@@ -89,6 +89,7 @@ _SYMBOLIC = {
     scaling.stretched_integrals: 1,
     scaling.lipschitz_functions: 1,
     scaling.loops_by_region: 1,
+    scaling.teeth_on_cells: 1,
 }
 KINDS = {kind.__name__: partial(measure, kind) for kind in _QUANTITIES} | {
     kind.__name__: kind for kind in _SYMBOLIC

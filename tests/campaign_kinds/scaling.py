@@ -136,3 +136,40 @@ def loops_by_region(trial, rng):
     for _ in range(STATEMENTS_PER_TRIAL):
         rate = ("4^-m/4", f"{-low}*3^-m", f"{high}*2^-m", f"{high - 1}*2^-m", "4")[place]
         try_to_prove(trial, rng, stated, "<=", f"{rng.choice(_FACTORS)}*{rate}", judge)
+
+
+def teeth_on_cells(trial, rng):
+    """Zigzags, and maps that nearly are, between two neighbours of a grid or on one of them."""
+    (x,), flanks, flaw = inputs("x"), rng.choice((2, 2, 3, 4)), rng.choice((None,) * 4 + (0, 1, 2))
+    first, more = rng.choice(("2*i", "2*i + 1", "i", "i/2")), rng.choice((0, 0, 0, 1))
+    length = rng.choice(("0", "1", "1", "1/2", "11/10"))
+    ends = [f"({first} + {end})/{flanks}^m" for end in ("0", length)]
+
+    def recipe(ops, x, m):
+        def step(k, t):
+            if flaw == 0:  # full, but not uniform
+                return (3 * t - F(9, 2) * ops.relu(t - F(1, 3)),)
+            turns = (2 * (-1) ** j * ops.relu(flanks * t - j) for j in range(1, flanks))
+            zigzag = sum(turns, flanks * t)
+            return (1 - zigzag if flaw == 1 else zigzag * F(9, 10) if flaw == 2 else zigzag,)
+
+        (t,) = ops.repeat(step, (x,), times=m + more)
+        return t * (1 - t) if length == "0" else t
+
+    for _ in range(STATEMENTS_PER_TRIAL):
+        rise = f"({flanks}^m*x - ({first}))"
+        target = "0" if length == "0" else rng.choice((rise, f"1 - {rise}"))
+
+        def error(m, i, target=target):
+            return verify.sup_error(Network([x], [recipe(BUILDER, x, m)]), target, on=Box(x=ends))
+
+        def judge(*_, target=target):
+            for m, share in product((2, 3, 4), (0, F(1, 3), 1)):
+                for i in range(2 ** (m - 2) + 1):
+                    low, high = (oracles.number(end, m=m, i=i) for end in ends)
+                    at = low + share * (high - low)
+                    if recipe(NUMBERS, at, m) != oracles.number(target, x=at, m=m, i=i):
+                        raise Wrong(f"at m = {m}, i = {i}, x = {at} it is not {target}")
+
+        stated = theorem_of(error, m=Whole(2), i=Whole(0, "2^(m - 2)"))
+        try_to_prove(trial, rng, stated, "<=", "0", judge)

@@ -244,3 +244,14 @@ def test_a_new_symbol_never_replaces_one():
     carried, fresh = space.declare(Symbol(), "#1"), space.declare(Symbol())
     assert carried != fresh
     assert len(space.symbols) == 2
+
+
+def test_a_tournament_of_any_size_is_the_maximum():
+    def claim(r):
+        tournament = fold(Network([x, y], [y + relu(x - y)]), r)
+        return sup_error(tournament, fold("max(x, y)", r), on=hypercube(r)) == 0
+
+    document = prove(stated(claim, r=Whole(1))).document
+    assert check_certificate(document)
+    with pytest.raises(Rejected, match="do not show"):
+        check_certificate(document | {"claim": document["claim"] | {"bound": "1/1000"}})

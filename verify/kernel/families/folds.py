@@ -137,4 +137,4 @@ def check_fold(case: Case, step: Json, prove: Callable[[Theorem, object], None])
         prove(lemma, steps)
     low, high = step["range"]
     case.note(f"a subtree has values from {low} to {high}, and errs by at most {step['gap']}")
-    return frozenset((-1, 0))
+    return frozenset((0,) if case.theorem.bound == 0 else (-1, 0))  # no error is below 0

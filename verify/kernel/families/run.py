@@ -334,5 +334,6 @@ def _end_of(space: Space, orbit: Orbit, symbol: Symbol) -> Sum:
     if isinstance(rest, Sum):
         return rest
     if rest not in space.atoms:
-        space.atoms[rest] = space.declare(replace(symbol, noise=True, origin=rest))
+        end = replace(symbol, noise=True, whole=rest.ends_whole, origin=rest)
+        space.atoms[rest] = space.declare(end)
     return space.atoms[rest]

@@ -37,6 +37,7 @@ class Orbit(NamedTuple):
     tooth: Tooth
     start: Sum
     steps: Sum
+    ends_whole: bool = False
 
     @property
     def steepest(self) -> mpq:
@@ -107,9 +108,28 @@ def _within_one_branch(space: Space, branch: Branch, t: Sum, count: Sum) -> Sum 
     return after(count) if _inside(space, branch, after(count - 1)) else None
 
 
+def _on_one_flank(space: Space, orbit: Orbit) -> Sum | Orbit:
+    """b equal flanks on [0, 1], the first rising, take t to the distance of b*t from the even
+    numbers. So n steps take it to that of b^n * t."""
+    tooth, t, count, _ = orbit
+    is_zigzag = orbit.is_full and orbit.is_uniform and orbit.span == (0, 1) and tooth[0].slope > 0
+    if not is_zigzag or any(
+        space.symbols[name].meaning or space.symbols[name].op for name in t.names
+    ):
+        return orbit
+    u = space.power(Sum.of(len(tooth)), count) * t
+    if (start := space.below(u)) is None or not space.is_whole(start):
+        return orbit
+    if space.holds(start + 1 - u):
+        for parity, value in ((0, u - start), (1, start + 1 - u)):
+            if space.is_whole((start + parity) * mpq(1, 2)):
+                return value
+    return orbit._replace(ends_whole=space.holds(start - u))
+
+
 def follow(space: Space, orbit: Orbit) -> Sum | Orbit:
     """Its end as a formula; failing that, the rest of it after the steps that are plain."""
-    tooth, t, count = orbit
+    tooth, t, count, _ = orbit
     for _ in range(_FIRST_STEPS):
         if not count:
             return t
@@ -128,7 +148,7 @@ def follow(space: Space, orbit: Orbit) -> Sum | Orbit:
             space.doubt(count - 1)
             break
         t, count = t * branches[0].slope + branches[0].shift, count - 1
-    return Orbit(tooth, t, count) if count else t
+    return _on_one_flank(space, Orbit(tooth, t, count)) if count else t
 
 
 def density_after(space: Space, orbit: Orbit, density: Sum, name: str) -> Sum:

@@ -133,9 +133,11 @@ def by_scheme(case: Case, effort: Effort, options: Options) -> list[Json]:
         splits = effort.splits if effort.halvings else min(effort.splits, _LEMMA_SPLITS)
         return _found(lemma, Effort(splits, effort.halvings), options, case.space.tick)
 
-    if case.theorem.relation != "<=":
+    theorem, is_fold = case.theorem, case.theorem.only_rule == "fold"
+    if theorem.relation != "<=" and not (
+        is_fold and theorem.relation == "==" and not theorem.bound
+    ):
         raise Inapplicable("of such networks, only a bound with <= is proved")
-    is_fold = case.theorem.only_rule == "fold"
     return [find_fold(case, steps_of) if is_fold else find_outliers(case, options)]
 
 
