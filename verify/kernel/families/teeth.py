@@ -112,7 +112,9 @@ def _on_one_flank(space: Space, orbit: Orbit) -> Sum | Orbit:
     """b equal flanks on [0, 1], the first rising, take t to the distance of b*t from the even
     numbers. So n steps take it to that of b^n * t."""
     tooth, t, count, _ = orbit
-    is_zigzag = orbit.is_full and orbit.is_uniform and orbit.span == (0, 1) and tooth[0].slope > 0
+    is_zigzag = (
+        orbit.is_full and orbit.is_uniform and orbit.span == (ZERO, ONE) and tooth[0].slope > 0
+    )
     if not is_zigzag or any(
         space.symbols[name].meaning or space.symbols[name].op for name in t.names
     ):
