@@ -17,6 +17,7 @@ from verify import (
     l2_error,
     prove,
     relu,
+    repeat,
     sup_error,
 )
 from verify.kernel.certificate import check_certificate
@@ -111,6 +112,31 @@ def test_nothing_is_known_outside_the_box_or_of_another_function(other):
 
     with pytest.raises(Rejected):
         by_proof_alone(stated(claim, n=Whole(1)))
+
+
+@pytest.mark.parametrize(("share", "status"), [("1/2", "proved"), ("0.499", "refuted")])
+def test_hats_interpolate_every_lipschitz_function(share, status):
+    def claim(N, L):
+        f = any_function(on=UNIT, lipschitz=L)
+
+        def add_hat(j, s):
+            return (s + f((j - 1) / N) * relu(1 - abs(N * x - (j - 1))),)
+
+        network = Network([x], repeat(add_hat, (0,), times=N + 1))
+        return sup_error(network, f, on=UNIT) <= f"{share}*L/N"
+
+    assert prove(stated(claim, N=Whole(1), L=Real(0, "inf"))).status == status
+
+
+def test_functions_that_the_steps_make_for_themselves_do_not_cancel():
+    def claim(n):
+        def step(k, s):
+            return (any_function(on=UNIT, lipschitz=1)(x) - s,)
+
+        return sup_error(Network([x], repeat(step, (0,), times=2)), 0, on=UNIT) <= n
+
+    with pytest.raises(Rejected, match="no bound"):
+        by_proof_alone(stated(claim, n=Whole(1, 1)))
 
 
 def test_no_line_is_nearer_to_a_parabola():

@@ -72,6 +72,10 @@ def _calling(network: N, oracle: Oracle) -> N:
 class AnyFunction(Network):
     """A target that is known by its slopes alone."""
 
+    def __call__(self, *point: Any) -> Any:
+        """At a number too it is a value in a network, such as the height of a hat."""
+        return self.apply(point)[0]
+
 
 def any_function(*, on: Domain, lipschitz: object) -> Network:
     """Stands for every function on the box `on` that changes by at most `lipschitz` times the

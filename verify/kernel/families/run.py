@@ -93,8 +93,13 @@ class Run:
         space, bare = self.space, replace(oracle, names=(), arguments=())
         if oracle.body.lines or oracle.body.outputs != (ZERO,):
             raise Inapplicable("an any_function has one output, and is known by its slopes alone")
-        key = bare, *self.scope.items()
-        earlier, value = space.readings.get(key, ()), Symbol()
+        # One that a step makes for itself may differ from step to step. One read outside does not.
+        scope, readings, value = (
+            frozenset(self.scope.items()),
+            space.readings.get(bare, ()),
+            Symbol(),
+        )
+        earlier = [(at, known) for outer, at, known in readings if outer <= scope]
         alike = (
             each
             for each in earlier
@@ -105,7 +110,7 @@ class Run:
             rise = Sum.total(space.declare(slope) * (b - a) for a, b in zip(other, point))
             value = Symbol(meaning=known + rise)
         result = space.declare(value)
-        space.readings = {**space.readings, key: (*earlier, (point, result))}
+        space.readings = {**space.readings, bare: (*readings, (scope, point, result))}
         return result
 
 

@@ -66,7 +66,8 @@ class Symbols:
         self.tick, self.notes = tick, Notes()
         self.symbols: dict[str, Symbol] = {}
         self.atoms: dict[object, Sum] = {}  # by what they are of, so that each is made once
-        self.readings: Mapping[object, Sequence[tuple[Sequence[Sum], Sum]]] = {}  # of any_functions
+        # Of each any_function: the scope in which it was read, the point and the value.
+        self.readings: Mapping[object, Sequence[tuple[frozenset[object], Sequence[Sum], Sum]]] = {}
         self._known: dict[object, Any] = {}
 
     def copy(self) -> Self:

@@ -11,7 +11,7 @@ from gmpy2 import mpq
 from verify.kernel.errors import InputError, OutOfTime, Rejected
 from verify.kernel.families.case import declare_parameters
 from verify.kernel.families.document import read_theorem, write_theorem
-from verify.kernel.families.family import Error, Theorem
+from verify.kernel.families.family import Error, Lipschitz, Theorem
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.verdict import Verdict
 from verify.search.attempt import ticker
@@ -43,6 +43,9 @@ class _Members:
             side = "above" if share > 0 else "below"
             how = f"each any_network as far {side} its formula as it may be"
             how += ", and steep outside its box" * bool(outside)
+            if any(isinstance(each, Lipschitz) for each in member.oracles):
+                shape = "a kink in the middle of its box" if outside else "a plane"
+                how += f", and each any_function {shape}, with slopes as steep as they may be"
             yield [*place, f"with {how}"], with_adversary(member, share, outside)
 
     def _refuted(self, verdict: Verdict, values: Values, place: str) -> Verdict:

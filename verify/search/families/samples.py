@@ -215,9 +215,14 @@ def _depth_in(line: Patchy, x: Variable) -> Formula:
     return call("+", ZERO, *bumps)
 
 
+def _tent(x: Variable, ends: Ends) -> Formula:
+    low, high = (ZERO if end is None else end for end in ends)
+    return call("abs", call("+", x, call("*", mpq(-1, 2), call("+", low, high))))
+
+
 def with_adversary(theorem: Theorem, share: mpq, outside: mpq = ZERO) -> Theorem:
     """Each any_network errs by `share` of what it may, and outside its box by `outside` times the
-    distance from it."""
+    distance from it. An any_function is a plane, or with `outside` it has a kink."""
 
     def chosen(line: Line) -> Line:
         if isinstance(line, Unit):
@@ -234,9 +239,10 @@ def with_adversary(theorem: Theorem, share: mpq, outside: mpq = ZERO) -> Theorem
         excesses += (
             [_depth_in(line, x) for x in point if outside] if isinstance(line, Patchy) else []
         )
+        rise = Call("+", tuple(map(_tent, point, line.box) if outside else point))
         error = call(
             "+",
-            call("*", share, line.within, *[Call("+", tuple(point))] * isinstance(line, Lipschitz)),
+            call("*", share, line.within, *[rise] * isinstance(line, Lipschitz)),
             *(call("*", outside, call("relu", e)) for e in excesses),
         )
         outputs = tuple(call("+", ideal, error) for ideal in line.body.outputs)
