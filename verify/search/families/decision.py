@@ -26,6 +26,7 @@ _ADVERSARIES = ((ONE, ZERO), (-ONE, ZERO), (ONE, mpq(1000)), (-ONE, mpq(-1000)))
 _POINTS = ((ONE, ONE), (ZERO, ZERO), (ONE, ZERO), (ONE / 2, ONE / 2), (ONE / 3, ONE * 5 / 7))
 _SECONDS_TO_TRY, _SECONDS_TO_GLIMPSE = 8.0, 0.5
 _SECONDS_UNDISTURBED, _SHARE_TO_GLIMPSE = 0.15, 1 / 8
+_LATE = "the time limit was reached"
 _FIRST_MEMBERS, _SECONDS_A_MEMBER, _SECONDS_TO_REFUTE = 6, 4.0, 20.0
 
 
@@ -132,7 +133,7 @@ def refutation_at(theorem: Theorem, values: Values, judge: Judge, options: Optio
 def decide_theorem(theorem: Theorem, judge: Judge, options: Options) -> Verdict:
     """A quick try comes first, since the inequality that fails in it tells which members to look
     at."""
-    members, reason = _Members(theorem, judge, options), "the time limit was reached"
+    members, reason = _Members(theorem, judge, options), _LATE
     read_theorem(write_theorem(theorem))  # so that a fault in it is the user's error, not a reason
     with suppress(OutOfTime):
         seconds = min(_SECONDS_TO_TRY, (options.deadline - time.monotonic()) / 3)
@@ -146,6 +147,8 @@ def decide_theorem(theorem: Theorem, judge: Judge, options: Options) -> Verdict:
             except Rejected as failure:
                 reason = str(failure)
             except OutOfTime:
+                if reason == _LATE and effort.failure:
+                    reason += f"; at the first try, {effort.failure}"
                 ticker(options.deadline)()
             if glimpses.look(_SECONDS_TO_GLIMPSE):
                 reason = f"it seems false at {label_of(*glimpses.broken)}, which was not decided"

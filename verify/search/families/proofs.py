@@ -240,6 +240,8 @@ def _steps(case: Case, effort: Effort, options: Options, space: Space) -> list[J
             return engine(replace(case, space=space.copy(), outline={}), effort, options)
         except Rejected as failure:
             failures.append(failure)
+            if not (effort.failure or isinstance(failure, Inapplicable)):
+                effort.failure = str(failure)
     general = failures[ENGINES.index(by_formulas)]
     raise next((each for each in failures if not isinstance(each, Inapplicable)), general)
 

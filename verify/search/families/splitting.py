@@ -28,6 +28,7 @@ class Effort:
     splits: int
     halvings: int
     suspects: list[Values] = field(default_factory=list)  # where a needed inequality is false
+    failure: str = ""  # the first, to be told if time runs out
     rescaled: set[object] = field(default_factory=set)  # the cases in which rescaling has failed
 
 
