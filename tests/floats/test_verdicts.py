@@ -155,3 +155,12 @@ def test_a_formula_runs_as_written_even_if_it_has_a_name():
     assert status(activate("softplus", x)) == "proved"
     assert status(activation("log(1 + exp(z))")(x)) == "undecided"
     assert status(activate("log(1 + exp(z))", x)) == "undecided"
+
+
+def test_a_root_at_0_moves_by_the_root_of_what_was_lost():
+    root = Network([X], [activate("sqrt", relu(relu(X + 64) - 64))])
+    error, lost = sup_error(root, "sqrt(x)", on=UNIT), Fraction(1, 2**18)
+    assert float_outputs(root, [lost], "float32") == (0,)  # and the root of that is 1/512
+    verdict = prove(float_run(error <= "1/100", "float32"))
+    assert verdict.status == "proved"
+    assert verdict.upper >= Fraction(1, 512)
