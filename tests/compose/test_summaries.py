@@ -20,6 +20,7 @@ from verify import (
     min_error,
     minimum,
     prove,
+    relu,
     sup_error,
 )
 from verify.kernel.certificate import replay_steps
@@ -76,6 +77,17 @@ def test_repeated_squaring_gets_the_constant_of_the_recurrence():
     assert (verdict.status, verdict.upper) == ("proved", 7 * EPSILON)
     budget = [line.split(": ")[1] for line in verdict.outline if " of 3 (a square" in line]
     assert [round(float(width) / EPSILON) for width in budget] == [4, 2, 1]
+
+
+@pytest.mark.parametrize(
+    ("inner", "formula", "on"),
+    [(lambda x: relu(1 - x), "1 - x", Box(x=(0, 2))), (lambda x: relu(1 - abs(x)), "1 - x", UNIT)],
+)
+def test_a_square_of_a_relu_feeds_the_next_within_its_range(inner, formula, on):
+    network = of_x(lambda x: square_of(square_of(inner(x), M), M))
+    error = sup_error(network, f"relu({formula})^4", on=on)
+    assert summarised(error).upper <= 3 * EPSILON * Fraction(1001, 1000)
+    assert prove(error <= 2 * EPSILON).status == "refuted"
 
 
 def test_errors_keep_their_signs():

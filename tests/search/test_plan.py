@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import pytest
 
-from verify import Box, Network, Reals, inputs, l1_error, prove, relu, sup_error
+from verify import Box, Network, Reals, derivative, inputs, l1_error, prove, relu, sup_error
 from verify.kernel.errors import Inapplicable, OutOfTime, Rejected
 from verify.kernel.verdict import Goal
 from verify.search import sidelines, solve
@@ -13,6 +13,7 @@ from verify.search.attempt import Attempt
 from verify.search.engines import Engine
 from verify.search.lemmas import settled
 from verify.search.options import Options
+from verify.search.smooth import find_by_taylor_models
 
 UNIT = Box(x=(0, 1))
 (x,) = inputs("x")
@@ -140,9 +141,22 @@ def test_a_time_limit_names_the_work_and_the_lemma(plan):
         (l1_error(Network([x], [square(x, 8)]), on=UNIT) <= 1, "fewer layers, or allow more time"),
         (sup_error(Network([x], [relu(x)]), "x", on=UNIT) <= "1/2", "<= 1.001 is proved, and more"),
         (sup_error(Network([x], [x]), "x + sin(x)", on=Reals("x")) <= 2, "try a bounded domain"),
+        (sup_error(derivative(Network([x], [square(x, 8)]), "x"), on=UNIT) <= 2, "sobolev_error"),
     ],
 )
 def test_the_advice_fits_the_case(plan, statement, advice):
     plan(late)
     reason = prove(statement).reason
     assert advice in reason and "block" not in reason
+
+
+def test_more_time_is_not_advised_for_an_equality_that_digits_cannot_show(plan):
+    def digits_then_late(attempt):
+        rough = Attempt(attempt.problem, Goal(digits=8), attempt.options, attempt.ledger)
+        find_by_taylor_models(rough)
+        late(attempt)
+
+    plan(digits_then_late)
+    area = l1_error(Network([x], [0]), "log(2 + x)/(2 + x)", on=UNIT)
+    assert "from each side" in prove(area == "(log(3)^2 - log(2)^2)/2").reason
+    assert prove(area == "0.36324").status == "refuted"

@@ -93,6 +93,7 @@ def test_a_sharp_value_is_proved_and_its_proof_shows_no_less(name):
         ("x/sqrt((x^2 + y^2)/2 + 1/1000)", "sqrt(2)"),
         ("x*y/(1 + x^2 + y^2)", "0.501"),
         ("(x*sigmoid(x) - relu(x))*tanh(y)", "0.279"),
+        ("(x + y)^2/((x - 2*y)^2 + (2*x - y)^2 + (x + y)^2 + 1)^2", "0.1675"),
         ("(x*exp(99*x) + y*exp(99*y))/(exp(99*x) + exp(99*y)) - max(x, y)", "0.27847/99"),
     ],
 )
@@ -100,6 +101,31 @@ def test_a_bound_on_the_plane(formula, bound):
     error = of(sup_error, formula, PLANE)
     assert prove(error <= bound, timeout=SECONDS).status == "proved"
     assert prove(error <= f"0.99*{bound}", timeout=SECONDS).status == "refuted"
+
+
+SUM, MIXED = "exp(x) + exp(y) + exp(z)", "(x - y)^2 + (y - z)^2 + (z - x)^2 + 1"
+STRIP = Box(x=("-inf", "inf"), y=(-1, 1))
+FAR_BOUNDS = {
+    "squares": (max_error, f"(2*x - y - z)/sqrt({MIXED})", SPACE, "sqrt(2)", "1.414"),
+    "squares on an orthant": (max_error, f"exp(y)*exp(z)/({SUM})^2", SPACE, "1/4", "0.2499"),
+    "a slope in fewer inputs": (lipschitz, f"(x - y)/sqrt({MIXED})", SPACE, "1.5", "1.41"),
+    "a descent": (
+        max_error,
+        f"max(x, y, z) - (x*exp(x) + y*exp(y) + z*exp(z))/({SUM})",
+        SPACE,
+        "1",
+        "0.46",
+    ),
+    "a gate": (sup_error, "y + sigmoid(2*x + y)*(tanh(x + y^2) - y)", STRIP, "1", "1 - 2^-40"),
+}
+
+
+@pytest.mark.parametrize("name", FAR_BOUNDS)
+def test_a_quotient_or_gate_far_out(name):
+    *given, bound, missed = FAR_BOUNDS[name]
+    verdict = prove(of(*given) <= bound, timeout=SECONDS)
+    assert check_certificate(json.loads(json.dumps(write_certificate(verdict)))).status == "proved"
+    assert prove(of(*given) <= missed, timeout=SECONDS).status == "refuted"
 
 
 @pytest.mark.parametrize("rest", ["2^-300", "2^-300*cos(x)", "exp(-(x - 10^9)^2)/10^6"])

@@ -7,13 +7,14 @@ from gmpy2 import mpq
 
 from verify.kernel.balls import INFINITY, Extended
 from verify.kernel.intervals import Interval, rounded
+from verify.kernel.network import RELU_DERIVATIVE
 from verify.kernel.reals import enclose_real, is_narrow
 from verify.search.attempt import Attempt
 from verify.search.engines import Kind, Setback
 from verify.search.supervision import OUT_OF_MEMORY
 
 _DEEP, _MANY = 6, 3  # layers, inputs
-_TIE_DIGITS = 9
+_TIE_DIGITS, _EQUAL_DIGITS = 9, 6
 _USEFUL = 1000  # a proved bound that is more times the claimed one is not worth suggesting
 
 
@@ -74,6 +75,10 @@ def _advice(attempt: Attempt, lacking: str) -> str:
         if isinstance(shown, mpq) and mpq(1, _USEFUL) < shown / level < _USEFUL:
             proved = f"{relation[0]}= {_figure(shown, up=up)} is proved"
             return f"{proved}, and more {lacking} may narrow it" if lacking else proved
+    elif relation in ("==", "!=") and is_narrow(low, high, _EQUAL_DIGITS):
+        return "digits show no equality, so bound the value from each side with a little room"
+    if RELU_DERIVATIVE in problem.network.activations and problem.network.depth >= _DEEP:
+        return "use derivative_error or sobolev_error on the network itself, which keeps its parts"
     spans = (span for part in problem.region.parts for span in part.spans)
     if attempt.ledger.upper == INFINITY and any(None in span for span in spans):
         return "try a bounded domain"

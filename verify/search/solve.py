@@ -8,6 +8,7 @@ from dataclasses import replace
 from verify.kernel.balls import INFINITY
 from verify.kernel.errors import OutOfTime
 from verify.kernel.graph import residuals_of
+from verify.kernel.nodes import Apply, Product
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal, Verdict, decide
 from verify.search.advice import reason_for
@@ -87,6 +88,11 @@ def _is_curved(attempt: Attempt) -> bool:
     return bool(graph.partial) or graph.degree(node for root in roots for node in root) > 2
 
 
+def _is_gated(attempt: Attempt) -> bool:
+    graph = attempt.ledger.shared(residuals_of).graph
+    return len(graph.inputs) > 1 and {Apply, Product} <= set(map(type, graph.nodes))
+
+
 def _blocks(*, from_above: bool) -> Callable[[Attempt], bool]:
     """Composition gives upper bounds only, so it goes first just when one is asked for."""
     return lambda attempt: (
@@ -102,7 +108,7 @@ _SUMMING_UP, _MERGING = "summarising the parts", "merging cells"
 _BRANCHING, _TYING = "searching by branch and bound", "working on a tie"
 _THIN, _CANCELLING = "measuring thin sets", "cancelling terms"
 _NAMING, _UNROUNDING = "naming inner values", "taking floors as real numbers"
-_INTEGRATING = "integrating exactly"
+_INTEGRATING, _CHANGING = "integrating exactly", "working in other variables"
 
 # Best first. Whoever marked blocks wants to hear why they were refused.
 # fmt: off
@@ -113,6 +119,7 @@ PLAN = (
     Engine("dense.find_by_structure", "comparing maxima and minima", _extremum, None),
     Engine("dense.find_if_dense", _BRANCHING, _extremum, None),
     Engine("calculus.identities.find_by_identities", _CANCELLING, _plain, None, _is_curved),
+    Engine("smooth.substitution.find_by_ranges_of_gates", _CHANGING, _extremum, None, _is_gated),
     Engine("calculus.ties.find_at_ties", _TYING, _few_parts, None, _is_curved),
     Engine("cutting.adding.find_by_groups", _ADDING, _pointwise),
     Engine("cutting.gating.find_by_gates", "reading gates as products", _extremum),
@@ -138,8 +145,8 @@ PLAN = (
     Engine("summaries.find_by_summaries", _SUMMING_UP, _summable),
     Engine("cutting.adding.find_by_matching", _ADDING, _extremum),
     Engine("cutting.splitting.find_by_every_jump", _CUTTING, _any_supremum),
-    Engine("smooth.substitution.find_by_substitution", "working in other variables", _extremum),
-    Engine("smooth.ridge.find_along_a_ridge", "working in other variables", _plain, None),
+    Engine("smooth.substitution.find_by_substitution", _CHANGING, _extremum),
+    Engine("smooth.ridge.find_along_a_ridge", _CHANGING, _plain, None),
     Engine("dense.find_by_branching", _BRANCHING, _extremum),
     Engine("piecewise.folding.find_by_enumeration", "visiting every cell", _extremum),
     Engine("calculus.tails.find_by_tails", "bounding the far ends", _unbounded),

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
-from itertools import combinations, product
+from itertools import combinations, islice, product
 from typing import Any, NamedTuple, TypeAlias
 
 from gmpy2 import mpq
@@ -20,12 +20,16 @@ from verify.kernel.verdict import Goal
 from verify.search.attempt import Attempt
 from verify.search.calculus.probing import Probe, approximately, axes_of, is_zero
 from verify.search.calculus.variables import (
+    completed_squares,
+    far_inputs,
     has_better_variables,
+    has_fewer_variables,
     has_idle_direction,
     is_far_quotient,
     poles_nearby,
     rescalings,
     roots_at_ends,
+    rounder_bases,
     shear,
     slides,
 )
@@ -38,6 +42,7 @@ Cut: TypeAlias = tuple[int, Real, int]  # an axis, a place, and the side of it t
 _MOST_STEPS, _DEEPEST, _LONGEST_GRAPH, _LONGEST_FACTORED = 1000, 60, 6000, 400
 _SHORT_TRY = 4.0  # seconds, for other variables
 _HALVINGS = 1, 2, 3, 4, 6, 9, 13, 20, 32, 48
+_DESCENTS = 4, 64
 _REACHES = [mpq(2) ** k for k in (-16, -8, -4, -2, 0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)]
 
 handed_over: set[Problem] = set()  # lemmas that these tactics have nothing more to say about
@@ -111,6 +116,8 @@ class Tactics:
         for axis in axes if axes[1:] and not claim.switches else ():
             if (move := _plainly_monotone(claim, axis)) is not None:
                 return self._by(claim, move, history)
+        if axes[1:] and far_inputs(claim) and not claim.switches:
+            return _by_squares(claim)
         return None
 
     def _straightened(self, claim: Inequality, history: History) -> list[Move]:
@@ -130,12 +137,13 @@ class Tactics:
         probe = self.probe(claim)
         has_tie = probe.is_tied
         if not claim.form:
-            return self._by_lemma(claim)
-        if has_tie and history.depth == 1 and not probe.vanishes:
+            return self._by_lemma(claim, history)
+        is_slope = not self._attempt.problem.is_extremum and self._has_lemmas
+        if (has_tie or is_slope) and history.depth == 1 and not probe.vanishes:
             with suppress(Rejected):
-                if _reads_curved_forms(claim):
+                if has_tie and _reads_curved_forms(claim):
                     return [self._lemma(claim)]
-                if has_better_variables(claim):
+                if has_better_variables(claim) or (is_slope and has_fewer_variables(claim)):
                     return [self._lemma(claim, _SHORT_TRY)]
         if has_tie and _has_maximum(claim) and not probe.vanishes:
             return self._by(claim, ["unfold"], history)
@@ -156,12 +164,15 @@ class Tactics:
             with suppress(Rejected):
                 top, _ = probe.peak(probe.samples[0][1], to_the_top=True)
                 return self._by(claim, ["concave", list(map(str, top))], history)
+        if far_inputs(claim) > 1 and not has_tie and len(claim.graph.nodes) <= _LONGEST_FACTORED:
+            with suppress(Rejected):
+                return self._by_descent(claim, history)
         if len(probe.axes) == 1 and not is_bounded:
             return self._by_far_end(claim, probe.axes[0], history)
         if probe.ties and not probe.vanishes:
             with suppress(Rejected):
                 return self._at_tie(claim, probe, history)
-        return self._by_lemma(claim)
+        return self._by_lemma(claim, history)
 
     def _by(self, claim: Inequality, move: Move, history: History) -> list[Move]:
         if (parts := _after(claim, move)) is None:
@@ -177,8 +188,8 @@ class Tactics:
         proofs = {part: self.prove(part, history) for part in dict.fromkeys([*hard, *parts])}
         return [move, *(each for part in parts for each in proofs[part])]
 
-    def _by_lemma(self, claim: Inequality) -> list[Move]:
-        if not self._has_lemmas:
+    def _by_lemma(self, claim: Inequality, history: History) -> list[Move]:
+        if not (self._has_lemmas or history.new_inputs or far_inputs(claim) < 2):
             raise Rejected("no move settles it")
         if not (claim.form and self.probe(claim).is_tied):
             return [[claim]]
@@ -208,9 +219,12 @@ class Tactics:
         is_short = len(claim.graph.nodes) <= _LONGEST_FACTORED
         poles = poles_nearby(claim)
         is_quotient = is_far_quotient(claim)
+        if is_quotient and is_short and not has_tie:
+            yield from islice(rounder_bases(claim, history.new_inputs), 1)
         is_wanted = has_tie or poles or is_quotient or bool(history.new_inputs)
         is_wanted = probe.vanishes or (is_short and is_wanted)
-        for expanded in (0, 1) if is_wanted and not history.is_factored else ():
+        ways = (0,) if is_quotient else (0, 1)  # powers have nothing to expand
+        for expanded in ways if is_wanted and not history.is_factored else ():
             move: Move = ["factors", expanded, []]
             if (parts := _after(claim, move)) is None:
                 continue
@@ -219,9 +233,9 @@ class Tactics:
             elif not probe.vanishes:
                 if _kink(claim) is None:
                     yield from self._factorings(claim, probe, parts[0], expanded)
-                if (poles and not poles_nearby(parts[0])) or (
-                    is_quotient and not parts[0].graph.partial
-                ):
+                # A root may stay if its square has been completed: this multiplies that out.
+                is_cleared = len(parts[0].graph.partial) <= bool(history.new_inputs)
+                if (poles and not poles_nearby(parts[0])) or (is_quotient and is_cleared):
                     yield move
         yield from slides(probe)
         if has_tie and probe.axes[1:] and (rest := _after(claim, ["drop"])):
@@ -241,9 +255,11 @@ class Tactics:
         is_eased |= probe.has_unnamed_tie and not (after.has_unnamed_tie or after.ties)
         if is_eased or len(after.axes) < len(probe.axes):
             yield ["factors", expanded, []]
-        factors = claim.factors(expanded=bool(expanded))[1] if probe.ties else []
+        is_far = far_inputs(claim) > 1 and not rest.graph.partial
+        factors = claim.factors(expanded=bool(expanded))[1] if probe.ties or is_far else []
         probes = list(map(Probe, factors)) if factors[1:] else []
-        if sum(any(is_zero(each.at(tie)) for tie in probe.ties[:8]) for each in probes) > 1:
+        zeros = sum(any(is_zero(each.at(tie)) for tie in probe.ties[:8]) for each in probes)
+        if zeros > 1 or (is_far and probes):
             signs = [-1 if each.counterexample is None else 1 for each in probes]
             yield ["factors", expanded, signs]
 
@@ -280,6 +296,23 @@ class Tactics:
         for form in _across_ties(probe):
             yield from shear(claim, form, history.new_inputs)
 
+    def _by_descent(self, claim: Inequality, history: History) -> list[Move]:
+        """Cuts off a half-line along which it plainly falls, whatever the other inputs are."""
+        for axis, sign, reach in product(axes_of(claim), (1, -1), _DESCENTS):
+            end, start = claim.sides[axis][::-sign]
+            if isinstance(end, mpq) or not isinstance(start, mpq):
+                continue
+            split = ["split", axis + 1, str(sign * (max(sign * start, ZERO) // 1 + reach))]
+            near, far = (_after(claim, split) or [claim, claim])[::sign]
+            parts = _after(far, move := ["monotone", axis + 1, -sign])
+            if parts and (ending := _plain_ending(parts[1])):
+                proofs = [
+                    self.prove(near, history),
+                    [move, *self.prove(parts[0], history), *ending],
+                ]
+                return [split, *(each for proof in proofs[::sign] for each in proof)]
+        raise Rejected("it does not plainly fall along any input")
+
     def _by_far_end(self, claim: Inequality, axis: int, history: History) -> list[Move]:
         low = claim.sides[axis][0]
         if claim.box[axis] == (None, None):
@@ -290,7 +323,7 @@ class Tactics:
             near = (_after(claim, split) or [])[sign < 0]
             proofs = [self.prove(near, history), [leading]][::sign]
             return [split, *proofs[0], *proofs[1]]
-        return self._by_lemma(claim)
+        return self._by_lemma(claim, history)
 
     def _far_end(self, claim: Inequality, axis: int, sign: int) -> tuple[Move, Move] | None:
         start = claim.sides[axis][sign < 0]
@@ -365,6 +398,28 @@ def _plainly_monotone(claim: Inequality, axis: int) -> Move | None:
     return None
 
 
+def _by_squares(claim: Inequality) -> list[Move] | None:
+    """The whole proof of a quadratic, if completing its squares gives one."""
+    moves: list[Move] = []
+    if claim.graph.partial or claim.graph.degree(claim.form) != 2:
+        return None
+    for _ in claim.box:
+        move = next(completed_squares(claim, claim.form, ()), None)
+        if move is None or not (parts := _after(claim, move)):
+            break
+        (claim,), moves = parts, [*moves, move]
+    ending = _plain_ending(claim)
+    return ending and [*moves, *ending]
+
+
+def _plain_ending(claim: Inequality) -> list[Move] | None:
+    """The whole proof, if intervals give it for the normal form."""
+    parts = _after(claim, move := ["factors", 0, []])
+    if parts and all(_after(part, ["range"]) is not None for part in parts):
+        return [move, *(["range"] for _ in parts)]
+    return None
+
+
 def _with(point: Point, axis: int, x: Real) -> Point:
     return (*point[:axis], x, *point[axis + 1 :])
 
@@ -372,7 +427,9 @@ def _with(point: Point, axis: int, x: Real) -> Point:
 def _reads_curved_forms(claim: Inequality) -> bool:
     """Whether a substitution would put variables in the place of forms such as x^2 + x*y."""
     change = len(claim.box) > 1 and fewer_forms(claim.graph, [claim.form])
-    return bool(change and any(max(each.form) > len(claim.box) for each in change.variables))
+    cone = claim.graph.cone(n for form, _ in change.variables for n in form) if change else []
+    # The range of a quotient is seldom found.
+    return max(cone, default=0) > len(claim.box) and set(cone).isdisjoint(claim.graph.partial)
 
 
 def _has_maximum(claim: Inequality) -> bool:

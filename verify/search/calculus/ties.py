@@ -20,6 +20,7 @@ from verify.search.calculus.probing import Probe, approximately, nearly_vanishes
 from verify.search.calculus.tactics import Tactics, Untrue, handed_over
 from verify.search.calculus.variables import (
     has_better_variables,
+    has_fewer_variables,
     has_idle_direction,
     is_clipped,
     is_far_quotient,
@@ -113,7 +114,8 @@ def _has_structure(attempt: Attempt, probe: Probe) -> bool:
     claim = probe.claim
     is_helped = is_clipped(claim) or poles_nearby(claim) or any(rescalings(claim, ()))
     is_helped |= any(None in span for span in claim.box) and any(slides(probe))
-    is_helped |= not attempt.problem.is_extremum and has_better_variables(claim)
+    if not attempt.problem.is_extremum:
+        is_helped |= has_better_variables(claim) or has_fewer_variables(claim)
     is_helped = is_helped or has_idle_direction(claim)
     return is_helped and attempt.within_bound(-INFINITY)
 

@@ -6,13 +6,14 @@ from typing import Any
 from gmpy2 import mpq
 
 from verify.kernel.calculus.inequalities import Inequality
+from verify.kernel.derivatives import Derivatives
 from verify.kernel.formula import ONE, ZERO, call
 from verify.kernel.ledger import Point
-from verify.kernel.nodes import CONSTANT, Apply, Form, Product, rational_of
+from verify.kernel.nodes import CONSTANT, Apply, Form, Product, forms_of, rational_of, scaled
 from verify.kernel.region import Part, Region
 from verify.kernel.smooth.cache import GraphCache
 from verify.search.calculus.probing import Probe, axes_of, is_zero
-from verify.search.smooth.coordinates import constant_direction, sole_readers
+from verify.search.smooth.coordinates import constant_direction, fewer_forms, sole_readers
 
 _FEW_KINKS = 8
 _WIDE = 64  # the ratio of a parameter's ends, from which on it is worth taking out
@@ -33,6 +34,10 @@ def _powers(claim: Inequality) -> Iterator[tuple[Form, mpq]]:
             yield node.args[0], r
 
 
+def far_inputs(claim: Inequality) -> int:
+    return sum(None in span for span in claim.box)
+
+
 def poles_nearby(claim: Inequality) -> bool:
     """Whether it divides by a power of an input that comes near 0, beside another input."""
     graph, inputs = claim.graph, range(1, len(claim.box) + 1)
@@ -47,7 +52,7 @@ def poles_nearby(claim: Inequality) -> bool:
 def is_clipped(claim: Inequality) -> bool:
     """Whether several inputs are unbounded, and have a few kinks that each read only one."""
     inputs = {*range(1, len(claim.box) + 1)}
-    if sum(None in span for span in claim.box) < 2 or not 0 < len(claim.switches) <= _FEW_KINKS:
+    if far_inputs(claim) < 2 or not 0 < len(claim.switches) <= _FEW_KINKS:
         return False
     return all(len(inputs.intersection(claim.graph.cone([node]))) == 1 for node in claim.switches)
 
@@ -56,7 +61,7 @@ def is_far_quotient(claim: Inequality) -> bool:
     """Whether several inputs are unbounded, and its only units are roots and reciprocals."""
     units = sum(isinstance(claim.graph.nodes[n], Apply) for n in claim.graph.cone(claim.form))
     is_algebraic = 0 < units == len(list(_powers(claim))) and not claim.switches
-    return is_algebraic and sum(None in span for span in claim.box) > 1
+    return is_algebraic and far_inputs(claim) > 1
 
 
 def has_idle_direction(claim: Inequality) -> bool:
@@ -70,6 +75,16 @@ def has_idle_direction(claim: Inequality) -> bool:
 def has_better_variables(claim: Inequality) -> bool:
     """Whether a substitution would take unbounded inputs away, which only an extremum can do."""
     return sole_readers(claim.graph, [claim.form], _region_of(claim)) is not None
+
+
+def has_fewer_variables(claim: Inequality) -> bool:
+    """Whether three inputs or more are unbounded, and it is constant along some direction."""
+    if far_inputs(claim) < 3:
+        return False
+    graph, forms = claim.graph, [claim.form]
+    cache = GraphCache(graph.clone(), graph.tick)
+    change = fewer_forms(graph, forms) or constant_direction(cache, forms, _region_of(claim))
+    return bool(change and all(max(form) <= len(claim.box) for form, _ in change.variables))
 
 
 def _region_of(claim: Inequality) -> Region:
@@ -104,6 +119,28 @@ def shear(claim: Inequality, form: Form, fixed: Collection[int]) -> Iterator[lis
         x = max(free, key=lambda node: (claim.box[node - 1].count(None), node))
         rest = " + ".join(f"({form[node] / form[x]})*x{node}" for node in nodes if node != x)
         yield ["change", x, f"x{x} + {rest}", f"x{x} - ({rest})"]
+
+
+def completed_squares(claim: Inequality, form: Form, fixed: Collection[int]) -> Iterator[list[Any]]:
+    """Each takes the mixed and linear terms off an input whose square counts down in `form`."""
+    if claim.graph.degree(form) != 2:
+        return
+    graph, inputs = claim.graph.clone(), range(len(claim.box) + 1)
+    axes = [axis for axis in axes_of(claim) if axis not in fixed]
+    for axis in sorted(axes, key=lambda axis: -claim.box[axis].count(None)):
+        slope, x = graph.opened(Derivatives(graph, axis).of(form)), axis + 1
+        if slope.get(x, ZERO) < 0 and len(slope) > 1 and max(slope) in inputs:
+            terms = (f"({c / slope[x]})" + f"*x{n}" * bool(n) for n, c in slope.items() if n != x)
+            rest = " + ".join(terms)
+            yield ["change", x, f"x{x} + {rest}", f"x{x} - ({rest})"]
+
+
+def rounder_bases(claim: Inequality, fixed: Collection[int]) -> Iterator[list[Any]]:
+    """Asymptotics see that a quadratic below a bar or a root is large only without mixed terms."""
+    confined = [axis for axis, span in enumerate(claim.box) if span != (None, None)]
+    for index in reversed(claim.graph.cone(claim.graph.partial)):
+        for base in forms_of(claim.graph.nodes[index]):
+            yield from completed_squares(claim, scaled(-1, base), {*fixed, *confined})
 
 
 def slides(probe: Probe) -> Iterator[list[Any]]:

@@ -20,6 +20,7 @@ from verify.kernel.nodes import (
     Constant,
     Form,
     Linear,
+    Product,
     Relu,
     combined,
     forms_of,
@@ -168,6 +169,28 @@ def sole_readers(graph: Graph, roots: Sequence[Form], region: Region) -> Change 
             if isinstance(graph.nodes[node := reader], Apply):
                 units[start] = node
     return Change([NewVariable({node: ONE}) for node in units.values()]) if units else None
+
+
+def gate_factors(graph: Graph, roots: Sequence[Form]) -> Change | None:
+    """The last units, if a product reads one. As variables they forget what ties them together."""
+    units, seen, is_gated = set[int](), set[tuple[int, bool]](), False
+    pending = [(index, False) for root in roots for index in root]
+    while pending:
+        seen.add(top := pending.pop())
+        index, is_factor = top
+        node = graph.nodes[index]
+        if graph.real({index: ONE}) is not None:
+            continue
+        if isinstance(node, Apply) and node.function != "^":
+            units.add(index)
+            is_gated |= is_factor
+            continue
+        if isinstance(node, Product):
+            is_factor |= all(graph.real(form) is None for form in (node.left, node.right))
+        pending += {(each, is_factor) for each in graph.operands[index]} - seen
+    if not is_gated or len(units) > _MOST_INPUTS:
+        return None
+    return Change([NewVariable({index: ONE}) for index in sorted(units)])
 
 
 def phases(cache: GraphCache, region: Region) -> Change | None:

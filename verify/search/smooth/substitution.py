@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from gmpy2 import mpq
 
-from verify.kernel.balls import precision
-from verify.kernel.errors import Inapplicable, InputError
+from verify.kernel.balls import INFINITY, precision
+from verify.kernel.errors import Inapplicable, InputError, Rejected
 from verify.kernel.fields import Json
 from verify.kernel.formula import ONE, ZERO
 from verify.kernel.graph import residuals_of
@@ -25,11 +25,12 @@ from verify.kernel.smooth.substitution import BITS, NewVariable, lemmas_of, writ
 from verify.kernel.verdict import Goal
 from verify.search.attempt import Attempt
 from verify.search.lemmas import settled, upper_steps
-from verify.search.sampling import RationalPoint, corners, inner_span, mixture
+from verify.search.sampling import RationalPoint, corners, inner_span, mixture, offer_samples
 from verify.search.smooth.coordinates import (
     Change,
     constant_direction,
     fewer_forms,
+    gate_factors,
     phases,
     sole_readers,
 )
@@ -38,6 +39,7 @@ from verify.search.smooth.numbers import simplest
 _IDENTITY_SECONDS = 1.0
 _SHARE = 0.75  # of the time left, since the lemma may be about more than the problem
 _STEPS = 200
+_GATED_NODES, _GATED_SAMPLES, _GATED_SECONDS = 200, 16, 2.0
 
 
 def find_by_substitution(attempt: Attempt) -> None:
@@ -58,8 +60,28 @@ def find_by_substitution(attempt: Attempt) -> None:
         raise Inapplicable("")
 
 
-def _settle_after(attempt: Attempt, cache: GraphCache, change: Change) -> None:
-    step: Json = {
+def find_by_ranges_of_gates(attempt: Attempt) -> None:
+    """For a bound that holds whatever the gates are, as that on a weighted mean does."""
+    graph, roots = attempt.ledger.shared(residuals_of)
+    is_ours = len(graph.nodes) <= _GATED_NODES and attempt.within_bound(-INFINITY)
+    if not (is_ours and (change := gate_factors(graph, roots))):
+        raise Inapplicable("")
+    with suppress(InputError, Rejected):
+        main = lemmas_of(attempt.ledger, *change).main
+        if not _is_bounded(main):
+            return
+        rough = Attempt(main, attempt.goal, attempt.options, owner=attempt)
+        offer_samples(rough, _GATED_SAMPLES)
+        if attempt.within_bound(rough.ledger.lower):
+            lemma = settled(attempt, main, attempt.goal, _GATED_SECONDS)
+            if attempt.within_bound(lemma.upper):
+                attempt.ledger.apply(_step(change) | {"lemma": upper_steps(lemma)})
+    if not attempt.decided:
+        attempt.open_lemma = ""
+
+
+def _step(change: Change) -> Json:
+    return {
         "rule": "substitution",
         "variables": [
             {"form": write_form(form)} | ({"period": period} if period else {})
@@ -67,6 +89,10 @@ def _settle_after(attempt: Attempt, cache: GraphCache, change: Change) -> None:
         ],
         "bounded": list(map(write_form, change.bounded)),
     }
+
+
+def _settle_after(attempt: Attempt, cache: GraphCache, change: Change) -> None:
+    step = _step(change)
     main, kept, slope = lemmas_of(attempt.ledger, *change)
     if slope is not None:
         identity = settled(attempt, slope, Goal("<=", ZERO), _IDENTITY_SECONDS)

@@ -138,7 +138,7 @@ class Parts:
                 rest = difference(rest, part.units)
         for top, (plain, units) in sorted(passed.items()):
             self._pass_through(difference({top: ONE}, plain), units, found)
-        squares = [self._square(part) for part in found]
+        squares = [self._square(part, rest) for part in found]
         for part, terms in zip(found, self._squares.factored(squares)):
             self._use(self._block(part.fit), [terms])
 
@@ -152,8 +152,7 @@ class Parts:
                 read[argument][index] = c
         top = next(depth for depth, each in enumerate(path) if read[each])
         if sum(map(len, read.values())) >= _FEWEST_UNITS:
-            above = self._forest.link(path[top])
-            is_absolute = above is not None and len(above.units) == 1 and above.slope
+            is_absolute = self._reads_absolute_value(path[top:])
             heads = (
                 (path[top + skipped :], free)
                 for skipped, free in (*_ABOVE * bool(is_absolute), *_HEADS)
@@ -171,6 +170,16 @@ class Parts:
                 return part
             self._tried.update(index for units in read.values() for index in units)
         return None
+
+    def _reads_absolute_value(self, path: list[int]) -> bool:
+        """Whether it starts at |u|. A clip such as relu(1 - |u|) leaves no polynomial in u."""
+        forest, nodes = self._forest, cast("list[Relu]", self.graph.nodes)
+        above, below = (forest.link(value) for value in (path * 2)[:2])
+        if above is None or len(above.units) > 1 or not above.slope:
+            return False
+        if not path[1:] or below is None or below.slope or len(below.units) > 1:
+            return True
+        return nodes[max(below.units)].threshold == above.slope * nodes[max(above.units)].threshold
 
     def _onward(self, units: Form, below: int) -> Form:
         onward = cast(Link, self._forest.link(below)).units
@@ -210,13 +219,19 @@ class Parts:
         }
         return _Found(fit, argument, factors[0] * width * fit.scale, shares, values)
 
-    def _square(self, part: _Found) -> Square:
-        """A square's own zero is where the first units switch on."""
+    def _square(self, part: _Found, rest: Form) -> Square:
+        """A square's own zero is where the first units switch on. `rest` is the sum without it."""
         kinks, coefficients = part.fit.chain[0].kinks, part.fit.coefficients
         sign = kinks[0].sign
         zero = sign * min(sign * kink.threshold for kink in kinks)
         weight = part.scale * coefficients[2] if len(coefficients) == 3 else ZERO
-        return Square(difference(part.argument, scaled(zero, UNIT)), zero, weight, len(kinks) == 1)
+        is_centred, last = len(kinks) == 1, max(part.argument)
+        if is_centred and weight and type(self.graph.nodes[last]) is Relu:
+            # The ReLU of a ReLU is no unit, so the first kink may be missing. The slope shows it.
+            slope = part.scale * coefficients[1] + rest.get(last, ZERO) / part.argument[last]
+            if (vertex := -slope / (2 * weight)) in (part.fit.low, part.fit.high):
+                zero, is_centred = vertex, False
+        return Square(difference(part.argument, scaled(zero, UNIT)), zero, weight, is_centred)
 
     # Running sums that go through ReLUs
 
