@@ -107,6 +107,7 @@ SUM, MIXED = "exp(x) + exp(y) + exp(z)", "(x - y)^2 + (y - z)^2 + (z - x)^2 + 1"
 STRIP = Box(x=("-inf", "inf"), y=(-1, 1))
 FAR_BOUNDS = {
     "squares": (max_error, f"(2*x - y - z)/sqrt({MIXED})", SPACE, "sqrt(2)", "1.414"),
+    "squares on a box": (max_error, f"(2*x - y - z)/sqrt({MIXED}/10^6)", CUBE, "sqrt(2)", "1.414"),
     "squares on an orthant": (max_error, f"exp(y)*exp(z)/({SUM})^2", SPACE, "1/4", "0.2499"),
     "a slope in fewer inputs": (lipschitz, f"(x - y)/sqrt({MIXED})", SPACE, "1.5", "1.41"),
     "a descent": (

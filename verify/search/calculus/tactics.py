@@ -25,7 +25,8 @@ from verify.search.calculus.variables import (
     has_better_variables,
     has_fewer_variables,
     has_idle_direction,
-    is_far_quotient,
+    is_vast,
+    is_vast_quotient,
     poles_nearby,
     rescalings,
     roots_at_ends,
@@ -56,6 +57,7 @@ class History(NamedTuple):
     depth: int = 0
     is_factored: bool = False  # by the last move
     is_straightening: bool = False  # all slanted kinks, so that an input cancels
+    is_shortened: bool = False  # a half-line has been cut off
     new_inputs: frozenset[int] = frozenset()  # those that a change of variable has made
 
 
@@ -116,7 +118,7 @@ class Tactics:
         for axis in axes if axes[1:] and not claim.switches else ():
             if (move := _plainly_monotone(claim, axis)) is not None:
                 return self._by(claim, move, history)
-        if axes[1:] and far_inputs(claim) and not claim.switches:
+        if axes[1:] and (far_inputs(claim) or axes[2:]) and not claim.switches:
             return _by_squares(claim)
         return None
 
@@ -153,7 +155,7 @@ class Tactics:
         if not probe.axes:
             raise Rejected(f"the constant {claim.graph.real(claim.form)} is not seen to be 0")
         is_bounded = all(None not in claim.box[axis] for axis in probe.axes)
-        if has_tie or not is_bounded:
+        if has_tie or not (is_bounded and self._has_lemmas):
             if (split := _kink(claim)) is not None and not _bares_a_pole(claim, split):
                 return self._by(claim, split, history)
             for move in self._reductions(claim, probe, history, has_tie=has_tie):
@@ -189,7 +191,7 @@ class Tactics:
         return [move, *(each for part in parts for each in proofs[part])]
 
     def _by_lemma(self, claim: Inequality, history: History) -> list[Move]:
-        if not (self._has_lemmas or history.new_inputs or far_inputs(claim) < 2):
+        if not (self._has_lemmas or history.new_inputs or history.is_shortened):
             raise Rejected("no move settles it")
         if not (claim.form and self.probe(claim).is_tied):
             return [[claim]]
@@ -218,7 +220,7 @@ class Tactics:
         """Those that remove an input, a pole or a zero."""
         is_short = len(claim.graph.nodes) <= _LONGEST_FACTORED
         poles = poles_nearby(claim)
-        is_quotient = is_far_quotient(claim)
+        is_quotient = is_vast_quotient(claim)
         if is_quotient and is_short and not has_tie:
             yield from islice(rounder_bases(claim, history.new_inputs), 1)
         is_wanted = has_tie or poles or is_quotient or bool(history.new_inputs)
@@ -255,7 +257,7 @@ class Tactics:
         is_eased |= probe.has_unnamed_tie and not (after.has_unnamed_tie or after.ties)
         if is_eased or len(after.axes) < len(probe.axes):
             yield ["factors", expanded, []]
-        is_far = far_inputs(claim) > 1 and not rest.graph.partial
+        is_far = is_vast(claim) and not rest.graph.partial
         factors = claim.factors(expanded=bool(expanded))[1] if probe.ties or is_far else []
         probes = list(map(Probe, factors)) if factors[1:] else []
         zeros = sum(any(is_zero(each.at(tie)) for tie in probe.ties[:8]) for each in probes)
@@ -306,10 +308,9 @@ class Tactics:
             near, far = (_after(claim, split) or [claim, claim])[::sign]
             parts = _after(far, move := ["monotone", axis + 1, -sign])
             if parts and (ending := _plain_ending(parts[1])):
-                proofs = [
-                    self.prove(near, history),
-                    [move, *self.prove(parts[0], history), *ending],
-                ]
+                history = history._replace(is_shortened=far_inputs(near) < 2)
+                beyond = [move, *self.prove(parts[0], history), *ending]
+                proofs = [self.prove(near, history), beyond]
                 return [split, *(each for proof in proofs[::sign] for each in proof)]
         raise Rejected("it does not plainly fall along any input")
 

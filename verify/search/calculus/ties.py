@@ -23,7 +23,7 @@ from verify.search.calculus.variables import (
     has_fewer_variables,
     has_idle_direction,
     is_clipped,
-    is_far_quotient,
+    is_vast_quotient,
     poles_nearby,
     rescalings,
     slides,
@@ -65,7 +65,7 @@ def find_at_ties(attempt: Attempt) -> None:
         raise Inapplicable("")
     if any(probe.is_tied or _has_structure(attempt, probe) for probe in probes):
         _prove(attempt, value, probes)
-    elif attempt.within_bound(-INFINITY) and any(is_far_quotient(p.claim) for p in probes):
+    elif attempt.within_bound(-INFINITY) and any(is_vast_quotient(p.claim) for p in probes):
         # Without its denominators it may be plain. If it is not, asymptotics do better as it is.
         with suppress(Inapplicable):
             _prove(attempt, value, probes, has_lemmas=False)

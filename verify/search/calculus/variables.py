@@ -38,6 +38,11 @@ def far_inputs(claim: Inequality) -> int:
     return sum(None in span for span in claim.box)
 
 
+def is_vast(claim: Inequality) -> bool:
+    """Whether two inputs are unbounded, or it reads three."""
+    return far_inputs(claim) > 1 or len(axes_of(claim)) > 2
+
+
 def poles_nearby(claim: Inequality) -> bool:
     """Whether it divides by a power of an input that comes near 0, beside another input."""
     graph, inputs = claim.graph, range(1, len(claim.box) + 1)
@@ -57,11 +62,11 @@ def is_clipped(claim: Inequality) -> bool:
     return all(len(inputs.intersection(claim.graph.cone([node]))) == 1 for node in claim.switches)
 
 
-def is_far_quotient(claim: Inequality) -> bool:
-    """Whether several inputs are unbounded, and its only units are roots and reciprocals."""
+def is_vast_quotient(claim: Inequality) -> bool:
+    """Whether its only units are roots and reciprocals, on a box that is too much for cells."""
     units = sum(isinstance(claim.graph.nodes[n], Apply) for n in claim.graph.cone(claim.form))
     is_algebraic = 0 < units == len(list(_powers(claim))) and not claim.switches
-    return is_algebraic and far_inputs(claim) > 1
+    return is_algebraic and is_vast(claim)
 
 
 def has_idle_direction(claim: Inequality) -> bool:

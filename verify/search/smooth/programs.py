@@ -111,14 +111,14 @@ class Programs:
         program.rows[0] = self._row(relaxation.objective, program.values)
         return program
 
+    @np.errstate(all="ignore")  # floats only lead
     def solved(self, cells: Sequence[tuple[Limits, list[Hull]]], enough: float) -> list[Answer]:
         programs = [self._program(*cell) for cell in cells]
         used = programs[0].used
         matrix = np.array([each.rows for each in programs])[:, :, :used]
         row_widths = np.array([each.widths for each in programs])
         goals, ones = np.full(len(cells), enough), np.ones((len(cells), used))
-        with np.errstate(all="ignore"):
-            points, duals, _ = maximise(matrix, ones, row_widths, goals, self._cache.tick)
+        points, duals, _ = maximise(matrix, ones, row_widths, goals, self._cache.tick)
         points[:, 0] = 1
         return [self._answer(*each) for each in zip(programs, points, np.nan_to_num(duals), cells)]
 
