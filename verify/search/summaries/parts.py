@@ -172,15 +172,14 @@ class Parts:
         return None
 
     def _reads_absolute_value(self, path: list[int]) -> bool:
-        """Whether it starts from |u| at u = 0. The square of 1 - |u| is no polynomial in u."""
+        """Whether it starts at |u|. A clip such as relu(1 - |u|) leaves no polynomial in u."""
         forest, nodes = self._forest, cast("list[Relu]", self.graph.nodes)
         above, below = (forest.link(value) for value in (path * 2)[:2])
         if above is None or len(above.units) > 1 or not above.slope:
             return False
-        if not path[1:] or below is None or below.slope:
+        if not path[1:] or below is None or below.slope or len(below.units) > 1:
             return True
-        apex = above.slope * nodes[max(above.units)].threshold
-        return any(nodes[index].threshold == apex for index in below.units)
+        return nodes[max(below.units)].threshold == above.slope * nodes[max(above.units)].threshold
 
     def _onward(self, units: Form, below: int) -> Form:
         onward = cast(Link, self._forest.link(below)).units
