@@ -27,6 +27,7 @@ from verify import (
     activate,
     any_network,
     block,
+    min_error,
     prove,
     relu,
     repeat,
@@ -253,3 +254,15 @@ def test_one_definition_gives_the_theorem_and_its_members(tmp_path, capsys):
     assert exit_code_of(["export", f"{paper}::halved", *member, "--out", net]) == 0
     assert exit_code_of(["eval", net, "--at", "1"]) == 0
     assert capsys.readouterr().out.endswith("1/8\n")
+
+
+def test_a_single_member_bounds_an_infimum_from_the_right_side():
+    def claim(m):
+        unit = activate("tanh", m * x)
+        return min_error(Network([x], [unit**2 - unit]), 0, on=UNIT) <= "-1/4"
+
+    document = by_proof_alone(stated(claim, m=Whole(1, 1))).document
+    assert [step["rule"] for step in document["proof"]] == ["member"]
+    for change in ({"bound": "-0.2501"}, {"relation": ">=", "bound": "0"}):
+        with pytest.raises(Rejected, match="do not show"):
+            check_certificate(document | {"claim": document["claim"] | change})

@@ -1,11 +1,12 @@
-"""Where a sawtooth is on each cell of its grid, for all depths and cells."""
+"""Where a sawtooth is on each cell of its grid, and in the mean, for all depths."""
 
+from contextlib import nullcontext
 from fractions import Fraction
 
 import pytest
-from sample_theorems import by_proof_alone, sawtooth, square, stated, x
+from sample_theorems import UNIT, by_proof_alone, sawtooth, square, stated, x
 
-from verify import Box, Network, Whole, relu, repeat, sup_error
+from verify import Box, Network, Whole, l2_error, relu, repeat, sup_error
 from verify.kernel.errors import Rejected
 from verify.search.families import proofs
 
@@ -53,3 +54,10 @@ def _by_formulas(monkeypatch):
 )
 def test_a_flank_or_a_point_of_the_grid(family, target, start, end, holds):
     assert is_proved(family, target, start, end) == holds
+
+
+@pytest.mark.parametrize(("rate", "holds"), [("1/3", True), ("0.334", False)])
+def test_unequal_flanks_leave_a_correlation_that_decays(rate, holds):
+    claim = stated(lambda m: l2_error(uneven(m), x, on=UNIT) == f"sqrt((1 - (-{rate})^m)/6)")
+    with nullcontext() if holds else pytest.raises(Rejected):
+        assert by_proof_alone(claim)
