@@ -125,7 +125,12 @@ def test_hats_interpolate_every_lipschitz_function(share, status):
         network = Network([x], repeat(add_hat, (0,), times=N + 1))
         return sup_error(network, f, on=UNIT) <= f"{share}*L/N"
 
-    assert prove(stated(claim, N=Whole(1), L=Real(0, "inf"))).status == status
+    verdict = prove(stated(claim, N=Whole(1), L=Real(0, "inf")))
+    assert verdict.status == status
+    if verdict:  # a refutation may come first, and hide that the rule lets too much pass
+        verdict.document["claim"]["bound"] = "0.499*L/N"
+        with pytest.raises(Rejected, match="the conclusion fails"):
+            check_certificate(verdict.document)
 
 
 def test_functions_that_the_steps_make_for_themselves_do_not_cancel():

@@ -94,12 +94,8 @@ class Run:
         if oracle.body.lines or oracle.body.outputs != (ZERO,):
             raise Inapplicable("an any_function has one output, and is known by its slopes alone")
         # One that a step makes for itself may differ from step to step. One read outside does not.
-        scope, readings, value = (
-            frozenset(self.scope.items()),
-            space.readings.get(bare, ()),
-            Symbol(),
-        )
-        earlier = [(at, known) for outer, at, known in readings if outer <= scope]
+        scope, readings = frozenset(self.scope.items()), space.readings.get(bare, ())
+        earlier, value = [(at, known) for outer, at, known in readings if outer <= scope], Symbol()
         alike = (
             each
             for each in earlier

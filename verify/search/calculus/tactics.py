@@ -4,23 +4,38 @@ import math
 import time
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
-from itertools import combinations, islice, product
-from typing import Any, NamedTuple, TypeAlias
+from itertools import islice, product
+from typing import NamedTuple
 
 from gmpy2 import mpq
 
 from verify.kernel.calculus.inequalities import Inequality
-from verify.kernel.calculus.tie import after_move, as_rejection
+from verify.kernel.calculus.tie import as_rejection
 from verify.kernel.errors import Rejected
-from verify.kernel.formula import ONE, ZERO, Real
-from verify.kernel.ledger import Point
-from verify.kernel.nodes import Form, Relu, argument_of
+from verify.kernel.formula import ZERO
+from verify.kernel.nodes import argument_of
 from verify.kernel.problem import Problem
 from verify.kernel.verdict import Goal
 from verify.search.attempt import Attempt
-from verify.search.calculus.probing import Probe, approximately, axes_of, is_zero
+from verify.search.calculus.moves import (
+    LONGEST_FACTORED,
+    Cut,
+    Move,
+    across_ties,
+    anchors,
+    bares_a_pole,
+    by_squares,
+    cuts_around,
+    has_maximum,
+    kink_split,
+    moved,
+    parts_after,
+    plain_ending,
+    plainly_monotone,
+    reads_curved_forms,
+)
+from verify.search.calculus.probing import Probe, axes_of, is_zero
 from verify.search.calculus.variables import (
-    completed_squares,
     far_inputs,
     has_better_variables,
     has_fewer_variables,
@@ -35,12 +50,9 @@ from verify.search.calculus.variables import (
     slides,
 )
 from verify.search.lemmas import settled, upper_steps
-from verify.search.smooth.coordinates import fewer_forms
 from verify.search.smooth.numbers import simplest
 
-Move: TypeAlias = list[Any]
-Cut: TypeAlias = tuple[int, Real, int]  # an axis, a place, and the side of it to keep
-_MOST_STEPS, _DEEPEST, _LONGEST_GRAPH, _LONGEST_FACTORED = 1000, 60, 6000, 400
+_MOST_STEPS, _DEEPEST, _LONGEST_GRAPH = 1000, 60, 6000
 _SHORT_TRY = 4.0  # seconds, for other variables
 _HALVINGS = 1, 2, 3, 4, 6, 9, 13, 20, 32, 48
 _DESCENTS = 4, 64
@@ -95,7 +107,7 @@ class Tactics:
 
     def prove(self, claim: Inequality, history: History = History()) -> list[Move]:  # noqa: B008
         self._steps += 1
-        if _after(claim, ["range"]) is not None:
+        if parts_after(claim, ["range"]) is not None:
             return [["range"]]
         is_long = len(claim.graph.nodes) > _LONGEST_GRAPH
         if self._steps > _MOST_STEPS or history.depth > _DEEPEST or is_long:
@@ -116,17 +128,17 @@ class Tactics:
             return self._straightened(claim, history)
         axes = axes_of(claim)
         for axis in axes if axes[1:] and not claim.switches else ():
-            if (move := _plainly_monotone(claim, axis)) is not None:
+            if (move := plainly_monotone(claim, axis)) is not None:
                 return self._by(claim, move, history)
         if axes[1:] and (far_inputs(claim) or axes[2:]) and not claim.switches:
-            return _by_squares(claim)
+            return by_squares(claim)
         return None
 
     def _straightened(self, claim: Inequality, history: History) -> list[Move]:
         if claim.switches:
             forms = map(argument_of, claim.switches.values())
             shears = (move for form in forms for move in shear(claim, form, history.new_inputs))
-            if (move := _kink(claim) or next(shears, None)) is None:
+            if (move := kink_split(claim) or next(shears, None)) is None:
                 raise Rejected("a kink cannot be straightened")
             return self._by(claim, move, history)
         # The normal form is a polynomial in exponentials, and they are best kept below 1.
@@ -143,11 +155,11 @@ class Tactics:
         is_slope = not self._attempt.problem.is_extremum and self._has_lemmas
         if (has_tie or is_slope) and history.depth == 1 and not probe.vanishes:
             with suppress(Rejected):
-                if has_tie and _reads_curved_forms(claim):
+                if has_tie and reads_curved_forms(claim):
                     return [self._lemma(claim)]
                 if has_better_variables(claim) or (is_slope and has_fewer_variables(claim)):
                     return [self._lemma(claim, _SHORT_TRY)]
-        if has_tie and _has_maximum(claim) and not probe.vanishes:
+        if has_tie and has_maximum(claim) and not probe.vanishes:
             return self._by(claim, ["unfold"], history)
         for move in self._rewritings(claim, probe, history, has_tie=has_tie):
             with suppress(Rejected):
@@ -156,7 +168,7 @@ class Tactics:
             raise Rejected(f"the constant {claim.graph.real(claim.form)} is not seen to be 0")
         is_bounded = all(None not in claim.box[axis] for axis in probe.axes)
         if has_tie or not (is_bounded and self._has_lemmas):
-            if (split := _kink(claim)) is not None and not _bares_a_pole(claim, split):
+            if (split := kink_split(claim)) is not None and not bares_a_pole(claim, split):
                 return self._by(claim, split, history)
             for move in self._reductions(claim, probe, history, has_tie=has_tie):
                 with suppress(Rejected):
@@ -166,7 +178,7 @@ class Tactics:
             with suppress(Rejected):
                 top, _ = probe.peak(probe.samples[0][1], to_the_top=True)
                 return self._by(claim, ["concave", list(map(str, top))], history)
-        if far_inputs(claim) > 1 and not has_tie and len(claim.graph.nodes) <= _LONGEST_FACTORED:
+        if far_inputs(claim) > 1 and not has_tie and len(claim.graph.nodes) <= LONGEST_FACTORED:
             with suppress(Rejected):
                 return self._by_descent(claim, history)
         if len(probe.axes) == 1 and not is_bounded:
@@ -177,14 +189,16 @@ class Tactics:
         return self._by_lemma(claim, history)
 
     def _by(self, claim: Inequality, move: Move, history: History) -> list[Move]:
-        if (parts := _after(claim, move)) is None:
+        if (parts := parts_after(claim, move)) is None:
             raise Rejected(f"the move {move[0]} does not apply")
         history = history._replace(is_factored=move[0] == "factors")
         if move[0] == "change":
             history = history._replace(new_inputs=history.new_inputs | {move[1] - 1})
         # Whatever is likely to fail goes first.
         left = (
-            [] if history.is_straightening else [p for p in parts if _after(p, ["range"]) is None]
+            []
+            if history.is_straightening
+            else [p for p in parts if parts_after(p, ["range"]) is None]
         )
         hard = [part for part in left if left[1:] and self.probe(part).ties]
         proofs = {part: self.prove(part, history) for part in dict.fromkeys([*hard, *parts])}
@@ -218,7 +232,7 @@ class Tactics:
         self, claim: Inequality, probe: Probe, history: History, *, has_tie: bool
     ) -> Iterator[Move]:
         """Those that remove an input, a pole or a zero."""
-        is_short = len(claim.graph.nodes) <= _LONGEST_FACTORED
+        is_short = len(claim.graph.nodes) <= LONGEST_FACTORED
         poles = poles_nearby(claim)
         is_quotient = is_vast_quotient(claim)
         if is_quotient and is_short and not has_tie:
@@ -228,19 +242,19 @@ class Tactics:
         ways = (0,) if is_quotient else (0, 1)  # powers have nothing to expand
         for expanded in ways if is_wanted and not history.is_factored else ():
             move: Move = ["factors", expanded, []]
-            if (parts := _after(claim, move)) is None:
+            if (parts := parts_after(claim, move)) is None:
                 continue
-            if _after(parts[0], ["range"]) is not None:
+            if parts_after(parts[0], ["range"]) is not None:
                 yield move
             elif not probe.vanishes:
-                if _kink(claim) is None:
+                if kink_split(claim) is None:
                     yield from self._factorings(claim, probe, parts[0], expanded)
                 # A root may stay if its square has been completed: this multiplies that out.
                 is_cleared = len(parts[0].graph.partial) <= bool(history.new_inputs)
                 if (poles and not poles_nearby(parts[0])) or (is_quotient and is_cleared):
                     yield move
         yield from slides(probe)
-        if has_tie and probe.axes[1:] and (rest := _after(claim, ["drop"])):
+        if has_tie and probe.axes[1:] and (rest := parts_after(claim, ["drop"])):
             after = self._probes.setdefault(rest[0], Probe(rest[0]))
             if len(after.axes) < len(probe.axes) and after.counterexample is None:
                 yield ["drop"]
@@ -272,7 +286,7 @@ class Tactics:
             if isinstance(low, mpq) and isinstance(high, mpq) and low * high > 0:
                 near, far = sorted((low, high), key=abs)
                 point = probe.samples[0][1]
-                if abs(near) * 16 < abs(far) and is_zero(probe.at(_with(point, axis, ZERO))):
+                if abs(near) * 16 < abs(far) and is_zero(probe.at(moved(point, axis, ZERO))):
                     yield ["widen", axis + 1, *map(str, sorted((ZERO, far)))]
 
     def _reductions(
@@ -286,7 +300,7 @@ class Tactics:
             return
         yield from roots_at_ends(claim, history.new_inputs)
         if probe.vanishes:
-            yield from _anchors(claim, probe)
+            yield from anchors(claim, probe)
             return
         crossed = {a: [t for t in probe.ties[:6] if not probe.is_flat(t, a)] for a in probe.axes}
         for axis, direction in product(sorted(crossed, key=lambda a: -len(crossed[a])), (-1, 1)):
@@ -295,7 +309,7 @@ class Tactics:
             on_face &= bool(crossed[axis]) or not any(crossed.values())
             if end is not None and on_face and (probe.ties or not probe.has_unnamed_tie):
                 yield ["monotone", axis + 1, direction]
-        for form in _across_ties(probe):
+        for form in across_ties(probe):
             yield from shear(claim, form, history.new_inputs)
 
     def _by_descent(self, claim: Inequality, history: History) -> list[Move]:
@@ -305,9 +319,9 @@ class Tactics:
             if isinstance(end, mpq) or not isinstance(start, mpq):
                 continue
             split = ["split", axis + 1, str(sign * (max(sign * start, ZERO) // 1 + reach))]
-            near, far = (_after(claim, split) or [claim, claim])[::sign]
-            parts = _after(far, move := ["monotone", axis + 1, -sign])
-            if parts and (ending := _plain_ending(parts[1])):
+            near, far = (parts_after(claim, split) or [claim, claim])[::sign]
+            parts = parts_after(far, move := ["monotone", axis + 1, -sign])
+            if parts and (ending := plain_ending(parts[1])):
                 history = history._replace(is_shortened=far_inputs(near) < 2)
                 beyond = [move, *self.prove(parts[0], history), *ending]
                 proofs = [self.prove(near, history), beyond]
@@ -321,7 +335,7 @@ class Tactics:
                 return self._by(claim, ["split", axis + 1, "0"], history)
         elif found := self._far_end(claim, axis, sign := 1 if isinstance(low, mpq) else -1):
             split, leading = found
-            near = (_after(claim, split) or [])[sign < 0]
+            near = (parts_after(claim, split) or [])[sign < 0]
             proofs = [self.prove(near, history), [leading]][::sign]
             return [split, *proofs[0], *proofs[1]]
         return self._by_lemma(claim, history)
@@ -331,8 +345,8 @@ class Tactics:
         offset = max(mpq(start) * sign, ZERO) if isinstance(start, mpq) else ZERO
         for terms, reach in product((3, 10), _REACHES):
             split = ["split", axis + 1, str(sign * simplest(offset + reach, offset + 2 * reach))]
-            parts = _after(claim, split) or []
-            if len(parts) == 2 and _after(parts[sign > 0], ["leading", terms]) is not None:
+            parts = parts_after(claim, split) or []
+            if len(parts) == 2 and parts_after(parts[sign > 0], ["leading", terms]) is not None:
                 return split, ["leading", terms]
         return None
 
@@ -342,8 +356,8 @@ class Tactics:
         axes = [axis for axis in probe.axes if not probe.is_flat(tie, axis)]
         inner = [axis for axis in axes if tie[axis] not in claim.box[axis]]
         for axis in inner if axes[1:] else ():
-            halves = _after(claim, split := ["split", axis + 1, str(tie[axis])])
-            if halves and all(_plainly_monotone(half, axis) for half in halves):
+            halves = parts_after(claim, split := ["split", axis + 1, str(tie[axis])])
+            if halves and all(plainly_monotone(half, axis) for half in halves):
                 return self._by(claim, split, history)
         moves: list[Move] = [
             ["monotone", axis + 1, 1 if tie[axis] == claim.box[axis].high else -1]
@@ -351,7 +365,7 @@ class Tactics:
             if axis not in inner
         ]
         moves.insert(0 if not moves else len(moves), ["concave", list(map(str, tie))])
-        boxes = [_around(claim, tie, axes, halvings) for halvings in _HALVINGS]
+        boxes = [cuts_around(claim, tie, axes, halvings) for halvings in _HALVINGS]
         for move in moves:
             if not self._is_promising(claim, boxes[-2], move):
                 continue
@@ -367,7 +381,7 @@ class Tactics:
             low, high = claim.box[axis]
             claim = claim.on(axis, *((at, high) if side > 0 else (low, at)))
         with suppress(Untrue):
-            parts = _after(claim.tidied(), move)
+            parts = parts_after(claim.tidied(), move)
             return parts is not None and all(map(self.probe, parts))
         return False
 
@@ -377,130 +391,8 @@ class Tactics:
         if not cuts:
             return self._by(claim, move, history)
         (axis, at, side), *rest = cuts
-        if len(parts := _after(claim, split := ["split", axis + 1, str(at)]) or []) != 2:
+        if len(parts := parts_after(claim, split := ["split", axis + 1, str(at)]) or []) != 2:
             raise Rejected("no move settles the tie")
         outer, inner = parts[::side]
         proofs = [self._within(inner, rest, move, history), self.prove(outer, history)][::-side]
         return [split, *proofs[0], *proofs[1]]
-
-
-def _after(claim: Inequality, move: Move) -> list[Inequality] | None:
-    with suppress(Rejected), as_rejection():
-        return after_move(claim, move)
-    return None
-
-
-def _plainly_monotone(claim: Inequality, axis: int) -> Move | None:
-    """The move to a face, if intervals show the sign of the slope."""
-    for direction in (1, -1) if len(claim.graph.nodes) <= _LONGEST_FACTORED else ():
-        parts = _after(claim, move := ["monotone", axis + 1, direction])
-        if parts and _after(parts[1], ["range"]) is not None:
-            return move
-    return None
-
-
-def _by_squares(claim: Inequality) -> list[Move] | None:
-    """The whole proof of a quadratic, if completing its squares gives one."""
-    moves: list[Move] = []
-    if claim.graph.partial or claim.graph.degree(claim.form) != 2:
-        return None
-    for _ in claim.box:
-        move = next(completed_squares(claim, claim.form, ()), None)
-        if move is None or not (parts := _after(claim, move)):
-            break
-        (claim,), moves = parts, [*moves, move]
-    ending = _plain_ending(claim)
-    return ending and [*moves, *ending]
-
-
-def _plain_ending(claim: Inequality) -> list[Move] | None:
-    """The whole proof, if intervals give it for the normal form."""
-    parts = _after(claim, move := ["factors", 0, []])
-    if parts and all(_after(part, ["range"]) is not None for part in parts):
-        return [move, *(["range"] for _ in parts)]
-    return None
-
-
-def _with(point: Point, axis: int, x: Real) -> Point:
-    return (*point[:axis], x, *point[axis + 1 :])
-
-
-def _reads_curved_forms(claim: Inequality) -> bool:
-    """Whether a substitution would put variables in the place of forms such as x^2 + x*y."""
-    change = len(claim.box) > 1 and fewer_forms(claim.graph, [claim.form])
-    cone = claim.graph.cone(n for form, _ in change.variables for n in form) if change else []
-    # The range of a quotient is seldom found.
-    return max(cone, default=0) > len(claim.box) and set(cone).isdisjoint(claim.graph.partial)
-
-
-def _has_maximum(claim: Inequality) -> bool:
-    """Whether the last term is a ReLU that counts upward, with no split to remove it."""
-    kinks = [index for index in claim.form if isinstance(claim.graph.nodes[index], Relu)]
-    return bool(kinks) and claim.form[max(kinks)] > 0 and _kink(claim) is None
-
-
-def _anchors(claim: Inequality, probe: Probe) -> Iterator[Move]:
-    """An identity follows from that of its derivative, and from its value at one simple place."""
-    for axis in probe.axes[:1]:
-        (low, high), span = claim.sides[axis], claim.box[axis]
-        for at in (ZERO, ONE, -ONE):
-            if at in span:
-                yield ["monotone", axis + 1, 1 if at == span.high else -1]
-            elif low < at < high:
-                yield ["split", axis + 1, str(at)]
-            elif not probe.at(_with(probe.ties[0], axis, at)).is_finite():
-                continue
-            else:
-                ends = (at, span.high) if at < low else (span.low, at)
-                yield [
-                    "widen",
-                    axis + 1,
-                    *(_end(x, side) for x, side in zip(ends, ("-inf", "inf"))),
-                ]
-            return
-
-
-def _end(x: Real | None, infinity: str) -> str:
-    return infinity if x is None else str(x)
-
-
-def _kink(claim: Inequality) -> Move | None:
-    """A split at the middle one of the kinks and jumps that lie across an input."""
-    found = []
-    for node in claim.switches.values():
-        if (kink := claim.kink_of(node)) is not None:
-            axis, _, at = kink
-            found.append((isinstance(node, Relu), axis, approximately(at), str(at)))
-    if not found:
-        return None
-    _, axis, _, place = sorted(found)[len(found) // 2]
-    return ["split", axis + 1, place]
-
-
-def _bares_a_pole(claim: Inequality, split: Move) -> bool:
-    """The closed side of a jump may lack a value, as x*log(x) does at 0."""
-    has_jumps = not all(isinstance(node, Relu) for node in claim.switches.values())
-    return has_jumps and not all(part.is_defined for part in _after(claim, split) or ())
-
-
-def _across_ties(probe: Probe) -> Iterator[Form]:
-    """Forms that are constant on a slanted line of ties."""
-    rational = [tuple(map(approximately, tie)) for tie in probe.ties[:6]]
-    for p, q in combinations(rational, 2):
-        moving = [axis for axis in probe.axes if p[axis] != q[axis]]
-        if moving[1:] and is_zero(probe.at(tuple((a + 2 * b) / 3 for a, b in zip(p, q)))):
-            for i, j in combinations(moving, 2):
-                yield {i + 1: (p[j] - q[j]) / (q[i] - p[i]), j + 1: ONE}
-            return
-
-
-def _around(claim: Inequality, point: Point, axes: Sequence[int], halvings: int) -> list[Cut]:
-    cuts: list[Cut] = []
-    for axis in axes:
-        (low, high), x = claim.sides[axis], approximately(point[axis])
-        width = high - low if isinstance(low, mpq) and isinstance(high, mpq) else 4 * ONE
-        reach = width / 2**halvings
-        for side in (1, -1):
-            at = simplest(*sorted((x - side * reach, x - side * reach * 3 / 4)))
-            cuts += [(axis, at, side)] * (low < at < high)
-    return cuts

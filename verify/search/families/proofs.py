@@ -19,7 +19,7 @@ from verify.kernel.families.rule import certified, check_empty, possible_signs
 from verify.kernel.families.space import Space
 from verify.kernel.families.symbols import Notes
 from verify.kernel.fields import Json
-from verify.kernel.formula import variables_of
+from verify.kernel.formula import ZERO, variables_of
 from verify.kernel.functions import INFINITY
 from verify.kernel.verdict import RELATIONS, Goal, Verdict
 from verify.search.attempt import Attempt, ticker
@@ -134,9 +134,8 @@ def by_scheme(case: Case, effort: Effort, options: Options) -> list[Json]:
         return _found(lemma, Effort(splits, effort.halvings), options, case.space.tick)
 
     theorem, is_fold = case.theorem, case.theorem.only_rule == "fold"
-    if theorem.relation != "<=" and not (
-        is_fold and theorem.relation == "==" and not theorem.bound
-    ):
+    is_exact_fold = is_fold and (theorem.relation, theorem.bound) == ("==", ZERO)
+    if theorem.relation != "<=" and not is_exact_fold:
         raise Inapplicable("of such networks, only a bound with <= is proved")
     return [find_fold(case, steps_of) if is_fold else find_outliers(case, options)]
 
